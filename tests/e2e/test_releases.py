@@ -1,0 +1,61 @@
+"""What a release offered keeps working. Later builds may add to it, and change none of it."""
+
+import json
+
+import pytest
+import yaml
+from harness import record
+from harness.release import only, render
+
+RELEASES = sorted(path for path in record.RELEASES.iterdir() if path.is_dir())
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def test_the_first_release_is_recorded():
+    assert "466d22a" in [release.name for release in RELEASES]
+
+
+@each_release
+def test_flags_routes_answers_metrics_and_fields_are_as_released(lab, release):
+    released = json.loads((release / "offered.json").read_text())
+    assert list(record.changes(released, record.offered(lab, release / "snapshot.json"))) == []
+
+
+@each_release
+def test_a_released_snapshot_opens_whole(sandbox, release):
+    sandbox.start_muster("--snapshot", release / "snapshot.json", *record.FLAGS)
+    written = record.by_name(json.loads((release / "snapshot.json").read_text()))
+    assert list(record.changes(written, record.by_name(record.settled_snapshot(sandbox)))) == []
+
+
+@each_release
+def test_released_chart_values_still_reach_the_flags(release):
+    values = yaml.safe_load((release / "values.yaml").read_text())
+    containers = only(render(values), "Deployment")["spec"]["template"]["spec"]["containers"]
+    (args,) = (container["args"] for container in containers if container["name"] == "muster")
+    assert f"--placement={values['muster']['placement']}" in args
+
+
+@each_release
+def test_released_queues_and_pod_groups_are_stored_unchanged(lab, release):
+    items = json.loads((release / "snapshot.json").read_text())["items"]
+    own_apis = ("muster.scheduler/v1alpha1", "scheduling.x-k8s.io/v1alpha1")
+    objects = [obj for obj in items if obj["apiVersion"] in own_apis]
+    assert {obj["kind"] for obj in objects} == {"Queue", "PodGroup"}
+    for obj in objects:
+        obj["metadata"] = {"name": obj["metadata"]["name"]}
+        if obj["kind"] == "PodGroup":
+            obj["metadata"]["namespace"] = "default"
+        lab.create(obj)
+        lab.patch(obj, {"status": obj["status"]}, "/status")
+        assert list(record.changes(obj, lab.call("GET", lab.path(obj)))) == []
+
+
+def test_the_comparison_allows_additions_and_nothing_else():
+    old = {"kept": [{"a": 1}], "lost": 1, "changed": {"a": 1}, "shorter": [1, 2]}
+    new = {"kept": [{"a": 1, "b": 2}], "changed": {"a": 2}, "shorter": [1], "added": 1}
+    assert list(record.changes(old, new)) == [
+        "[lost] is gone",
+        "[changed][a] was 1, and is 2",
+        "[shorter] was [1, 2], and is [1]",
+    ]
