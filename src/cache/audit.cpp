@@ -1,7 +1,6 @@
 #include "muster/cache/audit.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
@@ -35,9 +34,12 @@ void compare(Differences& out, const std::string& what, const Resources& kept,
 template <typename Column>
 void compare(Differences& out, const std::string& what, const Ledger<Column>& kept,
              const Ledger<Column>& counted) {
-  for (std::size_t i = 0; kept != counted && i < Ledger<Column>::kColumns; ++i) {
-    const Columns<Column> column{static_cast<Column>(i)};
-    compare(out, what + " column " + std::to_string(i), kept.total(column), counted.total(column));
+  if (kept == counted) {
+    return;
+  }
+  for (const Column column : kAll<Column>) {
+    compare(out, what + " column " + std::to_string(static_cast<int>(column)), kept.total({column}),
+            counted.total({column}));
   }
 }
 
@@ -112,14 +114,15 @@ void audit_account(const Account& account, const Usage& holds, Differences& out)
   compare(out, what + " waiting pods", account.waiting_pods, waiting);
 }
 
-void audit_idle(const QueueState& state, const std::array<Resources, 2>& below, Differences& out) {
-  for (const Horizon horizon : {Horizon::Now, Horizon::Later}) {
+void audit_idle(const QueueState& state, const EnumArray<Horizon, Resources>& below,
+                Differences& out) {
+  for (const Horizon horizon : kAll<Horizon>) {
     const std::string what = "queue " + state.name().str() + " idle guarantee";
-    const Resources& counted = below.at(static_cast<std::size_t>(horizon));
-    compare(out, what + " below", state.idle_at(horizon).below, counted);
+    const Resources& counted = below[horizon];
+    compare(out, what + " below", state.idle[horizon].below, counted);
     if (state.guards) {
       const auto own = excess(state.queue.spec.guarantee, state.usage.total(used_at(horizon)));
-      compare(out, what, state.idle_at(horizon).own, counted + excess(own, counted));
+      compare(out, what, state.idle[horizon].own, counted + excess(own, counted));
     }
   }
 }
@@ -128,7 +131,7 @@ void audit_queues(const Cache& cache, Differences& out) {
   struct Recount {
     Usage usage;
     std::int64_t waiting_pods = 0;
-    std::array<Resources, 2> idle_below;
+    EnumArray<Horizon, Resources> idle_below;
   };
   const QueueState& cluster = cache.queues().cluster();
   std::map<const QueueState*, Recount> counted;
@@ -143,8 +146,9 @@ void audit_queues(const Cache& cache, Differences& out) {
     }
   }
   for (const auto& [name, state] : cache.queues().all()) {
-    counted[state.parent].idle_below[0] += state.idle[0].own;
-    counted[state.parent].idle_below[1] += state.idle[1].own;
+    for (const Horizon horizon : kAll<Horizon>) {
+      counted[state.parent].idle_below[horizon] += state.idle[horizon].own;
+    }
   }
   for (const auto& [name, state] : cache.queues().all()) {
     compare(out, "queue " + name.str(), state.usage, counted[&state].usage);

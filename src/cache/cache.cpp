@@ -42,32 +42,43 @@ std::vector<Removal> unlisted(const Cache& cache, Kind kind, std::uint32_t gener
       removals.push_back({.kind = kind, .ns = ns, .name = name.str()});
     }
   };
-  const auto api = static_cast<std::size_t>(api_of(kind));
-  if (kind == Kind::Pod) {
-    // A pod that only a verb has told of may be newer than the list.
-    cache.tasks().for_each([&](const Task& task) {
-      if (task.listed != generation && task.watched) {
-        removals.push_back({.kind = kind, .uid = task.pod.uid});
+  switch (kind) {
+    case Kind::Pod:
+      // A pod that only a verb has told of may be newer than the list.
+      cache.tasks().for_each([&](const Task& task) {
+        if (task.listed != generation && task.watched) {
+          removals.push_back({.kind = kind, .uid = task.pod.uid});
+        }
+      });
+      break;
+    case Kind::Node:
+      cache.nodes().for_each(
+          [&](const NodeState& node) { check(node.listed, {}, node.node.name); });
+      break;
+    case Kind::Namespace:
+      for (const auto& [name, entry] : cache.namespaces()) {
+        check(entry.listed, {}, name);
       }
-    });
-  } else if (kind == Kind::Node) {
-    cache.nodes().for_each([&](const NodeState& node) { check(node.listed, {}, node.node.name); });
-  } else if (kind == Kind::Namespace) {
-    for (const auto& [name, entry] : cache.namespaces()) {
-      check(entry.listed, {}, name);
-    }
-  } else if (kind == Kind::Queue) {
-    for (const auto& [name, state] : cache.queues().all()) {
-      check(state.listed, {}, name);
-    }
-  } else if (kind == Kind::Budget) {
-    for (const auto& [ns, budgets] : cache.budgets()) {
-      for (const auto& [name, entry] : budgets) {
-        check(entry.listed, ns, name);
+      break;
+    case Kind::Queue:
+      for (const auto& [name, state] : cache.queues().all()) {
+        check(state.listed, {}, name);
       }
-    }
-  } else {
-    cache.groups().for_each([&](const Group& g) { check(g.listed[api], g.ns, g.name); });
+      break;
+    case Kind::Budget:
+      for (const auto& [ns, budgets] : cache.budgets()) {
+        for (const auto& [name, entry] : budgets) {
+          check(entry.listed, ns, name);
+        }
+      }
+      break;
+    case Kind::PodGroup:
+    case Kind::VolcanoPodGroup:
+      cache.groups().for_each(
+          [&](const Group& group) { check(group.listed[api_of(kind)], group.ns, group.name); });
+      break;
+    case Kind::Count:
+      break;
   }
   return removals;
 }
@@ -85,10 +96,10 @@ void Cache::apply(std::vector<Event> events) {
   settle_queues();
 }
 
-void Cache::begin_list(Kind kind) { ++generation(kind); }
+void Cache::begin_list(Kind kind) { ++generations_[kind]; }
 
 void Cache::end_list(Kind kind) {
-  for (const Removal& removal : unlisted(*this, kind, generation(kind))) {
+  for (const Removal& removal : unlisted(*this, kind, generations_[kind])) {
     remove(removal);
   }
   settle_queues();
@@ -104,7 +115,7 @@ void Cache::set_synced() {
 
 void Cache::put(Node node) {
   NodeState& state = node_named(node.name);
-  state.listed = generation(Kind::Node);
+  state.listed = generations_[Kind::Node];
   if (!state.present || state.node != node) {
     set_node(state, std::move(node), true);
   }
@@ -147,7 +158,7 @@ void Cache::put(Namespace ns) {
   if (added || entry->second.ns != ns) {
     note_namespace_change(ns.name);
   }
-  entry->second = {.ns = std::move(ns), .listed = generation(Kind::Namespace)};
+  entry->second = {.ns = std::move(ns), .listed = generations_[Kind::Namespace]};
 }
 
 void Cache::note_namespace_change(const Symbol& ns) {
@@ -157,7 +168,7 @@ void Cache::note_namespace_change(const Symbol& ns) {
 
 void Cache::put(Queue queue) {
   relink_due_ |= deleted_queues_.erase(queue.name) > 0;
-  relink_due_ |= queues_.put(std::move(queue), generation(Kind::Queue));
+  relink_due_ |= queues_.put(std::move(queue), generations_[Kind::Queue]);
 }
 
 /// Once a batch, and from the accounts, so that its cost does not grow with the pods.
@@ -180,19 +191,19 @@ void Cache::settle_queues() {
 
 void Cache::put(Budget budget) {
   ListedBudget& entry = budgets_[budget.ns][budget.name];
-  entry = {.budget = std::move(budget), .listed = generation(Kind::Budget)};
+  entry = {.budget = std::move(budget), .listed = generations_[Kind::Budget]};
   ++version_;
 }
 
 void Cache::put(PodGroup object) {
   Group& group = group_named(object.ns, object.name);
   const GroupApi api = object.api;
-  group.listed[static_cast<std::size_t>(api)] = generation(kind_of(api));
+  group.listed[api] = generations_[kind_of(api)];
   set_group_object(group, api, std::move(object));
 }
 
 void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup> object) {
-  std::optional<PodGroup>& stored = group.objects[static_cast<std::size_t>(api)];
+  std::optional<PodGroup>& stored = group.objects[api];
   const bool same_object = stored && object && stored->uid == object->uid;
   const bool same_spec = same_object && stored->spec == object->spec;
   if (!stored && !object) {
@@ -257,6 +268,8 @@ void Cache::remove(const Removal& removal) {
       if (const Group* group = find_group(removal.ns, name)) {
         set_group_object(edit(*group), api_of(removal.kind), std::nullopt);
       }
+      break;
+    case Kind::Count:
       break;
   }
 }
@@ -353,7 +366,7 @@ const Labels& Cache::namespace_labels(const Symbol& ns) const {
 
 bool Cache::awaits_namespace(const Pod& pod) const {
   // Only a pod that an API server stored, and so stamped, is sure to have a Namespace.
-  const bool followed = generations_[static_cast<std::size_t>(Kind::Namespace)] > 0;
+  const bool followed = generations_[Kind::Namespace] > 0;
   return followed && pod.created != Time{} && !queues_.all().empty() &&
          !namespaces_.contains(pod.ns);
 }

@@ -102,11 +102,11 @@ void Cache::note_release(const Holding& before, const Holding& after) {
 void Cache::put(Pod pod) {
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
-    insert(std::move(pod), true).listed = generation(Kind::Pod);
+    insert(std::move(pod), true).listed = generations_[Kind::Pod];
     return;
   }
   Task& task = edit(*known);
-  task.listed = generation(Kind::Pod);
+  task.listed = generations_[Kind::Pod];
   if (!task.watched) {
     change(task, [&] { task.watched = true; });
   }

@@ -148,15 +148,14 @@ void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
 }
 
 void QueueTree::update_idle(QueueState& state) {
-  for (const Horizon horizon : {Horizon::Now, Horizon::Later}) {
-    const auto index = static_cast<std::size_t>(horizon);
-    QueueState::Idle& idle = state.idle[index];
+  for (const Horizon horizon : kAll<Horizon>) {
+    QueueState::Idle& idle = state.idle[horizon];
     Resources own = idle.below;
     for (const auto& [resource, amount] : state.queue.spec.guarantee) {
       const Amount unused = amount - state.usage[resource].sum(used_at(horizon));
       own.add(resource, std::max<Amount>(0, unused - own[resource]));
     }
-    Resources& above = state.parent->idle[index].below;
+    Resources& above = state.parent->idle[horizon].below;
     above -= idle.own;
     above += own;
     idle.own = std::move(own);

@@ -1,13 +1,23 @@
 #include "muster/cache/task.hpp"
 
-#include <array>
-
 namespace muster {
 
 std::string_view name_of(TaskState state) {
-  constexpr std::array<std::string_view, 6> kNames{"Pending", "Assumed",   "Binding",
-                                                   "Bound",   "Releasing", "Ended"};
-  return kNames.at(static_cast<std::size_t>(state));
+  switch (state) {
+    case TaskState::Pending:
+      return "Pending";
+    case TaskState::Assumed:
+      return "Assumed";
+    case TaskState::Binding:
+      return "Binding";
+    case TaskState::Bound:
+      return "Bound";
+    case TaskState::Releasing:
+      return "Releasing";
+    case TaskState::Ended:
+      break;
+  }
+  return "Ended";
 }
 
 }  // namespace muster

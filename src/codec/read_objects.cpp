@@ -232,6 +232,7 @@ Object read_object(Kind kind, const Field& object) {
     case Kind::Budget:
       return read_budget(object);
     case Kind::Pod:
+    case Kind::Count:
       break;
   }
   return read_stored_pod(object);

@@ -202,7 +202,7 @@ const PodGroup* Core::find_pod_group(GroupApi api, const Symbol& ns, const Symbo
   if (group == nullptr) {
     return nullptr;
   }
-  const auto& object = group->objects.at(static_cast<std::size_t>(api));
+  const auto& object = group->objects[api];
   return object ? &*object : nullptr;
 }
 

@@ -1,7 +1,6 @@
 #include "evictor.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace muster {
 namespace {
@@ -19,20 +18,28 @@ struct CauseText {
   std::string_view rule;
 };
 
-const CauseText& text_of(Cause cause) {
-  static constexpr std::array<CauseText, static_cast<std::size_t>(Cause::Count)> kTexts{{
-      {"reclaim", "its queue takes back what this pod's queue has borrowed"},
-      {"priority", "it has a higher priority"},
-      {"group", "it has a higher priority, and needs room for all its members"},
-      {"exclusive", "it has a higher priority, and needs a node to itself"},
-      {"quota", "it has a higher priority, and needs quota in the same queue"},
-      {"rollback", "its quorum could not be bound in time"},
-  }};
-  return kTexts.at(static_cast<std::size_t>(cause));
+CauseText text_of(Cause cause) {
+  switch (cause) {
+    case Cause::Reclaim:
+      return {"reclaim", "its queue takes back what this pod's queue has borrowed"};
+    case Cause::Priority:
+      return {"priority", "it has a higher priority"};
+    case Cause::Group:
+      return {"group", "it has a higher priority, and needs room for all its members"};
+    case Cause::Exclusive:
+      return {"exclusive", "it has a higher priority, and needs a node to itself"};
+    case Cause::Quota:
+      return {"quota", "it has a higher priority, and needs quota in the same queue"};
+    case Cause::Rollback:
+      return {"rollback", "its quorum could not be bound in time"};
+    case Cause::Count:
+      break;
+  }
+  return {};
 }
 
 std::string grounds(const Warrant& warrant, bool with_job) {
-  const CauseText& text = text_of(warrant.cause);
+  const CauseText text = text_of(warrant.cause);
   return "for " + warrant.beneficiary + " (" + std::string{text.name} +
          "): " + std::string{text.rule} +
          (with_job ? "; this pod goes because its job is broken" : "");

@@ -148,7 +148,7 @@ void Reservations::keep_quota(Work& work, const QueueState& top, const QuotaAsk&
   work.starving->keep = ++last_keep_;
   context_.cache.keep(
       ask.queue->name(), top,
-      {.serial = last_keep_, .priority = ask.priority, .amount = ask.extra.front()});
+      {.serial = last_keep_, .priority = ask.priority, .amount = ask.extra[Horizon::Now]});
   touch(work);
 }
 

@@ -160,8 +160,8 @@ void audit_claims(const Parts& parts, std::vector<std::string>& differences) {
 template <typename Label>
 std::map<std::string_view, std::uint64_t> with_zeros(
     std::map<std::string_view, std::uint64_t> counts) {
-  for (int label = 0; label < static_cast<int>(Label::Count); ++label) {
-    counts.try_emplace(name_of(static_cast<Label>(label)));
+  for (const Label label : kAll<Label>) {
+    counts.try_emplace(name_of(label));
   }
   return counts;
 }

@@ -5,6 +5,7 @@
 #include "muster/codec/watch.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/requests.hpp"
+#include "muster/model/overloaded.hpp"
 #include "pause.hpp"
 
 namespace muster::kube {
@@ -23,15 +24,37 @@ constexpr int kBindingAttempts = 3;
 constexpr Duration kLongestRetryAfter = 2s;
 constexpr auto kWarningInterval = 1s;
 
-/// For metrics, in the order of `Action`. An empty one is no API call.
-constexpr std::array<std::string_view, std::variant_size_v<Action>> kLabels{
-    "",          "bind",         "read",         "evict", "wake", "clear-nomination",
-    "open-gate", "group-status", "queue-status", "event", ""};
-constexpr std::string_view kDryRunLabel = "evict-dry-run";
+/// The values of the label `action` in metrics.
+namespace call {
+constexpr std::string_view kBind = "bind";
+constexpr std::string_view kRead = "read";
+constexpr std::string_view kEvict = "evict";
+constexpr std::string_view kDryRun = "evict-dry-run";
+constexpr std::string_view kWake = "wake";
+constexpr std::string_view kClear = "clear-nomination";
+constexpr std::string_view kGate = "open-gate";
+constexpr std::string_view kGroup = "group-status";
+constexpr std::string_view kQueue = "queue-status";
+constexpr std::string_view kEvent = "event";
+constexpr std::array kEvery{kBind,  kRead, kEvict, kDryRun, kWake,
+                            kClear, kGate, kGroup, kQueue,  kEvent};
+}  // namespace call
 
+/// Empty for an action that is no API call.
 std::string_view label_of(const Action& action) {
-  const auto* eviction = std::get_if<EvictPod>(&action);
-  return eviction != nullptr && eviction->dry_run ? kDryRunLabel : kLabels.at(action.index());
+  return std::visit(
+      Overloaded{[](const BindPod&) { return call::kBind; },
+                 [](const ReadPod&) { return call::kRead; },
+                 [](const EvictPod& e) { return e.dry_run ? call::kDryRun : call::kEvict; },
+                 [](const WakePod&) { return call::kWake; },
+                 [](const ClearNomination&) { return call::kClear; },
+                 [](const OpenGate&) { return call::kGate; },
+                 [](const WriteGroupStatus&) { return call::kGroup; },
+                 [](const WriteQueueStatus&) { return call::kQueue; },
+                 [](const RecordEvent&) { return call::kEvent; },
+                 [](const AnswerBind&) { return std::string_view{}; },
+                 [](const Note&) { return std::string_view{}; }},
+      action);
 }
 
 bool is_report(WriteQueue::Urgency urgency) { return urgency >= WriteQueue::Urgency::Status; }
@@ -102,11 +125,8 @@ ActionWriter::ActionWriter(Strand& strand, ApiServer& server, std::string hostna
     : strand_(strand), server_(server), hostname_(std::move(hostname)), rate_(per_second) {
   // Prometheus sees no increase in a series that is born at 1.
   for (const std::string_view result : {"ok", "refused", "error", "unanswered", "unsent"}) {
-    counts_[{kDryRunLabel, result}] = 0;
-    for (const std::string_view label : kLabels) {
-      if (!label.empty()) {
-        counts_[{label, result}] = 0;
-      }
+    for (const std::string_view label : call::kEvery) {
+      counts_[{label, result}] = 0;
     }
   }
 }

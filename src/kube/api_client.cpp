@@ -68,14 +68,24 @@ std::shared_ptr<asio::ssl::context> make_context(const TlsIdentity& identity) {
   return context;
 }
 
+std::string_view name_of(Method method) {
+  switch (method) {
+    case Method::Get:
+      return "GET";
+    case Method::Post:
+      return "POST";
+    case Method::Patch:
+      break;
+  }
+  return "PATCH";
+}
+
 std::string serialize(const ApiRequest& request, const ServerAddress& server,
                       const std::string& token) {
-  constexpr std::array<std::string_view, 3> kMethods{"GET", "POST", "PATCH"};
   std::string text =
       fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\nUser-Agent: muster/" MUSTER_VERSION
                   "\r\nAccept: application/json\r\n",
-                  kMethods.at(static_cast<std::size_t>(request.method)), server.prefix,
-                  request.target, server.authority);
+                  name_of(request.method), server.prefix, request.target, server.authority);
   if (!token.empty()) {
     text += fmt::format("Authorization: Bearer {}\r\n", token);
   }

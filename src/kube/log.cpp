@@ -2,15 +2,21 @@
 
 #include <spdlog/spdlog.h>
 
-#include <array>
-
 namespace muster::log {
 namespace {
 
 spdlog::level::level_enum translate(Level level) {
-  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                               spdlog::level::err};
-  return kLevels.at(static_cast<std::size_t>(level));
+  switch (level) {
+    case Level::Debug:
+      return spdlog::level::debug;
+    case Level::Info:
+      return spdlog::level::info;
+    case Level::Warning:
+      return spdlog::level::warn;
+    case Level::Error:
+      break;
+  }
+  return spdlog::level::err;
 }
 
 }  // namespace

@@ -126,6 +126,7 @@ Collection collection_of(Kind kind) {
               .path = "/apis/muster.scheduler/v1alpha1/queues",
               .custom = true};
     case Kind::Budget:
+    case Kind::Count:
       break;
   }
   return {.label = "poddisruptionbudget",

@@ -88,7 +88,7 @@ bool would_lack(const QuotaAsk& ask, const Toll& toll, const Task& victim, const
     const auto limit = level->queue.spec.capability.find(resource);
     lacks |= limit && level->contains(victim.account->queue) &&
              used_after(ask, *level, resource) - toll.taken(*level, resource) +
-                     level->idle_at(Horizon::Later).below[resource] + comeback >
+                     level->idle[Horizon::Later].below[resource] + comeback >
                  *limit;
   }
   return lacks;

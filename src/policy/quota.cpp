@@ -6,8 +6,6 @@
 namespace muster {
 namespace {
 
-constexpr std::size_t index_of(Horizon horizon) { return static_cast<std::size_t>(horizon); }
-
 /// What everyone but the asker holds in these columns.
 Amount others(const QuotaAsk& ask, const QueueState& level, const Symbol& resource,
               Charges charges) {
@@ -31,12 +29,12 @@ class Climb {
 
   void run(std::vector<Shortage>& found) {
     const Horizon horizon = terms_.horizon;
-    const Amount extra = ask_.extra[index_of(horizon)][resource_];
+    const Amount extra = ask_.extra[horizon][resource_];
     const QueueState* child = nullptr;
     for (const QueueState* level = ask_.queue; level != nullptr; level = level->parent) {
-      idle_ += level->idle_at(horizon).below[resource_] -
-               (child == nullptr ? 0 : child->idle_at(horizon).own[resource_]);
-      const Amount used = used_by_others(*level) + ask_.held[index_of(horizon)][resource_];
+      idle_ += level->idle[horizon].below[resource_] -
+               (child == nullptr ? 0 : child->idle[horizon].own[resource_]);
+      const Amount used = used_by_others(*level) + ask_.held[horizon][resource_];
       if (auto refusal = judge(*level, used, extra)) {
         const bool hopeless = ask_.alone[resource_] + idle() > refusal->limit;
         found.push_back({.level = level, .refusal = std::move(*refusal), .hopeless = hopeless});
@@ -162,20 +160,20 @@ QuotaAsk ask_for(const Account& account, const Group* group, const Members& memb
     }
   }
   ask.alone = ask.request;
-  ask.extra = {ask.request, ask.request};
+  ask.extra.fill(ask.request);
   if (group == nullptr || ask.queue == nullptr) {
     return ask;
   }
 
   const Resources floor = group->floor();
   const bool holds = group->has_member_on_node() || group->admission == Admission::Admitted;
-  for (const Horizon horizon : {Horizon::Now, Horizon::Later}) {
+  for (const Horizon horizon : kAll<Horizon>) {
     const Charges charges = used_at(horizon);
     Resources uncovered = excess(floor, group->roll.usage.total(charges) - ask.mine.total(charges));
-    Resources& extra = ask.extra.at(index_of(horizon));
+    Resources& extra = ask.extra[horizon];
     if (holds) {
       extra = excess(extra, uncovered);
-      ask.held.at(index_of(horizon)) = std::move(uncovered);
+      ask.held[horizon] = std::move(uncovered);
     } else {
       extra += excess(uncovered, extra);
     }
@@ -214,7 +212,7 @@ std::optional<Shortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& te
 }
 
 Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& resource) {
-  constexpr std::size_t kLater = index_of(Horizon::Later);
+  constexpr Horizon kLater = Horizon::Later;
   return others(ask, level, resource, used_at(Horizon::Later)) + ask.held[kLater][resource] +
          ask.extra[kLater][resource];
 }
@@ -251,7 +249,7 @@ Resources headroom_of(const QueueState& queue) {
   Resources limited;
   for (const QueueState* level = &queue; level != nullptr; level = level->parent) {
     for (const auto& [resource, amount] : level->queue.spec.capability) {
-      if (!level->is_cluster() || level->idle_at(Horizon::Now).below[resource] > 0) {
+      if (!level->is_cluster() || level->idle[Horizon::Now].below[resource] > 0) {
         limited.set(resource, std::min(amount, limited.find(resource).value_or(amount)));
       }
     }
@@ -262,11 +260,12 @@ Resources headroom_of(const QueueState& queue) {
     Amount low = 0;
     for (Amount high = most, probe = most; low < high;) {
       const Resources request{{.name = resource, .amount = probe}};
-      const auto shortage = first_shortage({.queue = &queue,
-                                            .request = request,
-                                            .extra = {request, request},
-                                            .alone = request,
-                                            .priority = std::numeric_limits<std::int32_t>::max()});
+      QuotaAsk ask{.queue = &queue,
+                   .request = request,
+                   .alone = request,
+                   .priority = std::numeric_limits<std::int32_t>::max()};
+      ask.extra.fill(request);
+      const auto shortage = first_shortage(ask);
       if (!shortage) {
         low = probe;
         probe = low + ((high - low + 1) / 2);

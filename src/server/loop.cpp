@@ -46,7 +46,8 @@ void Loop::on_termination(Task task) {
 
 void Loop::run() {
   context_->io.run();
-  for (asio::thread_pool& worker : context_->workers) {
+  for (const Worker each : kAll<Worker>) {
+    asio::thread_pool& worker = context_->pool(each);
     worker.stop();
     worker.join();
   }

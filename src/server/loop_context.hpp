@@ -3,12 +3,12 @@
 // Boost 1.81's awaitable.hpp uses std::exchange without including this.
 #include <utility>
 //
-#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include "muster/model/enum_array.hpp"
 #include "muster/server/loop.hpp"
 
 namespace muster::server {
@@ -17,12 +17,12 @@ struct Loop::Context {
   boost::asio::io_context io{1};
   boost::asio::steady_timer alarm{io};
   boost::asio::signal_set signals{io, SIGTERM, SIGINT};
-  std::array<boost::asio::thread_pool, 3> workers{
-      boost::asio::thread_pool{1}, boost::asio::thread_pool{1}, boost::asio::thread_pool{1}};
+  struct Thread {
+    boost::asio::thread_pool pool{1};
+  };
+  EnumArray<Worker, Thread> workers;
 
-  boost::asio::thread_pool& pool(Worker worker) {
-    return workers.at(static_cast<std::size_t>(worker));
-  }
+  boost::asio::thread_pool& pool(Worker worker) { return workers[worker].pool; }
 };
 
 }  // namespace muster::server

@@ -188,7 +188,7 @@ void add_server(const Readings& readings, std::vector<MetricFamily>& out) {
 
 struct Metrics::Durations {
   prometheus::Registry registry;
-  std::vector<prometheus::Histogram*> by_verb;  ///< in the order of `Route`
+  std::map<Route, prometheus::Histogram*> by_verb;
 };
 
 Metrics::Metrics() : durations_(std::make_unique<Durations>()) {
@@ -198,15 +198,17 @@ Metrics::Metrics() : durations_(std::make_unique<Durations>()) {
                      .Register(durations_->registry);
   const prometheus::Histogram::BucketBoundaries buckets{
       0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300};
-  for (const char* verb : {"filter", "prioritize", "preempt", "bind"}) {
-    durations_->by_verb.push_back(&family.Add({{"verb", verb}}, buckets));
+  for (const auto& [route, verb] :
+       {std::pair{Route::Filter, "filter"}, std::pair{Route::Prioritize, "prioritize"},
+        std::pair{Route::Preempt, "preempt"}, std::pair{Route::Bind, "bind"}}) {
+    durations_->by_verb[route] = &family.Add({{"verb", verb}}, buckets);
   }
 }
 
 Metrics::~Metrics() = default;
 
 void Metrics::observe(Route verb, std::chrono::duration<double> took) {
-  durations_->by_verb.at(static_cast<std::size_t>(verb))->Observe(took.count());
+  durations_->by_verb.at(verb)->Observe(took.count());
 }
 
 std::string Metrics::render(const Readings& readings) const {

@@ -16,6 +16,7 @@ namespace urls = boost::urls;
 
 struct Entry {
   Route route;
+  Access access;
   std::string_view method;
   std::string_view path;
   std::size_t max_body;
@@ -25,25 +26,33 @@ struct Entry {
 constexpr std::string_view kPodPrefix = "/v1/pods/";
 constexpr std::string_view kPodPath = "/v1/pods/NS/NAME";
 
-constexpr std::array<Entry, 15> kRoutes{{
-    {Route::Filter, "POST", "/filter", limits::kVerbBody, "the offered nodes that a pod may use"},
-    {Route::Prioritize, "POST", "/prioritize", limits::kVerbBody, "a score for each offered node"},
-    {Route::Preempt, "POST", "/preempt", limits::kVerbBody, "the cheapest node and its victims"},
-    {Route::Bind, "POST", "/bind", limits::kBindBody, "bind a pod, once its whole group can be"},
-    {Route::Nodes, "GET", "/v1/nodes", 0, "each node's room, jobs and exclusivity"},
-    {Route::Queues, "GET", "/v1/queues", 0, "each queue's usage and limits"},
-    {Route::Groups, "GET", "/v1/groups", 0, "each group's phase, seats and reason to wait"},
-    {Route::Pod, "GET", kPodPath, 0, "why a pod waits, or why it went where it did"},
-    {Route::Audit, "GET", "/v1/audit", 0, "how the totals differ from a recount"},
-    {Route::Snapshot, "GET", "/v1/snapshot", 0, "the cache, as a file for --snapshot"},
-    {Route::Index, "GET", "/", 0, "this list"},
-    {Route::Health, "GET", "/healthz", 0, "200 while the process answers"},
-    {Route::Ready, "GET", "/readyz", 0, "200 once the cache is synced; names the leader"},
-    {Route::Metrics, "GET", "/metrics", 0, "Prometheus metrics"},
-    {Route::Mutate, "POST", "/mutate", limits::kReviewBody, "the webhook that gates new pods"},
-}};
-
-constexpr bool is_verb(Route route) { return route <= Route::Bind; }
+constexpr auto kRoutes = std::to_array<Entry>({
+    {Route::Filter, Access::Verb, "POST", "/filter", limits::kVerbBody,
+     "the offered nodes that a pod may use"},
+    {Route::Prioritize, Access::Verb, "POST", "/prioritize", limits::kVerbBody,
+     "a score for each offered node"},
+    {Route::Preempt, Access::Verb, "POST", "/preempt", limits::kVerbBody,
+     "the cheapest node and its victims"},
+    {Route::Bind, Access::Verb, "POST", "/bind", limits::kBindBody,
+     "bind a pod, once its whole group can be"},
+    {Route::Nodes, Access::Operator, "GET", "/v1/nodes", 0,
+     "each node's room, jobs and exclusivity"},
+    {Route::Queues, Access::Operator, "GET", "/v1/queues", 0, "each queue's usage and limits"},
+    {Route::Groups, Access::Operator, "GET", "/v1/groups", 0,
+     "each group's phase, seats and reason to wait"},
+    {Route::Pod, Access::Operator, "GET", kPodPath, 0,
+     "why a pod waits, or why it went where it did"},
+    {Route::Audit, Access::Operator, "GET", "/v1/audit", 0, "how the totals differ from a recount"},
+    {Route::Snapshot, Access::Operator, "GET", "/v1/snapshot", 0,
+     "the cache, as a file for --snapshot"},
+    {Route::Index, Access::Open, "GET", "/", 0, "this list"},
+    {Route::Health, Access::Open, "GET", "/healthz", 0, "200 while the process answers"},
+    {Route::Ready, Access::Open, "GET", "/readyz", 0,
+     "200 once the cache is synced; names the leader"},
+    {Route::Metrics, Access::Open, "GET", "/metrics", 0, "Prometheus metrics"},
+    {Route::Mutate, Access::Open, "POST", "/mutate", limits::kReviewBody,
+     "the webhook that gates new pods"},
+});
 
 const Entry* find_route(const urls::url_view& url, Call& call) {
   std::string path = url.path();
@@ -63,13 +72,13 @@ const Entry* find_route(const urls::url_view& url, Call& call) {
 /// What is wrong with the parameter; empty if it was taken. One that is not known is refused,
 /// since a misspelt dryRun would otherwise claim for real.
 std::string take_parameter(const urls::param& parameter, Call& call) {
-  const std::string_view known = is_verb(call.route) ? "dryRun" : "format";
+  const std::string_view known = call.access == Access::Verb ? "dryRun" : "format";
   const std::string& value = parameter.value;
   if (parameter.key != known) {
     return fmt::format("\"{}\" is not a parameter of this route, which takes {}", parameter.key,
                        known);
   }
-  if (is_verb(call.route)) {
+  if (call.access == Access::Verb) {
     call.dry_run |= value == "true";
     return value == "true" || value == "false" ? "" : "dryRun must be true or false";
   }
@@ -95,8 +104,9 @@ Verdict resolve(std::string_view method, std::string_view target, const Peer& pe
                                            std::string_view{url->encoded_path()}));
   }
   call.route = entry->route;
+  call.access = entry->access;
   call.max_body = entry->max_body;
-  if (reads_cache(call.route) && policy.needs_certificate && !peer.certified) {
+  if (call.access != Access::Open && policy.needs_certificate && !peer.certified) {
     return error_response(401, "this route needs a valid client certificate from --client-ca");
   }
   if ((method == "HEAD" ? "GET" : method) != entry->method) {
@@ -105,7 +115,7 @@ Verdict resolve(std::string_view method, std::string_view target, const Peer& pe
     return refusal;
   }
   // The open routes take no parameters, but the API server adds one when it calls a webhook.
-  if (!reads_cache(call.route)) {
+  if (call.access == Access::Open) {
     return call;
   }
   for (const urls::param& parameter : url->params()) {

@@ -44,7 +44,7 @@ class Service final : public Handler {
   Verdict screen(std::string_view method, std::string_view target, const Peer& peer) override {
     Verdict verdict = resolve(method, target, peer, policy_);
     const Call* call = std::get_if<Call>(&verdict);
-    if (call != nullptr && (reads_cache(call->route) || call->route == Route::Ready)) {
+    if (call != nullptr && (call->access != Access::Open || call->route == Route::Ready)) {
       if (runner_.winding_down()) {
         return error_response(503, "Muster is stopping");
       }

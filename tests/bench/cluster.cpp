@@ -50,7 +50,7 @@ std::size_t Cluster::count(Kind kind) const {
       return leaves_ + parents_ + 1;
     case Kind::Budget:
       return leaves_;
-    case Kind::VolcanoPodGroup:
+    default:
       break;
   }
   return 0;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
@@ -160,9 +159,6 @@ class Cache {
   void note_namespace_change(const Symbol& ns);
   void settle_queues();
   NodeState& node_named(const Symbol& name);
-  [[nodiscard]] std::uint32_t& generation(Kind kind) {
-    return generations_[static_cast<std::size_t>(kind)];
-  }
 
   // cache_tasks.cpp: pods and transitions.
   void put(Pod pod);
@@ -214,7 +210,7 @@ class Cache {
   std::set<std::size_t> doubtful_groups_;
   std::set<Account::Key> doubtful_accounts_;
 
-  std::array<std::uint32_t, static_cast<std::size_t>(Kind::Budget) + 1> generations_{};
+  EnumArray<Kind, std::uint32_t> generations_;
   std::uint64_t version_ = 0;
   std::uint64_t capacity_version_ = 1;
   mutable std::size_t effort_ = 0;

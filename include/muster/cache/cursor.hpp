@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "muster/model/enum_array.hpp"
+
 namespace muster {
 
 /// A place in a walk over several collections, which callers carry as one number that starts at 0.
@@ -24,7 +26,7 @@ class Cursor {
   }
 
  private:
-  static constexpr auto kParts = static_cast<std::size_t>(Part::Count);
+  static constexpr auto kParts = kCountOf<Part>;
 
   std::size_t part_;
   std::size_t position_;

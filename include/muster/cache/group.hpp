@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -46,8 +45,8 @@ struct Group {
   Symbol ns;
   Symbol name;
   Symbol full_name;
-  std::array<std::optional<PodGroup>, 2> objects;  ///< by GroupApi
-  std::array<std::uint32_t, 2> listed{};
+  EnumArray<GroupApi, std::optional<PodGroup>> objects;
+  EnumArray<GroupApi, std::uint32_t> listed;
 
   std::set<Task*, ByAge> tasks;
   Roll roll;

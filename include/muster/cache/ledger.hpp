@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <vector>
 
+#include "muster/model/enum_array.hpp"
 #include "muster/model/resources.hpp"
 
 namespace muster {
@@ -38,23 +38,18 @@ class Columns {
 };
 
 /// Totals with a row for each resource and a column for each way of holding it.
-/// `Column::Count` is the number of columns.
 template <typename Column>
 class Ledger {
  public:
-  static constexpr auto kColumns = static_cast<std::size_t>(Column::Count);
-
   struct Row {
     Symbol resource;
-    std::array<Amount, kColumns> amounts{};
+    EnumArray<Column, Amount> amounts;
 
-    [[nodiscard]] Amount operator[](Column column) const {
-      return amounts[static_cast<std::size_t>(column)];
-    }
+    [[nodiscard]] Amount operator[](Column column) const { return amounts[column]; }
     [[nodiscard]] Amount sum(Columns<Column> columns) const {
       Amount total = 0;
-      for (std::size_t i = 0; i < kColumns; ++i) {
-        total += columns.has(static_cast<Column>(i)) ? amounts[i] : 0;
+      for (const Column column : kAll<Column>) {
+        total += columns.has(column) ? amounts[column] : 0;
       }
       return total;
     }
@@ -89,7 +84,7 @@ class Ledger {
       row = rows_.insert(std::ranges::lower_bound(rows_, resource, {}, &Row::resource),
                          Row{.resource = resource});
     }
-    row->amounts[static_cast<std::size_t>(column)] += amount;
+    row->amounts[column] += amount;
     if (row->amounts == kNothing.amounts) {
       rows_.erase(row);
     }
@@ -101,8 +96,8 @@ class Ledger {
   }
   void add(const Ledger& other, int sign) {
     for (const Row& row : other.rows_) {
-      for (std::size_t i = 0; i < kColumns; ++i) {
-        add(static_cast<Column>(i), row.resource, row.amounts[i] * sign);
+      for (const Column column : kAll<Column>) {
+        add(column, row.resource, row[column] * sign);
       }
     }
   }

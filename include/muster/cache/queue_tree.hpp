@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -32,7 +31,7 @@ using Charges = Columns<Charge>;
 using Usage = Ledger<Charge>;
 
 /// Later is when every leaving pod is gone.
-enum class Horizon : std::uint8_t { Now, Later };
+enum class Horizon : std::uint8_t { Now, Later, Count };
 
 inline constexpr Charges kAllocated{Charge::Staying, Charge::Leaving};
 inline constexpr Charges kInqueue{Charge::Promised, Charge::Awaited, Charge::Floor};
@@ -69,15 +68,12 @@ struct QueueState {
 
   Usage usage;  ///< of its whole subtree
   std::int64_t waiting_pods = 0;
-  std::array<Idle, 2> idle;  ///< by Horizon
+  EnumArray<Horizon, Idle> idle;
   std::vector<Keep> keeps;
   std::uint32_t listed = 0;
 
   [[nodiscard]] const Symbol& name() const { return queue.name; }
   [[nodiscard]] bool is_cluster() const { return parent == nullptr; }
-  [[nodiscard]] const Idle& idle_at(Horizon horizon) const {
-    return idle[static_cast<std::size_t>(horizon)];
-  }
   /// Whether `other` is this queue or lies below it.
   [[nodiscard]] bool contains(const QueueState* other) const;
 };

@@ -31,7 +31,16 @@ struct Budget {
 using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget>;
 
 /// One watched collection.
-enum class Kind : std::uint8_t { Node, Namespace, Pod, PodGroup, VolcanoPodGroup, Queue, Budget };
+enum class Kind : std::uint8_t {
+  Node,
+  Namespace,
+  Pod,
+  PodGroup,
+  VolcanoPodGroup,
+  Queue,
+  Budget,
+  Count
+};
 
 /// A deletion needs only metadata, so it works for an object that cannot be understood.
 struct Removal {

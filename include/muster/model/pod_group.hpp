@@ -10,7 +10,7 @@
 namespace muster {
 
 /// scheduling.x-k8s.io/v1alpha1 and scheduling.volcano.sh/v1beta1.
-enum class GroupApi : std::uint8_t { SchedulerPlugins, Volcano };
+enum class GroupApi : std::uint8_t { SchedulerPlugins, Volcano, Count };
 
 enum class GroupPhase : std::uint8_t { Pending, Inqueue, Running, Finished, Failed };
 

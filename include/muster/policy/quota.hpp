@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
@@ -16,9 +15,9 @@ struct QuotaAsk {
   const QueueState* queue = nullptr;  ///< null: there is no quota
   Resources request;
   Usage mine;  ///< what they and their group's hold are charged now, which the ask replaces
-  /// By Horizon: what the group holds anyway, and what the ask adds to that.
-  std::array<Resources, 2> held;
-  std::array<Resources, 2> extra;
+  /// What the group holds anyway, and what the ask adds to that.
+  EnumArray<Horizon, Resources> held;
+  EnumArray<Horizon, Resources> extra;
   Resources alone;  ///< what they would use in an empty queue
   std::int32_t priority = 0;
   std::uint64_t keep = 0;  ///< the serial of their own Keep, if they have one

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +8,7 @@
 #include <map>
 #include <string_view>
 
+#include "muster/model/enum_array.hpp"
 #include "muster/server/limits.hpp"
 
 namespace muster::server {
@@ -60,7 +60,7 @@ class ConnectionTable {
   [[nodiscard]] const Refusals& refusals() const { return refusals_; }
 
  private:
-  enum class Rank : std::uint8_t { Stranger, Waiting, Served, Closed };
+  enum class Rank : std::uint8_t { Stranger, Waiting, Served, Closed, Count };
 
   struct Entry {
     std::function<void()> close;
@@ -73,13 +73,13 @@ class ConnectionTable {
   };
 
   /// Oldest change first.
-  std::list<Entry>& list(Rank rank) { return lists_.at(static_cast<std::size_t>(rank)); }
+  std::list<Entry>& list(Rank rank) { return lists_[rank]; }
   void move(Handle connection, Rank rank);
   void close(Handle connection);
   void set_body(Entry& entry, std::size_t size);
 
   Capacity capacity_;
-  std::array<std::list<Entry>, 4> lists_;
+  EnumArray<Rank, std::list<Entry>> lists_;
   std::size_t bodies_ = 0;
   std::size_t strangers_bodies_ = 0;
   std::uint64_t changes_ = 0;

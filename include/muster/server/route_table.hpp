@@ -30,6 +30,13 @@ enum class Route : std::uint8_t {
   Mutate,
 };
 
+/// Who may use a route.
+enum class Access : std::uint8_t {
+  Open,      ///< anyone, even before the cache is synced
+  Operator,  ///< a client with a certificate from --client-ca
+  Verb,      ///< the same for a dry run; a real call must come from the --verb-client
+};
+
 struct Peer {
   bool certified = false;  ///< it showed a certificate from --client-ca
   std::string common_name;
@@ -42,6 +49,7 @@ struct AccessPolicy {
 
 struct Call {
   Route route = Route::Index;
+  Access access = Access::Open;
   std::size_t max_body = 0;
   bool dry_run = false;
   /// Else only a dry run is allowed. A pod with no UID is one, so the body has the last word.
@@ -56,9 +64,6 @@ using Verdict = std::variant<Call, Response>;
 
 Verdict resolve(std::string_view method, std::string_view target, const Peer& peer,
                 const AccessPolicy& policy);
-
-/// A verb or a /v1 route, which needs a certificate and a synced cache.
-constexpr bool reads_cache(Route route) { return route <= Route::Snapshot; }
 
 /// The answer to `GET /`.
 std::string describe_routes();

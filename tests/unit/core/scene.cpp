@@ -2,15 +2,10 @@
 
 #include <stdexcept>
 
+#include "muster/model/overloaded.hpp"
+
 namespace muster::testing {
 namespace {
-
-template <typename... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <typename... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
 
 std::pair<Kind, std::string> key_of(const Object& object) {
   return std::visit(
