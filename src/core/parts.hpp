@@ -1,12 +1,12 @@
 #pragma once
 
-#include "admitter.hpp"
-#include "binder.hpp"
-#include "intake.hpp"
-#include "lifetimes.hpp"
+#include "admission/admitter.hpp"
+#include "admission/intake.hpp"
+#include "effects/binder.hpp"
+#include "effects/lifetimes.hpp"
+#include "effects/status_writer.hpp"
+#include "effects/waker.hpp"
 #include "muster/core/core.hpp"
-#include "status_writer.hpp"
-#include "waker.hpp"
 
 namespace muster {
 

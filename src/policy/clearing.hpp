@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "muster/policy/cost.hpp"
-#include "muster/policy/seating.hpp"
+#include "muster/policy/placing.hpp"
 #include "muster/policy/victims.hpp"
 
 // What the preempt verb and the loop both ask, to make room on one node.

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "clearing.hpp"
-#include "muster/policy/displacement.hpp"
+#include "muster/policy/eviction_plan.hpp"
 
 namespace muster {
 namespace {

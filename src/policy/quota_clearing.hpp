@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "muster/policy/entitlement.hpp"
+#include "muster/policy/preemptor.hpp"
 
 // Making room in a queue, or under the cluster's idle guarantees.
 namespace muster {

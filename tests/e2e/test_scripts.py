@@ -133,11 +133,17 @@ def test_a_tool_on_path_is_used_only_if_its_release_is_right(mirror, on_path, ch
         ("src/kube/a.cpp", "<boost/json.hpp>", 0),
         ("src/kube/a.cpp", "<muster/server/loop.hpp>", 1),
         ("src/unlisted/a.cpp", "<vector>", 1),
+        ("src/core/judge/a.cpp", '"backlog/work.hpp"', 0),
+        ("src/core/judge/a.cpp", '"effects/evictor.hpp"', 1),
+        ("src/core/judge/a.cpp", "<fstream>", 1),
+        ("src/core/admission/a.cpp", '"parts.hpp"', 1),
+        ("src/core/verbs/a.cpp", '"parts.hpp"', 0),
+        ("src/core/unlisted/a.cpp", "<vector>", 1),
     ],
 )
 def test_the_layer_check_keeps_the_order_and_io_out_of_the_core(tmp_path, file, header, status):
-    for folder in (*ROOT.glob("include/muster/*/"), *ROOT.glob("src/*/")):
-        (tmp_path / folder.relative_to(ROOT)).mkdir(parents=True)
+    for folder in (*ROOT.glob("include/muster/*/"), *ROOT.glob("src/**/")):
+        (tmp_path / folder.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(f"#include {header}\n")
     assert attempt(ROOT / "scripts/check-layers", tmp_path).returncode == status

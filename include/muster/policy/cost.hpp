@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "muster/policy/shortfall.hpp"
+#include "muster/policy/must_free.hpp"
 
 namespace muster {
 

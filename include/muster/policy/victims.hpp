@@ -1,6 +1,6 @@
 #pragma once
 
-#include "muster/policy/entitlement.hpp"
+#include "muster/policy/preemptor.hpp"
 
 namespace muster {
 

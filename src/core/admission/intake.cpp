@@ -1,0 +1,154 @@
+#include "admission/intake.hpp"
+
+#include <algorithm>
+
+namespace muster {
+
+void Intake::review(Task& task) {
+  Work* work = line_.find(task);
+  const bool unplaced = task.waiting() || (task.state == TaskState::Binding && !task.gone);
+  const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
+  // The preempt verb reserves for one member of a running group, even one that has shrunk.
+  const bool preempted = work != nullptr && work->reservation && work->reservation->displaced &&
+                         stage == Stage::Finishing && task.group->run.running;
+  if (!unplaced || (stage != Stage::Open && !preempted) || (work == nullptr && !task.waiting())) {
+    if (work != nullptr) {
+      reservations_.forget(*work);
+      if (task.group != nullptr) {
+        context_.cache.touch(*task.group);
+      }
+    }
+    return;
+  }
+  if (work == nullptr) {
+    if (task.seat) {
+      return;  // its group's seat, which the group's review is about to free
+    }
+    work = &line_.work_of(task);
+  }
+  work->obstacle = obstacle_of(context_.cache, task);
+  if (work->obstacle) {
+    reservations_.withdraw(*work);
+  }
+  // A pod that only a verb has told of cannot be woken, so it gets no turn.
+  queue_up(*work, task.state == TaskState::Pending && (task.watched || work->reservation));
+}
+
+void Intake::review(Group& group) {
+  Work* work = line_.find(group);
+  if (group.vacant()) {
+    if (work != nullptr) {
+      reservations_.forget(*work);
+    }
+    return;
+  }
+  work = work == nullptr ? &line_.work_of(group) : work;
+  const Stage stage = stage_of(group);
+  follow_stage(*work, stage);
+  check_reservation(*work);
+  gather_members(*work);
+
+  if (stage == Stage::Barred || stage == Stage::Open || work->obstacle) {
+    reservations_.withdraw(*work);
+  } else if (stage == Stage::Finishing && !work->reservation) {
+    context_.cache.set_admission(group, Admission::None);
+  }
+  const bool without_pods = group.admission == Admission::None && may_admit_without_pods(group);
+  queue_up(*work, work->needed > 0 || without_pods);
+}
+
+void Intake::follow_stage(Work& work, Stage stage) {
+  const Stage before = std::exchange(work.stage, stage);
+  if (before == stage) {
+    return;
+  }
+  work.since = std::max(context_.now, work.setbacks.retry_at);
+  if (stage == Stage::Open) {
+    work.setbacks = {};
+  }
+  for (Task* task : work.group->tasks) {
+    if (task->waiting()) {
+      context_.cache.touch(*task);
+    }
+  }
+}
+
+void Intake::check_reservation(Work& work) {
+  if (!work.reservation) {
+    return;
+  }
+  const Group& group = *work.group;
+  auto& seated = work.reservation->seated;
+  for (Task* task : seated) {
+    if (task->seat && (task->group != &group || !is_member(*task))) {
+      context_.cache.unseat(*task);
+    }
+  }
+  const bool lost_one = std::erase_if(seated, [](const Task* task) { return !task->seat; }) > 0;
+  const bool ready = work.has(SeatKind::Ready);
+  const bool respecified = group.admission == Admission::None && !work.has(SeatKind::Starving);
+  const bool short_of_quorum =
+      group.standing() == 0 && std::ssize(seated) != missing_members(group);
+  if (seated.empty() || work.stage == Stage::Open) {
+    reservations_.drop(work);
+  } else if (respecified || short_of_quorum || (lost_one && !ready)) {
+    reservations_.revoke(work);
+  }
+}
+
+void Intake::gather_members(Work& work) {
+  const Group& group = *work.group;
+  work.members.clear();
+  work.needed = 0;
+  work.obstacle.reset();
+  if (work.stage != Stage::Quorum && work.stage != Stage::Finishing) {
+    return;
+  }
+  std::ptrdiff_t missing = missing_members(group);
+  for (const Task* task : group.tasks) {
+    if (!task->waiting() && !task->held()) {
+      continue;
+    }
+    const Work* own = line_.find(*task);
+    if ((own != nullptr && own->reservation) || (work.takes_more_seats() && task->seat)) {
+      --missing;
+    } else if (auto obstacle = obstacle_of(context_.cache, *task)) {
+      work.obstacle = std::move(obstacle);
+      work.obstacle->group = group.full_name;
+    } else {
+      work.members.push_back(task);
+    }
+  }
+  if (!work.has(SeatKind::Ready)) {
+    const auto keys = [&](const Task* task) {
+      return std::tuple{!footprint_of(*task), work.setbacks.absent.contains(task->pod.uid),
+                        -std::int64_t{task->pod.priority}};
+    };
+    std::ranges::stable_sort(work.members, {}, keys);
+  }
+  // A refused pod stops the group only if the quorum cannot do without it.
+  if (work.stage == Stage::Finishing || std::ssize(work.members) >= missing) {
+    work.obstacle.reset();
+    work.needed =
+        static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(missing, 0, std::ssize(work.members)));
+  }
+  if (work.setbacks.retry_at > context_.now &&
+      fingerprint_of(work.members) != work.setbacks.fingerprint) {
+    work.setbacks.retry_at = Time::min();
+    work.since = context_.now;
+  }
+}
+
+void Intake::queue_up(Work& work, bool wanted) {
+  const bool held = std::ranges::any_of(work.members, &Task::held);
+  if (wanted && !work.obstacle && !held &&
+      (!work.has(SeatKind::Ready) || work.takes_more_seats()) &&
+      work.setbacks.retry_at <= context_.now) {
+    line_.join(work);
+    return;
+  }
+  line_.leave(work);
+  reservations_.stop_starving(work);
+}
+
+}  // namespace muster

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "timers.hpp"
+#include "muster/core/verbs.hpp"
+#include "muster/core/views.hpp"
+#include "effects/reservations.hpp"
+
+namespace muster {
+
+/// The bind verb, from its last check to the API server's answer: it holds a group's calls until
+/// the quorum is there, and rolls back a group that it could bind only in part.
+class Binder {
+ public:
+  Binder(Context& context, Line& line, Reservations& reservations, Evictor& evictor)
+      : context_(context), line_(line), reservations_(reservations), evictor_(evictor) {}
+
+  void bind(CallId call, const BindRequest& request, Mode mode);
+  void abandon(CallId call);
+  /// Refuses a held call, and releases its task.
+  void refuse_held(Task& task, std::string error);
+  void finished(const std::string& uid, BindingResult result, const std::string& message);
+  void read(const std::string& uid, ReadResult result, const Symbol& node);
+
+  void review(Task& task);
+  void review(Group& group);
+  void stand_down();
+  void advance();
+  [[nodiscard]] Time next_due() const { return std::min(reads_.next(), launches_.next()); }
+
+  [[nodiscard]] bool has_been_called() const { return called_; }
+  [[nodiscard]] std::size_t held_calls() const { return held_.size(); }
+  [[nodiscard]] Time last_binding() const { return last_binding_; }
+  [[nodiscard]] const DecisionView* decision(const Task& task) const;
+
+ private:
+  /// A Binding that was sent, until the watch or a read has settled it.
+  struct Sent {
+    PodRef pod;
+    Symbol node;
+    Symbol group;
+    std::optional<CallId> call;
+    std::string message;  ///< why its outcome is unknown
+    bool answered = false;
+    bool reading = false;
+    int reads = 0;
+  };
+
+  [[nodiscard]] std::optional<Refusal> check(const Task& task, const std::string& node) const;
+  /// Takes over the call if the pod is on that node, or on its way there, and needs no new Binding.
+  bool answer_repeat(CallId call, const Task& task, const BindRequest& request, bool dry_run);
+  void accept(CallId call, Task& task, NodeState& node);
+  void issue(Task& task, CallId call);
+  void fail(const std::string& uid, const std::string& error);
+  void answer(std::optional<CallId>& call, std::string error);
+  void judge_launch(Group& group);
+
+  Context& context_;
+  Line& line_;
+  Reservations& reservations_;
+  Evictor& evictor_;
+
+  std::unordered_map<const Task*, CallId> held_;
+  std::unordered_map<CallId, Task*> held_by_call_;
+  std::unordered_map<std::string, Sent> sent_;
+  Agenda<std::string> reads_;
+  /// Groups whose quorum's Bindings were sent together, and whether one of those has failed.
+  std::unordered_map<const Group*, bool> launch_failed_;
+  Agenda<Group*> launches_;
+  std::unordered_map<const Task*, DecisionView> decisions_;
+  bool called_ = false;
+  Time last_binding_;
+};
+
+}  // namespace muster

@@ -1,0 +1,325 @@
+#include "effects/evictor.hpp"
+
+#include <algorithm>
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion that never comes
+constexpr Duration kFirstRetry = 500ms;
+constexpr Duration kLongestRetry = 5s;
+constexpr Duration kFirstShield = 2s;
+constexpr Duration kLongestShield = 2min;
+
+struct CauseText {
+  std::string_view name;
+  std::string_view rule;
+};
+
+CauseText text_of(Cause cause) {
+  switch (cause) {
+    case Cause::Reclaim:
+      return {"reclaim", "its queue takes back what this pod's queue has borrowed"};
+    case Cause::Priority:
+      return {"priority", "it has a higher priority"};
+    case Cause::Group:
+      return {"group", "it has a higher priority, and needs room for all its members"};
+    case Cause::Exclusive:
+      return {"exclusive", "it has a higher priority, and needs a node to itself"};
+    case Cause::Quota:
+      return {"quota", "it has a higher priority, and needs quota in the same queue"};
+    case Cause::Rollback:
+      return {"rollback", "its quorum could not be bound in time"};
+    case Cause::Count:
+      break;
+  }
+  return {};
+}
+
+std::string grounds(const Warrant& warrant, bool with_job) {
+  const CauseText text = text_of(warrant.cause);
+  return "for " + warrant.beneficiary + " (" + std::string{text.name} +
+         "): " + std::string{text.rule} +
+         (with_job ? "; this pod goes because its job is broken" : "");
+}
+
+}  // namespace
+
+std::string_view name_of(Cause cause) { return text_of(cause).name; }
+
+VictimView view_of(const Victim& victim) {
+  const Task& task = *victim.task;
+  return {.pod = full_name(task.pod),
+          .node = task.node->node.name,
+          .queue = task.account->queue == nullptr ? Symbol{} : task.account->queue->name(),
+          .priority = task.pod.priority,
+          .request = task.pod.request,
+          .with_job = !victim.chosen};
+}
+
+std::uint64_t Evictor::begin(const std::vector<Victim>& victims, Warrant warrant) {
+  const std::uint64_t number = ++last_round_;
+  Round& round = rounds_[number];
+  round.warrant = std::move(warrant);
+  round.open = victims.size();
+  for (const Victim& victim : victims) {
+    Task& task = context_.cache.edit(*victim.task);
+    round_of_[&task] = {.round = number, .entry = round.entries.size()};
+    Entry& entry = round.entries.emplace_back(
+        Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen});
+    context_.cache.set_doomed(task, true);
+    if (round.warrant.schedulers_node == nullptr) {
+      entry.step = Step::Probing;
+      ++round.probing;
+      context_.actions.emplace_back(EvictPod{.pod = entry.pod, .dry_run = true, .round = number});
+    } else if (task.node == round.warrant.schedulers_node) {
+      entry.step = Step::Expected;
+      entry.give_up_at = context_.now + kPatience;
+    }
+  }
+  for (std::size_t i = 0; i < victims.size(); ++i) {
+    if (victims[i].breaker != nullptr) {
+      round.entries[i].breaker = round_of_.at(victims[i].breaker).entry;
+    }
+  }
+  retries_.set(number, context_.now);
+  return number;
+}
+
+void Evictor::rehearse(const std::vector<Victim>& victims, const Warrant& warrant) {
+  for (const Victim& victim : victims) {
+    const std::string why = grounds(warrant, !victim.chosen);
+    context_.actions.emplace_back(
+        RecordEvent{.pod = ref_of(victim.task->pod),
+                    .reason = "WouldEvict",
+                    .message = "Dry run: Muster would evict this pod " + why});
+    context_.note("would evict pod " + full_name(victim.task->pod) + " " + why);
+  }
+}
+
+/// Whether it is too late to spare the entry: it, or the pod that breaks its job, is on its way
+/// out.
+bool Evictor::is_committed(const Round& round, const Entry& entry) {
+  const auto going = [](const Entry& e) {
+    return e.step == Step::Sent || e.step == Step::Expected || e.announced;
+  };
+  return going(entry) || (entry.breaker && going(round.entries[*entry.breaker]));
+}
+
+void Evictor::cancel(std::uint64_t number) {
+  const auto found = rounds_.find(number);
+  if (found == rounds_.end()) {
+    return;
+  }
+  Round& round = found->second;
+  round.cancelled = true;
+  for (Entry& entry : round.entries) {
+    if (entry.task != nullptr && !is_committed(round, entry)) {
+      close(round, entry, Step::Spared);
+    }
+  }
+  retries_.set(number, context_.now);
+}
+
+void Evictor::abandon(std::uint64_t number) {
+  abandoned_.push_back(number);
+  cancel(number);
+}
+
+bool Evictor::may_spare(std::uint64_t number) const {
+  const auto found = rounds_.find(number);
+  return found != rounds_.end() &&
+         std::ranges::any_of(found->second.entries, [&](const Entry& entry) {
+           return entry.task != nullptr && !is_committed(found->second, entry);
+         });
+}
+
+void Evictor::abandon_all() {
+  for (const auto& [number, round] : rounds_) {
+    if (may_spare(number)) {
+      abandon(number);
+    }
+  }
+}
+
+void Evictor::forget_all() {
+  for (auto& [number, round] : rounds_) {
+    for (Entry& entry : round.entries) {
+      if (entry.task != nullptr) {
+        close(round, entry, Step::Spared);
+      }
+    }
+    retries_.cancel(number);
+  }
+  rounds_.clear();
+}
+
+void Evictor::close(Round& round, Entry& entry, Step step) {
+  Task& task = *std::exchange(entry.task, nullptr);
+  round.probing -= entry.step == Step::Probing ? 1 : 0;
+  --round.open;
+  entry.step = step;
+  round_of_.erase(&task);
+  context_.cache.set_doomed(task, false);
+}
+
+void Evictor::review(Task& task) {
+  if (task.state == TaskState::Bound && !task.gone) {
+    return;
+  }
+  shielded_.erase(&task);
+  refusals_.erase(&task);
+  shield_ends_.cancel(&task);
+  const auto found = round_of_.find(&task);
+  if (found == round_of_.end()) {
+    return;
+  }
+  const auto [number, index] = found->second;
+  Round& round = rounds_.at(number);
+  Entry& entry = round.entries[index];
+  // An Eviction that went unanswered may have worked all the same.
+  const bool ours = entry.step == Step::Expected || entry.attempts > 0;
+  if (ours && (task.gone || task.pod.deletion)) {
+    announce(round, entry);
+  }
+  close(round, entry, Step::Gone);
+  if (entry.breaker == index && !entry.announced) {
+    abandon(number);  // it ended by itself, so the plan may no longer need its job
+  }
+  retries_.set(number, context_.now);
+}
+
+void Evictor::announce(const Round& round, Entry& entry) {
+  if (std::exchange(entry.announced, true)) {
+    return;
+  }
+  const std::string why = grounds(round.warrant, entry.follows);
+  context_.actions.emplace_back(RecordEvent{.pod = entry.pod,
+                                            .warning = true,
+                                            .reason = "Evicted",
+                                            .message = "Muster evicted this pod " + why});
+  context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
+  ++context_.evictions[name_of(round.warrant.cause)];
+  cascades_.note_eviction(entry.task->traits.job, round.warrant.job, context_.now);
+}
+
+void Evictor::finished(const EvictPod& eviction, EvictionResult result,
+                       const std::string& message) {
+  const auto found = round_of_.find(context_.cache.find_task(eviction.pod.uid));
+  if (found == round_of_.end() || found->second.round != eviction.round) {
+    return;
+  }
+  Round& round = rounds_.at(eviction.round);
+  Entry& entry = round.entries[found->second.entry];
+  if (entry.step != (eviction.dry_run ? Step::Probing : Step::Sent)) {
+    return;
+  }
+  retries_.set(eviction.round, context_.now);
+  if (eviction.dry_run) {
+    probed(eviction.round, entry, result, message);
+  } else if (result == EvictionResult::Failed) {
+    context_.warn("could not evict pod " + full_name(entry.task->pod) + ": " + message);
+    entry.step = Step::Waiting;
+    entry.retry_at = context_.now + back_off(kFirstRetry, entry.attempts - 1, kLongestRetry);
+    if (round.cancelled) {
+      cancel(eviction.round);
+    }
+  } else {
+    entry.step = Step::Expected;
+    entry.give_up_at = kNever;
+    if (result == EvictionResult::Accepted) {
+      announce(round, entry);
+    }
+  }
+}
+
+void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
+                     const std::string& message) {
+  --rounds_.at(number).probing;
+  entry.step = Step::Waiting;
+  if (result != EvictionResult::Accepted) {
+    // If it is gone, the cache is behind, and the plan may be for nothing.
+    context_.note("will not evict pod " + full_name(entry.task->pod) + " now: " + message);
+    shield(*entry.task);
+    abandon(number);
+  }
+}
+
+void Evictor::shield(const Task& task) {
+  shielded_.insert(&task);
+  shield_ends_.set(&task,
+                   context_.now + back_off(kFirstShield, refusals_[&task]++, kLongestShield));
+}
+
+void Evictor::send(std::uint64_t number, Entry& entry) {
+  entry.step = Step::Sent;
+  entry.give_up_at = entry.attempts++ == 0 ? context_.now + kPatience : entry.give_up_at;
+  context_.actions.emplace_back(EvictPod{.pod = entry.pod, .round = number});
+}
+
+void Evictor::proceed(std::uint64_t number) {
+  Round& round = rounds_.at(number);
+  if (round.open == 0) {
+    rounds_.erase(number);
+    return;
+  }
+  Time next = kNever;
+  for (Entry& entry : round.entries) {
+    if (entry.step != Step::Waiting && entry.step != Step::Expected) {
+      continue;
+    }
+    if (entry.give_up_at <= context_.now) {
+      if (entry.step == Step::Waiting) {
+        shield(*entry.task);
+      }
+      close(round, entry, Step::Spared);
+      abandon(number);
+      return;
+    }
+    next = std::min(next, entry.give_up_at);
+    const bool cued = !entry.follows || round.entries[*entry.breaker].step == Step::Gone;
+    if (entry.step == Step::Expected || round.probing > 0 || !cued) {
+      continue;
+    }
+    if (context_.stale || entry.retry_at > context_.now) {
+      next = std::min(next, std::max(entry.retry_at, context_.now + kFirstRetry));
+    } else {
+      send(number, entry);
+    }
+  }
+  if (next != kNever) {
+    retries_.set(number, next);
+  }
+}
+
+void Evictor::advance() {
+  context_.stirs += cascades_.advance(context_.now) ? 1U : 0U;
+  while (const auto task = shield_ends_.take_due(context_.now)) {
+    shielded_.erase(*task);
+    ++context_.stirs;
+  }
+  while (const auto number = retries_.take_due(context_.now)) {
+    proceed(*number);
+  }
+}
+
+void Evictor::describe(std::uint64_t number, DisplacementView& view) const {
+  const auto found = rounds_.find(number);
+  if (found == rounds_.end()) {
+    return;
+  }
+  const Round& round = found->second;
+  view.cause = name_of(round.warrant.cause);
+  view.budget_violations = round.warrant.budget_violations;
+  for (std::size_t i = 0; i < round.entries.size(); ++i) {
+    const Entry& entry = round.entries[i];
+    view.jobs_broken += entry.breaker == i ? 1 : 0;
+    if (entry.task != nullptr) {
+      view.victims.push_back(view_of({.task = entry.task, .chosen = !entry.follows}));
+    }
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "timers.hpp"
+#include "effects/eviction_cycles.hpp"
+#include "context.hpp"
+#include "muster/core/views.hpp"
+#include "muster/policy/victim_set.hpp"
+
+namespace muster {
+
+enum class Cause : std::uint8_t { Reclaim, Priority, Group, Exclusive, Quota, Rollback, Count };
+
+std::string_view name_of(Cause cause);
+
+/// Why pods are evicted, and for whom.
+struct Warrant {
+  Cause cause = Cause::Priority;
+  std::string beneficiary;
+  Symbol job;  ///< the beneficiary's; empty for a rollback
+  /// kube-scheduler deletes the victims on this node itself. Null for Muster's own loop.
+  const NodeState* schedulers_node = nullptr;
+  std::int64_t budget_violations = 0;
+};
+
+VictimView view_of(const Victim& victim);
+
+/// Carries out one round of evictions for each plan: a dry run for every victim, then the chosen
+/// ones, then the rest of each job once it is seen to be broken.
+class Evictor {
+ public:
+  explicit Evictor(Context& context) : context_(context) {}
+
+  /// Dooms the victims, and returns the round's number.
+  std::uint64_t begin(const std::vector<Victim>& victims, Warrant warrant);
+  /// Records what would happen, for `--evictions dry-run`.
+  void rehearse(const std::vector<Victim>& victims, const Warrant& warrant);
+  /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
+  void cancel(std::uint64_t number);
+  /// For a cache that has gone stale: no round may start on what it showed.
+  void abandon_all();
+  /// For a standby, which evicts nobody more.
+  void forget_all();
+
+  void review(Task& task);
+  void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
+  void advance();
+  [[nodiscard]] Time next_due() const {
+    return std::min({retries_.next(), shield_ends_.next(), cascades_.next_due()});
+  }
+
+  /// Rounds that could not be carried out since the last call.
+  std::vector<std::uint64_t> take_abandoned() { return std::exchange(abandoned_, {}); }
+  [[nodiscard]] const std::unordered_set<const Task*>& shielded() const { return shielded_; }
+  [[nodiscard]] const Cascades& cascades() const { return cascades_; }
+  [[nodiscard]] bool is_evicting(const Task& task) const { return round_of_.contains(&task); }
+  /// Whether `cancel` would spare anyone.
+  [[nodiscard]] bool may_spare(std::uint64_t number) const;
+  /// Fills in the cause and the victims that are not terminating yet.
+  void describe(std::uint64_t number, DisplacementView& view) const;
+
+ private:
+  enum class Step : std::uint8_t {
+    Probing,   ///< its dry run is on its way
+    Waiting,   ///< for the other dry runs, its job's breaker, or a retry
+    Sent,      ///< its Eviction is on its way
+    Expected,  ///< its Eviction was accepted, or kube-scheduler is to delete it
+    Gone,      ///< seen terminating or gone
+    Spared,
+  };
+  struct Entry {
+    Task* task = nullptr;  ///< null once it is Gone or Spared
+    PodRef pod;
+    Step step = Step::Waiting;
+    std::optional<std::size_t> breaker;
+    bool follows = false;
+    bool announced = false;
+    int attempts = 0;
+    Time retry_at = Time::min();
+    Time give_up_at = kNever;
+  };
+  struct Round {
+    Warrant warrant;
+    std::vector<Entry> entries;
+    std::size_t probing = 0;
+    std::size_t open = 0;
+    bool cancelled = false;
+  };
+  struct Position {
+    std::uint64_t round = 0;
+    std::size_t entry = 0;
+  };
+
+  void proceed(std::uint64_t number);
+  void send(std::uint64_t number, Entry& entry);
+  void probed(std::uint64_t number, Entry& entry, EvictionResult result,
+              const std::string& message);
+  void close(Round& round, Entry& entry, Step step);
+  void abandon(std::uint64_t number);
+  void announce(const Round& round, Entry& entry);
+  void shield(const Task& task);
+  [[nodiscard]] static bool is_committed(const Round& round, const Entry& entry);
+
+  Context& context_;
+  std::map<std::uint64_t, Round> rounds_;
+  std::unordered_map<const Task*, Position> round_of_;
+  Agenda<std::uint64_t> retries_;
+  std::vector<std::uint64_t> abandoned_;
+  std::uint64_t last_round_ = 0;
+
+  std::unordered_set<const Task*> shielded_;
+  std::unordered_map<const Task*, int> refusals_;
+  Agenda<const Task*> shield_ends_;
+  Cascades cascades_;
+};
+
+}  // namespace muster

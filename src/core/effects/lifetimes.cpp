@@ -1,0 +1,74 @@
+#include "effects/lifetimes.hpp"
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kClaim = 30s;
+/// kube-scheduler waits up to ten minutes for volumes, and with no bind verb nothing checks again.
+constexpr Duration kClaimWithVolumes = 11min;
+constexpr Duration kUnwatched = 60s;
+constexpr Duration kPastGracePeriod = 30s;
+constexpr Duration kRememberDeletion = 30s;
+
+}  // namespace
+
+void Lifetimes::note_claim(Task& task, bool bind_follows) {
+  claims_.set(&task,
+              context_.now + (task.pod.has_claims && !bind_follows ? kClaimWithVolumes : kClaim));
+}
+
+void Lifetimes::review(Task& task) {
+  const Time now = context_.now;
+  if (task.state != TaskState::Assumed || task.gone) {
+    claims_.cancel(&task);
+  }
+  if (task.watched || task.gone) {
+    unwatched_.cancel(&task);
+  } else {
+    unwatched_.set(&task, now + kUnwatched);
+  }
+  if (task.state == TaskState::Releasing && !task.stuck && !task.gone) {
+    // Never before now, so that a clock that is ahead of the API server's does no harm.
+    const Time due = std::max(*task.pod.deletion, now) + kPastGracePeriod;
+    if (terminating_.when(&task) > due) {
+      terminating_.set(&task, due);
+    }
+  } else {
+    terminating_.cancel(&task);
+  }
+  if (task.gone && task.watched) {
+    deleted_.set(task.pod.uid, now + kRememberDeletion);
+  }
+}
+
+void Lifetimes::advance() {
+  Cache& cache = context_.cache;
+  const Time now = context_.now;
+  while (const auto task = claims_.take_due(now)) {
+    cache.release(**task);
+  }
+  while (const auto task = unwatched_.take_due(now)) {
+    if ((*task)->state == TaskState::Pending && !(*task)->seat) {
+      cache.forget(**task);
+    } else {
+      unwatched_.set(*task, now + kUnwatched);
+    }
+  }
+  while (const auto task = terminating_.take_due(now)) {
+    if (context_.stale) {
+      terminating_.set(*task, now + kPastGracePeriod);  // it may be long gone
+    } else if ((*task)->state == TaskState::Releasing && !(*task)->gone) {
+      cache.set_stuck(**task);
+    }
+  }
+  while (deleted_.take_due(now)) {
+  }
+}
+
+Time Lifetimes::next_due() const {
+  return std::min({claims_.next(), unwatched_.next(), terminating_.next(), deleted_.next()});
+}
+
+}  // namespace muster

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "timers.hpp"
+#include "context.hpp"
+
+namespace muster {
+
+/// Ends what nothing else would: claims that no bind follows, pods that the watch never shows, and
+/// the hope that a terminating pod will soon be gone.
+class Lifetimes {
+ public:
+  explicit Lifetimes(Context& context) : context_(context) {}
+
+  /// Filter has just passed the task. `bind_follows` is whether the bind verb is registered.
+  void note_claim(Task& task, bool bind_follows);
+  void review(Task& task);
+  /// A verb may arrive after the watch has shown its pod's deletion.
+  [[nodiscard]] bool was_deleted(const std::string& uid) const { return deleted_.has(uid); }
+
+  void advance();
+  [[nodiscard]] Time next_due() const;
+
+ private:
+  Context& context_;
+  Agenda<Task*> claims_;
+  Agenda<Task*> unwatched_;
+  Agenda<Task*> terminating_;
+  Agenda<std::string> deleted_;
+};
+
+}  // namespace muster

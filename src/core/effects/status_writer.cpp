@@ -1,0 +1,77 @@
+#include "effects/status_writer.hpp"
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kGather = 200ms;
+/// After a write the object is left alone this long. Then it is compared again, so a write that
+/// failed is repeated.
+constexpr Duration kBetweenWrites = 1s;
+/// However many queues change, their statuses take little of the API server's time.
+constexpr Duration kBetweenQueues = 20ms;
+
+GroupStatus status_of(const Group& group, GroupApi api) {
+  const GroupPhase phase = group.phase();
+  return {.phase = phase == GroupPhase::Failed && api == GroupApi::Volcano ? GroupPhase::Finished
+                                                                           : phase,
+          .running = group.roll.bound,
+          .succeeded = group.roll.succeeded,
+          .failed = group.roll.failed};
+}
+
+}  // namespace
+
+void StatusWriter::review(const Group& group) {
+  if (group.object() == nullptr) {
+    groups_.cancel(&group);
+  } else if (!groups_.has(&group)) {
+    groups_.set(&group, context_.now + kGather);
+  }
+}
+
+void StatusWriter::review_queue(const Symbol& name) {
+  if (!queues_.has(name)) {
+    queues_.set(name, context_.now + kGather);
+  }
+}
+
+void StatusWriter::write(const Group& group) {
+  for (const auto& object : group.objects) {
+    if (object && object->status != status_of(group, object->api)) {
+      context_.actions.emplace_back(WriteGroupStatus{.api = object->api,
+                                                     .ns = group.ns,
+                                                     .name = group.name,
+                                                     .status = status_of(group, object->api)});
+      groups_.set(&group, context_.now + kBetweenWrites);
+    }
+  }
+}
+
+void StatusWriter::write_queue(const Symbol& name) {
+  const QueueState* state = context_.cache.queues().find(name);
+  if (state == nullptr) {
+    return;
+  }
+  if (QueueStatus status = status_of(*state); status != state->queue.status) {
+    context_.actions.emplace_back(WriteQueueStatus{.name = name, .status = std::move(status)});
+    queues_.set(name, context_.now + kBetweenWrites);
+    next_queue_write_ = context_.now + kBetweenQueues;
+  }
+}
+
+void StatusWriter::advance() {
+  while (const auto group = groups_.take_due(context_.now)) {
+    write(**group);
+  }
+  while (next_queue_write_ <= context_.now && queues_.next() <= context_.now) {
+    write_queue(*queues_.take_due(context_.now));
+  }
+}
+
+Time StatusWriter::next_due() const {
+  return std::min(groups_.next(), std::max(queues_.next(), next_queue_write_));
+}
+
+}  // namespace muster

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "timers.hpp"
+#include "context.hpp"
+
+namespace muster {
+
+/// Writes each PodGroup's and Queue's status when it differs from what the watch shows. Changes
+/// that come close together make one write.
+class StatusWriter {
+ public:
+  explicit StatusWriter(Context& context) : context_(context) {}
+
+  void review(const Group& group);
+  void review_queue(const Symbol& name);
+  void advance();
+  [[nodiscard]] Time next_due() const;
+
+ private:
+  void write(const Group& group);
+  void write_queue(const Symbol& name);
+
+  Context& context_;
+  Agenda<const Group*> groups_;
+  Agenda<Symbol> queues_;
+  Time next_queue_write_;
+};
+
+}  // namespace muster

@@ -1,0 +1,239 @@
+#include "effects/waker.hpp"
+
+#include "muster/policy/rank.hpp"
+#include "judge/reasons.hpp"
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kAfterSilence = 2s;
+constexpr Duration kAfterRefusal = 100ms;
+constexpr Duration kLongestWithSeat = 8s;
+constexpr Duration kLongestWithoutSeat = 30s;
+
+/// Most pods are placed sooner, and need no explanation.
+constexpr Duration kBeforeExplaining = 1s;
+constexpr Duration kBetweenExplanations = 250ms;
+constexpr std::size_t kPodsEachTime = 200;
+constexpr std::size_t kEventsEachTime = 20;
+
+}  // namespace
+
+Waker::Waiter& Waker::waiter_of(Task& task) {
+  const auto [entry, added] = waiters_.try_emplace(&task);
+  if (added) {
+    entry->second.since = context_.now;
+    entry->second.in_rotation = rotation_.insert(rotation_.end(), &task);
+  }
+  return entry->second;
+}
+
+void Waker::note_refusal(Task& task, std::string reason) {
+  Waiter& waiter = waiter_of(task);
+  waiter.refused = true;
+  waiter.told = std::move(reason);
+  if (waiter.errand.write == Errand::Write::Wake) {
+    errands_.set(&task,
+                 context_.now + back_off(kAfterRefusal, waiter.attempts - 1, kLongestWithSeat));
+  }
+  context_.cache.touch(task);
+}
+
+void Waker::note_pass(const Task& task) {
+  if (const auto found = waiters_.find(&task); found != waiters_.end()) {
+    found->second.refused = false;
+    found->second.told.clear();
+  }
+}
+
+void Waker::note_preemption(Task& task) {
+  Waiter& waiter = waiter_of(task);
+  waiter.nominated = true;
+  waiter.errand = errand_for(task, waiter);
+  errands_.set(&task, context_.now + kAfterSilence);
+}
+
+void Waker::inherit(Task& task) {
+  Waiter& waiter = waiter_of(task);
+  waiter.refused |= task.pod.unschedulable;
+  waiter.nominated |= !task.pod.nominated_node.empty();
+  waiter.errand = {};
+}
+
+bool Waker::was_refused(const Task& task) const {
+  const auto found = waiters_.find(&task);
+  return found != waiters_.end() && found->second.refused;
+}
+
+Time Waker::oldest_waiting() const {
+  Time oldest = kNever;
+  for (const auto& [task, waiter] : waiters_) {
+    if (task->waiting()) {
+      oldest = std::min(oldest, task->pod.created == Time{} ? waiter.since : task->pod.created);
+    }
+  }
+  return oldest;
+}
+
+Waker::Errand Waker::errand_for(const Task& task, const Waiter& waiter) const {
+  using Write = Errand::Write;
+  const Pod& pod = task.pod;
+  if (task.state != TaskState::Pending || !task.watched || !context_.active()) {
+    return {};
+  }
+  if (pod.gated && (task.gate_opened || task.has_seat(SeatKind::Ready))) {
+    return {.write = Write::OpenGate};
+  }
+  if (task.seat && task.seat->kind != SeatKind::Starving) {
+    const Symbol& node = task.seat->node->node.name;
+    if (task.has_seat(SeatKind::Ready) && waiter.refused) {
+      return {.write = Write::Wake, .node = node};
+    }
+    // It holds the room inside kube-scheduler too, and tells a later process whom the room is for.
+    const bool wanted = task.has_seat(SeatKind::Awaited) || !pod.nominated_node.empty();
+    return wanted && pod.nominated_node != node ? Errand{.write = Write::Nominate, .node = node}
+                                                : Errand{};
+  }
+  if (waiter.nominated && !pod.nominated_node.empty()) {
+    return {.write = Write::ClearNomination};
+  }
+  // Work that backs off gets no seat, but a pod that goes alone may be placed without one.
+  const Work* work = line_.owner_of(task);
+  const bool alone = work != nullptr && (work->task != nullptr || work->stage == Stage::Finishing);
+  return alone && waiter.refused && work->setbacks.retry_at > context_.now
+             ? Errand{.write = Write::Retry}
+             : Errand{};
+}
+
+void Waker::review(Task& task) {
+  if (!task.waiting() && (task.state != TaskState::Binding || task.gone) &&
+      (!task.pod.gated_by_other || task.gone)) {
+    if (const auto found = waiters_.find(&task); found != waiters_.end()) {
+      rotation_.erase(found->second.in_rotation);
+      waiters_.erase(found);
+      errands_.cancel(&task);
+    }
+    return;
+  }
+  Waiter& waiter = waiter_of(task);
+  if (Work* work = waiter.refused ? line_.find(task) : nullptr;
+      work != nullptr && work->lane != nullptr && !std::exchange(work->lane->takes_turns, true)) {
+    line_.mark_due(*work->lane);
+  }
+  if (Errand errand = errand_for(task, waiter); errand != waiter.errand) {
+    waiter.errand = std::move(errand);
+    // kube-scheduler clears a nomination whenever it is refused, so the two must not race freely.
+    const bool rested = waiter.last_write + kLongestWithoutSeat < context_.now;
+    const bool fresh = rested || waiter.errand.write == Errand::Write::Wake ||
+                       waiter.errand.write == Errand::Write::OpenGate;
+    waiter.attempts = fresh ? 0 : waiter.attempts;
+    const bool urgent = fresh || waiter.errand.write == Errand::Write::ClearNomination;
+    errands_.set(&task, urgent ? context_.now
+                               : waiter.last_write +
+                                     back_off(kAfterRefusal, waiter.attempts, kLongestWithSeat));
+  }
+}
+
+void Waker::wake(const Task& task, const Symbol& node) {
+  context_.actions.emplace_back(
+      WakePod{.pod = ref_of(task.pod),
+              .node = node,
+              .stamp = std::to_string(context_.now.time_since_epoch().count()) + "-" +
+                       std::to_string(++wakes_)});
+}
+
+bool Waker::does_better_unnominated(const Task& task) const {
+  const Work& work = *line_.owner_of(task);
+  if (work.group != nullptr) {
+    // Nominations keep members off each other's seats, which may be why the last hold failed.
+    return work.setbacks.failures > 0;
+  }
+  // A nominated pod is tried on that node alone, which would override its preferences.
+  return !work.has_firm_seats() && has_scored_preference(task);
+}
+
+void Waker::run_errand(Task& task, Waiter& waiter) {
+  using Write = Errand::Write;
+  waiter.errand = errand_for(task, waiter);
+  const Errand& errand = waiter.errand;
+  if (errand.write == Write::None) {
+    return;
+  }
+  if (errand.write == Write::OpenGate) {
+    context_.actions.emplace_back(OpenGate{.pod = ref_of(task.pod)});
+    if (!task.gate_opened) {
+      context_.cache.set_gate_opened(task, true);
+    }
+  } else if (errand.write == Write::ClearNomination) {
+    context_.actions.emplace_back(ClearNomination{.pod = ref_of(task.pod)});
+  } else {
+    const bool free_to_choose =
+        errand.write == Write::Wake && waiter.attempts == 0 && does_better_unnominated(task);
+    waiter.nominated |= !errand.node.empty();
+    wake(task, free_to_choose ? Symbol{} : errand.node);
+  }
+  waiter.last_write = context_.now;
+  errands_.set(&task, context_.now + back_off(kAfterSilence, waiter.attempts++,
+                                              task.seat ? kLongestWithSeat : kLongestWithoutSeat));
+}
+
+bool Waker::explain(const Task& task, Waiter& waiter) {
+  if (task.state != TaskState::Pending || !task.watched || task.pod.gated_by_other) {
+    return false;
+  }
+  if (waiter.since + kBeforeExplaining > context_.now) {
+    lap_version_ = 0;  // another lap is needed
+    return false;
+  }
+  const std::optional<Refusal> reason = known_reason(context_, line_, task);
+  // Of a lone pod that lacks only nodes, kube-scheduler's own message says more.
+  const bool adds_nothing =
+      !reason || reason->rule == Rule::InLine ||
+      (reason->rule == Rule::NoRoom && reason->group.empty() && !task.gated());
+  const std::string text = adds_nothing ? "" : describe(*reason);
+  if (text.empty() || text == waiter.told || text == waiter.explained) {
+    return false;
+  }
+  waiter.explained = text;
+  context_.actions.emplace_back(
+      RecordEvent{.pod = ref_of(task.pod), .reason = "Waiting", .message = text});
+  if (waiter.refused && !task.seat && (!reason->group.empty() || !reason->queue.empty())) {
+    wake(task, {});  // so that its condition gets the new text
+  }
+  return true;
+}
+
+void Waker::explain_some(bool busy) {
+  last_explained_ = context_.now;
+  if (left_in_lap_ == 0) {
+    left_in_lap_ = rotation_.size();
+    lap_version_ = context_.version();
+  }
+  left_in_lap_ = std::min(left_in_lap_, rotation_.size());
+  std::size_t events = busy ? 1 : kEventsEachTime;
+  for (std::size_t pods = 0; pods < kPodsEachTime && events > 0 && left_in_lap_ > 0; ++pods) {
+    Task* task = rotation_.front();
+    rotation_.splice(rotation_.end(), rotation_, rotation_.begin());
+    --left_in_lap_;
+    events -= explain(*task, waiters_.at(task)) ? 1U : 0U;
+  }
+}
+
+void Waker::advance(bool busy) {
+  while (const auto task = errands_.take_due(context_.now)) {
+    run_errand(**task, waiters_.at(*task));
+  }
+  if (next_due() <= context_.now) {
+    explain_some(busy);
+  }
+}
+
+Time Waker::next_due() const {
+  const bool lap_due =
+      !rotation_.empty() && (left_in_lap_ > 0 || lap_version_ != context_.version());
+  return std::min(errands_.next(), lap_due ? last_explained_ + kBetweenExplanations : kNever);
+}
+
+}  // namespace muster

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <unordered_map>
+
+#include "timers.hpp"
+#include "backlog/backlog.hpp"
+
+namespace muster {
+
+/// kube-scheduler cannot see Muster's state, so this writes it to waiting pods: it wakes those
+/// whose refusal no longer holds, sets and clears nominations, opens gates, and says why pods wait.
+/// It repeats each write, backing off, until the write has had its effect.
+class Waker {
+ public:
+  Waker(Context& context, Line& line) : context_(context), line_(line) {}
+
+  void note_refusal(Task& task, std::string reason);
+  void note_pass(const Task& task);
+  /// kube-scheduler nominates a pod itself after the preempt verb.
+  void note_preemption(Task& task);
+  /// An earlier process may have refused or nominated this pod.
+  void inherit(Task& task);
+  [[nodiscard]] bool was_refused(const Task& task) const;
+  /// The creation of the oldest pod that waits; `kNever` if none does.
+  [[nodiscard]] Time oldest_waiting() const;
+
+  void review(Task& task);
+  /// While `busy`, Bindings are flowing, and few reasons are written.
+  void advance(bool busy);
+  [[nodiscard]] Time next_due() const;
+
+ private:
+  /// The write that a pod needs now.
+  struct Errand {
+    enum class Write : std::uint8_t { None, OpenGate, Wake, Nominate, ClearNomination, Retry };
+    Write write = Write::None;
+    Symbol node;
+    friend bool operator==(const Errand&, const Errand&) = default;
+  };
+  struct Waiter {
+    bool refused = false;
+    bool nominated = false;  ///< its nomination is Muster's to clear
+    Errand errand;
+    int attempts = 0;
+    Time last_write = Time::min();
+    Time since;
+    std::string told;       ///< by filter
+    std::string explained;  ///< by an Event
+    std::list<Task*>::iterator in_rotation;
+  };
+
+  Waiter& waiter_of(Task& task);
+  [[nodiscard]] Errand errand_for(const Task& task, const Waiter& waiter) const;
+  [[nodiscard]] bool does_better_unnominated(const Task& task) const;
+  void run_errand(Task& task, Waiter& waiter);
+  void wake(const Task& task, const Symbol& node);
+  void explain_some(bool busy);
+  bool explain(const Task& task, Waiter& waiter);
+
+  Context& context_;
+  Line& line_;
+  std::unordered_map<const Task*, Waiter> waiters_;
+  Agenda<Task*> errands_;
+  std::uint64_t wakes_ = 0;
+
+  // Reasons are written by going round the waiting pods, so no event costs a write for each.
+  std::list<Task*> rotation_;
+  std::size_t left_in_lap_ = 0;
+  std::uint64_t lap_version_ = 0;
+  Time last_explained_;
+};
+
+}  // namespace muster

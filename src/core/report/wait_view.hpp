@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "backlog/backlog.hpp"
+#include "muster/core/views.hpp"
+
+namespace muster {
+
+/// Why the work waits, with live quota figures. Call `Line::number` first.
+std::optional<WaitView> wait_view(const Context& context, const Work& work, Time now);
+/// The task must have a seat.
+SeatView seat_view(const Task& task);
+
+}  // namespace muster
