@@ -68,7 +68,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
 void audit_node(const NodeState& state, Differences& out) {
   const std::string what = "node " + state.node.name.str();
   Occupancy counted;
-  counted.ledger.add(Stake::Allocatable, state.node.allocatable, 1);
+  counted.ledger.add(RoomUse::Allocatable, state.node.allocatable, 1);
   std::set<Symbol> jobs;
   for (const auto& occupant : state.occupancy.occupants) {
     const auto footprint = footprint_of(*occupant.task);
@@ -76,7 +76,7 @@ void audit_node(const NodeState& state, Differences& out) {
       out.push_back(what + " lists pod " + full_name(occupant.task->pod) + ", which is not there");
       continue;
     }
-    counted.add(*occupant.task, footprint->stake);
+    counted.add(*occupant.task, footprint->use);
     jobs.insert(occupant.task->traits.job);
   }
   jobs.erase(Symbol{});
@@ -85,16 +85,16 @@ void audit_node(const NodeState& state, Differences& out) {
   compare(out, what + " jobs", kept.jobs, std::ssize(jobs));
   compare(out, what + " exclusive pods", kept.exclusive, counted.exclusive);
   compare(out, what + " repelling pods", kept.repelling, counted.repelling);
-  compare(out, what + " seats", kept.seats, counted.seats);
+  compare(out, what + " seats", kept.reservations, counted.reservations);
 }
 
 void audit_group(const Group& group, Differences& out) {
   const std::string what = "group " + group.full_name.str();
-  Roll counted;
+  MemberCounts counted;
   for (const Task* task : group.tasks) {
     counted.count(*task, 1);
   }
-  if (counted != group.roll) {
+  if (counted != group.counts) {
     out.push_back(what + " has a roll that differs from its pods");
   }
   compare(out, what + " hold", group.hold, group.due_hold());

@@ -123,7 +123,7 @@ void Cache::put(Node node) {
 
 void Cache::set_node(NodeState& state, Node node, bool present) {
   const auto count_size = [&](int sign) {
-    state.occupancy.ledger.add(Stake::Allocatable, state.node.allocatable, sign);
+    state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
     queues_.resize_cluster(state.node.allocatable, sign);
   };
   const Symbol app_before = dedicated_app(state);
@@ -132,8 +132,8 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
   state.present = present;
   state.dedicated = dedication_of(state.node);
   count_size(1);
-  changes_.rules |= count_telling(dedicated_app(state), 1);
-  count_telling(app_before, -1);
+  changes_.rules |= count_placement_use(dedicated_app(state), 1);
+  count_placement_use(app_before, -1);
 
   changes_.freed.push_back(&state);
   changes_.shaken.push_back(&state);
@@ -215,7 +215,7 @@ void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup>
     return;
   }
   if (!same_object) {
-    group.had_pods = group.roll.waiting + group.roll.held > 0 || group.has_member_on_node();
+    group.had_pods = group.counts.waiting + group.counts.held > 0 || group.has_member_on_node();
     group.outcome = group.run.running ? group.outcome : std::nullopt;
     if (synced_) {
       group.recall_phase();
@@ -274,12 +274,13 @@ void Cache::remove(const Removal& removal) {
   }
 }
 
-void Cache::keep(const Symbol& leaf, const QueueState& top, const Keep& keep) {
-  queues_.keep(leaf, top, keep);
+void Cache::reserve_quota(const Symbol& leaf, const QueueState& top,
+                          const QuotaReservation& kept_quota) {
+  queues_.reserve_quota(leaf, top, kept_quota);
 }
 
-void Cache::drop_keep(const Symbol& leaf, std::uint64_t serial) {
-  queues_.drop_keep(leaf, serial);
+void Cache::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
+  queues_.drop_quota_reservation(leaf, serial);
   ++version_;
 }
 

@@ -35,9 +35,9 @@ void follow_pod(Task& task, NodeState* node) {
   } else {
     return;
   }
-  task.seat.reset();
+  task.reservation.reset();
   task.issued = false;
-  task.doomed = task.doomed && task.state == TaskState::Bound;
+  task.evicting = task.evicting && task.state == TaskState::Bound;
 }
 
 /// How strongly a charge counts against others.
@@ -89,8 +89,8 @@ void Cache::note_release(const Holding& before, const Holding& after) {
     }
   }
   const bool had_room = before.footprint && before.node() == after.node() &&
-                        kResidents.with(Stake::Reserved).has(before.footprint->stake);
-  if (after.footprint && kResidents.has(after.footprint->stake) && !had_room) {
+                        kResidents.with(RoomUse::Reserved).has(before.footprint->use);
+  if (after.footprint && kResidents.has(after.footprint->use) && !had_room) {
     changes_.shaken.push_back(after.node());
   }
   const bool moved = before.account != after.account && before.charge;
@@ -134,7 +134,7 @@ Task& Cache::insert(Pod pod, bool watched) {
   task.pod = std::move(pod);
   task.traits = traits_of(task.pod, settings_);
   task.watched = watched;
-  count_telling(task.pod, task.traits, 1);
+  count_placement_use(task.pod, task.traits, 1);
   attach(task);
   // It starts out holding nothing, so that one ordinary change counts it in.
   task.gone = true;
@@ -147,8 +147,8 @@ Task& Cache::insert(Pod pod, bool watched) {
 
 void Cache::adopt(Task& task, Pod pod) {
   Traits traits = traits_of(pod, settings_);
-  count_telling(pod, traits, 1);
-  count_telling(task.pod, task.traits, -1);
+  count_placement_use(pod, traits, 1);
+  count_placement_use(task.pod, task.traits, -1);
   const Holding before{task};
   const bool reshaped = pod.request != task.pod.request || pod.labels != task.pod.labels;
   change(task, [&] {
@@ -195,13 +195,13 @@ void Cache::detach(Task& task) {
 }
 
 void Cache::forget(Task& task) {
-  count_telling(task.pod, task.traits, -1);
+  count_placement_use(task.pod, task.traits, -1);
   change(task, [&] {
     detach(task);
     task.gone = true;
-    task.seat.reset();
+    task.reservation.reset();
     task.node = nullptr;
-    task.doomed = false;
+    task.evicting = false;
   });
   gone_tasks_.push_back(&task);
 }
@@ -210,7 +210,7 @@ void Cache::assume(Task& task, NodeState& node) {
   change(task, [&] {
     task.state = TaskState::Assumed;
     task.node = &node;
-    task.seat = task.seat ? std::optional{Seat{.node = &node}} : std::nullopt;
+    task.reservation = task.reservation ? std::optional{Reservation{.node = &node}} : std::nullopt;
   });
 }
 
@@ -218,7 +218,7 @@ void Cache::bind(Task& task, NodeState& node) {
   change(task, [&] {
     task.state = TaskState::Binding;
     task.node = &node;
-    task.seat = task.seat ? std::optional{Seat{.node = &node}} : std::nullopt;
+    task.reservation = task.reservation ? std::optional{Reservation{.node = &node}} : std::nullopt;
   });
 }
 
@@ -234,22 +234,22 @@ void Cache::release(Task& task) {
   });
 }
 
-void Cache::seat(Task& task, NodeState& node, SeatKind kind) {
+void Cache::reserve(Task& task, NodeState& node, ReservationKind kind) {
   change(task, [&] {
-    task.seat = Seat{.node = &node, .kind = kind};
+    task.reservation = Reservation{.node = &node, .kind = kind};
     task.node = task.state == TaskState::Assumed ? &node : task.node;
   });
 }
 
-void Cache::unseat(Task& task) {
-  if (task.seat) {
-    change(task, [&] { task.seat.reset(); });
+void Cache::unreserve(Task& task) {
+  if (task.reservation) {
+    change(task, [&] { task.reservation.reset(); });
   }
 }
 
-void Cache::set_doomed(Task& task, bool doomed) {
+void Cache::set_evicting(Task& task, bool evicting) {
   if (task.state == TaskState::Bound && !task.gone) {
-    change(task, [&] { task.doomed = doomed; });
+    change(task, [&] { task.evicting = evicting; });
     changes_.shaken.push_back(task.node);
   }
 }
@@ -269,25 +269,25 @@ void Cache::set_admission(Group& group, Admission admission) {
   }
 }
 
-void Cache::count_telling(const Pod& pod, const Traits& traits, int sign) {
+void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) {
   if (traits.exclusivity == Exclusivity::App) {
-    count_telling(traits.app, sign);
+    count_placement_use(traits.app, sign);
   }
   for (const AntiAffinityTerm& term : pod.constraints.anti_affinity) {
     for (const Requirement& requirement : term.pods) {
-      changes_.rules |= count_telling(requirement.key, sign);
+      changes_.rules |= count_placement_use(requirement.key, sign);
     }
   }
 }
 
 /// True if the symbol has just become telling.
-bool Cache::count_telling(const Symbol& symbol, int sign) {
+bool Cache::count_placement_use(const Symbol& symbol, int sign) {
   if (symbol.empty()) {
     return false;
   }
-  const std::int64_t uses = telling_[symbol] += sign;
+  const std::int64_t uses = placement_uses_[symbol] += sign;
   if (uses == 0) {
-    telling_.erase(symbol);
+    placement_uses_.erase(symbol);
   }
   return sign > 0 && uses == 1;
 }

@@ -30,8 +30,8 @@ void Cache::count(Task& task, int sign) {
   }
   if (const auto footprint = footprint_of(task)) {
     Occupancy& occupancy = footprint->node->occupancy;
-    sign > 0 ? occupancy.add(task, footprint->stake) : occupancy.remove(task);
-    capacity_version_ += footprint->stake == Stake::Pinned ? 1 : 0;
+    sign > 0 ? occupancy.add(task, footprint->use) : occupancy.remove(task);
+    capacity_version_ += footprint->use == RoomUse::NodeBound ? 1 : 0;
   }
   Usage change;
   if (const auto charge = charge_of(task)) {
@@ -39,7 +39,7 @@ void Cache::count(Task& task, int sign) {
   }
   post(*task.account, change, task.waiting() && task.state == TaskState::Pending ? sign : 0);
   if (task.group != nullptr) {
-    task.group->roll.count(task, sign);
+    task.group->counts.count(task, sign);
     if (is_member(task)) {
       count_account(*task.group, task.account, sign);
     }
@@ -59,8 +59,8 @@ void Cache::index_bound(Task& task, int sign) {
   if (priorities_[pod.priority] == 0) {
     priorities_.erase(pod.priority);
   }
-  if (task.doomed) {
-    list_in(doomed_, task, sign);
+  if (task.evicting) {
+    list_in(evicting_, task, sign);
   }
   if (task.group == nullptr && !pod.controller.kind.empty()) {
     JobTasks& job = jobs_[task.traits.job];
@@ -165,8 +165,8 @@ const std::set<Task*, ByAge>* Cache::dependents(const Task& owner) const {
   return found == dependents_.end() ? nullptr : &found->second.tasks;
 }
 
-bool Cache::has_leaving() const {
-  return queues_.cluster().usage[pods_resource()][Charge::Leaving] > 0;
+bool Cache::has_terminating() const {
+  return queues_.cluster().usage[pods_resource()][Charge::Terminating] > 0;
 }
 
 }  // namespace muster

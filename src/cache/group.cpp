@@ -17,7 +17,7 @@ std::int32_t parse_min_member(const Symbol& text) {
   return error == std::errc{} && end == digits.end() ? std::max(size, 0) : 0;
 }
 
-void Roll::count(const Task& task, int sign) {
+void MemberCounts::count(const Task& task, int sign) {
   if (const auto charge = charge_of(task)) {
     usage.add(*charge, task.pod.request, sign);
   }
@@ -29,7 +29,7 @@ void Roll::count(const Task& task, int sign) {
   }
   if (task.state == TaskState::Bound) {
     bound += sign;
-    doomed += task.doomed ? sign : 0;
+    evicting += task.evicting ? sign : 0;
   } else if (task.state == TaskState::Binding) {
     (task.issued ? issued : held) += sign;
   } else {
@@ -57,8 +57,8 @@ std::optional<std::int32_t> Group::min_member() const {
   if (const PodGroup* stated = object()) {
     return stated->spec.problem.empty() ? std::optional{stated->spec.min_member} : std::nullopt;
   }
-  if (roll.sizes.size() == 1 && roll.sizes.begin()->first > 0) {
-    return roll.sizes.begin()->first;
+  if (counts.sizes.size() == 1 && counts.sizes.begin()->first > 0) {
+    return counts.sizes.begin()->first;
   }
   return std::nullopt;
 }
@@ -70,7 +70,7 @@ GroupPhase Group::phase() const {
   if (has_member_on_node() || admission == Admission::Admitted) {
     return GroupPhase::Inqueue;
   }
-  return roll.waiting > 0 ? GroupPhase::Pending : outcome.value_or(GroupPhase::Pending);
+  return counts.waiting > 0 ? GroupPhase::Pending : outcome.value_or(GroupPhase::Pending);
 }
 
 Resources Group::floor() const {
@@ -86,11 +86,11 @@ Usage Group::due_hold() const {
   if (!admitted && !has_member_on_node()) {
     return due;
   }
-  const bool stays = admitted || roll.staying() > 0;
+  const bool stays = admitted || counts.staying() > 0;
   for (const auto& [resource, amount] : floor()) {
-    const Usage::Row& members = roll.usage[resource];
+    const Usage::Row& members = counts.usage[resource];
     const Amount later = std::max<Amount>(0, amount - members.sum(used_at(Horizon::Later)));
-    const Amount now = std::max<Amount>(0, later - members[Charge::Leaving]);
+    const Amount now = std::max<Amount>(0, later - members[Charge::Terminating]);
     const Amount awaited = admission == Admission::Awaited ? now : 0;
     due.add(Charge::Awaited, resource, awaited);
     due.add(Charge::Floor, resource, now - awaited);
@@ -113,13 +113,14 @@ void Group::credit(Task& task) {
     ++run.succeeded;
     run.succeeded_request += task.pod.request;
   }
-  const bool failed = roll.failed > 0 && roll.succeeded < min_member().value_or(roll.succeeded + 1);
+  const bool failed =
+      counts.failed > 0 && counts.succeeded < min_member().value_or(counts.succeeded + 1);
   outcome = failed ? GroupPhase::Failed : GroupPhase::Finished;
 }
 
 void Group::follow_run() {
   const auto quorum = min_member();
-  if (!run.running && roll.bound > 0 && quorum && roll.bound + run.succeeded >= *quorum) {
+  if (!run.running && counts.bound > 0 && quorum && counts.bound + run.succeeded >= *quorum) {
     run.running = true;
     outcome = GroupPhase::Finished;
     measure_quorum();
@@ -143,7 +144,7 @@ void Group::recall_phase() {
     outcome = stored;
   } else if (!run.running) {
     outcome = outcome.value_or(GroupPhase::Finished);
-    run.running = roll.bound > 0;
+    run.running = counts.bound > 0;
     measure_quorum();
   }
 }

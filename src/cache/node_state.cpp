@@ -5,22 +5,22 @@
 namespace muster {
 namespace {
 
-Stake stake_of(SeatKind kind) {
+RoomUse use_of(ReservationKind kind) {
   switch (kind) {
-    case SeatKind::Ready:
-      return Stake::Reserved;
-    case SeatKind::Awaited:
-      return Stake::Awaited;
-    case SeatKind::Starving:
+    case ReservationKind::Ready:
+      return RoomUse::Reserved;
+    case ReservationKind::Awaited:
+      return RoomUse::Awaited;
+    case ReservationKind::Starving:
       break;
   }
-  return Stake::Starving;
+  return RoomUse::Starving;
 }
 
 /// Call it while the occupant is not in the list.
 void count(Occupancy& occupancy, const Occupancy::Occupant& occupant, int sign) {
   const Task& task = *occupant.task;
-  occupancy.ledger.add(occupant.stake, task.pod.request, sign);
+  occupancy.ledger.add(occupant.use, task.pod.request, sign);
   const auto& others = occupancy.occupants;
   if (occupant.job != nullptr &&
       std::ranges::find(others, occupant.job, &Occupancy::Occupant::job) == others.end()) {
@@ -28,7 +28,7 @@ void count(Occupancy& occupancy, const Occupancy::Occupant& occupant, int sign) 
   }
   occupancy.exclusive += task.traits.exclusivity == Exclusivity::None ? 0 : sign;
   occupancy.repelling += task.pod.constraints.anti_affinity.empty() ? 0 : sign;
-  occupancy.seats += kSeats.has(occupant.stake) ? sign : 0;
+  occupancy.reservations += kReservations.has(occupant.use) ? sign : 0;
 }
 
 }  // namespace
@@ -38,23 +38,21 @@ std::optional<Footprint> footprint_of(const Task& task) {
     return std::nullopt;
   }
   if (task.state != TaskState::Pending && task.state != TaskState::Assumed) {
-    const Stake staying = task.traits.node_bound ? Stake::Pinned : Stake::Firm;
-    return Footprint{.node = task.node, .stake = task.leaving() ? Stake::Leaving : staying};
+    const RoomUse staying = task.traits.node_bound ? RoomUse::NodeBound : RoomUse::Firm;
+    return Footprint{.node = task.node, .use = task.terminating() ? RoomUse::Terminating : staying};
   }
-  if (task.seat) {
-    return Footprint{.node = task.seat->node, .stake = stake_of(task.seat->kind)};
+  if (task.reservation) {
+    return Footprint{.node = task.reservation->node, .use = use_of(task.reservation->kind)};
   }
   if (task.state == TaskState::Assumed) {
-    return Footprint{.node = task.node, .stake = Stake::Provisional};
+    return Footprint{.node = task.node, .use = RoomUse::Provisional};
   }
   return std::nullopt;
 }
 
-void Occupancy::add(const Task& task, Stake stake) {
-  const Occupant occupant{.task = &task,
-                          .job = task.traits.job.identity(),
-                          .priority = task.pod.priority,
-                          .stake = stake};
+void Occupancy::add(const Task& task, RoomUse use) {
+  const Occupant occupant{
+      .task = &task, .job = task.traits.job.identity(), .priority = task.pod.priority, .use = use};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
 }

@@ -27,12 +27,12 @@ std::optional<Charge> charge_of(const Task& task) {
     return std::nullopt;
   }
   if (task.state != TaskState::Pending) {
-    return task.leaving() ? Charge::Leaving : Charge::Staying;
+    return task.terminating() ? Charge::Terminating : Charge::Staying;
   }
-  if (task.has_seat(SeatKind::Ready)) {
+  if (task.has_reservation(ReservationKind::Ready)) {
     return Charge::Promised;
   }
-  if (task.has_seat(SeatKind::Awaited)) {
+  if (task.has_reservation(ReservationKind::Awaited)) {
     return Charge::Awaited;
   }
   if (task.waiting() && task.watched && !task.gated()) {
@@ -103,7 +103,7 @@ void QueueTree::relink() {
     state.usage = {};
     state.waiting_pods = 0;
     state.idle = {};
-    state.keeps.clear();
+    state.quota_reservations.clear();
   };
   reset(cluster_);
   for (auto& [name, state] : queues_) {
@@ -181,17 +181,19 @@ void QueueTree::resize_cluster(const Resources& allocatable, int sign) {
   cluster_.queue.spec.capability.add(allocatable, sign);
 }
 
-void QueueTree::keep(const Symbol& leaf, const QueueState& top, const Keep& keep) {
+void QueueTree::reserve_quota(const Symbol& leaf, const QueueState& top,
+                              const QuotaReservation& kept_quota) {
   for (QueueState* level = &queues_.at(leaf); level != top.parent; level = level->parent) {
-    level->keeps.push_back(keep);
+    level->quota_reservations.push_back(kept_quota);
   }
 }
 
-void QueueTree::drop_keep(const Symbol& leaf, std::uint64_t serial) {
+void QueueTree::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
   const auto found = queues_.find(leaf);
   for (QueueState* level = found == queues_.end() ? nullptr : &found->second; level != nullptr;
        level = level->parent) {
-    std::erase_if(level->keeps, [&](const Keep& keep) { return keep.serial == serial; });
+    std::erase_if(level->quota_reservations,
+                  [&](const QuotaReservation& kept_quota) { return kept_quota.serial == serial; });
   }
 }
 

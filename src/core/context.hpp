@@ -37,7 +37,7 @@ struct Context {
   bool leading = true;
   std::string leader;
   std::uint64_t nodes_epoch = 1;  ///< grows when a Node comes, goes or changes
-  std::uint64_t stirs = 0;        ///< changes outside the cache that may let waiting work go on
+  std::uint64_t wakeups = 0;      ///< changes outside the cache that may let waiting work go on
 
   std::vector<Action> actions;
   std::map<std::string_view, std::uint64_t> refusals;
@@ -45,7 +45,7 @@ struct Context {
 
   [[nodiscard]] bool active() const { return synced && leading; }
   [[nodiscard]] const Settings& settings() const { return cache.settings(); }
-  [[nodiscard]] std::uint64_t version() const { return cache.version() + stirs; }
+  [[nodiscard]] std::uint64_t version() const { return cache.version() + wakeups; }
   void note(std::string text) { actions.emplace_back(Note{.text = std::move(text)}); }
   void warn(std::string text) {
     actions.emplace_back(Note{.warning = true, .text = std::move(text)});

@@ -28,20 +28,20 @@ void take_over(Parts& parts) {
     parts.status_writer.review_queue(name);
   }
   parts.absorb();
-  for (Work* work : parts.line.works()) {
+  for (Work* work : parts.backlog.works()) {
     // An earlier process nominated it for room that it had found or made.
-    work->heir = std::ranges::any_of(
+    work->owed_room = std::ranges::any_of(
         work->members, [](const Task* member) { return !member->pod.nominated_node.empty(); });
     parts.reservations.touch(*work);
   }
   parts.absorb();
-  parts.line.mark_all_due();
+  parts.backlog.mark_all_due();
 }
 
 void stand_down(Parts& parts) {
   Cache& cache = parts.context.cache;
   parts.binder.stand_down();
-  for (Work* work : parts.line.works()) {
+  for (Work* work : parts.backlog.works()) {
     parts.reservations.withdraw(*work);
   }
   parts.evictor.forget_all();
@@ -88,7 +88,7 @@ void Core::set_stale(bool stale, Time now) {
   if (std::exchange(context.stale, stale) == stale) {
     return;
   }
-  ++context.stirs;
+  ++context.wakeups;
   if (stale) {
     parts_->evictor.abandon_all();
     parts_->absorb();
@@ -164,13 +164,13 @@ void Core::advance(Time now) {
   parts.reservations.advance();
   parts.absorb();
   parts.admitter.advance();
-  if (!parts.line.has_due()) {
+  if (!parts.backlog.has_due()) {
     parts.admitter.sweep();
   }
   parts.settle();
   // Work that room is being made for is looked at first: it may fit without the evictions, and its
   // nomination must not be cleared before its seats are rebuilt.
-  if (!parts.line.has_due_heir()) {
+  if (!parts.backlog.has_due_owed_room()) {
     parts.evictor.advance();
     parts.absorb();
     parts.waker.advance(parts.binder.last_binding() + kBindingsFlowWithin > now);

@@ -43,7 +43,7 @@ void Parts::absorb() {
     } else if (!shaken.empty()) {
       drop_repeats(shaken, &NodeState::slot);
       for (const NodeState* node : std::exchange(shaken, {})) {
-        reservations.check_seats(*node);
+        reservations.check_reservations(*node);
       }
     } else if (!changed_groups_.empty()) {
       // Last, so that no Binding is sent for a seat that one of these changes has spoiled.
@@ -63,7 +63,7 @@ void Parts::absorb() {
 
 void Parts::review(const Changes& changes) {
   if (changes.rules) {
-    for (Work* work : line.works()) {
+    for (Work* work : backlog.works()) {
       reservations.touch(*work);
     }
   }
@@ -84,11 +84,11 @@ void Parts::review(const Changes& changes) {
 }
 
 void Parts::review_rules() {
-  for (Work* work : line.works()) {
+  for (Work* work : backlog.works()) {
     reservations.check_quota(*work);
-    reservations.keep_quota_for_seats(*work);  // a tree that is linked anew has no keeps
+    reservations.reserve_quota_too(*work);  // a tree that is linked anew has no keeps
   }
-  line.mark_all_due();
+  backlog.mark_all_due();
 }
 
 /// Has the work that these nodes and this quota might let in looked at again.
@@ -96,22 +96,22 @@ void Parts::offer(std::vector<NodeState*> freed, std::vector<Account*> relieved,
   drop_repeats(freed, &NodeState::slot);
   for (const NodeState* node : freed) {
     for (const auto& occupant : node->occupancy.occupants) {
-      const bool waits_here = occupant.stake == Stake::Awaited || occupant.stake == Stake::Starving;
-      if (const Work* work = waits_here ? line.owner_of(*occupant.task) : nullptr;
-          work != nullptr && work->lane != nullptr) {
-        line.mark_due(*work->lane);
+      const bool waits_here = occupant.use == RoomUse::Awaited || occupant.use == RoomUse::Starving;
+      if (const Work* work = waits_here ? backlog.owner_of(*occupant.task) : nullptr;
+          work != nullptr && work->peers != nullptr) {
+        backlog.mark_due(*work->peers);
       }
     }
   }
   if (!freed.empty()) {
-    line.on_freed(freed);
+    backlog.on_freed(freed);
   }
   drop_repeats(relieved, std::identity{});
   for (const Account* account : relieved) {
-    line.on_relieved(account->queue);
+    backlog.on_relieved(account->queue);
   }
   if (resized) {
-    line.on_relieved(nullptr);
+    backlog.on_relieved(nullptr);
   }
 }
 
@@ -119,7 +119,7 @@ void Parts::settle() {
   absorb();
   const Slice slice{context.cache};
   while (context.active() && !slice.is_spent()) {
-    if (line.has_due()) {
+    if (backlog.has_due()) {
       admitter.serve_next();
     } else {
       admitter.end_pass();
@@ -129,7 +129,7 @@ void Parts::settle() {
     }
     absorb();
   }
-  behind_ = line.has_due();
+  behind_ = backlog.has_due();
 }
 
 void Parts::settle_for_verb() {

@@ -15,15 +15,15 @@ struct Parts {
   explicit Parts(Settings settings) : context(std::move(settings)) {}
 
   Context context;
-  Line line{context};
+  Backlog backlog{context};
   Evictor evictor{context};
   Lifetimes lifetimes{context};
   StatusWriter status_writer{context};
-  Waker waker{context, line};
-  Reservations reservations{context, line, evictor};
-  Intake intake{context, line, reservations};
-  Admitter admitter{context, line, reservations, evictor};
-  Binder binder{context, line, reservations, evictor};
+  Waker waker{context, backlog};
+  Reservations reservations{context, backlog, evictor};
+  Intake intake{context, backlog, reservations};
+  Admitter admitter{context, backlog, reservations, evictor};
+  Binder binder{context, backlog, reservations, evictor};
 
   /// Shows every change to every part, until their answers cause no more.
   void absorb();

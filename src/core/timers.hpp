@@ -13,7 +13,7 @@ namespace muster {
 
 /// At most one timer for each key. Timers for the same moment fire in the order they were set.
 template <typename Key>
-class Agenda {
+class Timers {
  public:
   void set(const Key& key, Time when) {
     cancel(key);

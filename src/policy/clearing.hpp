@@ -12,25 +12,26 @@
 namespace muster {
 
 /// Up to this many victims, each is also tried against seating the work afresh.
-inline constexpr std::size_t kVictimsReseated = 64;
+inline constexpr std::size_t kVictimsReplanned = 64;
 
 enum class Clearing : std::uint8_t { Exclusivity, OnlySchedulersRules };
 
 /// What stands between the task and the node, once leaving pods are gone. Starving work's seats
 /// do not count: nobody is evicted for their sake.
-Shortfall shortfall_on(const Overlay& overlay, const Task& task, const NodeState& node,
-                       Clearing clearing);
-Members candidates_on(const Cache& cache, const Entitlement& right, const NodeState& node,
-                      const Shortfall& shortfall);
+MustFree must_free_on(const Overlay& overlay, const Task& task, const NodeState& node,
+                      Clearing clearing);
+Members candidates_on(const Cache& cache, const Preemptor& preemptor, const NodeState& node,
+                      const MustFree& must_free);
 
 /// Whether the task holds something short that its queue may give.
-bool may_give(const Entitlement& right, const Toll& toll, const Task& task,
-              const Shortfall& shortfall);
+bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
+              const MustFree& must_free);
 std::int64_t lowest_priority_on(const NodeState& node);
 
-std::vector<Shortage> shortages_after(const Entitlement& right, const Toll& toll);
-bool has_quota(const Entitlement& right, const Toll& toll);
+std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor, const VictimSet& victim_set);
+bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set);
 /// Room that is freed here goes to starving work first, unless it is taken back as a queue's share.
-bool is_kept_for_starving(const Overlay& overlay, const Entitlement& right, const NodeState& node);
+bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
+                          const NodeState& node);
 
 }  // namespace muster

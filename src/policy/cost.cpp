@@ -10,17 +10,18 @@ std::int64_t seniority_of(const Pod& pod) {
   return -std::chrono::floor<std::chrono::hours>(pod.created).time_since_epoch().count();
 }
 
-Cost cost_of(const Cache& cache, const Toll& toll, std::size_t from, const Shortfall& shortfall) {
+Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
+             const MustFree& must_free) {
   std::vector<const Symbol*> resources;
-  resources.reserve(shortfall.needs.size());
-  for (const Need& need : shortfall.needs) {
+  resources.reserve(must_free.needs.size());
+  for (const Need& need : must_free.needs) {
     resources.push_back(&need.resource);
   }
   Cost cost;
   Cost::Harm& harm = cost.harm;
-  harm.budget_violations = toll.budget_violations();
+  harm.budget_violations = victim_set.budget_violations();
   Resources total;
-  for (const Victim& victim : std::span{toll.victims()}.subspan(from)) {
+  for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
     harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.pod.priority);
     ++harm.victims;
@@ -34,7 +35,7 @@ Cost cost_of(const Cache& cache, const Toll& toll, std::size_t from, const Short
       cost.namespaces.push_back(task.pod.ns);
     }
   }
-  for (const Need& need : shortfall.needs) {
+  for (const Need& need : must_free.needs) {
     harm.size = std::max(harm.size, Ratio{total[need.resource], need.scale});
   }
   std::ranges::sort(cost.namespaces);

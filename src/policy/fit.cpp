@@ -57,28 +57,28 @@ class Sight {
   Sight(const Overlay& overlay, const Asker& asker, const NodeState& node)
       : asker_(asker),
         occupancy_(overlay.at(node)),
-        stakes_(stakes_against(asker.outlook)),
+        uses_(uses_against(asker.outlook)),
         holds_room_(overlay.is_claimed(node)) {}
 
   [[nodiscard]] const Occupancy& occupancy() const { return occupancy_; }
 
   [[nodiscard]] bool counts(const Occupancy::Occupant& occupant) const {
-    if (occupant.stake == Stake::Starving) {
+    if (occupant.use == RoomUse::Starving) {
       return yields_to_starving() && occupant.priority >= asker_.precedence;
     }
-    return stakes_.has(occupant.stake);
+    return uses_.has(occupant.use);
   }
 
-  [[nodiscard]] Amount taken(const Ledger<Stake>::Row& row) const {
+  [[nodiscard]] Amount taken(const Ledger<RoomUse>::Row& row) const {
     if (holds_room_) {
       // An awaited seat and the pods that leave for it are never there together.
-      return std::max(row.sum(stakes_.without(Stake::Awaited)),
-                      row.sum(stakes_.without(Stake::Leaving)));
+      return std::max(row.sum(uses_.without(RoomUse::Awaited)),
+                      row.sum(uses_.without(RoomUse::Terminating)));
     }
-    Amount total = row.sum(stakes_);
-    if (row[Stake::Starving] > 0) {
+    Amount total = row.sum(uses_);
+    if (row[RoomUse::Starving] > 0) {
       for (const auto& occupant : occupancy_.occupants) {
-        const bool binds = occupant.stake == Stake::Starving && counts(occupant);
+        const bool binds = occupant.use == RoomUse::Starving && counts(occupant);
         total += binds ? occupant.task->pod.request[row.resource] : 0;
       }
     }
@@ -92,7 +92,7 @@ class Sight {
 
   const Asker& asker_;
   const Occupancy& occupancy_;
-  Stakes stakes_;
+  RoomUses uses_;
   bool holds_room_;
 };
 
@@ -103,7 +103,7 @@ std::optional<Misfit> check_neighbours(const Cache& cache, const Sight& sight, c
     std::optional<Rule> rule;
     if (sight.counts(occupant)) {
       rule = conflict(cache, task, *occupant.task, node);
-    } else if (occupant.stake == Stake::Provisional && asker.outlook == Outlook::Offered) {
+    } else if (occupant.use == RoomUse::Provisional && asker.outlook == Outlook::Offered) {
       rule = exclusivity_conflict(task.traits, occupant.task->traits);
     }
     if (rule) {
@@ -116,9 +116,9 @@ std::optional<Misfit> check_neighbours(const Cache& cache, const Sight& sight, c
 std::optional<Misfit> check_room(const Sight& sight, const Task& task) {
   for (const Resources::Entry& request : task.pod.request) {
     const auto& row = sight.occupancy().ledger[request.name];
-    const Amount spare = row[Stake::Allocatable] - request.amount;
+    const Amount spare = row[RoomUse::Allocatable] - request.amount;
     if (sight.taken(row) > spare) {
-      const bool full = row.sum(kResidents.with(Stake::Provisional)) > spare;
+      const bool full = row.sum(kResidents.with(RoomUse::Provisional)) > spare;
       return Misfit{.rule = full ? Rule::NodeRoom : Rule::Reserved, .request = &request};
     }
   }
@@ -127,19 +127,19 @@ std::optional<Misfit> check_room(const Sight& sight, const Task& task) {
 
 }  // namespace
 
-Stakes stakes_against(Outlook outlook) {
-  constexpr Stakes kOffered = kResidents.with(Stake::Reserved).with(Stake::Awaited);
+RoomUses uses_against(Outlook outlook) {
+  constexpr RoomUses kOffered = kResidents.with(RoomUse::Reserved).with(RoomUse::Awaited);
   switch (outlook) {
     case Outlook::Offered:
       return kOffered;
     case Outlook::Plan:
-      return kOffered.with(Stake::Provisional);
+      return kOffered.with(RoomUse::Provisional);
     case Outlook::Later:
-      return kOffered.with(Stake::Provisional).without(Stake::Leaving);
+      return kOffered.with(RoomUse::Provisional).without(RoomUse::Terminating);
     case Outlook::Empty:
       break;
   }
-  return {Stake::Pinned};
+  return {RoomUse::NodeBound};
 }
 
 std::optional<Misfit> check_constraints(const Task& task, const NodeState& node) {
@@ -176,7 +176,8 @@ std::optional<Misfit> check_suitability(const Task& task, const NodeState& node,
   return std::nullopt;
 }
 
-std::optional<Misfit> check_fit(const Overlay& overlay, const Asker& asker, const NodeState& node) {
+std::optional<Misfit> fit_on_offered(const Overlay& overlay, const Asker& asker,
+                                     const NodeState& node) {
   const Task& task = *asker.task;
   overlay.cache().note_effort();
   if (const auto misfit = check_suitability(task, node, overlay.cache().settings())) {
@@ -191,11 +192,11 @@ std::optional<Misfit> check_fit(const Overlay& overlay, const Asker& asker, cons
   return check_room(sight, task);
 }
 
-std::optional<Misfit> check_seat(const Overlay& overlay, const Asker& asker,
+std::optional<Misfit> fit_on_any(const Overlay& overlay, const Asker& asker,
                                  const NodeState& node) {
   const auto misfit = check_constraints(*asker.task, node);
   overlay.cache().note_effort(misfit ? 1 : 0);
-  return misfit ? misfit : check_fit(overlay, asker, node);
+  return misfit ? misfit : fit_on_offered(overlay, asker, node);
 }
 
 Refusal refusal_of(const Misfit& misfit, const Overlay& overlay, const Asker& asker,
@@ -207,7 +208,7 @@ Refusal refusal_of(const Misfit& misfit, const Overlay& overlay, const Asker& as
   return {.rule = misfit.rule,
           .resource = misfit.request->name,
           .request = misfit.request->amount,
-          .limit = row[Stake::Allocatable],
+          .limit = row[RoomUse::Allocatable],
           .used = Sight{overlay, asker, node}.taken(row)};
 }
 
@@ -236,7 +237,7 @@ bool may_conflict(const Task& task, const Occupancy& occupancy) {
 bool fits_somewhere(const Overlay& overlay, const Asker& asker) {
   bool fits = false;
   for_each_node(overlay.cache(), *asker.task, [&](const NodeState& node) {
-    fits = !check_seat(overlay, asker, node);
+    fits = !fit_on_any(overlay, asker, node);
     return !fits;
   });
   return fits;

@@ -4,9 +4,9 @@
 
 namespace muster {
 
-bool Need::is_met(const Toll& toll) const {
-  return amount <= (node != nullptr ? toll.freed(*node, resource)
-                                    : amount_in(toll.relief(), queue, resource));
+bool Need::is_met(const VictimSet& victim_set) const {
+  return amount <= (node != nullptr ? victim_set.freed(*node, resource)
+                                    : amount_in(victim_set.relief(), queue, resource));
 }
 
 bool Need::is_relieved_by(const Task& task) const {
@@ -14,12 +14,12 @@ bool Need::is_relieved_by(const Task& task) const {
   return there && task.pod.request[resource] > 0;
 }
 
-bool Shortfall::is_met(const Toll& toll) const {
-  return std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(toll); }) &&
-         std::ranges::all_of(conflicts, [&](const Task* task) { return toll.has(*task); });
+bool MustFree::is_met(const VictimSet& victim_set) const {
+  return std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(victim_set); }) &&
+         std::ranges::all_of(conflicts, [&](const Task* task) { return victim_set.has(*task); });
 }
 
-bool Shortfall::might_be_met_by(const Members& candidates) const {
+bool MustFree::might_be_met_by(const Members& candidates) const {
   return std::ranges::all_of(needs, [&](const Need& need) {
     Amount held = 0;
     for (const Task* task : candidates) {

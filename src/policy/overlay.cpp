@@ -17,12 +17,12 @@ void Overlay::lift(const Task& task) {
     Scratch& scratch = edit(*footprint->node);
     scratch.occupancy.remove(task);
     scratch.claimed |=
-        footprint->stake != Stake::Provisional && footprint->stake != Stake::Starving;
+        footprint->use != RoomUse::Provisional && footprint->use != RoomUse::Starving;
   }
 }
 
-void Overlay::place(const Task& task, const NodeState& node, Stake stake) {
-  edit(node).occupancy.add(task, stake);
+void Overlay::place(const Task& task, const NodeState& node, RoomUse use) {
+  edit(node).occupancy.add(task, use);
 }
 
 void Overlay::unplace(const Task& task, const NodeState& node) {
@@ -32,7 +32,7 @@ void Overlay::unplace(const Task& task, const NodeState& node) {
 void Overlay::evict(const Task& task) {
   Scratch& scratch = edit(*task.node);
   scratch.occupancy.remove(task);
-  scratch.occupancy.add(task, Stake::Leaving);
+  scratch.occupancy.add(task, RoomUse::Terminating);
   scratch.claimed = true;
 }
 

@@ -26,7 +26,7 @@ const NodeState* former_place(const Cache& cache, const Task& task) {
 
 class Planner {
  public:
-  Planner(const Overlay& base, const SeatingTerms& terms) : overlay_(base), terms_(terms) {}
+  Planner(const Overlay& base, const PlacingTerms& terms) : overlay_(base), terms_(terms) {}
 
   [[nodiscard]] std::vector<Cohort> cohorts_of(const Members& members) const {
     const Cache& cache = overlay_.cache();
@@ -35,7 +35,7 @@ class Planner {
       Cohort& cohort = cohorts.emplace_back(Cohort{.members = std::move(alike)});
       const Task& sample = *cohort.members.front();
       const auto consider = [&](const NodeState& node) {
-        if (!check_seat(overlay_, asker(sample), node)) {
+        if (!fit_on_any(overlay_, asker(sample), node)) {
           cohort.nodes.push_back(&node);
         }
         return true;
@@ -62,7 +62,7 @@ class Planner {
     for (const Task* member : members) {
       const NodeState* node = former_place(overlay_.cache(), *member);
       if (node != nullptr && terms_.outlook != Outlook::Empty &&
-          !check_seat(overlay_, asker(*member), *node)) {
+          !fit_on_any(overlay_, asker(*member), *node)) {
         place(*member, *node);
       } else {
         rest.push_back(member);
@@ -85,10 +85,10 @@ class Planner {
       }
       std::ranges::make_heap(heap, worse);
       auto member = cohort.members.begin();
-      while (member != cohort.members.end() && !heap.empty() && seats_.size() < most) {
+      while (member != cohort.members.end() && !heap.empty() && assignments_.size() < most) {
         std::ranges::pop_heap(heap, worse);
         const NodeState& node = *heap.back().node;
-        if (check_fit(overlay_, sample, node)) {
+        if (fit_on_offered(overlay_, sample, node)) {
           heap.pop_back();
           continue;
         }
@@ -111,7 +111,7 @@ class Planner {
     const Task& task = *cohort.members[member];
     for (std::size_t i = first_node; i < cohort.nodes.size() && steps_++ < kSearchSteps; ++i) {
       const NodeState& node = *cohort.nodes[i];
-      if (check_fit(overlay_, asker(task), node)) {
+      if (fit_on_offered(overlay_, asker(task), node)) {
         continue;
       }
       place(task, node);
@@ -119,12 +119,12 @@ class Planner {
         return true;
       }
       overlay_.unplace(task, node);
-      seats_.pop_back();
+      assignments_.pop_back();
     }
     return false;
   }
 
-  [[nodiscard]] const PlannedSeats& seats() const { return seats_; }
+  [[nodiscard]] const Assignments& assignments() const { return assignments_; }
 
  private:
   [[nodiscard]] Asker asker(const Task& task) const {
@@ -132,13 +132,14 @@ class Planner {
   }
 
   void place(const Task& task, const NodeState& node) {
-    overlay_.place(task, node, terms_.outlook == Outlook::Empty ? Stake::Pinned : Stake::Reserved);
-    seats_.push_back({.task = &task, .node = &node});
+    overlay_.place(task, node,
+                   terms_.outlook == Outlook::Empty ? RoomUse::NodeBound : RoomUse::Reserved);
+    assignments_.push_back({.task = &task, .node = &node});
   }
 
   Overlay overlay_;
-  const SeatingTerms& terms_;
-  PlannedSeats seats_;
+  const PlacingTerms& terms_;
+  Assignments assignments_;
   std::size_t steps_ = 0;
 };
 
@@ -151,17 +152,18 @@ std::vector<Cohort> most_constrained_first(std::vector<Cohort> cohorts) {
 
 /// False if some shape does not fit even with the cluster to itself.
 bool each_fits_alone(const Overlay& overlay, const std::vector<Cohort>& cohorts,
-                     const SeatingTerms& terms) {
+                     const PlacingTerms& terms) {
   return std::ranges::all_of(cohorts, [&](const Cohort& cohort) {
     Planner alone{overlay, terms};
     alone.place_greedily({cohort}, Placement::Pack);
-    return alone.seats().size() == cohort.members.size();
+    return alone.assignments().size() == cohort.members.size();
   });
 }
 
 }  // namespace
 
-PlannedSeats plan_seats(const Overlay& overlay, const Members& members, const SeatingTerms& terms) {
+Assignments place_members(const Overlay& overlay, const Members& members,
+                          const PlacingTerms& terms) {
   if (members.empty()) {
     return {};
   }
@@ -172,8 +174,8 @@ PlannedSeats plan_seats(const Overlay& overlay, const Members& members, const Se
   const Members rest = first.keep_places(members);
   std::vector<Cohort> cohorts = most_constrained_first(first.cohorts_of(rest));
   first.place_greedily(cohorts, placement);
-  if (first.seats().size() == members.size()) {
-    return first.seats();
+  if (first.assignments().size() == members.size()) {
+    return first.assignments();
   }
 
   // For members of one shape, any order finds every seat that there is.
@@ -182,24 +184,24 @@ PlannedSeats plan_seats(const Overlay& overlay, const Members& members, const Se
     cohorts = most_constrained_first(packed.cohorts_of(members));
   }
   if (cohorts.size() == 1 || !each_fits_alone(overlay, cohorts, terms)) {
-    return first.seats();
+    return first.assignments();
   }
   packed.place_greedily(cohorts, Placement::Pack);
-  if (packed.seats().size() == members.size()) {
-    return packed.seats();
+  if (packed.assignments().size() == members.size()) {
+    return packed.assignments();
   }
   Planner searched{overlay, terms};
   const bool found = members.size() <= kLargestSearchedGroup && searched.search(cohorts, 0, 0);
-  return found ? searched.seats() : first.seats();
+  return found ? searched.assignments() : first.assignments();
 }
 
-PlannedSeats plan_any(const Overlay& overlay, const Members& members, std::size_t wanted,
-                      const SeatingTerms& terms) {
+Assignments place_any(const Overlay& overlay, const Members& members, std::size_t wanted,
+                      const PlacingTerms& terms) {
   Planner planner{overlay, terms};
   std::vector<Cohort> cohorts = planner.cohorts_of(members);
   std::ranges::stable_sort(cohorts, {}, &Cohort::size);
   planner.place_greedily(cohorts, Placement::Pack, wanted);
-  return planner.seats();
+  return planner.assignments();
 }
 
 Overlay without(const Cache& cache, const Members& members) {

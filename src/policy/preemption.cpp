@@ -11,70 +11,71 @@ namespace {
 constexpr std::size_t kNodesForeseen = 500;
 
 /// The pod's victims on one node, in an empty toll.
-std::optional<Cost> preempt_on(const Overlay& overlay, const Entitlement& right,
-                               const NodeState& node, Toll& toll) {
+std::optional<Cost> preempt_on(const Overlay& overlay, const Preemptor& preemptor,
+                               const NodeState& node, VictimSet& victim_set) {
   const Cache& cache = overlay.cache();
-  const Task& task = *right.task;
-  const Shortfall shortfall = shortfall_on(overlay, task, node, Clearing::OnlySchedulersRules);
-  if (shortfall.is_met(toll) || is_kept_for_starving(overlay, right, node) ||
+  const Task& task = *preemptor.task;
+  const MustFree must_free = must_free_on(overlay, task, node, Clearing::OnlySchedulersRules);
+  if (must_free.is_met(victim_set) || is_kept_for_starving(overlay, preemptor, node) ||
       check_suitability(task, node, cache.settings()) ||
-      !choose_victims(cache, right, shortfall, candidates_on(cache, right, node, shortfall),
-                      toll)) {
+      !choose_victims(cache, preemptor, must_free, candidates_on(cache, preemptor, node, must_free),
+                      victim_set)) {
     return std::nullopt;
   }
-  const bool clear = shortfall_on(overlay, task, node, Clearing::Exclusivity).is_met(toll);
-  if (!clear || !has_quota(right, toll)) {
+  const bool clear = must_free_on(overlay, task, node, Clearing::Exclusivity).is_met(victim_set);
+  if (!clear || !has_quota(preemptor, victim_set)) {
     return std::nullopt;
   }
-  return cost_of(cache, toll, 0, shortfall);
+  return cost_of(cache, victim_set, 0, must_free);
 }
 
 /// A job that is broken for one node may leave room on another, where the other victims are not
 /// needed. Spares those, and returns the node that the pod then takes.
-const NodeState* reseat(const Overlay& overlay, const Entitlement& right,
-                        std::span<const NodeState* const> offered, const NodeState* node,
-                        Toll& toll) {
-  const Task& task = *right.task;
+const NodeState* move_to_freed_node(const Overlay& overlay, const Preemptor& preemptor,
+                                    std::span<const NodeState* const> offered,
+                                    const NodeState* node, VictimSet& victim_set) {
+  const Task& task = *preemptor.task;
   const auto has_room = [&](const NodeState* other) {
-    return toll.freed(*other, pods_resource()) > 0 &&
-           !is_kept_for_starving(overlay, right, *other) &&
+    return victim_set.freed(*other, pods_resource()) > 0 &&
+           !is_kept_for_starving(overlay, preemptor, *other) &&
            !check_suitability(task, *other, overlay.cache().settings()) &&
-           shortfall_on(overlay, task, *other, Clearing::Exclusivity).is_met(toll);
+           must_free_on(overlay, task, *other, Clearing::Exclusivity).is_met(victim_set);
   };
-  toll.put_back(0, [&](const Task&) {
-    return std::ranges::any_of(offered, has_room) && has_quota(right, toll);
+  victim_set.put_back(0, [&](const Task&) {
+    return std::ranges::any_of(offered, has_room) && has_quota(preemptor, victim_set);
   });
   return has_room(node) ? node : *std::ranges::find_if(offered, has_room);
 }
 
 }  // namespace
 
-std::optional<Displacement> plan_preemption(const Cache& cache, const Entitlement& right,
+std::optional<EvictionPlan> plan_preemption(const Cache& cache, const Preemptor& preemptor,
                                             std::span<const NodeState* const> nodes) {
-  const Overlay overlay = without(cache, {right.task});
-  Toll toll{cache};
+  const Overlay overlay = without(cache, {preemptor.task});
+  VictimSet victim_set{cache};
   Offers offers;
   for (const NodeState* node : nodes) {
-    if (auto cost = preempt_on(overlay, right, *node, toll)) {
+    if (auto cost = preempt_on(overlay, preemptor, *node, victim_set)) {
       offers.add({.node = node, .cost = std::move(*cost)});
     }
-    toll.truncate(0);
+    victim_set.truncate(0);
   }
   const auto cheapest = offers.take_cheapest();
   if (!cheapest) {
     return std::nullopt;
   }
-  preempt_on(overlay, right, *cheapest->node, toll);
-  const NodeState* node = toll.size() > kVictimsReseated || toll.budget_violations() > 0
-                              ? cheapest->node
-                              : reseat(overlay, right, nodes, cheapest->node, toll);
-  return Displacement{.seats = {{.task = right.task, .node = node}},
-                      .victims = toll.victims(),
-                      .budget_violations = toll.budget_violations()};
+  preempt_on(overlay, preemptor, *cheapest->node, victim_set);
+  const NodeState* node =
+      victim_set.size() > kVictimsReplanned || victim_set.budget_violations() > 0
+          ? cheapest->node
+          : move_to_freed_node(overlay, preemptor, nodes, cheapest->node, victim_set);
+  return EvictionPlan{.assignments = {{.task = preemptor.task, .node = node}},
+                      .victims = victim_set.victims(),
+                      .budget_violations = victim_set.budget_violations()};
 }
 
-std::optional<Displacement> foresee_preemption(const Cache& cache, const Entitlement& right) {
-  const Task& task = *right.task;
+std::optional<EvictionPlan> foresee_preemption(const Cache& cache, const Preemptor& preemptor) {
+  const Task& task = *preemptor.task;
   std::vector<std::pair<std::int64_t, std::size_t>> slots;
   for_each_node(cache, task, [&](const NodeState& node) {
     if (!check_constraints(task, node)) {
@@ -86,16 +87,16 @@ std::optional<Displacement> foresee_preemption(const Cache& cache, const Entitle
   const Overlay overlay = without(cache, {&task});
   std::vector<const NodeState*> nodes;
   for (const auto& [priority, slot] : slots) {
-    if (priority >= right.ask->priority || nodes.size() == kNodesForeseen) {
+    if (priority >= preemptor.ask->priority || nodes.size() == kNodesForeseen) {
       break;
     }
     const NodeState& node = *cache.nodes().at(slot);
-    const Shortfall shortfall = shortfall_on(overlay, task, node, Clearing::OnlySchedulersRules);
-    if (shortfall.might_be_met_by(candidates_on(cache, right, node, shortfall))) {
+    const MustFree must_free = must_free_on(overlay, task, node, Clearing::OnlySchedulersRules);
+    if (must_free.might_be_met_by(candidates_on(cache, preemptor, node, must_free))) {
       nodes.push_back(&node);
     }
   }
-  return plan_preemption(cache, right, nodes);
+  return plan_preemption(cache, preemptor, nodes);
 }
 
 }  // namespace muster

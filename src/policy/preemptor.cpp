@@ -7,21 +7,22 @@
 namespace muster {
 namespace {
 
-bool is_privileged(const Entitlement& right) {
-  return right.basis == Basis::Priority &&
-         (right.task->traits.node_bound || is_system_critical(right.task->pod));
+bool is_privileged(const Preemptor& preemptor) {
+  return preemptor.basis == Basis::Priority &&
+         (preemptor.task->traits.node_bound || is_system_critical(preemptor.task->pod));
 }
 
 /// Whether queues' shares restrict taking this victim.
-bool crosses_queues(const Entitlement& right, const Task& victim) {
+bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
   const QueueState* queue = victim.account->queue;
-  return queue != nullptr && queue != right.ask->queue && !is_privileged(right);
+  return queue != nullptr && queue != preemptor.ask->queue && !is_privileged(preemptor);
 }
 
 /// Whether `holds` is true of the queue and of each ancestor that the claimant does not share.
 template <typename Predicate>
-bool on_branch(const Entitlement& right, const QueueState* queue, Predicate holds) {
-  for (const QueueState* level = queue; !level->contains(right.ask->queue); level = level->parent) {
+bool on_branch(const Preemptor& preemptor, const QueueState* queue, Predicate holds) {
+  for (const QueueState* level = queue; !level->contains(preemptor.ask->queue);
+       level = level->parent) {
     if (!holds(*level)) {
       return false;
     }
@@ -34,21 +35,22 @@ Amount staying(const QueueState& level, const Symbol& resource) {
 }
 
 /// An ancestor restricts only the resources that it names.
-bool is_above(const Entitlement& right, const Toll& toll, const QueueState* queue,
+bool is_above(const Preemptor& preemptor, const VictimSet& victim_set, const QueueState* queue,
               const Symbol& resource, Amount returned) {
-  return on_branch(right, queue, [&](const QueueState& level) {
+  return on_branch(preemptor, queue, [&](const QueueState& level) {
     const auto deserved = level.deserved.find(resource);
     return (!deserved && &level != queue) ||
-           staying(level, resource) - toll.taken(level, resource) + returned > deserved.value_or(0);
+           staying(level, resource) - victim_set.taken(level, resource) + returned >
+               deserved.value_or(0);
   });
 }
 
-bool keeps_guarantees(const Entitlement& right, const Toll& toll, const QueueState* queue,
-                      ShortResources resources) {
-  return on_branch(right, queue, [&](const QueueState& level) {
+bool keeps_guarantees(const Preemptor& preemptor, const VictimSet& victim_set,
+                      const QueueState* queue, ShortResources resources) {
+  return on_branch(preemptor, queue, [&](const QueueState& level) {
     return std::ranges::all_of(level.queue.spec.guarantee, [&](const Resources::Entry& guarantee) {
       const Amount before = staying(level, guarantee.name);
-      const Amount taken = toll.taken(level, guarantee.name);
+      const Amount taken = victim_set.taken(level, guarantee.name);
       const auto is_this = [&](const Symbol* resource) { return *resource == guarantee.name; };
       const auto is_named = [&](const Symbol* resource) {
         return level.deserved.find(*resource).has_value();
@@ -63,7 +65,7 @@ bool keeps_guarantees(const Entitlement& right, const Toll& toll, const QueueSta
 }
 
 /// What a victim's controller would ask for again, in one piece.
-Amount comeback_of(const Toll& toll, const Victim& victim, const Symbol& resource) {
+Amount comeback_of(const VictimSet& victim_set, const Victim& victim, const Symbol& resource) {
   if (victim.breaker == nullptr) {
     return victim.task->pod.request[resource];
   }
@@ -71,7 +73,7 @@ Amount comeback_of(const Toll& toll, const Victim& victim, const Symbol& resourc
     return group->floor()[resource];
   }
   Amount job = 0;
-  for (const Victim& other : toll.victims()) {
+  for (const Victim& other : victim_set.victims()) {
     job += other.breaker == victim.breaker ? other.task->pod.request[resource] : 0;
   }
   return job;
@@ -79,15 +81,16 @@ Amount comeback_of(const Toll& toll, const Victim& victim, const Symbol& resourc
 
 /// Whether the claimant would leave too little of the resource for the victim's return: on the
 /// victim's node, or under a limit that their queues share.
-bool would_lack(const QuotaAsk& ask, const Toll& toll, const Task& victim, const Symbol& resource,
-                Amount comeback) {
+bool would_lack(const QuotaAsk& ask, const VictimSet& victim_set, const Task& victim,
+                const Symbol& resource, Amount comeback) {
   const auto& row = victim.node->occupancy.ledger[resource];
-  const Amount left = row.sum(stakes_against(Outlook::Later)) - toll.freed(*victim.node, resource);
-  bool lacks = left + ask.request[resource] + comeback > row[Stake::Allocatable];
+  const Amount left =
+      row.sum(uses_against(Outlook::Later)) - victim_set.freed(*victim.node, resource);
+  bool lacks = left + ask.request[resource] + comeback > row[RoomUse::Allocatable];
   for (const QueueState* level = ask.queue; level != nullptr; level = level->parent) {
     const auto limit = level->queue.spec.capability.find(resource);
     lacks |= limit && level->contains(victim.account->queue) &&
-             used_after(ask, *level, resource) - toll.taken(*level, resource) +
+             used_after(ask, *level, resource) - victim_set.taken(*level, resource) +
                      level->idle[Horizon::Later].below[resource] + comeback >
                  *limit;
   }
@@ -97,11 +100,11 @@ bool would_lack(const QuotaAsk& ask, const Toll& toll, const Task& victim, const
 /// Priority must not leave a queue room within its share for a victim, or for work that waits. That
 /// work would reclaim, from the claimant or from whoever displaces that in turn, and so on for
 /// ever.
-bool none_could_reclaim(const Entitlement& right, const Toll& toll, const QueueState* queue,
-                        ShortResources resources) {
-  const QuotaAsk& ask = *right.ask;
+bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
+                        const QueueState* queue, ShortResources resources) {
+  const QuotaAsk& ask = *preemptor.ask;
   const auto is_within = [&](const Symbol& resource, Amount asked) {
-    return asked > 0 && !is_above(right, toll, queue, resource, asked);
+    return asked > 0 && !is_above(preemptor, victim_set, queue, resource, asked);
   };
   const auto on_short_resources = [&](const auto& asks) {
     const auto asked = [&](const Symbol* resource) { return asks(*resource) > 0; };
@@ -117,22 +120,22 @@ bool none_could_reclaim(const Entitlement& right, const Toll& toll, const QueueS
              const Symbol& resource = request.name;
              return is_within(resource, asks(resource)) &&
                     used_after(ask, *ask.queue, resource) > ask.queue->deserved[resource] &&
-                    would_lack(ask, toll, victim, resource, asks(resource));
+                    would_lack(ask, victim_set, victim, resource, asks(resource));
            });
   };
   const auto waiting = [&](const Symbol& resource) {
-    return amount_in(*right.least_waiting, queue, resource);
+    return amount_in(*preemptor.least_waiting, queue, resource);
   };
   const auto could_return = [&](const Victim& victim) {
     const auto comeback = [&](const Symbol& resource) {
-      return comeback_of(toll, victim, resource);
+      return comeback_of(victim_set, victim, resource);
     };
     const bool leads = victim.breaker == nullptr || victim.breaker == victim.task;
     return leads && victim.task->account->queue == queue &&
            (on_short_resources(comeback) || on_borrowed_resources(*victim.task, comeback));
   };
   return queue->deserved.empty() ||
-         (!on_short_resources(waiting) && std::ranges::none_of(toll.victims(), could_return));
+         (!on_short_resources(waiting) && std::ranges::none_of(victim_set.victims(), could_return));
 }
 
 bool is_own_work(const Task& claimant, const Task& victim) {
@@ -141,53 +144,53 @@ bool is_own_work(const Task& claimant, const Task& victim) {
 }
 
 /// Whether this member of a job can go along with the chosen one.
-bool may_go_with(const Cache& cache, const Entitlement& right, const Toll& toll, const Task& chosen,
-                 const Task& member) {
+bool may_go_with(const Cache& cache, const Preemptor& preemptor, const VictimSet& victim_set,
+                 const Task& chosen, const Task& member) {
   // A member that is still being bound cannot be a victim, so its job cannot go whole.
   const bool binding =
-      member.group != nullptr && member.group->roll.held + member.group->roll.issued > 0;
+      member.group != nullptr && member.group->counts.held + member.group->counts.issued > 0;
   // Only the chosen victim's queue was judged to have something to give.
   const bool unjudged =
-      member.account->queue != chosen.account->queue && crosses_queues(right, member);
+      member.account->queue != chosen.account->queue && crosses_queues(preemptor, member);
   // kube-scheduler deletes pods on one node. Elsewhere a budget would keep the member, idle.
-  const bool kept = right.by_verb && !is_privileged(right) && member.node != chosen.node &&
-                    toll.is_past_budget(member);
-  return !binding && !unjudged && !kept && member.traits.job != right.task->traits.job &&
-         may_ever_take(cache, right, member);
+  const bool kept = preemptor.by_verb && !is_privileged(preemptor) && member.node != chosen.node &&
+                    victim_set.is_past_budget(member);
+  return !binding && !unjudged && !kept && member.traits.job != preemptor.task->traits.job &&
+         may_ever_take(cache, preemptor, member);
 }
 
 }  // namespace
 
-bool may_ever_take(const Cache& cache, const Entitlement& right, const Task& victim) {
-  if (victim.state != TaskState::Bound || victim.doomed || victim.traits.node_bound) {
+bool may_ever_take(const Cache& cache, const Preemptor& preemptor, const Task& victim) {
+  if (victim.state != TaskState::Bound || victim.evicting || victim.traits.node_bound) {
     return false;
   }
-  if ((right.basis == Basis::Priority || right.by_verb) &&
-      victim.pod.priority >= right.ask->priority) {
+  if ((preemptor.basis == Basis::Priority || preemptor.by_verb) &&
+      victim.pod.priority >= preemptor.ask->priority) {
     return false;
   }
   const QueueState* queue = victim.account->queue;
-  const bool crosses = crosses_queues(right, victim);
-  if (crosses && (!queue->problem.empty() || queue->contains(right.ask->queue))) {
+  const bool crosses = crosses_queues(preemptor, victim);
+  if (crosses && (!queue->problem.empty() || queue->contains(preemptor.ask->queue))) {
     return false;
   }
   const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
-  if (right.basis == Basis::Reclaim &&
-      (!crosses || is_system_critical(victim.pod) || !on_branch(right, queue, reclaimable))) {
+  if (preemptor.basis == Basis::Reclaim &&
+      (!crosses || is_system_critical(victim.pod) || !on_branch(preemptor, queue, reclaimable))) {
     return false;
   }
-  if (is_own_work(*right.task, victim) ||
-      std::ranges::count(right.spared_jobs, victim.traits.job) > 0 ||
-      (right.shielded != nullptr && right.shielded->contains(&victim))) {
+  if (is_own_work(*preemptor.task, victim) ||
+      std::ranges::count(preemptor.spared_jobs, victim.traits.job) > 0 ||
+      (preemptor.eviction_refused != nullptr && preemptor.eviction_refused->contains(&victim))) {
     return false;
   }
   // The API server refuses to evict a pod that two budgets cover.
-  return right.by_verb || budgets_of(cache, victim.pod).size() < 2;
+  return preemptor.by_verb || budgets_of(cache, victim.pod).size() < 2;
 }
 
-bool may_claim(const Entitlement& right, ShortResources resources) {
-  const QuotaAsk& ask = *right.ask;
-  if (right.basis == Basis::Priority) {
+bool may_claim(const Preemptor& preemptor, ShortResources resources) {
+  const QuotaAsk& ask = *preemptor.ask;
+  if (preemptor.basis == Basis::Priority) {
     return true;
   }
   if (ask.queue == nullptr || resources.empty()) {
@@ -198,43 +201,46 @@ bool may_claim(const Entitlement& right, ShortResources resources) {
   });
 }
 
-bool queue_may_give(const Entitlement& right, const Toll& toll, const Task& victim,
+bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
                     ShortResources resources) {
-  if (!crosses_queues(right, victim)) {
+  if (!crosses_queues(preemptor, victim)) {
     return true;
   }
   const QueueState* queue = victim.account->queue;
   // Between subtrees, the claimant's side must be within what its ancestors deserve as well.
   const auto ancestors_within = [&](const Symbol& resource) {
-    for (const QueueState* level = right.ask->queue; !level->contains(queue);
+    for (const QueueState* level = preemptor.ask->queue; !level->contains(queue);
          level = level->parent) {
       const auto deserved = level->deserved.find(resource);
-      if (deserved && used_after(*right.ask, *level, resource) > *deserved) {
+      if (deserved && used_after(*preemptor.ask, *level, resource) > *deserved) {
         return false;
       }
     }
     return true;
   };
   return std::ranges::any_of(resources, [&](const Symbol* resource) {
-    return victim.pod.request[*resource] > 0 && is_above(right, toll, queue, *resource, 0) &&
-           (right.basis == Basis::Priority || ancestors_within(*resource));
+    return victim.pod.request[*resource] > 0 &&
+           is_above(preemptor, victim_set, queue, *resource, 0) &&
+           (preemptor.basis == Basis::Priority || ancestors_within(*resource));
   });
 }
 
-bool may_have_taken(const Cache& cache, const Entitlement& right, const Toll& toll,
+bool may_have_taken(const Cache& cache, const Preemptor& preemptor, const VictimSet& victim_set,
                     std::size_t from, ShortResources resources) {
-  const Victim& chosen = toll.victims()[from];
+  const Victim& chosen = victim_set.victims()[from];
   const QueueState* checked = nullptr;
-  for (const Victim& victim : std::span{toll.victims()}.subspan(from)) {
+  for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
     const QueueState* queue = task.account->queue;
-    if (victim.breaker != nullptr && !may_go_with(cache, right, toll, *chosen.task, task)) {
+    if (victim.breaker != nullptr &&
+        !may_go_with(cache, preemptor, victim_set, *chosen.task, task)) {
       return false;
     }
-    if (queue != checked && crosses_queues(right, task)) {
+    if (queue != checked && crosses_queues(preemptor, task)) {
       checked = queue;
-      if (!keeps_guarantees(right, toll, queue, resources) ||
-          (right.basis == Basis::Priority && !none_could_reclaim(right, toll, queue, resources))) {
+      if (!keeps_guarantees(preemptor, victim_set, queue, resources) ||
+          (preemptor.basis == Basis::Priority &&
+           !none_could_reclaim(preemptor, victim_set, queue, resources))) {
         return false;
       }
     }
@@ -242,9 +248,9 @@ bool may_have_taken(const Cache& cache, const Entitlement& right, const Toll& to
   return true;
 }
 
-bool could_have_victims(const Cache& cache, const Entitlement& right) {
-  const QuotaAsk& ask = *right.ask;
-  if (right.basis == Basis::Priority) {
+bool could_have_victims(const Cache& cache, const Preemptor& preemptor) {
+  const QuotaAsk& ask = *preemptor.ask;
+  if (preemptor.basis == Basis::Priority) {
     return cache.has_bound_below(ask.priority);
   }
   return ask.queue != nullptr && std::ranges::any_of(ask.request, [&](const auto& request) {

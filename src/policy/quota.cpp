@@ -14,9 +14,9 @@ Amount others(const QuotaAsk& ask, const QueueState& level, const Symbol& resour
 
 Amount kept_from(const QuotaAsk& ask, const QueueState& level, const Symbol& resource) {
   Amount kept = 0;
-  for (const Keep& keep : level.keeps) {
-    const bool older = ask.keep == 0 || keep.serial < ask.keep;
-    kept += older && keep.priority >= ask.priority ? keep.amount[resource] : 0;
+  for (const QuotaReservation& kept_quota : level.quota_reservations) {
+    const bool older = ask.kept_quota == 0 || kept_quota.serial < ask.kept_quota;
+    kept += older && kept_quota.priority >= ask.priority ? kept_quota.amount[resource] : 0;
   }
   return kept;
 }
@@ -27,7 +27,7 @@ class Climb {
   Climb(const QuotaAsk& ask, const QuotaTerms& terms, const Symbol& resource)
       : ask_(ask), terms_(terms), resource_(resource) {}
 
-  void run(std::vector<Shortage>& found) {
+  void run(std::vector<QuotaShortage>& found) {
     const Horizon horizon = terms_.horizon;
     const Amount extra = ask_.extra[horizon][resource_];
     const QueueState* child = nullptr;
@@ -45,7 +45,7 @@ class Climb {
   }
 
  private:
-  [[nodiscard]] Amount at(const QueueState& level, const Relief* amounts) const {
+  [[nodiscard]] Amount at(const QueueState& level, const ResourcesByQueue* amounts) const {
     return amounts == nullptr ? 0 : amount_in(*amounts, &level, resource_);
   }
 
@@ -137,7 +137,8 @@ class Climb {
   bool guaranteed_ = false;  ///< a guarantee below this level covers the ask
 };
 
-void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms, std::vector<Shortage>& found) {
+void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
+                   std::vector<QuotaShortage>& found) {
   for (const auto& entry : ask.alone) {
     Climb{ask, terms, entry.name}.run(found);
   }
@@ -169,7 +170,8 @@ QuotaAsk ask_for(const Account& account, const Group* group, const Members& memb
   const bool holds = group->has_member_on_node() || group->admission == Admission::Admitted;
   for (const Horizon horizon : kAll<Horizon>) {
     const Charges charges = used_at(horizon);
-    Resources uncovered = excess(floor, group->roll.usage.total(charges) - ask.mine.total(charges));
+    Resources uncovered =
+        excess(floor, group->counts.usage.total(charges) - ask.mine.total(charges));
     Resources& extra = ask.extra[horizon];
     if (holds) {
       extra = excess(extra, uncovered);
@@ -193,8 +195,8 @@ QuotaAsk ask_for(const Account& account, const Group* group, const Members& memb
   return ask;
 }
 
-std::vector<Shortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms) {
-  std::vector<Shortage> found;
+std::vector<QuotaShortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms) {
+  std::vector<QuotaShortage> found;
   add_shortages(ask, terms, found);
   if (found.empty() && ask.holds_quota && terms.horizon == Horizon::Now) {
     // It left out the seats that await victims, which must fit once those are gone.
@@ -202,12 +204,12 @@ std::vector<Shortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms) {
     later.horizon = Horizon::Later;
     add_shortages(ask, later, found);
   }
-  std::ranges::stable_partition(found, &Shortage::hopeless);
+  std::ranges::stable_partition(found, &QuotaShortage::hopeless);
   return found;
 }
 
-std::optional<Shortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& terms) {
-  std::vector<Shortage> found = shortages(ask, terms);
+std::optional<QuotaShortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& terms) {
+  std::vector<QuotaShortage> found = shortages(ask, terms);
   return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
 }
 

@@ -22,23 +22,24 @@ void keep_lowest(Members& candidates, std::ptrdiff_t most) {
   candidates.erase(candidates.begin() + most, candidates.end());
 }
 
-Members candidates_for_quota(const Cache& cache, const Entitlement& right, const Toll& toll,
-                             const Shortfall& shortfall) {
+Members candidates_for_quota(const Cache& cache, const Preemptor& preemptor,
+                             const VictimSet& victim_set, const MustFree& must_free) {
   Members candidates;
   cache.note_effort(cache.accounts().size());
   for (const auto& entry : cache.accounts()) {
     const Account& account = entry.second;
-    const auto gives = [&](const Need& need) { return may_give_quota(right, account, need); };
-    if (std::ranges::any_of(shortfall.needs, gives)) {
+    const auto gives = [&](const Need& need) { return may_give_quota(preemptor, account, need); };
+    if (std::ranges::any_of(must_free.needs, gives)) {
       cache.note_effort(account.tasks.size());
       std::ranges::copy_if(account.tasks, std::back_inserter(candidates), [&](const Task* task) {
-        return may_ever_take(cache, right, *task) && may_give(right, toll, *task, shortfall);
+        return may_ever_take(cache, preemptor, *task) &&
+               may_give(preemptor, victim_set, *task, must_free);
       });
     }
   }
-  if (std::ranges::all_of(shortfall.needs,
+  if (std::ranges::all_of(must_free.needs,
                           [](const Need& need) { return need.queue->is_cluster(); })) {
-    const auto claimants = static_cast<std::ptrdiff_t>(right.ask->request[pods_resource()]);
+    const auto claimants = static_cast<std::ptrdiff_t>(preemptor.ask->request[pods_resource()]);
     keep_lowest(candidates, std::max(kPodsCompared, 4 * claimants));
   }
   return candidates;
@@ -46,33 +47,35 @@ Members candidates_for_quota(const Cache& cache, const Entitlement& right, const
 
 }  // namespace
 
-std::optional<Shortfall> quota_shortfall(const Entitlement& right, const Toll& toll) {
-  Shortfall shortfall;
-  for (const Shortage& shortage : shortages_after(right, toll)) {
+std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSet& victim_set) {
+  MustFree must_free;
+  for (const QuotaShortage& shortage : shortages_after(preemptor, victim_set)) {
     const Refusal& refusal = shortage.refusal;
     if (refusal.rule != Rule::Quota && refusal.rule != Rule::Guarantee) {
       return std::nullopt;
     }
-    const Amount freed = amount_in(toll.relief(), shortage.level, refusal.resource);
-    shortfall.needs.push_back({.queue = shortage.level,
+    const Amount freed = amount_in(victim_set.relief(), shortage.level, refusal.resource);
+    must_free.needs.push_back({.queue = shortage.level,
                                .resource = refusal.resource,
                                .amount = freed + shortage.amount(),
                                .scale = refusal.limit});
   }
-  return shortfall;
+  return must_free;
 }
 
-bool may_give_quota(const Entitlement& right, const Account& account, const Need& need) {
-  const bool own = account.queue == right.ask->queue;
+bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need) {
+  const bool own = account.queue == preemptor.ask->queue;
   return need.queue->contains(account.queue) &&
-         (right.basis == Basis::Reclaim ? !own : own || need.queue->is_cluster());
+         (preemptor.basis == Basis::Reclaim ? !own : own || need.queue->is_cluster());
 }
 
-bool free_quota(const Cache& cache, const Entitlement& right, Toll& toll) {
-  const std::optional<Shortfall> shortfall = quota_shortfall(right, toll);
-  return shortfall && (shortfall->needs.empty() ||
-                       choose_victims(cache, right, *shortfall,
-                                      candidates_for_quota(cache, right, toll, *shortfall), toll));
+bool free_quota(const Cache& cache, const Preemptor& preemptor, VictimSet& victim_set) {
+  const std::optional<MustFree> must_free = quota_to_free(preemptor, victim_set);
+  return must_free &&
+         (must_free->needs.empty() ||
+          choose_victims(cache, preemptor, *must_free,
+                         candidates_for_quota(cache, preemptor, victim_set, *must_free),
+                         victim_set));
 }
 
 }  // namespace muster

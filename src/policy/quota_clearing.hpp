@@ -8,13 +8,13 @@
 namespace muster {
 
 /// What the toll must free in all. Absent if no eviction would lift the refusal.
-std::optional<Shortfall> quota_shortfall(const Entitlement& right, const Toll& toll);
+std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSet& victim_set);
 
 /// Reclaim takes quota only from other queues. Priority takes it within the pod's own, unless it is
 /// the cluster that is full.
-bool may_give_quota(const Entitlement& right, const Account& account, const Need& need);
+bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need);
 
 /// Adds victims to the toll until the claimant has its quota. False if that cannot be done.
-bool free_quota(const Cache& cache, const Entitlement& right, Toll& toll);
+bool free_quota(const Cache& cache, const Preemptor& preemptor, VictimSet& victim_set);
 
 }  // namespace muster

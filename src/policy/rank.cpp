@@ -26,7 +26,7 @@ Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node) 
   const Task& task = *asker.task;
   const Occupancy& occupancy = overlay.at(node);
   const bool now = asker.outlook == Outlook::Offered || asker.outlook == Outlook::Plan;
-  const Stakes stakes = stakes_against(now ? Outlook::Plan : Outlook::Later);
+  const RoomUses uses = uses_against(now ? Outlook::Plan : Outlook::Later);
   const Symbol& pods = pods_resource();
   overlay.cache().note_effort();
 
@@ -38,7 +38,7 @@ Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node) 
       continue;
     }
     const auto& row = occupancy.ledger[request.name];
-    const Amount free = row[Stake::Allocatable] - row.sum(stakes);
+    const Amount free = row[RoomUse::Allocatable] - row.sum(uses);
     const Ratio room{
         asker.outlook == Outlook::Empty ? nearness(overlay, task, node, request, free) : free,
         request.amount};

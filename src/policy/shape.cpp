@@ -11,11 +11,12 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
               .type = traits.type};
-  if (cache.is_telling(traits.app) || cache.is_telling(Symbol{bare_name(traits.app)})) {
+  if (cache.affects_placement(traits.app) ||
+      cache.affects_placement(Symbol{bare_name(traits.app)})) {
     shape.app = traits.app;
   }
   for (const Label& label : task.pod.labels) {
-    if (cache.is_telling(label.key)) {
+    if (cache.affects_placement(label.key)) {
       shape.labels.push_back(label);
     }
   }

@@ -12,7 +12,7 @@ Members job_of(const Cache& cache, const Task& first) {
   std::unordered_set<const Group*> groups;
   const auto add = [&](const auto& tasks) {
     for (const Task* task : tasks) {
-      if (task->state == TaskState::Bound && !task->doomed && seen.insert(task).second) {
+      if (task->state == TaskState::Bound && !task->evicting && seen.insert(task).second) {
         job.push_back(task);
       }
     }
@@ -51,30 +51,30 @@ std::vector<const Budget*> budgets_of(const Cache& cache, const Pod& pod) {
   return covering;
 }
 
-Amount Toll::freed(const NodeState& node, const Symbol& resource) const {
+Amount VictimSet::freed(const NodeState& node, const Symbol& resource) const {
   return amount_in(freed_, &node, resource);
 }
 
-Amount Toll::taken(const QueueState& level, const Symbol& resource) const {
+Amount VictimSet::taken(const QueueState& level, const Symbol& resource) const {
   return amount_in(taken_by_queue_, &level, resource);
 }
 
-bool Toll::is_below_minimum(const Group& group, std::int32_t further) const {
+bool VictimSet::is_below_minimum(const Group& group, std::int32_t further) const {
   const auto loss = losses_.find(&group);
   const std::int32_t lost = further + (loss == losses_.end() ? 0 : loss->second.members);
   return group.standing() - lost < group.min_member().value_or(0);
 }
 
-bool Toll::would_break_group(const Task& task) const {
+bool VictimSet::would_break_group(const Task& task) const {
   return task.group != nullptr && is_below_minimum(*task.group, 1);
 }
 
-bool Toll::is_past_budget(const Task& task) const {
+bool VictimSet::is_past_budget(const Task& task) const {
   const std::vector<const Budget*> budgets = budgets_of(*cache_, task.pod);
   return budgets.size() > 1 || (!budgets.empty() && allowances_.at(budgets.front()) < 0);
 }
 
-void Toll::take(const Task& task) {
+void VictimSet::take(const Task& task) {
   if (!would_break_group(task) && !is_driver(*cache_, task)) {
     victims_.push_back({.task = &task});
     count(task, 1);
@@ -91,7 +91,7 @@ void Toll::take(const Task& task) {
   }
 }
 
-void Toll::truncate(std::size_t size) {
+void VictimSet::truncate(std::size_t size) {
   while (victims_.size() > size) {
     const Victim last = victims_.back();
     victims_.pop_back();
@@ -104,7 +104,7 @@ void Toll::truncate(std::size_t size) {
   }
 }
 
-void Toll::put_back(std::size_t from, const Suffices& suffices) {
+void VictimSet::put_back(std::size_t from, const Suffices& suffices) {
   // A group that was broken by itself may belong to a driver that was taken later.
   std::unordered_set<const Task*> driverless;
   for (std::size_t position = victims_.size(); position-- > from;) {
@@ -123,7 +123,7 @@ void Toll::put_back(std::size_t from, const Suffices& suffices) {
   victims_.resize(victims_.size() - spared.size());
 }
 
-bool Toll::try_sparing(const Task& task, const Suffices& suffices) {
+bool VictimSet::try_sparing(const Task& task, const Suffices& suffices) {
   count(task, -1);
   const bool spared = suffices(task);
   if (!spared) {
@@ -133,7 +133,7 @@ bool Toll::try_sparing(const Task& task, const Suffices& suffices) {
 }
 
 /// Spares these members in turn, and keeps that only if the ones still needed leave the job whole.
-bool Toll::try_mending(const Members& job, const Members& order, const Suffices& suffices) {
+bool VictimSet::try_mending(const Members& job, const Members& order, const Suffices& suffices) {
   Members spared;
   for (const Task* task : order) {
     if (try_sparing(*task, suffices)) {
@@ -150,7 +150,7 @@ bool Toll::try_mending(const Members& job, const Members& order, const Suffices&
   return whole;
 }
 
-bool Toll::put_back_job(std::size_t from, const Task* breaker, const Suffices& suffices) {
+bool VictimSet::put_back_job(std::size_t from, const Task* breaker, const Suffices& suffices) {
   Members job;
   Members order;
   for (std::size_t position = victims_.size(); position-- > 0;) {
@@ -184,7 +184,7 @@ bool Toll::put_back_job(std::size_t from, const Task* breaker, const Suffices& s
   return true;
 }
 
-void Toll::count(const Task& task, int sign) {
+void VictimSet::count(const Task& task, int sign) {
   constexpr std::size_t kEffortOfAVictim = 20;
   cache_->note_effort(kEffortOfAVictim);
   const Resources& request = task.pod.request;
@@ -214,26 +214,26 @@ void Toll::count(const Task& task, int sign) {
   }
 }
 
-Resources Toll::relief_from(const Group& group, const GroupLoss& loss) const {
+Resources VictimSet::relief_from(const Group& group, const GroupLoss& loss) const {
   if (loss.members == 0) {
     return {};
   }
-  const Roll& roll = group.roll;
-  if (roll.staying() == loss.members) {
+  const MemberCounts& counts = group.counts;
+  if (counts.staying() == loss.members) {
     return loss.request + group.hold.total({Charge::FloorLater});
   }
-  const Resources above_floor = excess(roll.usage.total(used_at(Horizon::Later)), group.floor());
+  const Resources above_floor = excess(counts.usage.total(used_at(Horizon::Later)), group.floor());
   return loss.request - excess(loss.request, above_floor);
 }
 
-void Toll::count_budgets(const Task& task, int sign) {
+void VictimSet::count_budgets(const Task& task, int sign) {
   for (const Budget* budget : budgets_of(*cache_, task.pod)) {
     const auto [entry, added] = allowances_.try_emplace(budget, budget->disruptions_allowed);
     std::int64_t& allowance = entry->second;
     if (added) {
       // Evictions under way are not in its status yet.
-      allowance -= std::ranges::count_if(cache_->doomed(), [&](const Task* doomed) {
-        return doomed->pod.ns == budget->ns && matches(*budget->selector, doomed->pod.labels);
+      allowance -= std::ranges::count_if(cache_->evicting(), [&](const Task* evicting) {
+        return evicting->pod.ns == budget->ns && matches(*budget->selector, evicting->pod.labels);
       });
       allowance = std::max<std::int64_t>(allowance, 0);
     }

@@ -33,13 +33,14 @@ struct Candidate {
 
 class Chooser {
  public:
-  Chooser(const Cache& cache, const Entitlement& right, const Shortfall& shortfall, Toll& toll)
-      : cache_(cache), right_(right), shortfall_(shortfall), toll_(toll) {}
+  Chooser(const Cache& cache, const Preemptor& preemptor, const MustFree& must_free,
+          VictimSet& victim_set)
+      : cache_(cache), preemptor_(preemptor), must_free_(must_free), victim_set_(victim_set) {}
 
   /// Takes `opening` and then the candidates in order, setting aside those that a budget protects.
   bool take_within_budgets(const Members& candidates, const Members& opening) {
     note_what_is_short();
-    if (!may_claim(right_, judged_resources(right_.ask->queue)) || !take_conflicts() ||
+    if (!may_claim(preemptor_, judged_resources(preemptor_.ask->queue)) || !take_conflicts() ||
         !take_opening(opening)) {
       return false;
     }
@@ -65,8 +66,8 @@ class Chooser {
     const std::size_t before = unmet_.size();
     unmet_.clear();
     short_.clear();
-    for (const Need& need : shortfall_.needs) {
-      if (!need.is_met(toll_)) {
+    for (const Need& need : must_free_.needs) {
+      if (!need.is_met(victim_set_)) {
         unmet_.push_back(&need);
         short_.push_back(&need.resource);
       }
@@ -82,7 +83,7 @@ class Chooser {
     }
     ResourceList requested;
     ResourceList named;
-    for (const auto& [resource, amount] : right_.task->pod.request) {
+    for (const auto& [resource, amount] : preemptor_.task->pod.request) {
       if (resource != pods_resource()) {
         (queue != nullptr && queue->deserved.find(resource) ? named : requested)
             .push_back(&resource);
@@ -92,20 +93,20 @@ class Chooser {
   }
 
   bool take_conflicts() {
-    return std::ranges::all_of(shortfall_.conflicts, [&](const Task* task) {
+    return std::ranges::all_of(must_free_.conflicts, [&](const Task* task) {
       const QueueState* judged =
-          right_.basis == Basis::Reclaim ? right_.ask->queue : task->account->queue;
-      return toll_.has(*task) ||
-             (may_ever_take(cache_, right_, *task) && try_taking(*task, judged_resources(judged)));
+          preemptor_.basis == Basis::Reclaim ? preemptor_.ask->queue : task->account->queue;
+      return victim_set_.has(*task) || (may_ever_take(cache_, preemptor_, *task) &&
+                                        try_taking(*task, judged_resources(judged)));
     });
   }
 
   bool take_opening(const Members& opening) {
-    const std::int64_t violations = toll_.budget_violations();
+    const std::int64_t violations = victim_set_.budget_violations();
     return std::ranges::all_of(opening, [&](const Task* task) {
       note_what_is_short();
-      return !toll_.has(*task) && try_taking(*task, short_) &&
-             toll_.budget_violations() == violations;
+      return !victim_set_.has(*task) && try_taking(*task, short_) &&
+             victim_set_.budget_violations() == violations;
     });
   }
 
@@ -123,15 +124,15 @@ class Chooser {
   }
 
   bool try_taking(const Task& task, const ResourceList& resources) {
-    if (!queue_may_give(right_, toll_, task, resources)) {
+    if (!queue_may_give(preemptor_, victim_set_, task, resources)) {
       return false;
     }
-    const std::size_t before = toll_.size();
-    toll_.take(task);
-    if (!may_have_taken(cache_, right_, toll_, before, resources)) {
-      toll_.truncate(before);
+    const std::size_t before = victim_set_.size();
+    victim_set_.take(task);
+    if (!may_have_taken(cache_, preemptor_, victim_set_, before, resources)) {
+      victim_set_.truncate(before);
     }
-    return toll_.size() > before;
+    return victim_set_.size() > before;
   }
 
   bool take_in_order(bool within_budgets) {
@@ -147,16 +148,17 @@ class Chooser {
       const Candidate candidate = std::move(*next);
       open_.erase(next);
       const Task& task = *candidate.task;
-      const std::size_t size = toll_.size();
-      const std::int64_t violations = toll_.budget_violations();
-      if (toll_.has(task)) {
+      const std::size_t size = victim_set_.size();
+      const std::int64_t violations = victim_set_.budget_violations();
+      if (victim_set_.has(task)) {
         continue;
       }
-      if (try_taking(task, short_) && within_budgets && toll_.budget_violations() > violations) {
-        toll_.truncate(size);
+      if (try_taking(task, short_) && within_budgets &&
+          victim_set_.budget_violations() > violations) {
+        victim_set_.truncate(size);
         protected_.push_back(candidate);
       }
-      if (toll_.size() == size) {
+      if (victim_set_.size() == size) {
         note_refused(task);
         continue;
       }
@@ -187,13 +189,13 @@ class Chooser {
 
   void judge(Candidate& candidate) const {
     const Task& task = *candidate.task;
-    candidate.breaks_group = toll_.would_break_group(task);
+    candidate.breaks_group = victim_set_.would_break_group(task);
     candidate.unneeded = unneeded_fraction(task.pod, short_);
     candidate.shares.clear();
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
       const Amount size = candidate.breaks_group
-                              ? task.group->roll.usage[need->resource][Charge::Staying]
+                              ? task.group->counts.usage[need->resource][Charge::Staying]
                               : task.pod.request[need->resource];
       candidate.shares.emplace_back(size, need->scale);
     }
@@ -220,9 +222,9 @@ class Chooser {
   }
 
   const Cache& cache_;
-  const Entitlement& right_;
-  const Shortfall& shortfall_;
-  Toll& toll_;
+  const Preemptor& preemptor_;
+  const MustFree& must_free_;
+  VictimSet& victim_set_;
   std::vector<const Need*> unmet_;
   ResourceList short_;
   std::vector<Candidate> open_;  ///< each namespace's together
@@ -233,8 +235,9 @@ class Chooser {
 
 /// Early victims can use up a budget, or what a queue has to give, that a later one needed. So the
 /// order is run again with those later ones first.
-bool retry_within_budgets(const Cache& cache, const Entitlement& right, const Shortfall& shortfall,
-                          const Members& candidates, const Members& crowded_out, Toll& toll) {
+bool retry_within_budgets(const Cache& cache, const Preemptor& preemptor, const MustFree& must_free,
+                          const Members& candidates, const Members& crowded_out,
+                          VictimSet& victim_set) {
   std::deque<Members> openings;
   const auto extend = [&](const Members& opening, const Members& next) {
     for (const Task* task : next) {
@@ -242,15 +245,15 @@ bool retry_within_budgets(const Cache& cache, const Entitlement& right, const Sh
     }
   };
   extend({}, crowded_out);
-  const std::size_t before = toll.size();
+  const std::size_t before = victim_set.size();
   std::size_t retries =
       std::clamp<std::size_t>(kCandidatesRetried / candidates.size(), 1, kMostRetries);
   for (; retries > 0 && !openings.empty(); --retries, openings.pop_front()) {
-    Chooser chooser{cache, right, shortfall, toll};
+    Chooser chooser{cache, preemptor, must_free, victim_set};
     if (chooser.take_within_budgets(candidates, openings.front())) {
       return true;
     }
-    toll.truncate(before);
+    victim_set.truncate(before);
     extend(openings.front(), chooser.crowded_out());
   }
   return false;
@@ -258,35 +261,35 @@ bool retry_within_budgets(const Cache& cache, const Entitlement& right, const Sh
 
 }  // namespace
 
-bool choose_victims(const Cache& cache, const Entitlement& right, const Shortfall& shortfall,
-                    const Members& candidates, Toll& toll) {
-  if (shortfall.is_met(toll)) {
+bool choose_victims(const Cache& cache, const Preemptor& preemptor, const MustFree& must_free,
+                    const Members& candidates, VictimSet& victim_set) {
+  if (must_free.is_met(victim_set)) {
     return true;
   }
-  const std::size_t before = toll.size();
+  const std::size_t before = victim_set.size();
   const auto settle = [&](bool met) {
     if (met) {
-      toll.put_back(before, [&](const Task&) { return shortfall.is_met(toll); });
+      victim_set.put_back(before, [&](const Task&) { return must_free.is_met(victim_set); });
     } else {
-      toll.truncate(before);
+      victim_set.truncate(before);
     }
     return met;
   };
   const auto by_the_order = [&](Chooser& chooser) {
     return settle(chooser.take_within_budgets(candidates, {}) || chooser.take_protected());
   };
-  Chooser first{cache, right, shortfall, toll};
+  Chooser first{cache, preemptor, must_free, victim_set};
   bool met = by_the_order(first);
-  if ((!met || toll.budget_violations() > 0) && !first.crowded_out().empty() &&
-      shortfall.might_be_met_by(candidates)) {
-    toll.truncate(before);
-    Chooser again{cache, right, shortfall, toll};
-    met = settle(retry_within_budgets(cache, right, shortfall, candidates, first.crowded_out(),
-                                      toll)) ||
-          (met && right.by_verb && by_the_order(again));
+  if ((!met || victim_set.budget_violations() > 0) && !first.crowded_out().empty() &&
+      must_free.might_be_met_by(candidates)) {
+    victim_set.truncate(before);
+    Chooser again{cache, preemptor, must_free, victim_set};
+    met = settle(retry_within_budgets(cache, preemptor, must_free, candidates, first.crowded_out(),
+                                      victim_set)) ||
+          (met && preemptor.by_verb && by_the_order(again));
   }
-  if (met && !right.by_verb && toll.budget_violations() > 0) {
-    toll.truncate(before);
+  if (met && !preemptor.by_verb && victim_set.budget_violations() > 0) {
+    victim_set.truncate(before);
     return false;
   }
   return met;

@@ -71,14 +71,14 @@ class Cache {
   void issue(Task& task);
   /// Back to Pending. A seat stays.
   void release(Task& task);
-  void seat(Task& task, NodeState& node, SeatKind kind);
-  void unseat(Task& task);
-  void set_doomed(Task& task, bool doomed);
+  void reserve(Task& task, NodeState& node, ReservationKind kind);
+  void unreserve(Task& task);
+  void set_evicting(Task& task, bool evicting);
   void set_stuck(Task& task);
   void set_gate_opened(Task& task, bool opened);
   void set_admission(Group& group, Admission admission);
-  void keep(const Symbol& leaf, const QueueState& top, const Keep& keep);
-  void drop_keep(const Symbol& leaf, std::uint64_t serial);
+  void reserve_quota(const Symbol& leaf, const QueueState& top, const QuotaReservation& kept_quota);
+  void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
 
   /// Reports a task or group as changed, to have it looked at again.
   void touch(Task& task);
@@ -126,13 +126,15 @@ class Cache {
   [[nodiscard]] const JobTasks* job_tasks(const Symbol& job) const;
   /// The Bound tasks that name this pod as an owner; null if there are none.
   [[nodiscard]] const std::set<Task*, ByAge>* dependents(const Task& owner) const;
-  [[nodiscard]] const std::set<Task*, ByAge>& doomed() const { return doomed_; }
-  [[nodiscard]] bool has_leaving() const;
+  [[nodiscard]] const std::set<Task*, ByAge>& evicting() const { return evicting_; }
+  [[nodiscard]] bool has_terminating() const;
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
   /// Whether some rule in the cluster tells pods apart by this label key or application.
-  [[nodiscard]] bool is_telling(const Symbol& symbol) const { return telling_.contains(symbol); }
+  [[nodiscard]] bool affects_placement(const Symbol& symbol) const {
+    return placement_uses_.contains(symbol);
+  }
 
   // Planners return pointers to const. These turn them back for the transitions above.
 
@@ -169,8 +171,8 @@ class Cache {
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
   void note_release(const Holding& before, const Holding& after);
-  void count_telling(const Pod& pod, const Traits& traits, int sign);
-  bool count_telling(const Symbol& symbol, int sign);
+  void count_placement_use(const Pod& pod, const Traits& traits, int sign);
+  bool count_placement_use(const Symbol& symbol, int sign);
 
   // cache_totals.cpp: sums and indexes.
   void count(Task& task, int sign);
@@ -199,9 +201,9 @@ class Cache {
   std::map<std::pair<Symbol, Symbol>, Group*> group_by_name_;
   std::unordered_map<Symbol, JobTasks> jobs_;
   std::unordered_map<std::string_view, Dependents> dependents_;
-  std::set<Task*, ByAge> doomed_;
+  std::set<Task*, ByAge> evicting_;
   std::map<std::int32_t, std::int64_t> priorities_;
-  std::unordered_map<Symbol, std::int64_t> telling_;
+  std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
   Changes changes_;
   // What `collect` looks at.

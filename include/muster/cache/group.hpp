@@ -16,21 +16,21 @@ namespace muster {
 enum class Admission : std::uint8_t { None, Awaited, Admitted };
 
 /// Totals over a group's pods. Terminating pods, and pods behind another gate, are not members.
-struct Roll {
+struct MemberCounts {
   std::int32_t waiting = 0;
   std::int32_t held = 0;
   std::int32_t issued = 0;
   std::int32_t bound = 0;
-  std::int32_t doomed = 0;  ///< among `bound`
+  std::int32_t evicting = 0;  ///< among `bound`
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::map<std::int32_t, std::int32_t> sizes;  ///< members by min-member annotation; 0 is a bad one
   Usage usage;
 
   /// Members on nodes that are not about to be evicted.
-  [[nodiscard]] std::int32_t staying() const { return bound - doomed + issued; }
+  [[nodiscard]] std::int32_t staying() const { return bound - evicting + issued; }
   void count(const Task& task, int sign);
-  friend bool operator==(const Roll&, const Roll&) = default;
+  friend bool operator==(const MemberCounts&, const MemberCounts&) = default;
 };
 
 /// From a group's first member on a node until its last has left. Its successes outlive their pods.
@@ -49,7 +49,7 @@ struct Group {
   EnumArray<GroupApi, std::uint32_t> listed;
 
   std::set<Task*, ByAge> tasks;
-  Roll roll;
+  MemberCounts counts;
   /// Members by account, the longest-standing first.
   std::vector<std::pair<Account*, std::int32_t>> accounts;
   Account* own_account = nullptr;  ///< what its PodGroup names
@@ -71,9 +71,9 @@ struct Group {
   }
   /// Absent if nothing states it, or if members state it badly or differently.
   [[nodiscard]] std::optional<std::int32_t> min_member() const;
-  [[nodiscard]] bool has_member_on_node() const { return roll.bound + roll.issued > 0; }
+  [[nodiscard]] bool has_member_on_node() const { return counts.bound + counts.issued > 0; }
   /// Members that count towards the quorum and are not about to be evicted.
-  [[nodiscard]] std::int32_t standing() const { return roll.staying() + run.succeeded; }
+  [[nodiscard]] std::int32_t standing() const { return counts.staying() + run.succeeded; }
   [[nodiscard]] bool vacant() const { return tasks.empty() && object() == nullptr; }
   [[nodiscard]] GroupPhase phase() const;
   /// The least that its queue is charged while it is admitted or on a node.

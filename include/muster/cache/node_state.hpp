@@ -12,11 +12,11 @@
 namespace muster {
 
 /// How a task holds room on a node. A task has at most one stake.
-enum class Stake : std::uint8_t {
+enum class RoomUse : std::uint8_t {
   Allocatable,  ///< the node's size, kept beside the stakes on it
-  Pinned,       ///< a node-bound pod, which even an empty cluster has
+  NodeBound,    ///< a node-bound pod, which even an empty cluster has
   Firm,         ///< Binding or Bound, or stuck Releasing
-  Leaving,      ///< Releasing, or doomed
+  Terminating,  ///< Releasing, or doomed
   Reserved,     ///< a ready seat
   Awaited,
   Provisional,
@@ -24,15 +24,15 @@ enum class Stake : std::uint8_t {
   Count,
 };
 
-using Stakes = Columns<Stake>;
+using RoomUses = Columns<RoomUse>;
 
 /// What is really on a node, or about to be.
-inline constexpr Stakes kResidents{Stake::Pinned, Stake::Firm, Stake::Leaving};
-inline constexpr Stakes kSeats{Stake::Reserved, Stake::Awaited, Stake::Starving};
+inline constexpr RoomUses kResidents{RoomUse::NodeBound, RoomUse::Firm, RoomUse::Terminating};
+inline constexpr RoomUses kReservations{RoomUse::Reserved, RoomUse::Awaited, RoomUse::Starving};
 
 struct Footprint {
   NodeState* node = nullptr;
-  Stake stake = Stake::Firm;
+  RoomUse use = RoomUse::Firm;
 };
 
 std::optional<Footprint> footprint_of(const Task& task);
@@ -44,18 +44,18 @@ struct Occupancy {
     // Copied from the task, so that a scan of the cluster reads no other memory.
     const void* job = nullptr;  ///< null for a node-bound pod
     std::int32_t priority = 0;
-    Stake stake = Stake::Firm;
+    RoomUse use = RoomUse::Firm;
   };
 
-  Ledger<Stake> ledger;
+  Ledger<RoomUse> ledger;
   std::vector<Occupant> occupants;
   std::int32_t jobs = 0;
   // These three let most checks skip the occupants.
   std::int32_t exclusive = 0;
   std::int32_t repelling = 0;  ///< occupants with anti-affinity
-  std::int32_t seats = 0;
+  std::int32_t reservations = 0;
 
-  void add(const Task& task, Stake stake);
+  void add(const Task& task, RoomUse use);
   /// Does nothing if the task is not here.
   void remove(const Task& task);
 };

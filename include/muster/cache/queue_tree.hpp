@@ -17,13 +17,13 @@ namespace muster {
 
 /// How quota is held. A task is in at most one of the first five columns.
 enum class Charge : std::uint8_t {
-  Staying,     ///< Assumed, Binding or Bound, or stuck Releasing
-  Leaving,     ///< Releasing, or doomed
-  Promised,    ///< Pending, with a ready seat
-  Awaited,     ///< Pending, with a seat that awaits victims
-  Exposed,     ///< Pending and ungated, with no seat; counts only against opening further gates
-  Floor,       ///< what groups hold beyond their members
-  FloorLater,  ///< the same, once leaving members are gone
+  Staying,      ///< Assumed, Binding or Bound, or stuck Releasing
+  Terminating,  ///< Releasing, or doomed
+  Promised,     ///< Pending, with a ready seat
+  Awaited,      ///< Pending, with a seat that awaits victims
+  Exposed,      ///< Pending and ungated, with no seat; counts only against opening further gates
+  Floor,        ///< what groups hold beyond their members
+  FloorLater,   ///< the same, once leaving members are gone
   Count,
 };
 
@@ -33,19 +33,19 @@ using Usage = Ledger<Charge>;
 /// Later is when every leaving pod is gone.
 enum class Horizon : std::uint8_t { Now, Later, Count };
 
-inline constexpr Charges kAllocated{Charge::Staying, Charge::Leaving};
+inline constexpr Charges kAllocated{Charge::Staying, Charge::Terminating};
 inline constexpr Charges kInqueue{Charge::Promised, Charge::Awaited, Charge::Floor};
 
 constexpr Charges used_at(Horizon horizon) {
   const Charges always{Charge::Staying, Charge::Promised, Charge::Awaited};
-  return horizon == Horizon::Now ? always.with(Charge::Leaving).with(Charge::Floor)
+  return horizon == Horizon::Now ? always.with(Charge::Terminating).with(Charge::Floor)
                                  : always.with(Charge::FloorLater);
 }
 
 std::optional<Charge> charge_of(const Task& task);
 
 /// Quota that comes free is kept for starving work, from work of no higher priority.
-struct Keep {
+struct QuotaReservation {
   std::uint64_t serial = 0;  ///< older keeps bind the owners of newer ones, and not the reverse
   std::int32_t priority = 0;
   Resources amount;
@@ -69,7 +69,7 @@ struct QueueState {
   Usage usage;  ///< of its whole subtree
   std::int64_t waiting_pods = 0;
   EnumArray<Horizon, Idle> idle;
-  std::vector<Keep> keeps;
+  std::vector<QuotaReservation> quota_reservations;
   std::uint32_t listed = 0;
 
   [[nodiscard]] const Symbol& name() const { return queue.name; }
@@ -119,8 +119,8 @@ class QueueTree {
   void resize_cluster(const Resources& allocatable, int sign);
 
   /// From `leaf` up to and including `top`.
-  void keep(const Symbol& leaf, const QueueState& top, const Keep& keep);
-  void drop_keep(const Symbol& leaf, std::uint64_t serial);
+  void reserve_quota(const Symbol& leaf, const QueueState& top, const QuotaReservation& kept_quota);
+  void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
 
   /// The queues whose status may have changed since the last call.
   std::set<Symbol> take_restated();

@@ -22,15 +22,15 @@ struct NodeState;
 /// an event that shows no node may be older than a claim.
 enum class TaskState : std::uint8_t { Pending, Assumed, Binding, Bound, Releasing, Ended };
 
-enum class SeatKind : std::uint8_t {
+enum class ReservationKind : std::uint8_t {
   Ready,     ///< the room is free, and kept from everyone else
   Awaited,   ///< the room is kept from everyone else, and free once terminating pods are gone
   Starving,  ///< room that comes free is kept from work of no higher priority; it holds no quota
 };
 
-struct Seat {
+struct Reservation {
   NodeState* node = nullptr;
-  SeatKind kind = SeatKind::Ready;
+  ReservationKind kind = ReservationKind::Ready;
 };
 
 /// A pod and what it holds. Only the cache changes one.
@@ -38,14 +38,15 @@ struct Task {
   Pod pod;
   Traits traits;
   NodeState* node = nullptr;  ///< provisional while Assumed
-  std::optional<Seat> seat;   ///< outlasts a failed bind, and ends when the task is Bound
+  std::optional<Reservation>
+      reservation;  ///< outlasts a failed bind, and ends when the task is Bound
   Account* account = nullptr;
   Group* group = nullptr;
   TaskState state = TaskState::Pending;
 
   bool watched = false;      ///< false while only a verb has told of it
   bool issued = false;       ///< Binding, and no longer held: its Binding has been sent
-  bool doomed = false;       ///< Bound, and chosen as a victim
+  bool evicting = false;     ///< Bound, and chosen as a victim
   bool stuck = false;        ///< Releasing for so long that its room is not counted on
   bool gate_opened = false;  ///< ahead of the watch
   bool credited = false;     ///< its end has been counted in its group
@@ -64,8 +65,12 @@ struct Task {
            !pod.deletion && !pod.gated_by_other;
   }
   [[nodiscard]] bool held() const { return state == TaskState::Binding && !issued; }
-  [[nodiscard]] bool leaving() const { return doomed || (state == TaskState::Releasing && !stuck); }
-  [[nodiscard]] bool has_seat(SeatKind kind) const { return seat && seat->kind == kind; }
+  [[nodiscard]] bool terminating() const {
+    return evicting || (state == TaskState::Releasing && !stuck);
+  }
+  [[nodiscard]] bool has_reservation(ReservationKind kind) const {
+    return reservation && reservation->kind == kind;
+  }
 };
 
 std::string_view name_of(TaskState state);

@@ -38,7 +38,8 @@ struct Cost {
 };
 
 /// Of the victims from position `from` on.
-Cost cost_of(const Cache& cache, const Toll& toll, std::size_t from, const Shortfall& shortfall);
+Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
+             const MustFree& must_free);
 
 /// Nodes by the cost of their victims.
 class Offers {

@@ -30,7 +30,7 @@ struct Misfit {
   friend bool operator==(const Misfit&, const Misfit&) = default;
 };
 
-Stakes stakes_against(Outlook outlook);
+RoomUses uses_against(Outlook outlook);
 
 /// kube-scheduler's own rules, which it has applied to the nodes that it offers.
 std::optional<Misfit> check_constraints(const Task& task, const NodeState& node);
@@ -38,9 +38,10 @@ std::optional<Misfit> check_constraints(const Task& task, const NodeState& node)
 std::optional<Misfit> check_suitability(const Task& task, const NodeState& node,
                                         const Settings& settings);
 /// Suitability, then the node's other pods and seats, then room.
-std::optional<Misfit> check_fit(const Overlay& overlay, const Asker& asker, const NodeState& node);
+std::optional<Misfit> fit_on_offered(const Overlay& overlay, const Asker& asker,
+                                     const NodeState& node);
 /// `check_constraints` and `check_fit`, for a node that nobody has offered.
-std::optional<Misfit> check_seat(const Overlay& overlay, const Asker& asker, const NodeState& node);
+std::optional<Misfit> fit_on_any(const Overlay& overlay, const Asker& asker, const NodeState& node);
 
 /// With the node's live figures.
 Refusal refusal_of(const Misfit& misfit, const Overlay& overlay, const Asker& asker,

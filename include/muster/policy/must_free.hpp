@@ -17,16 +17,16 @@ struct Need {
   Amount amount = 0;
   Amount scale = 0;  ///< the node's size or the queue's limit
 
-  [[nodiscard]] bool is_met(const Toll& toll) const;
+  [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
   [[nodiscard]] bool is_relieved_by(const Task& task) const;
 };
 
-struct Shortfall {
+struct MustFree {
   std::vector<Need> needs;
   /// These must go whatever their size, since they cannot share the node.
   std::vector<const Task*> conflicts;
 
-  [[nodiscard]] bool is_met(const Toll& toll) const;
+  [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
   /// False if a node would be short even without all of these.
   [[nodiscard]] bool might_be_met_by(const Members& candidates) const;
 };

@@ -29,7 +29,7 @@ class Overlay {
   /// Takes the task's own stake away, so that it does not compete with itself.
   void lift(const Task& task);
   void claim(const NodeState& node) { edit(node).claimed = true; }
-  void place(const Task& task, const NodeState& node, Stake stake);
+  void place(const Task& task, const NodeState& node, RoomUse use);
   void unplace(const Task& task, const NodeState& node);
   void evict(const Task& task);
 

@@ -10,14 +10,14 @@
 
 namespace muster {
 
-struct PlannedSeat {
+struct Assignment {
   const Task* task = nullptr;
   const NodeState* node = nullptr;
 };
 
-using PlannedSeats = std::vector<PlannedSeat>;
+using Assignments = std::vector<Assignment>;
 
-struct SeatingTerms {
+struct PlacingTerms {
   Outlook outlook = Outlook::Plan;
   std::int64_t precedence = 0;
   /// Only these nodes, unless it is empty.
@@ -28,11 +28,12 @@ struct SeatingTerms {
 /// A member stays where it has a seat or a nomination, unless that costs the whole plan.
 ///
 /// With `Outlook::Empty` the seats are those nearest to fitting as the cluster stands.
-PlannedSeats plan_seats(const Overlay& overlay, const Members& members, const SeatingTerms& terms);
+Assignments place_members(const Overlay& overlay, const Members& members,
+                          const PlacingTerms& terms);
 
 /// Seats up to `wanted` of the members, smallest first.
-PlannedSeats plan_any(const Overlay& overlay, const Members& members, std::size_t wanted,
-                      const SeatingTerms& terms);
+Assignments place_any(const Overlay& overlay, const Members& members, std::size_t wanted,
+                      const PlacingTerms& terms);
 
 /// An overlay without the members' own claims and seats.
 Overlay without(const Cache& cache, const Members& members);

@@ -20,7 +20,7 @@ struct QuotaAsk {
   EnumArray<Horizon, Resources> extra;
   Resources alone;  ///< what they would use in an empty queue
   std::int32_t priority = 0;
-  std::uint64_t keep = 0;  ///< the serial of their own Keep, if they have one
+  std::uint64_t kept_quota = 0;  ///< the serial of their own Keep, if they have one
   /// They hold quota already, and so need not wait for other work's victims.
   bool holds_quota = false;
 };
@@ -28,7 +28,7 @@ struct QuotaAsk {
 /// With a group and no members, it asks for the group's minResources alone.
 QuotaAsk ask_for(const Account& account, const Group* group, const Members& members);
 
-struct Shortage {
+struct QuotaShortage {
   const QueueState* level = nullptr;
   Refusal refusal;
   bool hopeless = false;  ///< it would be short even if the queue were empty
@@ -36,7 +36,7 @@ struct Shortage {
 };
 
 /// Amounts by queue, such as the quota that planned evictions would give back.
-using Relief = std::unordered_map<const QueueState*, Resources>;
+using ResourcesByQueue = std::unordered_map<const QueueState*, Resources>;
 
 template <typename Key>
 Amount amount_in(const std::unordered_map<const Key*, Resources>& amounts, const Key* key,
@@ -47,17 +47,18 @@ Amount amount_in(const std::unordered_map<const Key*, Resources>& amounts, const
 
 struct QuotaTerms {
   Horizon horizon = Horizon::Now;
-  const Relief* relief = nullptr;
+  const ResourcesByQueue* relief = nullptr;
   /// Ungated pods that wait count as used, and the cluster's size is no limit.
   bool for_gate = false;
-  const Relief* hopeless = nullptr;  ///< the waiting pods that do not count against a gate
+  const ResourcesByQueue* hopeless =
+      nullptr;  ///< the waiting pods that do not count against a gate
   /// What a queue is owed is not kept from it for the starving work of other queues.
   bool for_reclaim = false;
 };
 
 /// Every limit that the ask would pass. One that it can never meet comes first.
-std::vector<Shortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms = {});
-std::optional<Shortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& terms = {});
+std::vector<QuotaShortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms = {});
+std::optional<QuotaShortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& terms = {});
 
 /// What `level` would use of the resource with the ask, once leaving pods are gone.
 Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& resource);

@@ -19,12 +19,12 @@ struct Victim {
 };
 
 /// The victims of a plan in the making, in the order taken, and what their going would free.
-class Toll {
+class VictimSet {
  public:
   /// Whether the plan still works, now that this task has been put back.
   using Suffices = std::function<bool(const Task& spared)>;
 
-  explicit Toll(const Cache& cache) : cache_(&cache) {}
+  explicit VictimSet(const Cache& cache) : cache_(&cache) {}
 
   [[nodiscard]] const std::vector<Victim>& victims() const { return victims_; }
   [[nodiscard]] std::size_t size() const { return victims_.size(); }
@@ -33,7 +33,7 @@ class Toll {
   /// The requests of the victims in this queue's subtree.
   [[nodiscard]] Amount taken(const QueueState& level, const Symbol& resource) const;
   /// Less than `taken` where a group goes on holding quota for a lost member.
-  [[nodiscard]] const Relief& relief() const { return relief_; }
+  [[nodiscard]] const ResourcesByQueue& relief() const { return relief_; }
   /// How many more victims there are than disruption budgets allow.
   [[nodiscard]] std::int64_t budget_violations() const { return violations_; }
 
@@ -70,8 +70,8 @@ class Toll {
   std::unordered_set<const Task*> taken_;
   std::unordered_map<const NodeState*, Resources> freed_;
   std::unordered_map<const Group*, GroupLoss> losses_;
-  Relief taken_by_queue_;
-  Relief relief_;
+  ResourcesByQueue taken_by_queue_;
+  ResourcesByQueue relief_;
   std::unordered_map<const Budget*, std::int64_t> allowances_;
   std::int64_t violations_ = 0;
 };

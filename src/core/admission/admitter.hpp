@@ -3,22 +3,22 @@
 #include <cstddef>
 #include <vector>
 
+#include "admission/starvation.hpp"
+#include "effects/reservations.hpp"
 #include "judge/appraisal.hpp"
 #include "muster/policy/eviction_plan.hpp"
-#include "effects/reservations.hpp"
-#include "admission/starvation.hpp"
 
 namespace muster {
 
 /// Serves the line: seats what fits, opens gates, and makes room for what may displace others.
 class Admitter {
  public:
-  Admitter(Context& context, Line& line, Reservations& reservations, Evictor& evictor)
+  Admitter(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
       : context_(context),
-        line_(line),
+        backlog_(backlog),
         reservations_(reservations),
         evictor_(evictor),
-        starvation_(context, line, reservations) {}
+        starvation_(context, backlog, reservations) {}
 
   /// Serves the first lane that is due.
   void serve_next();
@@ -27,22 +27,22 @@ class Admitter {
   /// Makes one more lane due, if the sweep's share of the time allows.
   void sweep();
   /// Reserves the plan's seats, and then starts its evictions.
-  void displace(Work& work, const Displacement& plan, Warrant warrant);
+  void displace(Work& work, const EvictionPlan& plan, EvictionReason reason);
 
   void advance() { starvation_.advance(); }
   [[nodiscard]] Time next_due() const;
 
  private:
-  void admit(Lane& lane, const Appraisal& appraisal, bool takes_turn);
-  void block(Lane& lane, const Appraisal& appraisal);
+  void admit(EquivalenceClass& peers, const Appraisal& appraisal, bool takes_turn);
+  void block(EquivalenceClass& peers, const Appraisal& appraisal);
   /// Null if it opened them.
-  std::optional<Shortage> open_gates(const Work& work);
-  bool make_room(Lane& lane, bool short_of_quota);
+  std::optional<QuotaShortage> open_gates(const Work& work);
+  bool make_room(EquivalenceClass& peers, bool short_of_quota);
   void spend(std::size_t effort);
   [[nodiscard]] Time next_sweep() const;
 
   Context& context_;
-  Line& line_;
+  Backlog& backlog_;
   Reservations& reservations_;
   Evictor& evictor_;
   Starvation starvation_;

@@ -5,11 +5,11 @@
 namespace muster {
 
 void Intake::review(Task& task) {
-  Work* work = line_.find(task);
+  Work* work = backlog_.find(task);
   const bool unplaced = task.waiting() || (task.state == TaskState::Binding && !task.gone);
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
   // The preempt verb reserves for one member of a running group, even one that has shrunk.
-  const bool preempted = work != nullptr && work->reservation && work->reservation->displaced &&
+  const bool preempted = work != nullptr && work->reserved && work->reserved->displaced &&
                          stage == Stage::Finishing && task.group->run.running;
   if (!unplaced || (stage != Stage::Open && !preempted) || (work == nullptr && !task.waiting())) {
     if (work != nullptr) {
@@ -21,28 +21,28 @@ void Intake::review(Task& task) {
     return;
   }
   if (work == nullptr) {
-    if (task.seat) {
+    if (task.reservation) {
       return;  // its group's seat, which the group's review is about to free
     }
-    work = &line_.work_of(task);
+    work = &backlog_.work_of(task);
   }
   work->obstacle = obstacle_of(context_.cache, task);
   if (work->obstacle) {
     reservations_.withdraw(*work);
   }
   // A pod that only a verb has told of cannot be woken, so it gets no turn.
-  queue_up(*work, task.state == TaskState::Pending && (task.watched || work->reservation));
+  queue_up(*work, task.state == TaskState::Pending && (task.watched || work->reserved));
 }
 
 void Intake::review(Group& group) {
-  Work* work = line_.find(group);
+  Work* work = backlog_.find(group);
   if (group.vacant()) {
     if (work != nullptr) {
       reservations_.forget(*work);
     }
     return;
   }
-  work = work == nullptr ? &line_.work_of(group) : work;
+  work = work == nullptr ? &backlog_.work_of(group) : work;
   const Stage stage = stage_of(group);
   follow_stage(*work, stage);
   check_reservation(*work);
@@ -50,7 +50,7 @@ void Intake::review(Group& group) {
 
   if (stage == Stage::Barred || stage == Stage::Open || work->obstacle) {
     reservations_.withdraw(*work);
-  } else if (stage == Stage::Finishing && !work->reservation) {
+  } else if (stage == Stage::Finishing && !work->reserved) {
     context_.cache.set_admission(group, Admission::None);
   }
   const bool without_pods = group.admission == Admission::None && may_admit_without_pods(group);
@@ -62,9 +62,9 @@ void Intake::follow_stage(Work& work, Stage stage) {
   if (before == stage) {
     return;
   }
-  work.since = std::max(context_.now, work.setbacks.retry_at);
+  work.since = std::max(context_.now, work.retry.retry_at);
   if (stage == Stage::Open) {
-    work.setbacks = {};
+    work.retry = {};
   }
   for (Task* task : work.group->tasks) {
     if (task->waiting()) {
@@ -74,22 +74,23 @@ void Intake::follow_stage(Work& work, Stage stage) {
 }
 
 void Intake::check_reservation(Work& work) {
-  if (!work.reservation) {
+  if (!work.reserved) {
     return;
   }
   const Group& group = *work.group;
-  auto& seated = work.reservation->seated;
-  for (Task* task : seated) {
-    if (task->seat && (task->group != &group || !is_member(*task))) {
-      context_.cache.unseat(*task);
+  auto& tasks = work.reserved->tasks;
+  for (Task* task : tasks) {
+    if (task->reservation && (task->group != &group || !is_member(*task))) {
+      context_.cache.unreserve(*task);
     }
   }
-  const bool lost_one = std::erase_if(seated, [](const Task* task) { return !task->seat; }) > 0;
-  const bool ready = work.has(SeatKind::Ready);
-  const bool respecified = group.admission == Admission::None && !work.has(SeatKind::Starving);
-  const bool short_of_quorum =
-      group.standing() == 0 && std::ssize(seated) != missing_members(group);
-  if (seated.empty() || work.stage == Stage::Open) {
+  const bool lost_one =
+      std::erase_if(tasks, [](const Task* task) { return !task->reservation; }) > 0;
+  const bool ready = work.has(ReservationKind::Ready);
+  const bool respecified =
+      group.admission == Admission::None && !work.has(ReservationKind::Starving);
+  const bool short_of_quorum = group.standing() == 0 && std::ssize(tasks) != missing_members(group);
+  if (tasks.empty() || work.stage == Stage::Open) {
     reservations_.drop(work);
   } else if (respecified || short_of_quorum || (lost_one && !ready)) {
     reservations_.revoke(work);
@@ -109,8 +110,9 @@ void Intake::gather_members(Work& work) {
     if (!task->waiting() && !task->held()) {
       continue;
     }
-    const Work* own = line_.find(*task);
-    if ((own != nullptr && own->reservation) || (work.takes_more_seats() && task->seat)) {
+    const Work* own = backlog_.find(*task);
+    if ((own != nullptr && own->reserved) ||
+        (work.takes_more_reservations() && task->reservation)) {
       --missing;
     } else if (auto obstacle = obstacle_of(context_.cache, *task)) {
       work.obstacle = std::move(obstacle);
@@ -119,9 +121,9 @@ void Intake::gather_members(Work& work) {
       work.members.push_back(task);
     }
   }
-  if (!work.has(SeatKind::Ready)) {
+  if (!work.has(ReservationKind::Ready)) {
     const auto keys = [&](const Task* task) {
-      return std::tuple{!footprint_of(*task), work.setbacks.absent.contains(task->pod.uid),
+      return std::tuple{!footprint_of(*task), work.retry.absent.contains(task->pod.uid),
                         -std::int64_t{task->pod.priority}};
     };
     std::ranges::stable_sort(work.members, {}, keys);
@@ -132,9 +134,9 @@ void Intake::gather_members(Work& work) {
     work.needed =
         static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(missing, 0, std::ssize(work.members)));
   }
-  if (work.setbacks.retry_at > context_.now &&
-      fingerprint_of(work.members) != work.setbacks.fingerprint) {
-    work.setbacks.retry_at = Time::min();
+  if (work.retry.retry_at > context_.now &&
+      fingerprint_of(work.members) != work.retry.fingerprint) {
+    work.retry.retry_at = Time::min();
     work.since = context_.now;
   }
 }
@@ -142,12 +144,12 @@ void Intake::gather_members(Work& work) {
 void Intake::queue_up(Work& work, bool wanted) {
   const bool held = std::ranges::any_of(work.members, &Task::held);
   if (wanted && !work.obstacle && !held &&
-      (!work.has(SeatKind::Ready) || work.takes_more_seats()) &&
-      work.setbacks.retry_at <= context_.now) {
-    line_.join(work);
+      (!work.has(ReservationKind::Ready) || work.takes_more_reservations()) &&
+      work.retry.retry_at <= context_.now) {
+    backlog_.join(work);
     return;
   }
-  line_.leave(work);
+  backlog_.leave(work);
   reservations_.stop_starving(work);
 }
 

@@ -9,8 +9,8 @@ namespace muster {
 /// have their pods, and whether it is in line.
 class Intake {
  public:
-  Intake(Context& context, Line& line, Reservations& reservations)
-      : context_(context), line_(line), reservations_(reservations) {}
+  Intake(Context& context, Backlog& backlog, Reservations& reservations)
+      : context_(context), backlog_(backlog), reservations_(reservations) {}
 
   void review(Task& task);
   void review(Group& group);
@@ -22,7 +22,7 @@ class Intake {
   void queue_up(Work& work, bool wanted);
 
   Context& context_;
-  Line& line_;
+  Backlog& backlog_;
   Reservations& reservations_;
 };
 

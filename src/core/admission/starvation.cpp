@@ -16,16 +16,16 @@ double distance_of(const Work& work, const Appraisal& appraisal) {
     distance +=
         Ratio{appraisal.shortage->amount(), appraisal.shortage->refusal.request}.approximate();
   }
-  for (const Task* task : work.reservation ? work.reservation->seated : std::vector<Task*>{}) {
-    const Occupancy& occupancy = task->seat->node->occupancy;
+  for (const Task* task : work.reserved ? work.reserved->tasks : std::vector<Task*>{}) {
+    const Occupancy& occupancy = task->reservation->node->occupancy;
     for (const auto& [resource, amount] : task->pod.request) {
       const auto& row = occupancy.ledger[resource];
       // An exclusive pod waits for every other pod, whatever its size.
       const bool alone =
           task->traits.exclusivity != Exclusivity::None && resource == pods_resource();
       const Amount lack =
-          row.sum(kResidents.with(Stake::Starving)) - (alone ? 0 : row[Stake::Allocatable]);
-      distance += Ratio{std::max<Amount>(lack, 0), row[Stake::Allocatable]}.approximate();
+          row.sum(kResidents.with(RoomUse::Starving)) - (alone ? 0 : row[RoomUse::Allocatable]);
+      distance += Ratio{std::max<Amount>(lack, 0), row[RoomUse::Allocatable]}.approximate();
     }
   }
   return distance;
@@ -42,7 +42,7 @@ void Starvation::wake_at(const Work& work, Time when) { timers_.set(subject_of(w
 void Starvation::consider(Work& work, const Appraisal& appraisal) {
   const Rule rule = appraisal.shortage ? appraisal.shortage->refusal.rule : Rule::NoRoom;
   const bool hopeless = appraisal.shortage && appraisal.shortage->hopeless;
-  if (hopeless || (has_waited(work) && never_fits(context_, *work.lane))) {
+  if (hopeless || (has_waited(work) && never_fits(context_, *work.peers))) {
     reservations_.stop_starving(work);
     return;
   }
@@ -55,20 +55,24 @@ void Starvation::consider(Work& work, const Appraisal& appraisal) {
   }
   if (!appraisal.shortage) {
     const Work* starver = reservations_.room_starver();
-    election_due_ |= starver == nullptr || starver->lane->key->priority < work.lane->key->priority;
+    election_due_ |=
+        starver == nullptr || starver->peers->key->priority < work.peers->key->priority;
     return;
   }
   const QueueState& level = *appraisal.shortage->level;
   const bool kept =
-      work.starving && std::ranges::count(level.keeps, work.starving->keep, &Keep::serial) > 0;
-  const bool first = std::ranges::all_of(
-      level.keeps, [&](const Keep& keep) { return keep.priority < work.lane->key->priority; });
+      work.starving && std::ranges::count(level.quota_reservations, work.starving->kept_quota,
+                                          &QuotaReservation::serial) > 0;
+  const bool first =
+      std::ranges::all_of(level.quota_reservations, [&](const QuotaReservation& kept_quota) {
+        return kept_quota.priority < work.peers->key->priority;
+      });
   if (!kept && rule != Rule::QuotaKept && (first || work.starving)) {
     if (!work.starving) {
       work.starving = Starving{.distance = distance_of(work, appraisal),
                                .deadline = context_.now + kWithoutProgress};
     }
-    reservations_.keep_quota(work, level, work.ask(work.first_members()));
+    reservations_.reserve_quota(work, level, work.ask(work.first_members()));
   }
 }
 
@@ -83,7 +87,7 @@ bool Starvation::follow_progress(Work& work, const Appraisal& appraisal) {
     return true;
   }
   reservations_.stop_starving(work);
-  work.setbacks.starved_at = context_.now;
+  work.retry.starved_at = context_.now;
   work.since = context_.now;
   return false;
 }
@@ -95,20 +99,20 @@ void Starvation::elect() {
     return;
   }
   // Work whose turn ran out comes after all that has had none.
-  std::vector<std::pair<std::pair<Time, Turn>, Work*>> candidates;
-  for (Lane* lane : line_.short_of_room()) {
-    Work* work = &lane->head();
+  std::vector<std::pair<std::pair<Time, SortKey>, Work*>> candidates;
+  for (EquivalenceClass* peers : backlog_.short_of_room()) {
+    Work* work = &peers->head();
     const bool outranks =
-        starver == nullptr || (lane->key->priority > starver->lane->key->priority &&
-                               work->setbacks.starved_at == Time::min());
-    if (outranks && !work->reservation && has_waited(*work)) {
-      candidates.push_back({{work->setbacks.starved_at, lane->turn()}, work});
+        starver == nullptr || (peers->key->priority > starver->peers->key->priority &&
+                               work->retry.starved_at == Time::min());
+    if (outranks && !work->reserved && has_waited(*work)) {
+      candidates.push_back({{work->retry.starved_at, peers->sort_key()}, work});
     }
   }
   std::ranges::sort(candidates);
   const Slice slice{context_.cache};
   for (const auto& [order, work] : candidates) {
-    if (never_fits(context_, *work->lane)) {
+    if (never_fits(context_, *work->peers)) {
       if (slice.is_spent()) {
         election_due_ = true;  // the lanes keep these judgements, so the next try gets further
         return;
@@ -119,30 +123,31 @@ void Starvation::elect() {
     if (first_shortage(work->ask(work->first_members()))) {
       continue;
     }
-    if (const auto seats = nearest_seats(context_.cache, *work)) {
+    if (const auto assignments = nearest_nodes(context_.cache, *work)) {
       if (starver != nullptr) {
         reservations_.stop_starving(*starver);
       }
-      seat(*work, *seats);
+      keep_nodes(*work, *assignments);
       return;
     }
   }
 }
 
-void Starvation::seat(Work& work, const PlannedSeats& seats) {
+void Starvation::keep_nodes(Work& work, const Assignments& assignments) {
   reservations_.stop_starving(work);
-  reservations_.grant(work, seats, SeatKind::Starving);
+  reservations_.grant(work, assignments, ReservationKind::Starving);
   work.starving =
       Starving{.distance = distance_of(work, {}), .deadline = context_.now + kWithoutProgress};
   had_starver_ = true;
-  reservations_.keep_quota_for_seats(work);
+  reservations_.reserve_quota_too(work);
   context_.note(work.title() + " has waited long, and room is now kept for it");
 }
 
 void Starvation::advance() {
   while (const auto subject = timers_.take_due(context_.now)) {
-    if (const Work* work = line_.find_work(*subject); work != nullptr && work->lane != nullptr) {
-      line_.mark_due(*work->lane);
+    if (const Work* work = backlog_.find_work(*subject);
+        work != nullptr && work->peers != nullptr) {
+      backlog_.mark_due(*work->peers);
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "judge/appraisal.hpp"
 #include "effects/reservations.hpp"
+#include "judge/appraisal.hpp"
 
 namespace muster {
 
@@ -9,8 +9,8 @@ namespace muster {
 /// nodes gets seats on the nearest ones, and the first at each queue's limit has quota kept for it.
 class Starvation {
  public:
-  Starvation(Context& context, Line& line, Reservations& reservations)
-      : context_(context), line_(line), reservations_(reservations) {}
+  Starvation(Context& context, Backlog& backlog, Reservations& reservations)
+      : context_(context), backlog_(backlog), reservations_(reservations) {}
 
   /// Call it whenever the head of a lane has been found blocked.
   void consider(Work& work, const Appraisal& appraisal);
@@ -23,14 +23,14 @@ class Starvation {
   [[nodiscard]] bool has_waited(const Work& work) const;
   /// False if its time has run out, and it has made way for the next.
   bool follow_progress(Work& work, const Appraisal& appraisal);
-  void seat(Work& work, const PlannedSeats& seats);
+  void keep_nodes(Work& work, const Assignments& assignments);
   void wake_at(const Work& work, Time when);
 
   Context& context_;
-  Line& line_;
+  Backlog& backlog_;
   Reservations& reservations_;
   /// By the address of a task or group, which is looked up again, since it may have gone.
-  Agenda<const void*> timers_;
+  Timers<const void*> timers_;
   bool election_due_ = false;
   bool had_starver_ = false;
 };

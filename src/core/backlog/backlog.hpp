@@ -9,28 +9,28 @@
 #include <unordered_map>
 #include <vector>
 
-#include "context.hpp"
 #include "backlog/work.hpp"
+#include "context.hpp"
 
 namespace muster {
 
 /// Less goes first.
-struct Turn {
-  enum class Tier : std::uint8_t { Heir, Finishing, New };
+struct SortKey {
+  enum class Tier : std::uint8_t { OwedRoom, Finishing, New };
 
   Tier tier = Tier::New;
   Ratio share;
-  std::int64_t lowliness = 0;  ///< minus the priority
+  std::int64_t negated_priority = 0;  ///< minus the priority
   Time created;
   std::uint64_t serial = 0;
-  friend std::weak_ordering operator<=>(const Turn&, const Turn&) = default;
+  friend std::weak_ordering operator<=>(const SortKey&, const SortKey&) = default;
 };
 
 /// Work that differs only in age. If the oldest is blocked so is the rest, so a backlog of
 /// thousands costs as much as its few kinds.
-struct Lane {
+struct EquivalenceClass {
   struct Key {
-    Turn::Tier tier = Turn::Tier::New;
+    SortKey::Tier tier = SortKey::Tier::New;
     Account::Key account;
     std::int32_t priority = 0;
     bool group = false;
@@ -63,20 +63,20 @@ struct Lane {
   std::uint64_t judged_at_capacity = 0;
   bool never_fits = false;
 
-  std::optional<Turn> due;
+  std::optional<SortKey> due;
   /// Only these nodes can have changed its verdict; absent if anything may have.
   std::optional<std::vector<Symbol>> hints;
   std::optional<std::int64_t> sweep_position;
 
   [[nodiscard]] Work& head() const { return **works.begin(); }
-  [[nodiscard]] Turn turn() const { return turn_of(head()); }
-  [[nodiscard]] Turn turn_of(const Work& work) const;
+  [[nodiscard]] SortKey sort_key() const { return sort_key_of(head()); }
+  [[nodiscard]] SortKey sort_key_of(const Work& work) const;
 };
 
 /// All waiting work, and which of it is worth a look.
-class Line {
+class Backlog {
  public:
-  explicit Line(const Context& context) : context_(context) {}
+  explicit Backlog(const Context& context) : context_(context) {}
 
   Work& work_of(Task& task);
   Work& work_of(Group& group);
@@ -96,36 +96,40 @@ class Line {
   void join(Work& work);
   void leave(Work& work);
 
-  void mark_due(Lane& lane);
+  void mark_due(EquivalenceClass& peers);
   void mark_all_due();
   void on_freed(std::span<NodeState* const> nodes);
   /// Null for a change of the cluster alone.
   void on_relieved(const QueueState* queue);
   [[nodiscard]] bool has_due() const { return !due_.empty(); }
-  bool has_due_heir() { return has_due() && first_due()->key->tier == Turn::Tier::Heir; }
+  bool has_due_owed_room() {
+    return has_due() && first_due()->key->tier == SortKey::Tier::OwedRoom;
+  }
   /// The first in line of those that are due. It stays due until it is parked.
-  Lane* first_due();
+  EquivalenceClass* first_due();
   /// With no verdict, its work fits and is left to kube-scheduler.
-  void park(Lane& lane, std::optional<Refusal> verdict, const Shortage* shortage,
+  void park(EquivalenceClass& peers, std::optional<Refusal> verdict, const QuotaShortage* shortage,
             bool short_of_room);
 
   /// A sweep looks again at every lane, in order, for what no single change points to.
   void start_sweep();
-  void sweep_first(Lane& lane);
+  void sweep_first(EquivalenceClass& peers);
   [[nodiscard]] bool is_sweeping() const { return !sweep_.empty(); }
-  Lane& take_swept();
+  EquivalenceClass& take_swept();
 
-  [[nodiscard]] const std::map<Lane::Key, Lane>& lanes() const { return lanes_; }
-  [[nodiscard]] const std::set<Lane*>& short_of_room() const { return short_of_room_; }
+  [[nodiscard]] const std::map<EquivalenceClass::Key, EquivalenceClass>& classes() const {
+    return classes_;
+  }
+  [[nodiscard]] const std::set<EquivalenceClass*>& short_of_room() const { return short_of_room_; }
   /// The lanes whose work fits and is left to kube-scheduler.
-  [[nodiscard]] const std::set<Lane*>& left_open() const { return left_open_; }
-  void have_open_lanes_take_turns();
+  [[nodiscard]] const std::set<EquivalenceClass*>& left_open() const { return left_open_; }
+  void have_open_classes_take_turns();
   /// The requests, by queue, of ungated pods that no quota could ever admit.
-  [[nodiscard]] Relief hopeless_requests() const;
+  [[nodiscard]] ResourcesByQueue hopeless_requests() const;
   /// By queue, the least that any of its work which may evict asks of each resource.
-  [[nodiscard]] Relief least_waiting() const;
+  [[nodiscard]] ResourcesByQueue least_waiting() const;
   /// Seats that are not taken up by a bind yet.
-  [[nodiscard]] std::int64_t seats_reserved() const;
+  [[nodiscard]] std::int64_t reservations_held() const;
   /// Sets `Work::place` for all work in line, unless that is up to date.
   void number() const;
   /// As of the last `number`.
@@ -133,22 +137,22 @@ class Line {
 
  private:
   Work& make_work(const void* subject, Time created);
-  [[nodiscard]] Lane::Key key_of(const Work& work) const;
-  void set_due(Lane& lane);
-  void hint(Lane& lane, const NodeState& node);
-  void unpark(Lane& lane);
-  void on_new_head(Lane& lane);
+  [[nodiscard]] EquivalenceClass::Key key_of(const Work& work) const;
+  void set_due(EquivalenceClass& peers);
+  void hint(EquivalenceClass& peers, const NodeState& node);
+  void unpark(EquivalenceClass& peers);
+  void on_new_head(EquivalenceClass& peers);
 
   const Context& context_;
   std::unordered_map<const void*, std::unique_ptr<Work>> works_;
-  std::map<Lane::Key, Lane> lanes_;
-  std::map<Turn, Lane*> due_;
-  std::set<Lane*> left_open_;
-  std::set<Lane*> short_of_room_;
-  std::map<Resources, std::set<Lane*>> by_request_;  ///< the same lanes
-  std::unordered_map<Symbol, std::set<Lane*>> short_of_quota_;
-  std::set<const Lane*> hopeless_;
-  std::map<std::int64_t, Lane*> sweep_;
+  std::map<EquivalenceClass::Key, EquivalenceClass> classes_;
+  std::map<SortKey, EquivalenceClass*> due_;
+  std::set<EquivalenceClass*> left_open_;
+  std::set<EquivalenceClass*> short_of_room_;
+  std::map<Resources, std::set<EquivalenceClass*>> by_request_;  ///< the same lanes
+  std::unordered_map<Symbol, std::set<EquivalenceClass*>> short_of_quota_;
+  std::set<const EquivalenceClass*> hopeless_;
+  std::map<std::int64_t, EquivalenceClass*> sweep_;
   std::uint64_t serial_ = 0;
 
   mutable std::optional<std::uint64_t> numbered_at_;

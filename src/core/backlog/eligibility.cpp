@@ -19,7 +19,7 @@ Refusal invalid(std::string detail) {
 }
 
 std::optional<Refusal> size_problem(const Group& group) {
-  const auto& sizes = group.roll.sizes;
+  const auto& sizes = group.counts.sizes;
   if (const PodGroup* object = group.object()) {
     return invalid("its PodGroup is not valid: " + object->spec.problem);
   }
@@ -50,7 +50,7 @@ const Account* dissenter(const Group& group) {
 }
 
 bool is_being_evicted(const Group& group) {
-  return group.roll.doomed > 0 && group.roll.staying() == 0;
+  return group.counts.evicting > 0 && group.counts.staying() == 0;
 }
 
 std::optional<Refusal> bar_of(const Group& group) {
@@ -84,7 +84,7 @@ Stage stage_of(const Group& group) {
   if (group.standing() > 0) {
     return Stage::Finishing;
   }
-  return group.roll.waiting + group.roll.held < missing ? Stage::Gathering : Stage::Quorum;
+  return group.counts.waiting + group.counts.held < missing ? Stage::Gathering : Stage::Quorum;
 }
 
 std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
@@ -116,7 +116,7 @@ std::optional<Refusal> obstacle_of(const Group& group) {
     obstacle =
         Refusal{.rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
                 .limit = *group.min_member(),
-                .used = group.roll.waiting + group.roll.held};
+                .used = group.counts.waiting + group.counts.held};
   }
   if (obstacle) {
     obstacle->group = group.full_name;
@@ -136,7 +136,7 @@ bool may_admit_without_pods(const Group& group) {
   }
   // In Volcano's API, operators create no pod while the phase is Pending, not even a replacement.
   if (object->api == GroupApi::Volcano) {
-    return !group.had_pods || group.roll.waiting > 0;
+    return !group.had_pods || group.counts.waiting > 0;
   }
   return !group.had_pods && !object->spec.min_resources.empty();
 }

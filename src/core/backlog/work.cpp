@@ -8,24 +8,24 @@ namespace muster {
 
 QuotaAsk Work::ask(const Members& some) const {
   QuotaAsk result = ask_for(account(), any_group(), some);
-  result.keep = keep_rank();
+  result.kept_quota = quota_seniority();
   return result;
 }
 
-std::uint64_t Work::keep_rank() const {
+std::uint64_t Work::quota_seniority() const {
   // Work that has nodes kept for it yields to no keep, whose owner may be waiting for those nodes.
-  if (has(SeatKind::Starving)) {
+  if (has(ReservationKind::Starving)) {
     return 1;
   }
-  return starving ? starving->keep : 0;
+  return starving ? starving->kept_quota : 0;
 }
 
-bool Work::has_firm_seats() const {
-  return reservation && !has(SeatKind::Starving) && (group != nullptr || reservation->displaced);
+bool Work::has_firm_reservations() const {
+  return reserved && !has(ReservationKind::Starving) && (group != nullptr || reserved->displaced);
 }
 
 bool Work::is_barred_from_evicting(std::uint64_t nodes_epoch) const {
-  return setbacks.barred_at_epoch == nodes_epoch && setbacks.fingerprint == fingerprint_of(members);
+  return retry.barred_at_epoch == nodes_epoch && retry.fingerprint == fingerprint_of(members);
 }
 
 bool Work::gated() const {

@@ -54,7 +54,7 @@ void Binder::bind(CallId call, const BindRequest& request, Mode mode) {
     if (task->state == TaskState::Assumed) {
       cache.release(cache.edit(*task));
     }
-    if (Work* work = line_.owner_of(*task)) {
+    if (Work* work = backlog_.owner_of(*task)) {
       reservations_.check_quota(*work);
     }
   }
@@ -90,16 +90,16 @@ std::optional<Refusal> Binder::check(const Task& task, const std::string& node_n
   if (!task.traits.served) {
     return std::nullopt;
   }
-  const Permit permit = permit_for(context_, line_, task);
+  const Permit permit = permit_for(context_, backlog_, task);
   if (permit.refusal) {
     return permit.refusal;
   }
   Overlay overlay = without(cache, {&task});
-  if (task.state == TaskState::Assumed && !task.seat) {
+  if (task.state == TaskState::Assumed && !task.reservation) {
     overlay.claim(*node);  // filter has passed it, and plans made since then have seen it
   }
   const Asker asker{.task = &task, .precedence = permit.precedence};
-  const auto misfit = check_fit(overlay, asker, *node);
+  const auto misfit = fit_on_offered(overlay, asker, *node);
   return misfit ? std::optional{refusal_of(*misfit, overlay, asker, *node)} : std::nullopt;
 }
 
@@ -107,13 +107,13 @@ void Binder::accept(CallId call, Task& task, NodeState& node) {
   Cache& cache = context_.cache;
   if (task.traits.served) {
     const bool ranked_first = task.state == TaskState::Assumed && task.node == &node;
-    decisions_[&task] = {.how = task.seat      ? "seat"
-                                : ranked_first ? "ranked-first"
-                                               : "scheduler-choice",
+    decisions_[&task] = {.how = task.reservation ? "seat"
+                                : ranked_first   ? "ranked-first"
+                                                 : "scheduler-choice",
                          .keys = view_of(rank_of(without(cache, {&task}), {.task = &task}, node))};
   }
-  if (Work* work = line_.owner_of(task);
-      work != nullptr && task.seat && !task.has_seat(SeatKind::Ready)) {
+  if (Work* work = backlog_.owner_of(task);
+      work != nullptr && task.reservation && !task.has_reservation(ReservationKind::Ready)) {
     reservations_.drop(*work);  // it has found room without the seats that it waited for
   }
   cache.bind(task, node);
@@ -215,8 +215,8 @@ void Binder::read(const std::string& uid, ReadResult result, const Symbol& node)
 }
 
 void Binder::review(Task& task) {
-  if (held_.contains(&task) && (!task.held() || task.gone || !task.seat)) {
-    const auto reason = task.gone ? std::nullopt : known_reason(context_, line_, task);
+  if (held_.contains(&task) && (!task.held() || task.gone || !task.reservation)) {
+    const auto reason = task.gone ? std::nullopt : known_reason(context_, backlog_, task);
     const bool lapsed = reason && reason->rule != Rule::InLine;
     refuse_held(task, lapsed ? describe(*reason)
                              : "muster: the pod's seat was withdrawn while its bind was held");
@@ -243,14 +243,14 @@ void Binder::review(Group& group) {
     launch_failed_.erase(&group);
     launches_.cancel(&group);
   }
-  const Stage stage = group.roll.held == 0 ? Stage::Barred : stage_of(group);
-  const bool complete = stage == Stage::Quorum && group.roll.held == missing_members(group);
+  const Stage stage = group.counts.held == 0 ? Stage::Barred : stage_of(group);
+  const bool complete = stage == Stage::Quorum && group.counts.held == missing_members(group);
   if (!complete && stage != Stage::Finishing) {
     return;
   }
   std::vector<Task*> held;
   std::ranges::copy_if(group.tasks, std::back_inserter(held), &Task::held);
-  if (!std::ranges::all_of(held, [](const Task* task) { return task->seat.has_value(); })) {
+  if (!std::ranges::all_of(held, [](const Task* task) { return task->reservation.has_value(); })) {
     return;  // each is about to be refused
   }
   for (Task* task : held) {
@@ -259,14 +259,14 @@ void Binder::review(Group& group) {
     issue(*task, call);
   }
   if (complete) {
-    reservations_.renew(*line_.find(group));
+    reservations_.renew(*backlog_.find(group));
     launch_failed_[&group] = false;
     launches_.set(&group, context_.now + hold_time(group, context_.settings()));
   }
 }
 
 void Binder::judge_launch(Group& group) {
-  if (group.roll.issued > 0 || context_.stale) {
+  if (group.counts.issued > 0 || context_.stale) {
     launches_.set(&group, context_.now + kBetweenJudgements);
     return;
   }
@@ -275,15 +275,16 @@ void Binder::judge_launch(Group& group) {
   }
   std::vector<Victim> victims;
   for (const Task* task : group.tasks) {
-    if (task->state == TaskState::Bound && !task->doomed) {
+    if (task->state == TaskState::Bound && !task->evicting) {
       victims.push_back({.task = task});
     }
   }
-  const Warrant warrant{.cause = Cause::Rollback, .beneficiary = "group " + group.full_name.str()};
+  const EvictionReason reason{.cause = Cause::Rollback,
+                              .beneficiary = "group " + group.full_name.str()};
   if (context_.settings().evictions == Evictions::DryRun) {
-    evictor_.rehearse(victims, warrant);
+    evictor_.rehearse(victims, reason);
   } else if (!victims.empty()) {
-    evictor_.begin(victims, warrant);
+    evictor_.begin(victims, reason);
   }
 }
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <unordered_map>
 
-#include "timers.hpp"
+#include "effects/reservations.hpp"
 #include "muster/core/verbs.hpp"
 #include "muster/core/views.hpp"
-#include "effects/reservations.hpp"
+#include "timers.hpp"
 
 namespace muster {
 
@@ -15,8 +15,8 @@ namespace muster {
 /// the quorum is there, and rolls back a group that it could bind only in part.
 class Binder {
  public:
-  Binder(Context& context, Line& line, Reservations& reservations, Evictor& evictor)
-      : context_(context), line_(line), reservations_(reservations), evictor_(evictor) {}
+  Binder(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
+      : context_(context), backlog_(backlog), reservations_(reservations), evictor_(evictor) {}
 
   void bind(CallId call, const BindRequest& request, Mode mode);
   void abandon(CallId call);
@@ -59,17 +59,17 @@ class Binder {
   void judge_launch(Group& group);
 
   Context& context_;
-  Line& line_;
+  Backlog& backlog_;
   Reservations& reservations_;
   Evictor& evictor_;
 
   std::unordered_map<const Task*, CallId> held_;
   std::unordered_map<CallId, Task*> held_by_call_;
   std::unordered_map<std::string, Sent> sent_;
-  Agenda<std::string> reads_;
+  Timers<std::string> reads_;
   /// Groups whose quorum's Bindings were sent together, and whether one of those has failed.
   std::unordered_map<const Group*, bool> launch_failed_;
-  Agenda<Group*> launches_;
+  Timers<Group*> launches_;
   std::unordered_map<const Task*, DecisionView> decisions_;
   bool called_ = false;
   Time last_binding_;

@@ -14,25 +14,26 @@ constexpr std::size_t kMostJobs = 32;
 
 }  // namespace
 
-void Cascades::note_eviction(const Symbol& victim_job, const Symbol& beneficiary_job, Time now) {
+void EvictionCycles::note_eviction(const Symbol& victim_job, const Symbol& beneficiary_job,
+                                   Time now) {
   if (beneficiary_job.empty() || beneficiary_job == victim_job) {
     return;
   }
-  Cascade cascade{.last_eviction = now};
+  Chain chain{.last_eviction = now};
   if (const auto earlier = by_victim_.find(beneficiary_job);
       earlier != by_victim_.end() && now < earlier->second.last_eviction + kSuccession) {
-    cascade.jobs = earlier->second.jobs;
+    chain.jobs = earlier->second.jobs;
   }
-  if (cascade.jobs.size() == kMostJobs) {
-    cascade.jobs.erase(cascade.jobs.begin());
+  if (chain.jobs.size() == kMostJobs) {
+    chain.jobs.erase(chain.jobs.begin());
   }
-  cascade.jobs.push_back(beneficiary_job);
-  by_victim_[victim_job] = std::move(cascade);
+  chain.jobs.push_back(beneficiary_job);
+  by_victim_[victim_job] = std::move(chain);
   const bool circles = !jobs_spared_by(victim_job, Basis::Priority).empty();
   expiries_.set(victim_job, now + (circles ? kTruce : kSuccession));
 }
 
-std::vector<Symbol> Cascades::jobs_spared_by(const Symbol& job, Basis basis) const {
+std::vector<Symbol> EvictionCycles::jobs_spared_by(const Symbol& job, Basis basis) const {
   std::vector<Symbol> spared;
   if (const auto found = by_victim_.find(job); found != by_victim_.end()) {
     const std::vector<Symbol>& jobs = found->second.jobs;
@@ -44,7 +45,7 @@ std::vector<Symbol> Cascades::jobs_spared_by(const Symbol& job, Basis basis) con
   return spared;
 }
 
-bool Cascades::advance(Time now) {
+bool EvictionCycles::advance(Time now) {
   const std::size_t before = by_victim_.size();
   while (const auto job = expiries_.take_due(now)) {
     by_victim_.erase(*job);

@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion that never comes
 constexpr Duration kFirstRetry = 500ms;
 constexpr Duration kLongestRetry = 5s;
-constexpr Duration kFirstShield = 2s;
-constexpr Duration kLongestShield = 2min;
+constexpr Duration kFirstPassOver = 2s;
+constexpr Duration kLongestPassOver = 2min;
 
 struct CauseText {
   std::string_view name;
@@ -38,9 +38,9 @@ CauseText text_of(Cause cause) {
   return {};
 }
 
-std::string grounds(const Warrant& warrant, bool with_job) {
-  const CauseText text = text_of(warrant.cause);
-  return "for " + warrant.beneficiary + " (" + std::string{text.name} +
+std::string grounds(const EvictionReason& reason, bool with_job) {
+  const CauseText text = text_of(reason.cause);
+  return "for " + reason.beneficiary + " (" + std::string{text.name} +
          "): " + std::string{text.rule} +
          (with_job ? "; this pod goes because its job is broken" : "");
 }
@@ -59,22 +59,22 @@ VictimView view_of(const Victim& victim) {
           .with_job = !victim.chosen};
 }
 
-std::uint64_t Evictor::begin(const std::vector<Victim>& victims, Warrant warrant) {
+std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason reason) {
   const std::uint64_t number = ++last_round_;
   Round& round = rounds_[number];
-  round.warrant = std::move(warrant);
+  round.reason = std::move(reason);
   round.open = victims.size();
   for (const Victim& victim : victims) {
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
     Entry& entry = round.entries.emplace_back(
         Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen});
-    context_.cache.set_doomed(task, true);
-    if (round.warrant.schedulers_node == nullptr) {
+    context_.cache.set_evicting(task, true);
+    if (round.reason.schedulers_node == nullptr) {
       entry.step = Step::Probing;
       ++round.probing;
       context_.actions.emplace_back(EvictPod{.pod = entry.pod, .dry_run = true, .round = number});
-    } else if (task.node == round.warrant.schedulers_node) {
+    } else if (task.node == round.reason.schedulers_node) {
       entry.step = Step::Expected;
       entry.give_up_at = context_.now + kPatience;
     }
@@ -88,9 +88,9 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, Warrant warrant
   return number;
 }
 
-void Evictor::rehearse(const std::vector<Victim>& victims, const Warrant& warrant) {
+void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason& reason) {
   for (const Victim& victim : victims) {
-    const std::string why = grounds(warrant, !victim.chosen);
+    const std::string why = grounds(reason, !victim.chosen);
     context_.actions.emplace_back(
         RecordEvent{.pod = ref_of(victim.task->pod),
                     .reason = "WouldEvict",
@@ -162,16 +162,16 @@ void Evictor::close(Round& round, Entry& entry, Step step) {
   --round.open;
   entry.step = step;
   round_of_.erase(&task);
-  context_.cache.set_doomed(task, false);
+  context_.cache.set_evicting(task, false);
 }
 
 void Evictor::review(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
     return;
   }
-  shielded_.erase(&task);
+  eviction_refused_.erase(&task);
   refusals_.erase(&task);
-  shield_ends_.cancel(&task);
+  refusal_ends_.cancel(&task);
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     return;
@@ -195,14 +195,14 @@ void Evictor::announce(const Round& round, Entry& entry) {
   if (std::exchange(entry.announced, true)) {
     return;
   }
-  const std::string why = grounds(round.warrant, entry.follows);
+  const std::string why = grounds(round.reason, entry.follows);
   context_.actions.emplace_back(RecordEvent{.pod = entry.pod,
                                             .warning = true,
                                             .reason = "Evicted",
                                             .message = "Muster evicted this pod " + why});
   context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
-  ++context_.evictions[name_of(round.warrant.cause)];
-  cascades_.note_eviction(entry.task->traits.job, round.warrant.job, context_.now);
+  ++context_.evictions[name_of(round.reason.cause)];
+  cycles_.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
 }
 
 void Evictor::finished(const EvictPod& eviction, EvictionResult result,
@@ -242,15 +242,15 @@ void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
   if (result != EvictionResult::Accepted) {
     // If it is gone, the cache is behind, and the plan may be for nothing.
     context_.note("will not evict pod " + full_name(entry.task->pod) + " now: " + message);
-    shield(*entry.task);
+    note_refusal(*entry.task);
     abandon(number);
   }
 }
 
-void Evictor::shield(const Task& task) {
-  shielded_.insert(&task);
-  shield_ends_.set(&task,
-                   context_.now + back_off(kFirstShield, refusals_[&task]++, kLongestShield));
+void Evictor::note_refusal(const Task& task) {
+  eviction_refused_.insert(&task);
+  refusal_ends_.set(&task,
+                    context_.now + back_off(kFirstPassOver, refusals_[&task]++, kLongestPassOver));
 }
 
 void Evictor::send(std::uint64_t number, Entry& entry) {
@@ -272,7 +272,7 @@ void Evictor::proceed(std::uint64_t number) {
     }
     if (entry.give_up_at <= context_.now) {
       if (entry.step == Step::Waiting) {
-        shield(*entry.task);
+        note_refusal(*entry.task);
       }
       close(round, entry, Step::Spared);
       abandon(number);
@@ -295,10 +295,10 @@ void Evictor::proceed(std::uint64_t number) {
 }
 
 void Evictor::advance() {
-  context_.stirs += cascades_.advance(context_.now) ? 1U : 0U;
-  while (const auto task = shield_ends_.take_due(context_.now)) {
-    shielded_.erase(*task);
-    ++context_.stirs;
+  context_.wakeups += cycles_.advance(context_.now) ? 1U : 0U;
+  while (const auto task = refusal_ends_.take_due(context_.now)) {
+    eviction_refused_.erase(*task);
+    ++context_.wakeups;
   }
   while (const auto number = retries_.take_due(context_.now)) {
     proceed(*number);
@@ -311,8 +311,8 @@ void Evictor::describe(std::uint64_t number, DisplacementView& view) const {
     return;
   }
   const Round& round = found->second;
-  view.cause = name_of(round.warrant.cause);
-  view.budget_violations = round.warrant.budget_violations;
+  view.cause = name_of(round.reason.cause);
+  view.budget_violations = round.reason.budget_violations;
   for (std::size_t i = 0; i < round.entries.size(); ++i) {
     const Entry& entry = round.entries[i];
     view.jobs_broken += entry.breaker == i ? 1 : 0;

@@ -8,11 +8,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "timers.hpp"
-#include "effects/eviction_cycles.hpp"
 #include "context.hpp"
+#include "effects/eviction_cycles.hpp"
 #include "muster/core/views.hpp"
 #include "muster/policy/victim_set.hpp"
+#include "timers.hpp"
 
 namespace muster {
 
@@ -21,7 +21,7 @@ enum class Cause : std::uint8_t { Reclaim, Priority, Group, Exclusive, Quota, Ro
 std::string_view name_of(Cause cause);
 
 /// Why pods are evicted, and for whom.
-struct Warrant {
+struct EvictionReason {
   Cause cause = Cause::Priority;
   std::string beneficiary;
   Symbol job;  ///< the beneficiary's; empty for a rollback
@@ -39,9 +39,9 @@ class Evictor {
   explicit Evictor(Context& context) : context_(context) {}
 
   /// Dooms the victims, and returns the round's number.
-  std::uint64_t begin(const std::vector<Victim>& victims, Warrant warrant);
+  std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
   /// Records what would happen, for `--evictions dry-run`.
-  void rehearse(const std::vector<Victim>& victims, const Warrant& warrant);
+  void rehearse(const std::vector<Victim>& victims, const EvictionReason& reason);
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
   /// For a cache that has gone stale: no round may start on what it showed.
@@ -53,13 +53,15 @@ class Evictor {
   void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
   void advance();
   [[nodiscard]] Time next_due() const {
-    return std::min({retries_.next(), shield_ends_.next(), cascades_.next_due()});
+    return std::min({retries_.next(), refusal_ends_.next(), cycles_.next_due()});
   }
 
   /// Rounds that could not be carried out since the last call.
   std::vector<std::uint64_t> take_abandoned() { return std::exchange(abandoned_, {}); }
-  [[nodiscard]] const std::unordered_set<const Task*>& shielded() const { return shielded_; }
-  [[nodiscard]] const Cascades& cascades() const { return cascades_; }
+  [[nodiscard]] const std::unordered_set<const Task*>& eviction_refused() const {
+    return eviction_refused_;
+  }
+  [[nodiscard]] const EvictionCycles& cycles() const { return cycles_; }
   [[nodiscard]] bool is_evicting(const Task& task) const { return round_of_.contains(&task); }
   /// Whether `cancel` would spare anyone.
   [[nodiscard]] bool may_spare(std::uint64_t number) const;
@@ -87,7 +89,7 @@ class Evictor {
     Time give_up_at = kNever;
   };
   struct Round {
-    Warrant warrant;
+    EvictionReason reason;
     std::vector<Entry> entries;
     std::size_t probing = 0;
     std::size_t open = 0;
@@ -105,20 +107,20 @@ class Evictor {
   void close(Round& round, Entry& entry, Step step);
   void abandon(std::uint64_t number);
   void announce(const Round& round, Entry& entry);
-  void shield(const Task& task);
+  void note_refusal(const Task& task);
   [[nodiscard]] static bool is_committed(const Round& round, const Entry& entry);
 
   Context& context_;
   std::map<std::uint64_t, Round> rounds_;
   std::unordered_map<const Task*, Position> round_of_;
-  Agenda<std::uint64_t> retries_;
+  Timers<std::uint64_t> retries_;
   std::vector<std::uint64_t> abandoned_;
   std::uint64_t last_round_ = 0;
 
-  std::unordered_set<const Task*> shielded_;
+  std::unordered_set<const Task*> eviction_refused_;
   std::unordered_map<const Task*, int> refusals_;
-  Agenda<const Task*> shield_ends_;
-  Cascades cascades_;
+  Timers<const Task*> refusal_ends_;
+  EvictionCycles cycles_;
 };
 
 }  // namespace muster

@@ -50,7 +50,7 @@ void Lifetimes::advance() {
     cache.release(**task);
   }
   while (const auto task = unwatched_.take_due(now)) {
-    if ((*task)->state == TaskState::Pending && !(*task)->seat) {
+    if ((*task)->state == TaskState::Pending && !(*task)->reservation) {
       cache.forget(**task);
     } else {
       unwatched_.set(*task, now + kUnwatched);

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "timers.hpp"
 #include "context.hpp"
+#include "timers.hpp"
 
 namespace muster {
 
@@ -24,10 +24,10 @@ class Lifetimes {
 
  private:
   Context& context_;
-  Agenda<Task*> claims_;
-  Agenda<Task*> unwatched_;
-  Agenda<Task*> terminating_;
-  Agenda<std::string> deleted_;
+  Timers<Task*> claims_;
+  Timers<Task*> unwatched_;
+  Timers<Task*> terminating_;
+  Timers<std::string> deleted_;
 };
 
 }  // namespace muster

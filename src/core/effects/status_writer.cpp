@@ -16,9 +16,9 @@ GroupStatus status_of(const Group& group, GroupApi api) {
   const GroupPhase phase = group.phase();
   return {.phase = phase == GroupPhase::Failed && api == GroupApi::Volcano ? GroupPhase::Finished
                                                                            : phase,
-          .running = group.roll.bound,
-          .succeeded = group.roll.succeeded,
-          .failed = group.roll.failed};
+          .running = group.counts.bound,
+          .succeeded = group.counts.succeeded,
+          .failed = group.counts.failed};
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "timers.hpp"
 #include "context.hpp"
+#include "timers.hpp"
 
 namespace muster {
 
@@ -24,8 +24,8 @@ class StatusWriter {
   void write_queue(const Symbol& name);
 
   Context& context_;
-  Agenda<const Group*> groups_;
-  Agenda<Symbol> queues_;
+  Timers<const Group*> groups_;
+  Timers<Symbol> queues_;
   Time next_queue_write_;
 };
 

@@ -1,7 +1,7 @@
 #include "effects/waker.hpp"
 
-#include "muster/policy/rank.hpp"
 #include "judge/reasons.hpp"
+#include "muster/policy/rank.hpp"
 
 namespace muster {
 namespace {
@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration kAfterSilence = 2s;
 constexpr Duration kAfterRefusal = 100ms;
-constexpr Duration kLongestWithSeat = 8s;
-constexpr Duration kLongestWithoutSeat = 30s;
+constexpr Duration kLongestWithReservation = 8s;
+constexpr Duration kLongestWithoutReservation = 30s;
 
 /// Most pods are placed sooner, and need no explanation.
 constexpr Duration kBeforeExplaining = 1s;
@@ -34,9 +34,9 @@ void Waker::note_refusal(Task& task, std::string reason) {
   Waiter& waiter = waiter_of(task);
   waiter.refused = true;
   waiter.told = std::move(reason);
-  if (waiter.errand.write == Errand::Write::Wake) {
-    errands_.set(&task,
-                 context_.now + back_off(kAfterRefusal, waiter.attempts - 1, kLongestWithSeat));
+  if (waiter.patch.write == PendingPatch::Write::Wake) {
+    patches_.set(&task, context_.now +
+                            back_off(kAfterRefusal, waiter.attempts - 1, kLongestWithReservation));
   }
   context_.cache.touch(task);
 }
@@ -51,15 +51,15 @@ void Waker::note_pass(const Task& task) {
 void Waker::note_preemption(Task& task) {
   Waiter& waiter = waiter_of(task);
   waiter.nominated = true;
-  waiter.errand = errand_for(task, waiter);
-  errands_.set(&task, context_.now + kAfterSilence);
+  waiter.patch = patch_for(task, waiter);
+  patches_.set(&task, context_.now + kAfterSilence);
 }
 
 void Waker::inherit(Task& task) {
   Waiter& waiter = waiter_of(task);
   waiter.refused |= task.pod.unschedulable;
   waiter.nominated |= !task.pod.nominated_node.empty();
-  waiter.errand = {};
+  waiter.patch = {};
 }
 
 bool Waker::was_refused(const Task& task) const {
@@ -77,34 +77,36 @@ Time Waker::oldest_waiting() const {
   return oldest;
 }
 
-Waker::Errand Waker::errand_for(const Task& task, const Waiter& waiter) const {
-  using Write = Errand::Write;
+Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) const {
+  using Write = PendingPatch::Write;
   const Pod& pod = task.pod;
   if (task.state != TaskState::Pending || !task.watched || !context_.active()) {
     return {};
   }
-  if (pod.gated && (task.gate_opened || task.has_seat(SeatKind::Ready))) {
+  if (pod.gated && (task.gate_opened || task.has_reservation(ReservationKind::Ready))) {
     return {.write = Write::OpenGate};
   }
-  if (task.seat && task.seat->kind != SeatKind::Starving) {
-    const Symbol& node = task.seat->node->node.name;
-    if (task.has_seat(SeatKind::Ready) && waiter.refused) {
+  if (task.reservation && task.reservation->kind != ReservationKind::Starving) {
+    const Symbol& node = task.reservation->node->node.name;
+    if (task.has_reservation(ReservationKind::Ready) && waiter.refused) {
       return {.write = Write::Wake, .node = node};
     }
     // It holds the room inside kube-scheduler too, and tells a later process whom the room is for.
-    const bool wanted = task.has_seat(SeatKind::Awaited) || !pod.nominated_node.empty();
-    return wanted && pod.nominated_node != node ? Errand{.write = Write::Nominate, .node = node}
-                                                : Errand{};
+    const bool wanted =
+        task.has_reservation(ReservationKind::Awaited) || !pod.nominated_node.empty();
+    return wanted && pod.nominated_node != node
+               ? PendingPatch{.write = Write::Nominate, .node = node}
+               : PendingPatch{};
   }
   if (waiter.nominated && !pod.nominated_node.empty()) {
     return {.write = Write::ClearNomination};
   }
   // Work that backs off gets no seat, but a pod that goes alone may be placed without one.
-  const Work* work = line_.owner_of(task);
+  const Work* work = backlog_.owner_of(task);
   const bool alone = work != nullptr && (work->task != nullptr || work->stage == Stage::Finishing);
-  return alone && waiter.refused && work->setbacks.retry_at > context_.now
-             ? Errand{.write = Write::Retry}
-             : Errand{};
+  return alone && waiter.refused && work->retry.retry_at > context_.now
+             ? PendingPatch{.write = Write::Retry}
+             : PendingPatch{};
 }
 
 void Waker::review(Task& task) {
@@ -113,26 +115,26 @@ void Waker::review(Task& task) {
     if (const auto found = waiters_.find(&task); found != waiters_.end()) {
       rotation_.erase(found->second.in_rotation);
       waiters_.erase(found);
-      errands_.cancel(&task);
+      patches_.cancel(&task);
     }
     return;
   }
   Waiter& waiter = waiter_of(task);
-  if (Work* work = waiter.refused ? line_.find(task) : nullptr;
-      work != nullptr && work->lane != nullptr && !std::exchange(work->lane->takes_turns, true)) {
-    line_.mark_due(*work->lane);
+  if (Work* work = waiter.refused ? backlog_.find(task) : nullptr;
+      work != nullptr && work->peers != nullptr && !std::exchange(work->peers->takes_turns, true)) {
+    backlog_.mark_due(*work->peers);
   }
-  if (Errand errand = errand_for(task, waiter); errand != waiter.errand) {
-    waiter.errand = std::move(errand);
+  if (PendingPatch patch = patch_for(task, waiter); patch != waiter.patch) {
+    waiter.patch = std::move(patch);
     // kube-scheduler clears a nomination whenever it is refused, so the two must not race freely.
-    const bool rested = waiter.last_write + kLongestWithoutSeat < context_.now;
-    const bool fresh = rested || waiter.errand.write == Errand::Write::Wake ||
-                       waiter.errand.write == Errand::Write::OpenGate;
+    const bool rested = waiter.last_write + kLongestWithoutReservation < context_.now;
+    const bool fresh = rested || waiter.patch.write == PendingPatch::Write::Wake ||
+                       waiter.patch.write == PendingPatch::Write::OpenGate;
     waiter.attempts = fresh ? 0 : waiter.attempts;
-    const bool urgent = fresh || waiter.errand.write == Errand::Write::ClearNomination;
-    errands_.set(&task, urgent ? context_.now
-                               : waiter.last_write +
-                                     back_off(kAfterRefusal, waiter.attempts, kLongestWithSeat));
+    const bool urgent = fresh || waiter.patch.write == PendingPatch::Write::ClearNomination;
+    patches_.set(&task, urgent ? context_.now
+                               : waiter.last_write + back_off(kAfterRefusal, waiter.attempts,
+                                                              kLongestWithReservation));
   }
 }
 
@@ -145,38 +147,39 @@ void Waker::wake(const Task& task, const Symbol& node) {
 }
 
 bool Waker::does_better_unnominated(const Task& task) const {
-  const Work& work = *line_.owner_of(task);
+  const Work& work = *backlog_.owner_of(task);
   if (work.group != nullptr) {
     // Nominations keep members off each other's seats, which may be why the last hold failed.
-    return work.setbacks.failures > 0;
+    return work.retry.failures > 0;
   }
   // A nominated pod is tried on that node alone, which would override its preferences.
-  return !work.has_firm_seats() && has_scored_preference(task);
+  return !work.has_firm_reservations() && has_scored_preference(task);
 }
 
-void Waker::run_errand(Task& task, Waiter& waiter) {
-  using Write = Errand::Write;
-  waiter.errand = errand_for(task, waiter);
-  const Errand& errand = waiter.errand;
-  if (errand.write == Write::None) {
+void Waker::send_patch(Task& task, Waiter& waiter) {
+  using Write = PendingPatch::Write;
+  waiter.patch = patch_for(task, waiter);
+  const PendingPatch& patch = waiter.patch;
+  if (patch.write == Write::None) {
     return;
   }
-  if (errand.write == Write::OpenGate) {
+  if (patch.write == Write::OpenGate) {
     context_.actions.emplace_back(OpenGate{.pod = ref_of(task.pod)});
     if (!task.gate_opened) {
       context_.cache.set_gate_opened(task, true);
     }
-  } else if (errand.write == Write::ClearNomination) {
+  } else if (patch.write == Write::ClearNomination) {
     context_.actions.emplace_back(ClearNomination{.pod = ref_of(task.pod)});
   } else {
     const bool free_to_choose =
-        errand.write == Write::Wake && waiter.attempts == 0 && does_better_unnominated(task);
-    waiter.nominated |= !errand.node.empty();
-    wake(task, free_to_choose ? Symbol{} : errand.node);
+        patch.write == Write::Wake && waiter.attempts == 0 && does_better_unnominated(task);
+    waiter.nominated |= !patch.node.empty();
+    wake(task, free_to_choose ? Symbol{} : patch.node);
   }
   waiter.last_write = context_.now;
-  errands_.set(&task, context_.now + back_off(kAfterSilence, waiter.attempts++,
-                                              task.seat ? kLongestWithSeat : kLongestWithoutSeat));
+  patches_.set(&task, context_.now + back_off(kAfterSilence, waiter.attempts++,
+                                              task.reservation ? kLongestWithReservation
+                                                               : kLongestWithoutReservation));
 }
 
 bool Waker::explain(const Task& task, Waiter& waiter) {
@@ -187,7 +190,7 @@ bool Waker::explain(const Task& task, Waiter& waiter) {
     lap_version_ = 0;  // another lap is needed
     return false;
   }
-  const std::optional<Refusal> reason = known_reason(context_, line_, task);
+  const std::optional<Refusal> reason = known_reason(context_, backlog_, task);
   // Of a lone pod that lacks only nodes, kube-scheduler's own message says more.
   const bool adds_nothing =
       !reason || reason->rule == Rule::InLine ||
@@ -199,7 +202,7 @@ bool Waker::explain(const Task& task, Waiter& waiter) {
   waiter.explained = text;
   context_.actions.emplace_back(
       RecordEvent{.pod = ref_of(task.pod), .reason = "Waiting", .message = text});
-  if (waiter.refused && !task.seat && (!reason->group.empty() || !reason->queue.empty())) {
+  if (waiter.refused && !task.reservation && (!reason->group.empty() || !reason->queue.empty())) {
     wake(task, {});  // so that its condition gets the new text
   }
   return true;
@@ -222,8 +225,8 @@ void Waker::explain_some(bool busy) {
 }
 
 void Waker::advance(bool busy) {
-  while (const auto task = errands_.take_due(context_.now)) {
-    run_errand(**task, waiters_.at(*task));
+  while (const auto task = patches_.take_due(context_.now)) {
+    send_patch(**task, waiters_.at(*task));
   }
   if (next_due() <= context_.now) {
     explain_some(busy);
@@ -233,7 +236,7 @@ void Waker::advance(bool busy) {
 Time Waker::next_due() const {
   const bool lap_due =
       !rotation_.empty() && (left_in_lap_ > 0 || lap_version_ != context_.version());
-  return std::min(errands_.next(), lap_due ? last_explained_ + kBetweenExplanations : kNever);
+  return std::min(patches_.next(), lap_due ? last_explained_ + kBetweenExplanations : kNever);
 }
 
 }  // namespace muster

@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "timers.hpp"
 #include "backlog/backlog.hpp"
+#include "timers.hpp"
 
 namespace muster {
 
@@ -14,7 +14,7 @@ namespace muster {
 /// It repeats each write, backing off, until the write has had its effect.
 class Waker {
  public:
-  Waker(Context& context, Line& line) : context_(context), line_(line) {}
+  Waker(Context& context, Backlog& backlog) : context_(context), backlog_(backlog) {}
 
   void note_refusal(Task& task, std::string reason);
   void note_pass(const Task& task);
@@ -33,16 +33,16 @@ class Waker {
 
  private:
   /// The write that a pod needs now.
-  struct Errand {
+  struct PendingPatch {
     enum class Write : std::uint8_t { None, OpenGate, Wake, Nominate, ClearNomination, Retry };
     Write write = Write::None;
     Symbol node;
-    friend bool operator==(const Errand&, const Errand&) = default;
+    friend bool operator==(const PendingPatch&, const PendingPatch&) = default;
   };
   struct Waiter {
     bool refused = false;
     bool nominated = false;  ///< its nomination is Muster's to clear
-    Errand errand;
+    PendingPatch patch;
     int attempts = 0;
     Time last_write = Time::min();
     Time since;
@@ -52,17 +52,17 @@ class Waker {
   };
 
   Waiter& waiter_of(Task& task);
-  [[nodiscard]] Errand errand_for(const Task& task, const Waiter& waiter) const;
+  [[nodiscard]] PendingPatch patch_for(const Task& task, const Waiter& waiter) const;
   [[nodiscard]] bool does_better_unnominated(const Task& task) const;
-  void run_errand(Task& task, Waiter& waiter);
+  void send_patch(Task& task, Waiter& waiter);
   void wake(const Task& task, const Symbol& node);
   void explain_some(bool busy);
   bool explain(const Task& task, Waiter& waiter);
 
   Context& context_;
-  Line& line_;
+  Backlog& backlog_;
   std::unordered_map<const Task*, Waiter> waiters_;
-  Agenda<Task*> errands_;
+  Timers<Task*> patches_;
   std::uint64_t wakes_ = 0;
 
   // Reasons are written by going round the waiting pods, so no event costs a write for each.

@@ -7,25 +7,25 @@
 namespace muster {
 namespace {
 
-Members members_of(const PlannedSeats& seats) {
+Members members_of(const Assignments& assignments) {
   Members members;
-  members.reserve(seats.size());
-  for (const PlannedSeat& seat : seats) {
-    members.push_back(seat.task);
+  members.reserve(assignments.size());
+  for (const Assignment& assignment : assignments) {
+    members.push_back(assignment.task);
   }
   return members;
 }
 
 /// The first members if they fit, else any as many.
-PlannedSeats plan_work(const Overlay& overlay, const Work& work, const SeatingTerms& terms) {
-  PlannedSeats seats = plan_seats(overlay, work.first_members(), terms);
-  if (seats.size() < work.needed && work.members.size() > work.needed) {
-    PlannedSeats others = plan_any(overlay, work.members, work.needed, terms);
-    if (others.size() > seats.size()) {
+Assignments plan_work(const Overlay& overlay, const Work& work, const PlacingTerms& terms) {
+  Assignments assignments = place_members(overlay, work.first_members(), terms);
+  if (assignments.size() < work.needed && work.members.size() > work.needed) {
+    Assignments others = place_any(overlay, work.members, work.needed, terms);
+    if (others.size() > assignments.size()) {
       return others;
     }
   }
-  return seats;
+  return assignments;
 }
 
 /// Those of the named nodes where some member fits.
@@ -36,11 +36,11 @@ std::vector<const NodeState*> useful_nodes(const Overlay& overlay, const Work& w
   for (const Symbol& name : names) {
     const NodeState* node = overlay.cache().find_node(name.view());
     const auto fits = [&](const Task* sample) {
-      return !check_seat(
+      return !fit_on_any(
           overlay, {.task = sample, .outlook = Outlook::Plan, .precedence = precedence}, *node);
     };
     if (node != nullptr && std::ranges::count(nodes, node) == 0 &&
-        std::ranges::any_of(work.lane->samples, fits)) {
+        std::ranges::any_of(work.peers->samples, fits)) {
       nodes.push_back(node);
     }
   }
@@ -49,18 +49,18 @@ std::vector<const NodeState*> useful_nodes(const Overlay& overlay, const Work& w
 
 /// Members of a group that has started go each alone, unless room is being made for them all.
 bool goes_in_parts(const Work& work) {
-  return work.stage == Stage::Finishing && !work.has(SeatKind::Awaited);
+  return work.stage == Stage::Finishing && !work.has(ReservationKind::Awaited);
 }
 
 /// Leaves whatever part has quota, for work that goes in parts.
 void trim_to_quota(const Work& work, Appraisal& appraisal) {
-  appraisal.shortage = first_shortage(work.ask(members_of(appraisal.seats)));
+  appraisal.shortage = first_shortage(work.ask(members_of(appraisal.assignments)));
   if (!appraisal.shortage || !goes_in_parts(work)) {
     return;
   }
-  for (const PlannedSeat seat : appraisal.seats) {
-    if (!first_shortage(work.ask({seat.task}))) {
-      appraisal.seats = {seat};
+  for (const Assignment assignment : appraisal.assignments) {
+    if (!first_shortage(work.ask({assignment.task}))) {
+      appraisal.assignments = {assignment};
       appraisal.shortage.reset();
       return;
     }
@@ -92,9 +92,10 @@ Appraisal appraise(const Cache& cache, const Work& work, Detail detail,
   } else if (!appraisal.short_of_room) {
     // A group needs the room that was there before as well.
     nodes.resize(work.task != nullptr ? nodes.size() : 0);
-    appraisal.seats =
+    appraisal.assignments =
         plan_work(overlay, work, {.precedence = appraisal.precedence, .nodes = nodes});
-    appraisal.short_of_room = appraisal.seats.size() < (goes_in_parts(work) ? 1 : work.needed);
+    appraisal.short_of_room =
+        appraisal.assignments.size() < (goes_in_parts(work) ? 1 : work.needed);
     if (!appraisal.short_of_room && work.group != nullptr) {
       trim_to_quota(work, appraisal);
     }
@@ -105,23 +106,24 @@ Appraisal appraise(const Cache& cache, const Work& work, Detail detail,
   return appraisal;
 }
 
-std::optional<PlannedSeats> nearest_seats(const Cache& cache, const Work& work) {
-  PlannedSeats seats = plan_work(without(cache, work.members), work, {.outlook = Outlook::Empty});
-  return seats.size() < work.needed ? std::nullopt : std::optional{std::move(seats)};
+std::optional<Assignments> nearest_nodes(const Cache& cache, const Work& work) {
+  Assignments assignments =
+      plan_work(without(cache, work.members), work, {.outlook = Outlook::Empty});
+  return assignments.size() < work.needed ? std::nullopt : std::optional{std::move(assignments)};
 }
 
 bool could_ever_fit(const Cache& cache, const Work& work) {
   return work.task != nullptr
              ? fits_somewhere(Overlay{cache}, {.task = work.task, .outlook = Outlook::Empty})
-             : nearest_seats(cache, work).has_value();
+             : nearest_nodes(cache, work).has_value();
 }
 
-bool never_fits(const Context& context, Lane& lane) {
+bool never_fits(const Context& context, EquivalenceClass& peers) {
   const std::uint64_t version = context.cache.capacity_version();
-  if (std::exchange(lane.judged_at_capacity, version) != version) {
-    lane.never_fits = !could_ever_fit(context.cache, lane.head());
+  if (std::exchange(peers.judged_at_capacity, version) != version) {
+    peers.never_fits = !could_ever_fit(context.cache, peers.head());
   }
-  return lane.never_fits;
+  return peers.never_fits;
 }
 
 Refusal lack_of_room(const Members& members, bool too_large) {

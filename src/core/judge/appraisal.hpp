@@ -11,8 +11,8 @@ namespace muster {
 
 /// Work fits if it is short of nothing.
 struct Appraisal {
-  PlannedSeats seats;
-  std::optional<Shortage> shortage;
+  Assignments assignments;
+  std::optional<QuotaShortage> shortage;
   bool short_of_room = false;
   std::int64_t precedence = 0;
 
@@ -26,10 +26,10 @@ Appraisal appraise(const Cache& cache, const Work& work, Detail detail,
                    const std::vector<Symbol>* freed = nullptr);
 
 /// The seats nearest to fitting; absent if the work would not fit even an empty cluster.
-std::optional<PlannedSeats> nearest_seats(const Cache& cache, const Work& work);
+std::optional<Assignments> nearest_nodes(const Cache& cache, const Work& work);
 bool could_ever_fit(const Cache& cache, const Work& work);
 /// The same for a lane's work, remembered in the lane until the nodes change.
-bool never_fits(const Context& context, Lane& lane);
+bool never_fits(const Context& context, EquivalenceClass& peers);
 /// For work that is short of room.
 Refusal lack_of_room(const Members& members, bool too_large);
 

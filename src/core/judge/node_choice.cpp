@@ -21,24 +21,26 @@ std::optional<Refusal> unplaceable(const Task& task) {
                      : std::optional{Refusal{.rule = Rule::NotPending, .detail = std::string{why}}};
 }
 
-Permit permit_for(const Context& context, const Line& line, const Task& task) {
+Permit permit_for(const Context& context, const Backlog& backlog, const Task& task) {
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
-  const bool may_go = stage == Stage::Open || task.has_seat(SeatKind::Ready) ||
-                      (stage == Stage::Finishing &&
-                       (!task.has_seat(SeatKind::Awaited) || line.find(task) != nullptr));
+  const bool may_go =
+      stage == Stage::Open || task.has_reservation(ReservationKind::Ready) ||
+      (stage == Stage::Finishing &&
+       (!task.has_reservation(ReservationKind::Awaited) || backlog.find(task) != nullptr));
   Permit permit{.refusal = obstacle_of(context.cache, task)};
   if (!permit.refusal && !may_go) {
-    permit.refusal = known_reason(context, line, task);
+    permit.refusal = known_reason(context, backlog, task);
     permit.refusal = permit.refusal ? permit.refusal : obstacle_of(*task.group);
   }
   if (!permit.refusal) {
-    const Work* work = line.owner_of(task);
+    const Work* work = backlog.owner_of(task);
     const QuotaAsk ask =
         work == nullptr ? ask_for(*task.account, task.group, {&task}) : work->ask({&task});
     permit.precedence = precedence_of(ask);
     if (auto shortage = first_shortage(ask)) {
-      permit.refusal = task.has_seat(SeatKind::Awaited) ? Refusal{.rule = Rule::AwaitingVictims}
-                                                        : std::move(shortage->refusal);
+      permit.refusal = task.has_reservation(ReservationKind::Awaited)
+                           ? Refusal{.rule = Rule::AwaitingVictims}
+                           : std::move(shortage->refusal);
     }
   }
   if (permit.refusal && task.group != nullptr) {
@@ -63,7 +65,7 @@ Survey survey(const Overlay& overlay, const Asker& asker, NodeNames nodes) {
       continue;
     }
     seen[node->slot] = true;
-    if (const auto misfit = check_fit(overlay, asker, *node)) {
+    if (const auto misfit = fit_on_offered(overlay, asker, *node)) {
       result.misses.push_back({.position = position, .node = node, .misfit = *misfit});
     } else {
       result.fits.push_back({.position = position, .rank = rank_of(overlay, asker, *node)});

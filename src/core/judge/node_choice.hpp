@@ -21,7 +21,7 @@ struct Permit {
   std::int64_t precedence = 0;
 };
 
-Permit permit_for(const Context& context, const Line& line, const Task& task);
+Permit permit_for(const Context& context, const Backlog& backlog, const Task& task);
 
 /// The offered nodes, by their position in the offer. A name that is repeated counts once.
 struct Survey {

@@ -4,15 +4,15 @@ namespace muster {
 
 std::optional<Refusal> known_reason(const Context& context, const Work& work) {
   std::optional<Refusal> reason = work.obstacle;
-  if (reason || work.has(SeatKind::Ready)) {
+  if (reason || work.has(ReservationKind::Ready)) {
     return reason;
   }
-  if (work.has(SeatKind::Awaited)) {
+  if (work.has(ReservationKind::Awaited)) {
     reason = Refusal{.rule = Rule::AwaitingVictims};
-  } else if (work.lane != nullptr && (work.lane->verdict || work.group != nullptr)) {
-    reason = work.lane->verdict.value_or(Refusal{.rule = Rule::InLine});
-  } else if (work.group != nullptr && work.needed > 0 && work.setbacks.retry_at > context.now) {
-    reason = Refusal{.rule = Rule::GroupBackOff, .detail = work.setbacks.first_absent};
+  } else if (work.peers != nullptr && (work.peers->verdict || work.group != nullptr)) {
+    reason = work.peers->verdict.value_or(Refusal{.rule = Rule::InLine});
+  } else if (work.group != nullptr && work.needed > 0 && work.retry.retry_at > context.now) {
+    reason = Refusal{.rule = Rule::GroupBackOff, .detail = work.retry.first_absent};
   } else if (work.group != nullptr) {
     reason = obstacle_of(*work.group);
   }
@@ -22,18 +22,19 @@ std::optional<Refusal> known_reason(const Context& context, const Work& work) {
   return reason;
 }
 
-std::optional<Refusal> known_reason(const Context& context, const Line& line, const Task& task) {
-  if (task.has_seat(SeatKind::Ready)) {
+std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
+                                    const Task& task) {
+  if (task.has_reservation(ReservationKind::Ready)) {
     return std::nullopt;
   }
   const Group* group = task.group;
   std::optional<Refusal> reason = obstacle_of(context.cache, task);
-  const Work* work = line.owner_of(task);
+  const Work* work = backlog.owner_of(task);
   if (!reason && work != nullptr) {
     reason = known_reason(context, *work);
   }
   if (!reason && group != nullptr && stage_of(*group) == Stage::Quorum) {
-    const bool extra = work != nullptr && work->has(SeatKind::Ready);
+    const bool extra = work != nullptr && work->has(ReservationKind::Ready);
     reason = Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine,
                      .limit = *group->min_member()};
   }

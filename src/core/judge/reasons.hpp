@@ -9,6 +9,7 @@ namespace muster {
 /// Why the work waits, from what is known without planning. Absent if nothing in Muster holds it.
 std::optional<Refusal> known_reason(const Context& context, const Work& work);
 /// The same for one pod, whose own obstacle comes first.
-std::optional<Refusal> known_reason(const Context& context, const Line& line, const Task& task);
+std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
+                                    const Task& task);
 
 }  // namespace muster

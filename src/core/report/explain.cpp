@@ -1,10 +1,10 @@
 // Why one pod or group waits, or why it went where it did.
 #include <algorithm>
 
-#include "judge/node_choice.hpp"
-#include "parts.hpp"
 #include "admission/proposal.hpp"
+#include "judge/node_choice.hpp"
 #include "judge/reasons.hpp"
+#include "parts.hpp"
 #include "report/wait_view.hpp"
 
 namespace muster {
@@ -14,7 +14,7 @@ WaitView wait_view(const Refusal& refusal, const Work* work, Time now) {
   WaitView view{.refusal = refusal, .reason = describe(refusal), .remedy = remedy(refusal)};
   if (work != nullptr) {
     view.place =
-        work->lane != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
+        work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
     view.waited = std::max(now - work->since, Duration{});
   }
   return view;
@@ -22,7 +22,8 @@ WaitView wait_view(const Refusal& refusal, const Work* work, Time now) {
 
 /// A lane's verdict keeps the figures of when it was made, and a standby has made none.
 std::optional<Refusal> with_live_quota(std::optional<Refusal> reason, const Work& work) {
-  if (work.lane == nullptr || work.has(SeatKind::Awaited) || work.stage == Stage::Finishing) {
+  if (work.peers == nullptr || work.has(ReservationKind::Awaited) ||
+      work.stage == Stage::Finishing) {
     return reason;
   }
   if (auto shortage = first_shortage(work.ask(work.first_members()))) {
@@ -43,7 +44,7 @@ std::vector<VerdictView> verdicts_for(const Cache& cache, const Task& task) {
       return;
     }
     const Rank rank = rank_of(overlay, asker, node);
-    if (const auto misfit = check_seat(overlay, asker, node)) {
+    if (const auto misfit = fit_on_any(overlay, asker, node)) {
       refused.push_back({.node = node.node.name,
                          .refusal = refusal_of(*misfit, overlay, asker, node),
                          .keys = view_of(rank)});
@@ -63,9 +64,9 @@ std::vector<VerdictView> verdicts_for(const Cache& cache, const Task& task) {
   return verdicts;
 }
 
-DisplacementView under_way(const Parts& parts, const Reservation& reservation) {
+DisplacementView under_way(const Parts& parts, const ReservationSet& reserved) {
   DisplacementView view{.under_way = true};
-  parts.evictor.describe(reservation.round, view);
+  parts.evictor.describe(reserved.round, view);
   if (view.victims.empty()) {
     view.why_nobody = "it waits for pods that are already terminating";
   }
@@ -74,7 +75,7 @@ DisplacementView under_way(const Parts& parts, const Reservation& reservation) {
 
 DisplacementView foreseen(const Parts& parts, const Work& work, bool short_of_quota) {
   const Proposal proposal =
-      propose(parts.context, parts.line, parts.evictor, work, short_of_quota, true);
+      propose(parts.context, parts.backlog, parts.evictor, work, short_of_quota, true);
   if (!proposal.plan || proposal.plan->victims.empty()) {
     return {.why_nobody = proposal.why_nobody};
   }
@@ -89,12 +90,12 @@ DisplacementView foreseen(const Parts& parts, const Work& work, bool short_of_qu
 
 void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view) {
   const Cache& cache = parts.context.cache;
-  const Work* work = parts.line.owner_of(task);
-  std::optional<Refusal> reason = known_reason(parts.context, parts.line, task);
-  if (work != nullptr && work->has(SeatKind::Awaited)) {
-    view.displacement = under_way(parts, *work->reservation);
+  const Work* work = parts.backlog.owner_of(task);
+  std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
+  if (work != nullptr && work->has(ReservationKind::Awaited)) {
+    view.displacement = under_way(parts, *work->reserved);
   } else if (work != nullptr && work->needed > 0 && !work->obstacle &&
-             !work->has(SeatKind::Ready) && !obstacle_of(cache, task)) {
+             !work->has(ReservationKind::Ready) && !obstacle_of(cache, task)) {
     const Appraisal appraisal = appraise(cache, *work, Detail::WhetherItFits);
     const bool keeps_reason =
         reason && (reason->rule == Rule::GroupBackOff || reason->rule == Rule::QuotaUngated);
@@ -111,7 +112,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
     view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
   }
   if (reason) {
-    parts.line.number();
+    parts.backlog.number();
     view.wait = wait_view(*reason, work, now);
   }
 }
@@ -125,10 +126,10 @@ std::optional<WaitView> wait_view(const Context& context, const Work& work, Time
 
 SeatView seat_view(const Task& task) {
   std::string_view state = task.state == TaskState::Binding ? "held" : "reserved";
-  if (!task.has_seat(SeatKind::Ready)) {
-    state = task.has_seat(SeatKind::Awaited) ? "awaiting-victims" : "starving";
+  if (!task.has_reservation(ReservationKind::Ready)) {
+    state = task.has_reservation(ReservationKind::Awaited) ? "awaiting-victims" : "starving";
   }
-  return {.pod = task.pod.name, .node = task.seat->node->node.name, .state = state};
+  return {.pod = task.pod.name, .node = task.reservation->node->node.name, .state = state};
 }
 
 std::optional<PodView> Core::explain(std::string_view ns, std::string_view name, Time now) const {
@@ -148,7 +149,7 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
                .job = std::string{without_namespace(task->traits.job)},
                .priority = task->pod.priority,
                .request = task->pod.request};
-  if (task->seat) {
+  if (task->reservation) {
     view.seat = seat_view(*task);
   }
   if (task->state != TaskState::Ended) {

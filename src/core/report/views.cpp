@@ -44,9 +44,9 @@ NodeView view_of(const NodeState& state) {
                 .schedulable = !state.node.unschedulable,
                 .allocatable = state.node.allocatable,
                 .used = occupancy.ledger.total(kResidents),
-                .releasing = occupancy.ledger.total({Stake::Leaving}),
-                .reserved = occupancy.ledger.total(kSeats),
-                .assumed = occupancy.ledger.total({Stake::Provisional}),
+                .releasing = occupancy.ledger.total({RoomUse::Terminating}),
+                .reserved = occupancy.ledger.total(kReservations),
+                .assumed = occupancy.ledger.total({RoomUse::Provisional}),
                 .jobs = occupancy.jobs,
                 .pods = std::ssize(occupancy.occupants),
                 .dedicated = state.dedicated};
@@ -65,7 +65,7 @@ NodeView view_of(const NodeState& state) {
 }
 
 GroupView view_of(const Parts& parts, const Group& group, Time now) {
-  const Roll& roll = group.roll;
+  const MemberCounts& counts = group.counts;
   const PodGroup* object = group.object();
   const QueueState* queue = group.account()->queue;
   GroupView view{.ns = group.ns,
@@ -74,29 +74,29 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
                  .queue = queue == nullptr ? Symbol{} : queue->name(),
                  .min_member = group.min_member(),
                  .min_resources = object == nullptr ? Resources{} : object->spec.min_resources,
-                 .allocated = roll.usage.total(kAllocated),
-                 .inqueue = roll.usage.total(kInqueue) + group.hold.total(kInqueue),
-                 .waiting = roll.waiting,
-                 .binding = roll.held + roll.issued,
-                 .bound = roll.bound,
-                 .succeeded = roll.succeeded,
-                 .failed = roll.failed};
-  const Work* work = parts.line.find(group);
+                 .allocated = counts.usage.total(kAllocated),
+                 .inqueue = counts.usage.total(kInqueue) + group.hold.total(kInqueue),
+                 .waiting = counts.waiting,
+                 .binding = counts.held + counts.issued,
+                 .bound = counts.bound,
+                 .succeeded = counts.succeeded,
+                 .failed = counts.failed};
+  const Work* work = parts.backlog.find(group);
   if (work == nullptr) {
     return view;
   }
   Time until =
-      std::min(work->quota_until, work->setbacks.retry_at > now ? work->setbacks.retry_at : kNever);
-  if (work->reservation) {
-    until = work->reservation->deadline;
-    for (const Task* task : work->reservation->seated) {
+      std::min(work->quota_until, work->retry.retry_at > now ? work->retry.retry_at : kNever);
+  if (work->reserved) {
+    until = work->reserved->deadline;
+    for (const Task* task : work->reserved->tasks) {
       view.seats.push_back(seat_view(*task));
     }
   }
   if (until != kNever) {
     view.time_left = std::max(until - now, Duration{});
   }
-  if (roll.waiting > 0 || (!group.had_pods && group.admission == Admission::None)) {
+  if (counts.waiting > 0 || (!group.had_pods && group.admission == Admission::None)) {
     view.wait = wait_view(parts.context, *work, now);
   }
   return view;
@@ -104,7 +104,7 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
 
 QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
   const Ratio share = share_of(&state);
-  const Work* first = parts.line.first_in(state.name());
+  const Work* first = parts.backlog.first_in(state.name());
   return {.name = state.name(),
           .spec = state.queue.spec,
           .status = status_of(state),
@@ -135,22 +135,23 @@ std::vector<Object> small_objects(const Cache& cache) {
 /// No seat and no doom may be left without something that will end it.
 void audit_claims(const Parts& parts, std::vector<std::string>& differences) {
   const Cache& cache = parts.context.cache;
-  std::int64_t seats = 0;
-  cache.nodes().for_each([&](const NodeState& node) { seats += node.occupancy.seats; });
-  const std::int64_t reserved = parts.line.seats_reserved();
-  if (seats != reserved) {
-    differences.push_back("nodes hold " + std::to_string(seats) + " seats, and reservations " +
-                          std::to_string(reserved));
+  std::int64_t assignments = 0;
+  cache.nodes().for_each(
+      [&](const NodeState& node) { assignments += node.occupancy.reservations; });
+  const std::int64_t reserved = parts.backlog.reservations_held();
+  if (assignments != reserved) {
+    differences.push_back("nodes hold " + std::to_string(assignments) +
+                          " seats, and reservations " + std::to_string(reserved));
   }
-  for (const Task* task : cache.doomed()) {
+  for (const Task* task : cache.evicting()) {
     if (!parts.evictor.is_evicting(*task)) {
       differences.push_back("pod " + full_name(task->pod) + " is doomed by no round of evictions");
     }
   }
   cache.groups().for_each([&](const Group& group) {
-    const Work* work = parts.line.find(group);
+    const Work* work = parts.backlog.find(group);
     if (group.admission != Admission::None &&
-        (work == nullptr || (!work->reservation && work->quota_until == kNever))) {
+        (work == nullptr || (!work->reserved && work->quota_until == kNever))) {
       differences.push_back("group " + group.full_name.str() + " holds quota with no end");
     }
   });
@@ -179,7 +180,7 @@ Page<NodeView> Core::nodes(std::size_t cursor) const {
 
 Page<GroupView> Core::groups(std::size_t cursor, Time now) const {
   if (cursor == 0) {
-    parts_->line.number();
+    parts_->backlog.number();
   }
   return page_of<GroupView>(
       parts_->context.cache.groups(), cursor, kItemsAPage,
@@ -188,7 +189,7 @@ Page<GroupView> Core::groups(std::size_t cursor, Time now) const {
 
 Page<QueueView> Core::queues(std::size_t cursor, Time now) const {
   if (cursor == 0) {
-    parts_->line.number();
+    parts_->backlog.number();
   }
   Page<QueueView> page;
   std::size_t position = 0;
@@ -255,17 +256,17 @@ Statistics Core::statistics(Time now) const {
                         .held_binds = static_cast<std::int64_t>(parts_->binder.held_calls())};
   cache.groups().for_each([&](const Group& group) {
     ++statistics.groups[group.phase()];
-    for (auto task = group.tasks.begin(); group.roll.held > 0 && task != group.tasks.end();
+    for (auto task = group.tasks.begin(); group.counts.held > 0 && task != group.tasks.end();
          ++task) {
       statistics.reserved_idle.add((*task)->pod.request, (*task)->held() ? 1 : 0);
     }
   });
   cache.nodes().for_each([&](const NodeState& state) {
-    for (std::size_t i = 0; state.occupancy.seats > 0 && i < state.occupancy.ledger.rows().size();
-         ++i) {
+    for (std::size_t i = 0;
+         state.occupancy.reservations > 0 && i < state.occupancy.ledger.rows().size(); ++i) {
       const auto& row = state.occupancy.ledger.rows()[i];
-      const Amount free = std::max<Amount>(0, row[Stake::Allocatable] - row.sum(kResidents));
-      statistics.reserved_idle.add(row.resource, std::min(free, row.sum(kSeats)));
+      const Amount free = std::max<Amount>(0, row[RoomUse::Allocatable] - row.sum(kResidents));
+      statistics.reserved_idle.add(row.resource, std::min(free, row.sum(kReservations)));
     }
   });
   statistics.oldest_wait = now - std::min(now, parts_->waker.oldest_waiting());

@@ -31,7 +31,7 @@ class Filter {
         overlay_(without(cache_, {&task_})) {}
 
   FilterAnswer run() {
-    Permit permit = permit_for(parts_.context, parts_.line, task_);
+    Permit permit = permit_for(parts_.context, parts_.backlog, task_);
     if (subject_.is_sketch() && !task_.traits.group.empty()) {
       permit.refusal = rehearse_group(std::move(permit.refusal));
     }
@@ -43,12 +43,12 @@ class Filter {
     }
     asker_ = {.task = &task_, .precedence = permit.precedence};
     survey_ = survey(overlay_, asker_, nodes_);
-    const Work* work = parts_.line.owner_of(task_);
-    if (task_.seat && parts_.evictor.may_spare(work->reservation->round)) {
+    const Work* work = parts_.backlog.owner_of(task_);
+    if (task_.reservation && parts_.evictor.may_spare(work->reserved->round)) {
       // Only the line can tell whether it fits without its victims.
       return refuse(refuse_all(nodes_, {.rule = Rule::AwaitingVictims}), Rule::AwaitingVictims);
     }
-    return task_.seat && work->has_firm_seats() ? offer_seat() : offer_best();
+    return task_.reservation && work->has_firm_reservations() ? offer_reserved() : offer_best();
   }
 
  private:
@@ -73,7 +73,7 @@ class Filter {
       refusal = Refusal{.rule = Rule::GroupIncomplete, .limit = size, .used = std::ssize(members)};
     } else if (auto shortage = first_shortage(ask)) {
       refusal = std::move(shortage->refusal);
-    } else if (plan_seats(overlay_, members, {.precedence = precedence_of(ask)}).size() <
+    } else if (place_members(overlay_, members, {.precedence = precedence_of(ask)}).size() <
                members.size()) {
       refusal = lack_of_room(members, false);
     } else {
@@ -98,7 +98,7 @@ class Filter {
       answer.passed.push_back(fit.position);
     }
     if (Task* task = subject_.claimable()) {
-      if (Work* work = parts_.line.owner_of(*task); work != nullptr && task->seat) {
+      if (Work* work = parts_.backlog.owner_of(*task); work != nullptr && task->reservation) {
         parts_.reservations.note_arrival();
         parts_.reservations.drop(*work);
       }
@@ -108,13 +108,13 @@ class Filter {
   }
 
   /// Its own seat's node, else a like member's, else the best other node that has room.
-  FilterAnswer offer_seat() {
-    const auto own = std::ranges::find(survey_.fits, task_.seat->node,
+  FilterAnswer offer_reserved() {
+    const auto own = std::ranges::find(survey_.fits, task_.reservation->node,
                                        [](const Survey::Fit& fit) { return fit.rank.node; });
     if (own != survey_.fits.end()) {
       return pass(own->position, *own->rank.node);
     }
-    if (auto answer = swap_seats(false)) {
+    if (auto answer = swap_reservations(false)) {
       return std::move(*answer);
     }
     survey_.keep_best(1, placement_of(task_, cache_.settings()));
@@ -122,47 +122,48 @@ class Filter {
       return pass(survey_.fits.front().position, *survey_.fits.front().rank.node);
     }
     // A volume may tie it to the node of a member that has been sent for.
-    if (auto answer = swap_seats(true)) {
+    if (auto answer = swap_reservations(true)) {
       return std::move(*answer);
     }
-    const Refusal refusal{
-        .rule = task_.has_seat(SeatKind::Ready) ? Rule::SeatElsewhere : Rule::AwaitingVictims,
-        .group = task_.group == nullptr ? Symbol{} : task_.group->full_name};
+    const Refusal refusal{.rule = task_.has_reservation(ReservationKind::Ready)
+                                      ? Rule::SeatElsewhere
+                                      : Rule::AwaitingVictims,
+                          .group = task_.group == nullptr ? Symbol{} : task_.group->full_name};
     return refuse(refuse_all(nodes_, refusal), refusal.rule);
   }
 
-  std::optional<FilterAnswer> swap_seats(bool even_if_sent_for) {
+  std::optional<FilterAnswer> swap_reservations(bool even_if_sent_for) {
     const auto [position, sibling] = find_sibling(even_if_sent_for);
     if (sibling == nullptr) {
       return std::nullopt;
     }
-    const NodeState& node = *sibling->seat->node;
+    const NodeState& node = *sibling->reservation->node;
     if (subject_.claimable() != nullptr) {
-      cache_.seat(cache_.edit(*sibling), *task_.seat->node, SeatKind::Ready);
+      cache_.reserve(cache_.edit(*sibling), *task_.reservation->node, ReservationKind::Ready);
     }
     return pass(position, node);
   }
 
   /// A waiting member of the same shape whose seat is on an offered node.
   [[nodiscard]] std::pair<std::size_t, const Task*> find_sibling(bool even_if_sent_for) const {
-    const Work* work = parts_.line.owner_of(task_);
-    if (work->group == nullptr || !task_.has_seat(SeatKind::Ready)) {
+    const Work* work = parts_.backlog.owner_of(task_);
+    if (work->group == nullptr || !task_.has_reservation(ReservationKind::Ready)) {
       return {};
     }
     const Shape shape = shape_of(cache_, task_);
     const auto can_swap = [&](const Task& other) {
       const bool sent_for = !other.pod.nominated_node.empty() || parts_.waker.was_refused(other);
       return other.group == task_.group && other.state == TaskState::Pending &&
-             parts_.line.owner_of(other) == work && (even_if_sent_for || !sent_for) &&
+             parts_.backlog.owner_of(other) == work && (even_if_sent_for || !sent_for) &&
              shape_of(cache_, other) == shape;
     };
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       const NodeState* node = cache_.find_node(nodes_[position]);
-      if (node == nullptr || node->occupancy.seats == 0 || node == task_.seat->node) {
+      if (node == nullptr || node->occupancy.reservations == 0 || node == task_.reservation->node) {
         continue;
       }
       for (const auto& occupant : node->occupancy.occupants) {
-        if (occupant.stake == Stake::Reserved && can_swap(*occupant.task)) {
+        if (occupant.use == RoomUse::Reserved && can_swap(*occupant.task)) {
           return {position, occupant.task};
         }
       }
@@ -172,9 +173,9 @@ class Filter {
 
   FilterAnswer pass(std::size_t position, const NodeState& node) {
     if (Task* task = subject_.claimable()) {
-      Work& work = *parts_.line.owner_of(*task);
-      if (task->has_seat(SeatKind::Awaited)) {
-        parts_.reservations.grant(work, {{.task = task, .node = &node}}, SeatKind::Ready);
+      Work& work = *parts_.backlog.owner_of(*task);
+      if (task->has_reservation(ReservationKind::Awaited)) {
+        parts_.reservations.grant(work, {{.task = task, .node = &node}}, ReservationKind::Ready);
       }
       parts_.reservations.note_arrival();
       claim(*task, node);
@@ -194,7 +195,9 @@ class Filter {
       if (task->state == TaskState::Assumed) {
         cache_.release(*task);
       }
-      if (Work* work = task->has_seat(SeatKind::Ready) ? parts_.line.owner_of(*task) : nullptr) {
+      if (Work* work = task->has_reservation(ReservationKind::Ready)
+                           ? parts_.backlog.owner_of(*task)
+                           : nullptr) {
         parts_.reservations.check_quota(*work);
       }
       parts_.waker.note_refusal(*task, answer.reasons.empty() ? "" : answer.reasons.front());
@@ -283,9 +286,10 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
     }
   }
   found.keep_best(nodes.size(), placement_of(task, cache.settings()));
-  if (task.has_seat(SeatKind::Ready)) {
-    std::ranges::stable_partition(
-        found.fits, [&](const Survey::Fit& fit) { return fit.rank.node == task.seat->node; });
+  if (task.has_reservation(ReservationKind::Ready)) {
+    std::ranges::stable_partition(found.fits, [&](const Survey::Fit& fit) {
+      return fit.rank.node == task.reservation->node;
+    });
   }
   // The first alone gets the top score. The others step down from just below it.
   const std::size_t steps = std::max<std::size_t>(found.fits.size(), kTopScore + 1) - 1;
@@ -294,7 +298,7 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
         rank == 0 ? kTopScore : kTopScore - 1 - static_cast<int>((rank - 1) * kTopScore / steps);
   }
   // Another extender may have removed the node that filter ranked first.
-  if (claims && any_fits && task.state == TaskState::Assumed && !task.seat &&
+  if (claims && any_fits && task.state == TaskState::Assumed && !task.reservation &&
       task.node != found.fits.front().rank.node) {
     cache.assume(cache.edit(task), cache.edit(*found.fits.front().rank.node));
     parts.absorb();

@@ -19,7 +19,7 @@ PreemptAnswer echo(std::vector<Victims> offered) {
 
 /// For a veto whose cause may pass.
 void leave_to_loop(Parts& parts, const Task* task, const std::vector<Victims>& offered) {
-  Work* work = task == nullptr ? nullptr : parts.line.find(*task);
+  Work* work = task == nullptr ? nullptr : parts.backlog.find(*task);
   if (work == nullptr) {
     return;
   }
@@ -46,17 +46,17 @@ std::string why_not(const Parts& parts, const Task& task) {
   if (!task.traits.group.empty() && (task.group == nullptr || !task.group->run.running)) {
     return "its group is not running, and Muster makes room for a whole group itself";
   }
-  const Work* work = parts.line.owner_of(task);
+  const Work* work = parts.backlog.owner_of(task);
   // Its victims have twice been in vain, so it needs something that a shortfall does not show.
-  if (work != nullptr && work->setbacks.failures > 1 &&
+  if (work != nullptr && work->retry.failures > 1 &&
       work->is_barred_from_evicting(context.nodes_epoch)) {
     return "room that was made for it went unused, so it evicts nobody until it or the nodes "
            "change";
   }
   // A mere turn counts only if filter refused the pod: then its node was not in the sample.
   const bool has_room =
-      task.seat &&
-      (work->has_firm_seats() || (work->has(SeatKind::Ready) && parts.waker.was_refused(task)));
+      task.reservation && (work->has_firm_reservations() ||
+                           (work->has(ReservationKind::Ready) && parts.waker.was_refused(task)));
   return has_room ? "room is already reserved for it" : "";
 }
 
@@ -70,8 +70,8 @@ class Preemption {
         task_(subject.task()),
         offered_(offered),
         ask_(ask_for(*task_.account, task_.group, {&task_})) {
-    const Work* work = parts.line.owner_of(task_);
-    ask_.keep = work == nullptr ? 0 : work->keep_rank();
+    const Work* work = parts.backlog.owner_of(task_);
+    ask_.kept_quota = work == nullptr ? 0 : work->quota_seniority();
   }
 
   PreemptAnswer run() {
@@ -84,8 +84,8 @@ class Preemption {
         continue;
       }
       const auto fits = [&](Outlook outlook) {
-        return !check_fit(overlay, {.task = &task_, .outlook = outlook, .precedence = precedence},
-                          *node);
+        return !fit_on_offered(
+            overlay, {.task = &task_, .outlook = outlook, .precedence = precedence}, *node);
       };
       if (!fits(Outlook::Later)) {
         nodes.push_back(node);
@@ -99,17 +99,17 @@ class Preemption {
     if (has_room_elsewhere(overlay, precedence)) {
       return veto("it fits on a node that filter was not offered");
     }
-    const Relief least_waiting = parts_.line.least_waiting();
+    const ResourcesByQueue least_waiting = parts_.backlog.least_waiting();
     for (const Basis basis : {Basis::Reclaim, Basis::Priority}) {
-      const Entitlement right{
+      const Preemptor preemptor{
           .task = &task_,
           .ask = &ask_,
           .basis = basis,
           .by_verb = true,
-          .spared_jobs = parts_.evictor.cascades().jobs_spared_by(task_.traits.job, basis),
+          .spared_jobs = parts_.evictor.cycles().jobs_spared_by(task_.traits.job, basis),
           .least_waiting = &least_waiting};
-      if (const auto plan = could_have_victims(cache_, right)
-                                ? plan_preemption(cache_, right, nodes)
+      if (const auto plan = could_have_victims(cache_, preemptor)
+                                ? plan_preemption(cache_, preemptor, nodes)
                                 : std::nullopt) {
         return carry_out(*plan, basis == Basis::Reclaim ? Cause::Reclaim : Cause::Priority);
       }
@@ -127,8 +127,8 @@ class Preemption {
   /// If filter refused the pod, kube-scheduler had looked at only a sample of the nodes. A pod that
   /// has left a seat unused needs something that a plan does not show.
   [[nodiscard]] bool has_room_elsewhere(const Overlay& overlay, std::int64_t precedence) const {
-    const Work* work = parts_.line.owner_of(task_);
-    return parts_.waker.was_refused(task_) && (work == nullptr || work->setbacks.failures == 0) &&
+    const Work* work = parts_.backlog.owner_of(task_);
+    return parts_.waker.was_refused(task_) && (work == nullptr || work->retry.failures == 0) &&
            !first_shortage(ask_) &&
            fits_somewhere(overlay,
                           {.task = &task_, .outlook = Outlook::Plan, .precedence = precedence});
@@ -136,13 +136,13 @@ class Preemption {
 
   PreemptAnswer wait_on(const NodeState& node) {
     if (subject_.claimable() != nullptr && !first_shortage(ask_, {.horizon = Horizon::Later})) {
-      reserve({.seats = {{.task = &task_, .node = &node}}}, {});
+      reserve({.assignments = {{.task = &task_, .node = &node}}}, {});
     }
     return veto("it fits on node " + node.node.name.str() + " once terminating pods are gone");
   }
 
-  PreemptAnswer carry_out(const Displacement& plan, Cause cause) {
-    const NodeState& node = *plan.seats.front().node;
+  PreemptAnswer carry_out(const EvictionPlan& plan, Cause cause) {
+    const NodeState& node = *plan.assignments.front().node;
     if (subject_.claimable() != nullptr) {
       reserve(plan, {.cause = cause,
                      .beneficiary = "pod " + full_name(task_.pod),
@@ -171,13 +171,13 @@ class Preemption {
     return {.nodes = {std::move(victims)}};
   }
 
-  void reserve(const Displacement& plan, Warrant warrant) {
+  void reserve(const EvictionPlan& plan, EvictionReason reason) {
     Task& task = *subject_.claimable();
-    if (Work* owner = parts_.line.owner_of(task);
-        owner != nullptr && owner->group != nullptr && task.seat) {
+    if (Work* owner = parts_.backlog.owner_of(task);
+        owner != nullptr && owner->group != nullptr && task.reservation) {
       parts_.reservations.drop(*owner);
     }
-    parts_.admitter.displace(parts_.line.work_of(task), plan, std::move(warrant));
+    parts_.admitter.displace(parts_.backlog.work_of(task), plan, std::move(reason));
   }
 
   Parts& parts_;

@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(Audited, "a queue that is charged too much is found") {
 }
 
 TEST_CASE_FIXTURE(Audited, "a group's wrong roll is found") {
-  ++cache.edit(*cache.find_group(Symbol{"default"}, Symbol{"g"})).roll.waiting;
+  ++cache.edit(*cache.find_group(Symbol{"default"}, Symbol{"g"})).counts.waiting;
   CHECK(differences() == Lines{"group default/g has a roll that differs from its pods"});
 }
 
