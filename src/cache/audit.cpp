@@ -65,6 +65,19 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   }
 }
 
+void audit_room(const Cache& cache, const NodeState& state, Differences& out) {
+  for (const auto& row : state.occupancy.ledger.rows()) {
+    const auto less = [&](RoomUses uses) {
+      return std::max<Amount>(0, row[RoomUse::Allocatable] - row.sum(uses));
+    };
+    if (cache.free_room().at(state.slot, row.resource) != less(kAlwaysTaken) ||
+        cache.empty_room().at(state.slot, row.resource) != less({RoomUse::NodeBound})) {
+      out.push_back("node " + state.node.name.str() + " is indexed with the wrong room for " +
+                    row.resource.str());
+    }
+  }
+}
+
 void audit_node(const NodeState& state, Differences& out) {
   const std::string what = "node " + state.node.name.str();
   Occupancy counted;
@@ -86,6 +99,7 @@ void audit_node(const NodeState& state, Differences& out) {
   compare(out, what + " exclusive pods", kept.exclusive, counted.exclusive);
   compare(out, what + " repelling pods", kept.repelling, counted.repelling);
   compare(out, what + " seats", kept.reservations, counted.reservations);
+  compare(out, what + " lowest priority", kept.lowest_priority, counted.lowest_priority);
 }
 
 void audit_group(const Group& group, Differences& out) {
@@ -95,7 +109,7 @@ void audit_group(const Group& group, Differences& out) {
     counted.count(*task, 1);
   }
   if (counted != group.counts) {
-    out.push_back(what + " has a roll that differs from its pods");
+    out.push_back(what + " has member counts that differ from its pods");
   }
   compare(out, what + " hold", group.hold, group.due_hold());
 }
@@ -163,6 +177,9 @@ void audit_queues(const Cache& cache, Differences& out) {
   Resources size;
   cache.nodes().for_each([&](const NodeState& state) { size += state.node.allocatable; });
   compare(out, "cluster size", cluster.queue.spec.capability, size);
+  if (!cache.free_room().is_consistent() || !cache.empty_room().is_consistent()) {
+    out.emplace_back("the index of free room has a block with the wrong largest amount");
+  }
 }
 
 /// Returns the position after the last one that it covered.
@@ -211,8 +228,10 @@ std::optional<std::size_t> audit(const Cache& cache, std::size_t cursor, Differe
                           [&](const Task& task) { audit_task(cache, task, differences); });
   } else if (at.part() == AuditPart::Nodes) {
     extent = cache.nodes().extent();
-    reached = audit_slots(cache.nodes(), from, kContainersAStretch,
-                          [&](const NodeState& state) { audit_node(state, differences); });
+    reached = audit_slots(cache.nodes(), from, kContainersAStretch, [&](const NodeState& state) {
+      audit_node(state, differences);
+      audit_room(cache, state, differences);
+    });
   } else if (at.part() == AuditPart::Groups) {
     extent = cache.groups().extent();
     reached = audit_slots(cache.groups(), from, kContainersAStretch,

@@ -125,6 +125,7 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
   const auto count_size = [&](int sign) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
     queues_.resize_cluster(state.node.allocatable, sign);
+    index_room(state, state.node.allocatable);
   };
   const Symbol app_before = dedicated_app(state);
   count_size(-1);
@@ -275,8 +276,8 @@ void Cache::remove(const Removal& removal) {
 }
 
 void Cache::reserve_quota(const Symbol& leaf, const QueueState& top,
-                          const QuotaReservation& kept_quota) {
-  queues_.reserve_quota(leaf, top, kept_quota);
+                          const QuotaReservation& reservation) {
+  queues_.reserve_quota(leaf, top, reservation);
 }
 
 void Cache::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
@@ -307,6 +308,10 @@ Changes Cache::take_changes() {
 }
 
 void Cache::collect() {
+  if (!doubtful_nodes_.empty()) {
+    free_room_.shrink();
+    empty_room_.shrink();
+  }
   for (const Task* task : std::exchange(gone_tasks_, {})) {
     tasks_.erase(*task);
   }

@@ -17,7 +17,7 @@ bool has_ended(const Pod& pod) {
 
 bool runs_on_node(const Pod& pod) { return !pod.node.empty() && !has_ended(pod); }
 
-/// Moves a task to where its pod shows it. A pod with no node leaves a claim as it is.
+/// Moves a task to where its pod shows it. A pod with no node stays Assumed or Binding.
 void follow_pod(Task& task, NodeState* node) {
   const Pod& pod = task.pod;
   const bool placed = task.state == TaskState::Bound || task.state == TaskState::Releasing;
@@ -280,7 +280,7 @@ void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) 
   }
 }
 
-/// True if the symbol has just become telling.
+/// True if the symbol affects placement now, and did not before.
 bool Cache::count_placement_use(const Symbol& symbol, int sign) {
   if (symbol.empty()) {
     return false;

@@ -31,6 +31,9 @@ void Cache::count(Task& task, int sign) {
   if (const auto footprint = footprint_of(task)) {
     Occupancy& occupancy = footprint->node->occupancy;
     sign > 0 ? occupancy.add(task, footprint->use) : occupancy.remove(task);
+    if (kAlwaysTaken.has(footprint->use)) {
+      index_room(*footprint->node, task.pod.request);
+    }
     capacity_version_ += footprint->use == RoomUse::NodeBound ? 1 : 0;
   }
   Usage change;
@@ -50,6 +53,14 @@ void Cache::count(Task& task, int sign) {
   if (!task.pod.owner_pod.empty() && !task.traits.node_bound && task.state != TaskState::Ended &&
       task.state != TaskState::Releasing) {
     index_owned(task, sign);
+  }
+}
+
+void Cache::index_room(const NodeState& node, const Resources& resources) {
+  for (const auto& entry : resources) {
+    const auto& row = node.occupancy.ledger[entry.name];
+    free_room_.set(node.slot, entry.name, row[RoomUse::Allocatable] - row.sum(kAlwaysTaken));
+    empty_room_.set(node.slot, entry.name, row[RoomUse::Allocatable] - row[RoomUse::NodeBound]);
   }
 }
 
@@ -90,7 +101,7 @@ void Cache::post(Account& account, const Usage& change, std::int64_t waiting_pod
   queues_.post(account, change, waiting_pods);
 }
 
-/// Brings a group's run and hold in line with its roll.
+/// Updates whether the group runs, and the quota that it holds, from its member counts.
 void Cache::refresh(Group& group) {
   std::erase_if(group.accounts, [](const auto& entry) { return entry.second == 0; });
   if (!group.hold.rows().empty() && group.charged->queue != group.account()->queue) {

@@ -130,7 +130,7 @@ void Group::follow_run() {
   if (!has_member_on_node() && !starting) {
     run = {};
   } else if (!run.running && admission == Admission::None) {
-    measure_quorum();  // half-bound, with no seats to hold the quota of the rest
+    measure_quorum();  // it is half-bound, and no reservation holds the rest's quota
   }
 }
 

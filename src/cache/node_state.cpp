@@ -55,14 +55,26 @@ void Occupancy::add(const Task& task, RoomUse use) {
       .task = &task, .job = task.traits.job.identity(), .priority = task.pod.priority, .use = use};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
+  if (use == RoomUse::Firm) {
+    lowest_priority = std::min<std::int64_t>(lowest_priority, occupant.priority);
+  }
 }
 
 void Occupancy::remove(const Task& task) {
   const auto found = std::ranges::find(occupants, &task, &Occupant::task);
-  if (found != occupants.end()) {
-    const Occupant occupant = *found;
-    occupants.erase(found);
-    count(*this, occupant, -1);
+  if (found == occupants.end()) {
+    return;
+  }
+  const Occupant occupant = *found;
+  occupants.erase(found);
+  count(*this, occupant, -1);
+  if (occupant.use == RoomUse::Firm && occupant.priority == lowest_priority) {
+    lowest_priority = INT64_MAX;
+    for (const Occupant& other : occupants) {
+      if (other.use == RoomUse::Firm) {
+        lowest_priority = std::min<std::int64_t>(lowest_priority, other.priority);
+      }
+    }
   }
 }
 

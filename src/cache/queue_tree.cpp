@@ -182,9 +182,9 @@ void QueueTree::resize_cluster(const Resources& allocatable, int sign) {
 }
 
 void QueueTree::reserve_quota(const Symbol& leaf, const QueueState& top,
-                              const QuotaReservation& kept_quota) {
+                              const QuotaReservation& reservation) {
   for (QueueState* level = &queues_.at(leaf); level != top.parent; level = level->parent) {
-    level->quota_reservations.push_back(kept_quota);
+    level->quota_reservations.push_back(reservation);
   }
 }
 
@@ -192,8 +192,9 @@ void QueueTree::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial)
   const auto found = queues_.find(leaf);
   for (QueueState* level = found == queues_.end() ? nullptr : &found->second; level != nullptr;
        level = level->parent) {
-    std::erase_if(level->quota_reservations,
-                  [&](const QuotaReservation& kept_quota) { return kept_quota.serial == serial; });
+    std::erase_if(level->quota_reservations, [&](const QuotaReservation& reservation) {
+      return reservation.serial == serial;
+    });
   }
 }
 

@@ -14,9 +14,9 @@ Amount others(const QuotaAsk& ask, const QueueState& level, const Symbol& resour
 
 Amount kept_from(const QuotaAsk& ask, const QueueState& level, const Symbol& resource) {
   Amount kept = 0;
-  for (const QuotaReservation& kept_quota : level.quota_reservations) {
-    const bool older = ask.kept_quota == 0 || kept_quota.serial < ask.kept_quota;
-    kept += older && kept_quota.priority >= ask.priority ? kept_quota.amount[resource] : 0;
+  for (const QuotaReservation& reservation : level.quota_reservations) {
+    const bool older = ask.seniority == 0 || reservation.serial < ask.seniority;
+    kept += older && reservation.priority >= ask.priority ? reservation.amount[resource] : 0;
   }
   return kept;
 }

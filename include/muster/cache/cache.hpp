@@ -12,17 +12,18 @@
 #include "muster/cache/group.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/queue_tree.hpp"
+#include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
 #include "muster/model/object.hpp"
 
 namespace muster {
 
-/// What has changed, so that work can follow it. The pointers hold until `Cache::collect`.
+/// What has changed since the core last looked. The pointers are valid until `Cache::collect`.
 struct Changes {
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
   std::vector<NodeState*> freed;   ///< something may fit here that did not
-  std::vector<NodeState*> shaken;  ///< a seat here may no longer be good
+  std::vector<NodeState*> shaken;  ///< a reservation here may no longer fit
   std::vector<Account*> relieved;  ///< it holds less quota
   bool nodes = false;              ///< a Node came, went or changed
   bool rules = false;              ///< any waiting pod may have a new queue, limit or shape
@@ -33,8 +34,9 @@ struct Changes {
   }
 };
 
-/// The cluster as the watch shows it, and the claims that are ahead of the watch. Every change to
-/// a task takes it out of all totals, changes it, and puts it back, so nothing is counted twice.
+/// The cluster as the watch shows it, plus what Muster has decided and the watch does not show yet.
+/// Every change to a task takes it out of all totals, changes it, and puts it back. So no pod is
+/// counted twice.
 class Cache {
  public:
   using JobTasks = TaskList<&Task::job_position>;
@@ -58,7 +60,8 @@ class Cache {
   void apply(std::vector<Event> events);
   void begin_list(Kind kind);
   void end_list(Kind kind);
-  /// Until then a group's pods may be only partly known, so no run is judged.
+  /// Every kind has been listed. Before that a group's pods may be only partly known, so the cache
+  /// does not decide whether the group runs.
   void set_synced();
 
   // Transitions.
@@ -69,7 +72,7 @@ class Cache {
   void assume(Task& task, NodeState& node);
   void bind(Task& task, NodeState& node);
   void issue(Task& task);
-  /// Back to Pending. A seat stays.
+  /// Moves the task back to Pending. It keeps its reservation.
   void release(Task& task);
   void reserve(Task& task, NodeState& node, ReservationKind kind);
   void unreserve(Task& task);
@@ -77,10 +80,11 @@ class Cache {
   void set_stuck(Task& task);
   void set_gate_opened(Task& task, bool opened);
   void set_admission(Group& group, Admission admission);
-  void reserve_quota(const Symbol& leaf, const QueueState& top, const QuotaReservation& kept_quota);
+  void reserve_quota(const Symbol& leaf, const QueueState& top,
+                     const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
 
-  /// Reports a task or group as changed, to have it looked at again.
+  /// Reports a task or group as changed, so that the core looks at it again.
   void touch(Task& task);
   void touch(Group& group);
   [[nodiscard]] bool has_changes() const { return !changes_.empty(); }
@@ -96,13 +100,17 @@ class Cache {
   [[nodiscard]] std::uint64_t version() const { return version_; }
   /// Grows when what an empty cluster could hold may have changed: a Node, or a node-bound pod.
   [[nodiscard]] std::uint64_t capacity_version() const { return capacity_version_; }
-  /// The nodes and pods that planners have looked at so far. Unlike time, it is the same in every
-  /// run.
+  /// Counts the nodes and pods that decisions have looked at. Searches are bounded by this count
+  /// and not by time, so that they give the same answer in every run.
   [[nodiscard]] std::size_t effort() const { return effort_; }
   void note_effort(std::size_t looks = 1) const { effort_ += looks; }
   [[nodiscard]] const Slots<Task>& tasks() const { return tasks_; }
   [[nodiscard]] const Slots<NodeState>& nodes() const { return nodes_; }
   [[nodiscard]] const Slots<Group>& groups() const { return groups_; }
+  /// Each node's size, less the uses in `kAlwaysTaken`.
+  [[nodiscard]] const RoomIndex& free_room() const { return free_room_; }
+  /// Each node's size, less its DaemonSet and mirror pods.
+  [[nodiscard]] const RoomIndex& empty_room() const { return empty_room_; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
   [[nodiscard]] const auto& namespaces() const { return namespaces_; }
@@ -117,9 +125,10 @@ class Cache {
       std::span<const std::string_view> names) const;
   [[nodiscard]] const Group* find_group(const Symbol& ns, const Symbol& name) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
-  /// A Namespace that may name a queue has not been seen yet, though its pod has.
+  /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
-  /// A task that is in no total, to ask about a pod without learning it. It points at `account`.
+  /// Makes a task that is in no total, for a question about a pod that the cache must not keep. The
+  /// task points at `account`, which this fills in.
   [[nodiscard]] Task sketch(Pod pod, Account& account) const;
 
   /// The Bound tasks of a job that has a controller and is no group; null if there are none.
@@ -131,12 +140,14 @@ class Cache {
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
-  /// Whether some rule in the cluster tells pods apart by this label key or application.
+  /// Whether this label key or application decides where some pod may go. An anti-affinity term
+  /// makes a label key matter, and an exclusive pod makes its application matter.
   [[nodiscard]] bool affects_placement(const Symbol& symbol) const {
     return placement_uses_.contains(symbol);
   }
+  [[nodiscard]] bool nothing_affects_placement() const { return placement_uses_.empty(); }
 
-  // Planners return pointers to const. These turn them back for the transitions above.
+  // Decisions return pointers to const. These turn them back for the transitions above.
 
   Task& edit(const Task& task) { return *tasks_.at(task.slot); }
   NodeState& edit(const NodeState& node) { return *nodes_.at(node.slot); }
@@ -176,6 +187,7 @@ class Cache {
 
   // cache_totals.cpp: sums and indexes.
   void count(Task& task, int sign);
+  void index_room(const NodeState& node, const Resources& resources);
   void index_bound(Task& task, int sign);
   void index_owned(Task& task, int sign);
   void post(Account& account, const Usage& change, std::int64_t waiting_pods);
@@ -189,6 +201,8 @@ class Cache {
   Slots<Task> tasks_;
   Slots<NodeState> nodes_;
   Slots<Group> groups_;
+  RoomIndex free_room_;
+  RoomIndex empty_room_;
   QueueTree queues_;
   std::map<Account::Key, Account> accounts_;
   std::map<Symbol, ListedNamespace> namespaces_;

@@ -13,6 +13,8 @@
 
 namespace muster {
 
+/// Whether a group holds quota for members that are not on nodes. `Awaited` holds it from when the
+/// group's victims are gone.
 enum class Admission : std::uint8_t { None, Awaited, Admitted };
 
 /// Totals over a group's pods. Terminating pods, and pods behind another gate, are not members.
@@ -33,14 +35,16 @@ struct MemberCounts {
   friend bool operator==(const MemberCounts&, const MemberCounts&) = default;
 };
 
-/// From a group's first member on a node until its last has left. Its successes outlive their pods.
+/// One run of a group. It lasts from its first member on a node until its last has left. Members
+/// that succeeded still count after their pods are deleted.
 struct Run {
-  bool running = false;  ///< it has had its quorum
+  bool running = false;  ///< minMember members have been bound or have succeeded
   std::int32_t succeeded = 0;
   Resources succeeded_request;
-  Resources quorum_request;  ///< stands in for minResources
+  Resources quorum_request;  ///< of its first minMember pods; used if minResources is not set
 };
 
+/// A gang: the pods that share a group name, and the PodGroup of that name if there is one.
 struct Group {
   Symbol ns;
   Symbol name;
@@ -59,8 +63,8 @@ struct Group {
   bool had_pods = false;
   std::optional<GroupPhase> outcome;  ///< of its last run
 
-  Account* charged = nullptr;  ///< bears `hold`
-  Usage hold;
+  Account* charged = nullptr;  ///< the account that `hold` is charged to
+  Usage hold;                  ///< quota that it holds beyond its members' requests
 
   bool touched = false;
   std::size_t slot = 0;
@@ -78,14 +82,14 @@ struct Group {
   [[nodiscard]] GroupPhase phase() const;
   /// The least that its queue is charged while it is admitted or on a node.
   [[nodiscard]] Resources floor() const;
-  /// What it should hold beyond its members now.
+  /// What `hold` should be now.
   [[nodiscard]] Usage due_hold() const;
 
   /// Counts a pod that has just ended, once.
   void credit(Task& task);
-  /// Starts or ends the run, as the roll demands.
+  /// Starts or ends the run, by the member counts.
   void follow_run();
-  /// Takes up what an earlier process wrote to the PodGroup.
+  /// Reads back the phase that an earlier Muster process wrote to the PodGroup.
   void recall_phase();
   void measure_quorum();
 };

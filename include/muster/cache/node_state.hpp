@@ -11,25 +11,30 @@
 
 namespace muster {
 
-/// How a task holds room on a node. A task has at most one stake.
+/// The ways in which a pod can take room on a node. A pod takes room in one way, on one node.
 enum class RoomUse : std::uint8_t {
-  Allocatable,  ///< the node's size, kept beside the stakes on it
-  NodeBound,    ///< a node-bound pod, which even an empty cluster has
-  Firm,         ///< Binding or Bound, or stuck Releasing
-  Terminating,  ///< Releasing, or doomed
-  Reserved,     ///< a ready seat
-  Awaited,
-  Provisional,
-  Starving,
+  Allocatable,  ///< not a use: the node's size, stored beside the uses
+  NodeBound,    ///< a DaemonSet or mirror pod, which even an empty cluster has
+  Firm,         ///< any other pod that runs or is being bound, or that is stuck terminating
+  Terminating,  ///< a pod that is terminating, or that is about to be evicted
+  Reserved,     ///< a waiting pod with a `Ready` reservation
+  Awaited,      ///< a waiting pod with an `Awaited` reservation
+  Provisional,  ///< a pod that passed filter, on the node that ranked first
+  Starving,     ///< a waiting pod with a `Starving` reservation
   Count,
 };
 
 using RoomUses = Columns<RoomUse>;
 
-/// What is really on a node, or about to be.
+/// The pods that are really on a node, or about to be.
 inline constexpr RoomUses kResidents{RoomUse::NodeBound, RoomUse::Firm, RoomUse::Terminating};
 inline constexpr RoomUses kReservations{RoomUse::Reserved, RoomUse::Awaited, RoomUse::Starving};
+/// The uses that count against every other pod, whatever is asked. `Cache::free_room` subtracts
+/// them.
+inline constexpr RoomUses kAlwaysTaken{RoomUse::NodeBound, RoomUse::Firm, RoomUse::Reserved,
+                                       RoomUse::Awaited};
 
+/// Where and how a pod takes room.
 struct Footprint {
   NodeState* node = nullptr;
   RoomUse use = RoomUse::Firm;
@@ -37,7 +42,7 @@ struct Footprint {
 
 std::optional<Footprint> footprint_of(const Task& task);
 
-/// Who holds what on one node. Planners change copies of it.
+/// Who takes what on one node. A plan changes a copy of it.
 struct Occupancy {
   struct Occupant {
     const Task* task = nullptr;
@@ -50,17 +55,19 @@ struct Occupancy {
   Ledger<RoomUse> ledger;
   std::vector<Occupant> occupants;
   std::int32_t jobs = 0;
-  // These three let most checks skip the occupants.
+  // These let most checks skip the list of occupants.
   std::int32_t exclusive = 0;
   std::int32_t repelling = 0;  ///< occupants with anti-affinity
   std::int32_t reservations = 0;
+  std::int64_t lowest_priority = INT64_MAX;  ///< among the `Firm` occupants
 
   void add(const Task& task, RoomUse use);
   /// Does nothing if the task is not here.
   void remove(const Task& task);
 };
 
-/// It outlives its Node while pods still name it, and may precede it.
+/// A Node and its pods. It exists without the Node object while some pod names the node, since the
+/// two watches can deliver their events in either order.
 struct NodeState {
   Occupancy occupancy;
   Node node;

@@ -15,22 +15,22 @@
 
 namespace muster {
 
-/// How quota is held. A task is in at most one of the first five columns.
+/// The ways in which a queue is charged. A pod is in at most one of the first five columns.
 enum class Charge : std::uint8_t {
-  Staying,      ///< Assumed, Binding or Bound, or stuck Releasing
-  Terminating,  ///< Releasing, or doomed
-  Promised,     ///< Pending, with a ready seat
-  Awaited,      ///< Pending, with a seat that awaits victims
-  Exposed,      ///< Pending and ungated, with no seat; counts only against opening further gates
+  Staying,      ///< a pod that passed filter, is being bound, runs, or is stuck terminating
+  Terminating,  ///< a pod that is terminating, or that is about to be evicted
+  Promised,     ///< a waiting pod with a `Ready` reservation
+  Awaited,      ///< a waiting pod with an `Awaited` reservation
+  Exposed,      ///< any other waiting pod with no gate; it counts only against opening more gates
   Floor,        ///< what groups hold beyond their members
-  FloorLater,   ///< the same, once leaving members are gone
+  FloorLater,   ///< the same, once terminating members are gone
   Count,
 };
 
 using Charges = Columns<Charge>;
 using Usage = Ledger<Charge>;
 
-/// Later is when every leaving pod is gone.
+/// `Later` is when every terminating pod is gone.
 enum class Horizon : std::uint8_t { Now, Later, Count };
 
 inline constexpr Charges kAllocated{Charge::Staying, Charge::Terminating};
@@ -44,9 +44,10 @@ constexpr Charges used_at(Horizon horizon) {
 
 std::optional<Charge> charge_of(const Task& task);
 
-/// Quota that comes free is kept for starving work, from work of no higher priority.
+/// Quota that is kept for work that has waited long. Work of higher priority may still use it.
 struct QuotaReservation {
-  std::uint64_t serial = 0;  ///< older keeps bind the owners of newer ones, and not the reverse
+  /// Work that has a reservation of its own yields only to those with a lower serial.
+  std::uint64_t serial = 0;
   std::int32_t priority = 0;
   Resources amount;
 };
@@ -89,7 +90,7 @@ struct Account {
   };
 
   Key key;
-  QueueState* queue = nullptr;     ///< who is charged; null for no queue
+  QueueState* queue = nullptr;     ///< the queue that is charged; null for none
   std::optional<Refusal> problem;  ///< why its pods are refused
   Usage usage;
   std::int64_t waiting_pods = 0;
@@ -118,8 +119,9 @@ class QueueTree {
   void post(const Account& account, const Usage& change, std::int64_t waiting_pods);
   void resize_cluster(const Resources& allocatable, int sign);
 
-  /// From `leaf` up to and including `top`.
-  void reserve_quota(const Symbol& leaf, const QueueState& top, const QuotaReservation& kept_quota);
+  /// Reserves the quota in each queue from `leaf` up to and including `top`.
+  void reserve_quota(const Symbol& leaf, const QueueState& top,
+                     const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
 
   /// The queues whose status may have changed since the last call.
@@ -134,8 +136,8 @@ class QueueTree {
   std::set<Symbol> restated_;
 };
 
-/// The part of an account's usage that its queue bears. Refused pods hold nothing in advance, and
-/// a group with no queue holds nothing beyond its members.
+/// The part of an account's usage that counts in its queue. Pods that may not use the queue hold no
+/// quota while they wait. A group with no queue holds none beyond its members.
 Usage borne_usage(const Account& account, const Usage& usage);
 /// Whether the account's waiting pods wait in its queue, rather than for a right to use it.
 bool waits_in_queue(const Account& account);

@@ -18,14 +18,18 @@ struct NodeState;
 ///     Pending --assume--> Assumed --bind--> Binding --watch--> Bound --> Releasing --> gone
 ///        ^-------------release-----------------'                 '--> Ended
 ///
-/// The watch may move a task from any state to Bound, Releasing or Ended. It never moves one back:
-/// an event that shows no node may be older than a claim.
+/// Filter makes a pod Assumed, and the bind verb makes it Binding. The watch may move it from any
+/// state to Bound, Releasing or Ended. The watch never moves it back, because an event that shows
+/// no node may be older than the verb.
 enum class TaskState : std::uint8_t { Pending, Assumed, Binding, Bound, Releasing, Ended };
 
+/// A reservation keeps room on one node for a pod that is not bound yet. The API calls it a seat.
 enum class ReservationKind : std::uint8_t {
-  Ready,     ///< the room is free, and kept from everyone else
-  Awaited,   ///< the room is kept from everyone else, and free once terminating pods are gone
-  Starving,  ///< room that comes free is kept from work of no higher priority; it holds no quota
+  Ready,    ///< The room is free, and no other pod may take it.
+  Awaited,  ///< Terminating pods still use the room. No other pod may take it.
+  /// The pod has waited long. Room that comes free is kept from pods of no higher priority. This
+  /// kind is not charged to the pod's queue.
+  Starving,
 };
 
 struct Reservation {
@@ -33,22 +37,21 @@ struct Reservation {
   ReservationKind kind = ReservationKind::Ready;
 };
 
-/// A pod and what it holds. Only the cache changes one.
+/// A pod, and what Muster knows about it beyond the API server. Only the cache changes one.
 struct Task {
   Pod pod;
   Traits traits;
-  NodeState* node = nullptr;  ///< provisional while Assumed
-  std::optional<Reservation>
-      reservation;  ///< outlasts a failed bind, and ends when the task is Bound
+  NodeState* node = nullptr;               ///< while Assumed, only the node that ranked first
+  std::optional<Reservation> reservation;  ///< survives a failed bind; ends once Bound
   Account* account = nullptr;
   Group* group = nullptr;
   TaskState state = TaskState::Pending;
 
-  bool watched = false;      ///< false while only a verb has told of it
-  bool issued = false;       ///< Binding, and no longer held: its Binding has been sent
+  bool watched = false;      ///< false while only a call from kube-scheduler has shown it
+  bool issued = false;       ///< Binding, and its Binding has been sent to the API server
   bool evicting = false;     ///< Bound, and chosen as a victim
   bool stuck = false;        ///< Releasing for so long that its room is not counted on
-  bool gate_opened = false;  ///< ahead of the watch
+  bool gate_opened = false;  ///< Muster has decided to remove its gate; the watch may lag
   bool credited = false;     ///< its end has been counted in its group
   bool gone = false;         ///< deleted; kept until the core has seen that
 
@@ -64,6 +67,7 @@ struct Task {
     return (state == TaskState::Pending || state == TaskState::Assumed) && traits.served && !gone &&
            !pod.deletion && !pod.gated_by_other;
   }
+  /// Its bind call is open, and waits for the rest of its group.
   [[nodiscard]] bool held() const { return state == TaskState::Binding && !issued; }
   [[nodiscard]] bool terminating() const {
     return evicting || (state == TaskState::Releasing && !stuck);

@@ -20,7 +20,7 @@ struct QuotaAsk {
   EnumArray<Horizon, Resources> extra;
   Resources alone;  ///< what they would use in an empty queue
   std::int32_t priority = 0;
-  std::uint64_t kept_quota = 0;  ///< the serial of their own Keep, if they have one
+  std::uint64_t seniority = 0;  ///< the serial of their own Keep, if they have one
   /// They hold quota already, and so need not wait for other work's victims.
   bool holds_quota = false;
 };

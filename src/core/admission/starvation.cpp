@@ -64,8 +64,8 @@ void Starvation::consider(Work& work, const Appraisal& appraisal) {
       work.starving && std::ranges::count(level.quota_reservations, work.starving->kept_quota,
                                           &QuotaReservation::serial) > 0;
   const bool first =
-      std::ranges::all_of(level.quota_reservations, [&](const QuotaReservation& kept_quota) {
-        return kept_quota.priority < work.peers->key->priority;
+      std::ranges::all_of(level.quota_reservations, [&](const QuotaReservation& reservation) {
+        return reservation.priority < work.peers->key->priority;
       });
   if (!kept && rule != Rule::QuotaKept && (first || work.starving)) {
     if (!work.starving) {

@@ -8,7 +8,7 @@ namespace muster {
 
 QuotaAsk Work::ask(const Members& some) const {
   QuotaAsk result = ask_for(account(), any_group(), some);
-  result.kept_quota = quota_seniority();
+  result.seniority = quota_seniority();
   return result;
 }
 

@@ -71,7 +71,7 @@ class Preemption {
         offered_(offered),
         ask_(ask_for(*task_.account, task_.group, {&task_})) {
     const Work* work = parts.backlog.owner_of(task_);
-    ask_.kept_quota = work == nullptr ? 0 : work->quota_seniority();
+    ask_.seniority = work == nullptr ? 0 : work->quota_seniority();
   }
 
   PreemptAnswer run() {

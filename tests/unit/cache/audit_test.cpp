@@ -72,5 +72,10 @@ TEST_CASE_FIXTURE(Audited, "a node's wrong total is found beyond the first stret
   CHECK(differences() == Lines{"node n499 jobs is 1, recounted 0"});
 }
 
+TEST_CASE_FIXTURE(Audited, "a wrong entry in the index of free room is found") {
+  const_cast<RoomIndex&>(cache.free_room()).set(cache.find_node("n")->slot, gpu(), 7);
+  CHECK(differences() == Lines{"node n is indexed with the wrong room for nvidia.com/gpu"});
+}
+
 }  // namespace
 }  // namespace muster::testing
