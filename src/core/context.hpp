@@ -8,17 +8,18 @@
 
 #include "muster/cache/cache.hpp"
 #include "muster/core/actions.hpp"
+#include "muster/policy/effort.hpp"
 
 namespace muster {
 
-/// About two milliseconds of planning, after which verbs get their turn.
+/// About two milliseconds of deciding. When it is spent, the core returns so that verbs get a turn.
 class Slice {
  public:
   explicit Slice(const Cache& cache) : cache_(cache), start_(cache.effort()) {}
   [[nodiscard]] bool is_spent() const { return cache_.effort() - start_ >= kEffort; }
 
  private:
-  static constexpr std::size_t kEffort = 20'000;
+  static constexpr std::size_t kEffort = 2 * effort::kMillisecond;
 
   const Cache& cache_;
   std::size_t start_;
@@ -37,7 +38,8 @@ struct Context {
   bool leading = true;
   std::string leader;
   std::uint64_t nodes_epoch = 1;  ///< grows when a Node comes, goes or changes
-  std::uint64_t wakeups = 0;      ///< changes outside the cache that may let waiting work go on
+  /// Counts the changes outside the cache that may let waiting work go on.
+  std::uint64_t wakeups = 0;
 
   std::vector<Action> actions;
   std::map<std::string_view, std::uint64_t> refusals;

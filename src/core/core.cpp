@@ -30,7 +30,7 @@ void take_over(Parts& parts) {
   parts.absorb();
   for (Work* work : parts.backlog.works()) {
     // An earlier process nominated it for room that it had found or made.
-    work->owed_room = std::ranges::any_of(
+    work->retry.owed_room = std::ranges::any_of(
         work->members, [](const Task* member) { return !member->pod.nominated_node.empty(); });
     parts.reservations.touch(*work);
   }
@@ -41,6 +41,7 @@ void take_over(Parts& parts) {
 void stand_down(Parts& parts) {
   Cache& cache = parts.context.cache;
   parts.binder.stand_down();
+  parts.rollbacks.stand_down();
   for (Work* work : parts.backlog.works()) {
     parts.reservations.withdraw(*work);
   }
@@ -157,6 +158,7 @@ void Core::advance(Time now) {
   parts.lifetimes.advance();
   parts.absorb();
   parts.binder.advance();
+  parts.rollbacks.advance();
   parts.absorb();
   if (!parts.context.active()) {
     return;
@@ -164,12 +166,9 @@ void Core::advance(Time now) {
   parts.reservations.advance();
   parts.absorb();
   parts.admitter.advance();
-  if (!parts.backlog.has_due()) {
-    parts.admitter.sweep();
-  }
   parts.settle();
   // Work that room is being made for is looked at first: it may fit without the evictions, and its
-  // nomination must not be cleared before its seats are rebuilt.
+  // nomination must not be cleared before its reservations are rebuilt.
   if (!parts.backlog.has_due_owed_room()) {
     parts.evictor.advance();
     parts.absorb();
@@ -181,7 +180,8 @@ void Core::advance(Time now) {
 
 Time Core::next_due() const {
   const Parts& parts = *parts_;
-  const Time always = std::min(parts.lifetimes.next_due(), parts.binder.next_due());
+  const Time always =
+      std::min({parts.lifetimes.next_due(), parts.binder.next_due(), parts.rollbacks.next_due()});
   if (!parts.context.active()) {
     return always;
   }

@@ -46,8 +46,9 @@ void Parts::absorb() {
         reservations.check_reservations(*node);
       }
     } else if (!changed_groups_.empty()) {
-      // Last, so that no Binding is sent for a seat that one of these changes has spoiled.
+      // Last, so that no Binding is sent for a reservation that one of these changes has spoiled.
       for (Group* group : std::exchange(changed_groups_, {})) {
+        rollbacks.review(*group);
         binder.review(*group);
       }
     } else {
@@ -86,7 +87,7 @@ void Parts::review(const Changes& changes) {
 void Parts::review_rules() {
   for (Work* work : backlog.works()) {
     reservations.check_quota(*work);
-    reservations.reserve_quota_too(*work);  // a tree that is linked anew has no keeps
+    reservations.reserve_quota_too(*work);  // a tree that is linked anew has no quota reservations
   }
   backlog.mark_all_due();
 }

@@ -16,20 +16,24 @@ struct Parts {
 
   Context context;
   Backlog backlog{context};
-  Evictor evictor{context};
+  EvictionMemory eviction_memory;
+  EvictionJudge eviction_judge{context, backlog, eviction_memory};
+  Evictor evictor{context, eviction_memory};
   Lifetimes lifetimes{context};
   StatusWriter status_writer{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};
+  Rollbacks rollbacks{context, backlog, reservations, evictor};
+  Binder binder{context, backlog, reservations, rollbacks};
   Intake intake{context, backlog, reservations};
-  Admitter admitter{context, backlog, reservations, evictor};
-  Binder binder{context, backlog, reservations, evictor};
+  Admitter admitter{context, backlog, reservations, evictor, eviction_judge};
 
-  /// Shows every change to every part, until their answers cause no more.
+  /// Shows every change in the cache to every part, until their reactions cause no further change.
   void absorb();
-  /// `absorb`, and a slice of admission.
+  /// Calls `absorb`, and then serves the backlog for one slice of time.
   void settle();
-  /// Lets the work that waits go before a verb, unless admission is too far behind to wait for.
+  /// Serves the backlog before a verb, so that waiting work keeps its place. It does not if
+  /// admission is too far behind for the verb to wait.
   void settle_for_verb();
   /// Why a verb that is not a dry run cannot be answered; empty if it can.
   [[nodiscard]] std::string unavailable(bool dry_run) const;

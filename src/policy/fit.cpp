@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "muster/model/names.hpp"
+#include "muster/policy/effort.hpp"
 
 namespace muster {
 namespace {
@@ -51,165 +52,105 @@ std::optional<Rule> exclusivity_conflict(const Traits& newcomer, const Traits& r
   return excludes(newcomer, resident) ? std::optional{Rule::ExclusiveOccupied} : std::nullopt;
 }
 
-/// One asker's view of one node.
-class Sight {
- public:
-  Sight(const Overlay& overlay, const Asker& asker, const NodeState& node)
-      : asker_(asker),
-        occupancy_(overlay.at(node)),
-        uses_(uses_against(asker.outlook)),
-        holds_room_(overlay.is_claimed(node)) {}
-
-  [[nodiscard]] const Occupancy& occupancy() const { return occupancy_; }
-
-  [[nodiscard]] bool counts(const Occupancy::Occupant& occupant) const {
-    if (occupant.use == RoomUse::Starving) {
-      return yields_to_starving() && occupant.priority >= asker_.precedence;
-    }
-    return uses_.has(occupant.use);
-  }
-
-  [[nodiscard]] Amount taken(const Ledger<RoomUse>::Row& row) const {
-    if (holds_room_) {
-      // An awaited seat and the pods that leave for it are never there together.
-      return std::max(row.sum(uses_.without(RoomUse::Awaited)),
-                      row.sum(uses_.without(RoomUse::Terminating)));
-    }
-    Amount total = row.sum(uses_);
-    if (row[RoomUse::Starving] > 0) {
-      for (const auto& occupant : occupancy_.occupants) {
-        const bool binds = occupant.use == RoomUse::Starving && counts(occupant);
-        total += binds ? occupant.task->pod.request[row.resource] : 0;
-      }
-    }
-    return total;
-  }
-
- private:
-  [[nodiscard]] bool yields_to_starving() const {
-    return !holds_room_ && asker_.outlook != Outlook::Empty;
-  }
-
-  const Asker& asker_;
-  const Occupancy& occupancy_;
-  RoomUses uses_;
-  bool holds_room_;
-};
-
-std::optional<Misfit> check_neighbours(const Cache& cache, const Sight& sight, const Asker& asker,
-                                       const NodeState& node) {
-  const Task& task = *asker.task;
-  for (const auto& occupant : sight.occupancy().occupants) {
+Fit fit_beside_neighbours(const Overlay& overlay, const Task& task, const NodeState& node,
+                          const Viewpoint& view) {
+  for (const auto& occupant : overlay.at(node).occupants) {
     std::optional<Rule> rule;
-    if (sight.counts(occupant)) {
-      rule = conflict(cache, task, *occupant.task, node);
-    } else if (occupant.use == RoomUse::Provisional && asker.outlook == Outlook::Offered) {
+    if (counts_against(overlay, node, occupant, view)) {
+      rule = conflict(overlay.cache(), task, *occupant.task, node);
+    } else if (occupant.use == RoomUse::Provisional && view.outlook == Outlook::Offered) {
       rule = exclusivity_conflict(task.traits, occupant.task->traits);
     }
     if (rule) {
-      return Misfit{.rule = *rule};
+      return {.broken_rule = rule};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Misfit> check_room(const Sight& sight, const Task& task) {
+Fit fit_in_room(const Overlay& overlay, const Task& task, const NodeState& node,
+                const Viewpoint& view) {
   for (const Resources::Entry& request : task.pod.request) {
-    const auto& row = sight.occupancy().ledger[request.name];
-    const Amount spare = row[RoomUse::Allocatable] - request.amount;
-    if (sight.taken(row) > spare) {
-      const bool full = row.sum(kResidents.with(RoomUse::Provisional)) > spare;
-      return Misfit{.rule = full ? Rule::NodeRoom : Rule::Reserved, .request = &request};
+    if (const Amount free = free_on(overlay, node, request.name, view); free < request.amount) {
+      const auto& row = overlay.at(node).ledger[request.name];
+      const bool full = row.sum(kResidents.with(RoomUse::Provisional)) + request.amount >
+                        row[RoomUse::Allocatable];
+      return {
+          .broken_rule = full ? Rule::NodeRoom : Rule::Reserved, .request = &request, .free = free};
     }
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace
 
-RoomUses uses_against(Outlook outlook) {
-  constexpr RoomUses kOffered = kResidents.with(RoomUse::Reserved).with(RoomUse::Awaited);
-  switch (outlook) {
-    case Outlook::Offered:
-      return kOffered;
-    case Outlook::Plan:
-      return kOffered.with(RoomUse::Provisional);
-    case Outlook::Later:
-      return kOffered.with(RoomUse::Provisional).without(RoomUse::Terminating);
-    case Outlook::Empty:
-      break;
-  }
-  return {RoomUse::NodeBound};
-}
-
-std::optional<Misfit> check_constraints(const Task& task, const NodeState& node) {
+Fit fit_to_constraints(const Task& task, const NodeState& node) {
   const Constraints& constraints = task.pod.constraints;
   if (!node.present) {
-    return Misfit{.rule = Rule::UnknownNode};
+    return {.broken_rule = Rule::UnknownNode};
   }
   if (node.node.unschedulable && !tolerates_cordon(constraints)) {
-    return Misfit{.rule = Rule::Cordoned};
+    return {.broken_rule = Rule::Cordoned};
   }
   if (!selects(constraints, node.node)) {
-    return Misfit{.rule = Rule::NodeAffinity};
+    return {.broken_rule = Rule::NodeAffinity};
   }
   if (!tolerates_taints(constraints, node.node)) {
-    return Misfit{.rule = Rule::Taint};
+    return {.broken_rule = Rule::Taint};
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Misfit> check_suitability(const Task& task, const NodeState& node,
-                                        const Settings& settings) {
+Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& settings) {
   if (task.traits.node_bound) {
-    return std::nullopt;
+    return {};
   }
   for (const Label& label : node.dedicated) {
     if (!is_dedicated_to(task, label)) {
-      return Misfit{.rule = Rule::Dedicated};
+      return {.broken_rule = Rule::Dedicated};
     }
   }
   if (task.traits.exclusivity == Exclusivity::Node &&
       !fills(task, node.node, settings.exclusive_min_fill_ppm)) {
-    return Misfit{.rule = Rule::ExclusiveFill};
+    return {.broken_rule = Rule::ExclusiveFill};
   }
-  return std::nullopt;
+  return {};
 }
 
-std::optional<Misfit> fit_on_offered(const Overlay& overlay, const Asker& asker,
-                                     const NodeState& node) {
-  const Task& task = *asker.task;
-  overlay.cache().note_effort();
-  if (const auto misfit = check_suitability(task, node, overlay.cache().settings())) {
-    return misfit;
+Fit fit_on_offered(const Overlay& overlay, const Task& task, const NodeState& node,
+                   const Viewpoint& view) {
+  overlay.cache().note_effort(effort::kNode);
+  Fit fit = fit_to_purpose(task, node, overlay.cache().settings());
+  if (fit.fits() && may_conflict(task, overlay.at(node))) {
+    fit = fit_beside_neighbours(overlay, task, node, view);
   }
-  const Sight sight{overlay, asker, node};
-  if (may_conflict(task, sight.occupancy())) {
-    if (const auto misfit = check_neighbours(overlay.cache(), sight, asker, node)) {
-      return misfit;
-    }
-  }
-  return check_room(sight, task);
+  return fit.fits() ? fit_in_room(overlay, task, node, view) : fit;
 }
 
-std::optional<Misfit> fit_on_any(const Overlay& overlay, const Asker& asker,
-                                 const NodeState& node) {
-  const auto misfit = check_constraints(*asker.task, node);
-  overlay.cache().note_effort(misfit ? 1 : 0);
-  return misfit ? misfit : fit_on_offered(overlay, asker, node);
+Fit fit_on_any(const Overlay& overlay, const Task& task, const NodeState& node,
+               const Viewpoint& view) {
+  overlay.cache().note_effort(effort::kComparison);
+  const Fit fit = fit_to_constraints(task, node);
+  return fit.fits() ? fit_on_offered(overlay, task, node, view) : fit;
 }
 
-Refusal refusal_of(const Misfit& misfit, const Overlay& overlay, const Asker& asker,
-                   const NodeState& node) {
-  if (misfit.request == nullptr) {
-    return {.rule = misfit.rule};
+Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const NodeState& node,
+           const Viewpoint& view) {
+  return scope.kind == Scope::Kind::Offered ? fit_on_offered(overlay, task, node, view)
+                                            : fit_on_any(overlay, task, node, view);
+}
+
+Refusal refusal_of(const Fit& fit, const NodeState* node) {
+  if (fit.request == nullptr) {
+    return {.rule = *fit.broken_rule};
   }
-  const auto& row = overlay.at(node).ledger[misfit.request->name];
-  return {.rule = misfit.rule,
-          .resource = misfit.request->name,
-          .request = misfit.request->amount,
-          .limit = row[RoomUse::Allocatable],
-          .used = Sight{overlay, asker, node}.taken(row)};
+  const Symbol& resource = fit.request->name;
+  const Amount size = node->node.allocatable[resource];
+  return {.rule = *fit.broken_rule,
+          .resource = resource,
+          .request = fit.request->amount,
+          .limit = size,
+          .used = size - fit.free};
 }
 
 std::optional<Rule> conflict(const Cache& cache, const Task& newcomer, const Task& resident,
@@ -232,15 +173,6 @@ bool may_conflict(const Task& task, const Occupancy& occupancy) {
   return occupancy.exclusive > 0 || occupancy.repelling > 0 ||
          task.traits.exclusivity != Exclusivity::None ||
          !task.pod.constraints.anti_affinity.empty() || !task.pod.constraints.host_ports.empty();
-}
-
-bool fits_somewhere(const Overlay& overlay, const Asker& asker) {
-  bool fits = false;
-  for_each_node(overlay.cache(), *asker.task, [&](const NodeState& node) {
-    fits = !fit_on_any(overlay, asker, node);
-    return !fits;
-  });
-  return fits;
 }
 
 }  // namespace muster

@@ -1,5 +1,7 @@
 #include "muster/policy/overlay.hpp"
 
+#include <utility>
+
 namespace muster {
 
 Overlay::Scratch& Overlay::edit(const NodeState& node) {
@@ -12,12 +14,18 @@ Overlay::Scratch& Overlay::edit(const NodeState& node) {
   return changed_[position - 1];
 }
 
+void Overlay::claim(const NodeState& node) {
+  if (!std::exchange(edit(node).claimed, true)) {
+    claimed_.push_back(&node);
+  }
+}
+
 void Overlay::lift(const Task& task) {
   if (const auto footprint = footprint_of(task)) {
-    Scratch& scratch = edit(*footprint->node);
-    scratch.occupancy.remove(task);
-    scratch.claimed |=
-        footprint->use != RoomUse::Provisional && footprint->use != RoomUse::Starving;
+    unplace(task, *footprint->node);
+    if (footprint->use != RoomUse::Provisional && footprint->use != RoomUse::Starving) {
+      claim(*footprint->node);
+    }
   }
 }
 
@@ -30,10 +38,17 @@ void Overlay::unplace(const Task& task, const NodeState& node) {
 }
 
 void Overlay::evict(const Task& task) {
-  Scratch& scratch = edit(*task.node);
-  scratch.occupancy.remove(task);
-  scratch.occupancy.add(task, RoomUse::Terminating);
-  scratch.claimed = true;
+  unplace(task, *task.node);
+  place(task, *task.node, RoomUse::Terminating);
+  claim(*task.node);
+}
+
+Overlay without(const Cache& cache, const Members& members) {
+  Overlay overlay{cache};
+  for (const Task* member : members) {
+    overlay.lift(*member);
+  }
+  return overlay;
 }
 
 }  // namespace muster

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "cohorts.hpp"
+#include "muster/policy/effort.hpp"
 #include "muster/policy/rank.hpp"
 
 namespace muster {
@@ -12,57 +14,31 @@ namespace {
 constexpr std::size_t kLargestSearchedGroup = 64;
 constexpr std::size_t kSearchSteps = 20'000;
 
-/// Members of one shape, and the nodes where one of them fits before any is placed.
-struct Cohort {
-  Members members;
-  std::vector<const NodeState*> nodes;
-  Ratio size;  ///< one member's largest share of the cluster
-};
-
 const NodeState* former_place(const Cache& cache, const Task& task) {
   const auto footprint = footprint_of(task);
   return footprint ? footprint->node : cache.find_node(task.pod.nominated_node.view());
 }
 
+/// One attempt to place a gang, on its own copy of the overlay.
 class Planner {
  public:
   Planner(const Overlay& base, const PlacingTerms& terms) : overlay_(base), terms_(terms) {}
 
-  [[nodiscard]] std::vector<Cohort> cohorts_of(const Members& members) const {
-    const Cache& cache = overlay_.cache();
-    std::vector<Cohort> cohorts;
-    for (Members& alike : group_by_shape(cache, members)) {
-      Cohort& cohort = cohorts.emplace_back(Cohort{.members = std::move(alike)});
-      const Task& sample = *cohort.members.front();
-      const auto consider = [&](const NodeState& node) {
-        if (!fit_on_any(overlay_, asker(sample), node)) {
-          cohort.nodes.push_back(&node);
-        }
-        return true;
-      };
-      if (terms_.nodes.empty()) {
-        for_each_node(cache, sample, consider);
-      }
-      for (const NodeState* node : terms_.nodes) {
-        consider(*node);
-      }
-      const Resources& cluster = cache.queues().cluster().queue.spec.capability;
-      for (const auto& [resource, amount] : sample.pod.request) {
-        if (resource != pods_resource()) {
-          cohort.size = std::max(cohort.size, Ratio{amount, cluster[resource]});
-        }
-      }
-    }
+  [[nodiscard]] const Assignments& assignments() const { return assignments_; }
+
+  [[nodiscard]] Cohorts hardest_first(const Members& members) const {
+    Cohorts cohorts = cohorts_of(overlay_.cache(), members);
+    sort_by_choice(cohorts, overlay_, terms_);
     return cohorts;
   }
 
-  /// Seats each member where it was, if it still fits there. Returns the others.
+  /// Puts each member where it was before, if it still fits there. Returns the others.
   Members keep_places(const Members& members) {
     Members rest;
     for (const Task* member : members) {
       const NodeState* node = former_place(overlay_.cache(), *member);
-      if (node != nullptr && terms_.outlook != Outlook::Empty &&
-          !fit_on_any(overlay_, asker(*member), *node)) {
+      if (node != nullptr && terms_.view.outlook != Outlook::Empty &&
+          fit_on_any(overlay_, *member, *node, terms_.view).fits()) {
         place(*member, *node);
       } else {
         rest.push_back(member);
@@ -71,51 +47,94 @@ class Planner {
     return rest;
   }
 
-  void place_greedily(const std::vector<Cohort>& cohorts, Placement placement,
+  /// Gives each member in turn the best node, until `most` have one.
+  void place_greedily(const Cohorts& cohorts, Placement placement,
                       std::size_t most = std::numeric_limits<std::size_t>::max()) {
-    const auto worse = [order = RankOrder{placement}](const Rank& a, const Rank& b) {
-      return order(b, a);
-    };
-    std::vector<Rank> heap;
+    NodeFinder finder{overlay_, terms_, cohorts};
     for (const Cohort& cohort : cohorts) {
-      const Asker sample = asker(*cohort.members.front());
-      heap.clear();
-      for (const NodeState* node : cohort.nodes) {
-        heap.push_back(rank_of(overlay_, sample, *node));
-      }
-      std::ranges::make_heap(heap, worse);
-      auto member = cohort.members.begin();
-      while (member != cohort.members.end() && !heap.empty() && assignments_.size() < most) {
-        std::ranges::pop_heap(heap, worse);
-        const NodeState& node = *heap.back().node;
-        if (fit_on_offered(overlay_, sample, node)) {
-          heap.pop_back();
-          continue;
+      std::span<const Task* const> rest = cohort.members;
+      rest = rest.first(std::min(rest.size(), most - assignments_.size()));
+      // For pods of one shape, the choice of nodes does not change how many fit.
+      const std::size_t compared =
+          terms_.any_nodes && cohorts.size() == 1 ? 1 : nodes_to_compare(cohorts, cohort);
+      const Task& sample = *cohort.members.front();
+      std::vector<Rank> ranks;
+      finder.for_each(cohort, placement == Placement::Spread, [&](const NodeState& node) {
+        if (!rest.empty() && fit_in(terms_.scope, overlay_, sample, node, terms_.view).fits()) {
+          ranks.push_back(rank_of(overlay_, sample, node, terms_.view.outlook));
         }
-        place(**member++, node);
-        heap.back() = rank_of(overlay_, sample, node);
-        std::ranges::push_heap(heap, worse);
-      }
+        if (ranks.size() == compared) {
+          fill_best(std::exchange(ranks, {}), placement, rest, finder);
+        }
+        return !rest.empty();
+      });
+      fill_best(std::move(ranks), placement, rest, finder);
     }
   }
 
-  /// Depth first. Members of one shape take nodes in order, since swapping them changes nothing.
-  bool search(std::span<const Cohort> cohorts, std::size_t member, std::size_t first_node) {
-    if (cohorts.empty()) {
+  /// Tries every arrangement, depth first, for a bounded number of steps.
+  bool search(const Cohorts& cohorts) {
+    std::vector<Choices> choices;
+    for (const Cohort& cohort : cohorts) {
+      const Task& sample = *cohort.members.front();
+      Nodes& nodes = choices.emplace_back(Choices{.members = &cohort.members}).nodes;
+      for_each_candidate(overlay_, sample, terms_.view.outlook, terms_.scope,
+                         [&](const NodeState& node) {
+                           if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).fits()) {
+                             nodes.push_back(&node);
+                           }
+                           return nodes.size() < nodes_to_compare(cohorts, cohort);
+                         });
+    }
+    return search(choices, 0, 0);
+  }
+
+ private:
+  struct Choices {
+    const Members* members = nullptr;
+    Nodes nodes;
+  };
+
+  /// Places members from `rest` on these nodes, best first, until none of the nodes has room.
+  void fill_best(std::vector<Rank> heap, Placement placement, std::span<const Task* const>& rest,
+                 NodeFinder& finder) {
+    const auto worse = [order = RankOrder{placement}](const Rank& a, const Rank& b) {
+      return order(b, a);
+    };
+    std::ranges::make_heap(heap, worse);
+    while (!rest.empty() && !heap.empty()) {
+      std::ranges::pop_heap(heap, worse);
+      const NodeState& node = *heap.back().node;
+      const Task& member = *rest.front();
+      if (!fit_on_offered(overlay_, member, node, terms_.view).fits()) {
+        heap.pop_back();
+        continue;
+      }
+      place(member, node);
+      finder.refresh(node);
+      rest = rest.subspan(1);
+      heap.back() = rank_of(overlay_, member, node, terms_.view.outlook);
+      std::ranges::push_heap(heap, worse);
+    }
+  }
+
+  /// Members of one shape take nodes in order, since swapping them changes nothing.
+  bool search(std::span<const Choices> choices, std::size_t member, std::size_t first_node) {
+    if (choices.empty()) {
       return true;
     }
-    const Cohort& cohort = cohorts.front();
-    if (member == cohort.members.size()) {
-      return search(cohorts.subspan(1), 0, 0);
+    const auto& [members, nodes] = choices.front();
+    if (member == members->size()) {
+      return search(choices.subspan(1), 0, 0);
     }
-    const Task& task = *cohort.members[member];
-    for (std::size_t i = first_node; i < cohort.nodes.size() && steps_++ < kSearchSteps; ++i) {
-      const NodeState& node = *cohort.nodes[i];
-      if (fit_on_offered(overlay_, asker(task), node)) {
+    const Task& task = *(*members)[member];
+    for (std::size_t i = first_node; i < nodes.size() && steps_++ < kSearchSteps; ++i) {
+      const NodeState& node = *nodes[i];
+      if (!fit_on_offered(overlay_, task, node, terms_.view).fits()) {
         continue;
       }
       place(task, node);
-      if (search(cohorts, member + 1, i)) {
+      if (search(choices, member + 1, i)) {
         return true;
       }
       overlay_.unplace(task, node);
@@ -124,16 +143,10 @@ class Planner {
     return false;
   }
 
-  [[nodiscard]] const Assignments& assignments() const { return assignments_; }
-
- private:
-  [[nodiscard]] Asker asker(const Task& task) const {
-    return {.task = &task, .outlook = terms_.outlook, .precedence = terms_.precedence};
-  }
-
   void place(const Task& task, const NodeState& node) {
+    overlay_.cache().note_effort(effort::kChange);
     overlay_.place(task, node,
-                   terms_.outlook == Outlook::Empty ? RoomUse::NodeBound : RoomUse::Reserved);
+                   terms_.view.outlook == Outlook::Empty ? RoomUse::NodeBound : RoomUse::Reserved);
     assignments_.push_back({.task = &task, .node = &node});
   }
 
@@ -143,16 +156,9 @@ class Planner {
   std::size_t steps_ = 0;
 };
 
-std::vector<Cohort> most_constrained_first(std::vector<Cohort> cohorts) {
-  std::ranges::stable_sort(cohorts, [](const Cohort& a, const Cohort& b) {
-    return a.nodes.size() != b.nodes.size() ? a.nodes.size() < b.nodes.size() : a.size > b.size;
-  });
-  return cohorts;
-}
-
 /// False if some shape does not fit even with the cluster to itself.
-bool each_fits_alone(const Overlay& overlay, const std::vector<Cohort>& cohorts,
-                     const PlacingTerms& terms) {
+bool each_fits_alone(const Overlay& overlay, const Cohorts& cohorts, PlacingTerms terms) {
+  terms.any_nodes = true;
   return std::ranges::all_of(cohorts, [&](const Cohort& cohort) {
     Planner alone{overlay, terms};
     alone.place_greedily({cohort}, Placement::Pack);
@@ -162,28 +168,35 @@ bool each_fits_alone(const Overlay& overlay, const std::vector<Cohort>& cohorts,
 
 }  // namespace
 
+Members members_of(const Assignments& assignments) {
+  Members members(assignments.size());
+  std::ranges::transform(assignments, members.begin(), &Assignment::task);
+  return members;
+}
+
 Assignments place_members(const Overlay& overlay, const Members& members,
                           const PlacingTerms& terms) {
   if (members.empty()) {
     return {};
   }
-  const Placement placement = terms.outlook == Outlook::Empty
+  const Placement placement = terms.view.outlook == Outlook::Empty
                                   ? Placement::Spread
                                   : placement_of(*members.front(), overlay.cache().settings());
   Planner first{overlay, terms};
   const Members rest = first.keep_places(members);
-  std::vector<Cohort> cohorts = most_constrained_first(first.cohorts_of(rest));
+  Cohorts cohorts = first.hardest_first(rest);
   first.place_greedily(cohorts, placement);
   if (first.assignments().size() == members.size()) {
     return first.assignments();
   }
 
-  // For members of one shape, any order finds every seat that there is.
   Planner packed{overlay, terms};
   if (rest.size() != members.size()) {
-    cohorts = most_constrained_first(packed.cohorts_of(members));
+    cohorts = packed.hardest_first(members);
   }
-  if (cohorts.size() == 1 || !each_fits_alone(overlay, cohorts, terms)) {
+  const bool small = members.size() <= kLargestSearchedGroup;
+  // For members of one shape, any order finds all the room that there is.
+  if (cohorts.size() == 1 || (small && !each_fits_alone(overlay, cohorts, terms))) {
     return first.assignments();
   }
   packed.place_greedily(cohorts, Placement::Pack);
@@ -191,25 +204,26 @@ Assignments place_members(const Overlay& overlay, const Members& members,
     return packed.assignments();
   }
   Planner searched{overlay, terms};
-  const bool found = members.size() <= kLargestSearchedGroup && searched.search(cohorts, 0, 0);
-  return found ? searched.assignments() : first.assignments();
+  return small && searched.search(cohorts) ? searched.assignments() : first.assignments();
 }
 
 Assignments place_any(const Overlay& overlay, const Members& members, std::size_t wanted,
                       const PlacingTerms& terms) {
-  Planner planner{overlay, terms};
-  std::vector<Cohort> cohorts = planner.cohorts_of(members);
+  Cohorts cohorts = cohorts_of(overlay.cache(), members);
   std::ranges::stable_sort(cohorts, {}, &Cohort::size);
+  Planner planner{overlay, terms};
   planner.place_greedily(cohorts, Placement::Pack, wanted);
   return planner.assignments();
 }
 
-Overlay without(const Cache& cache, const Members& members) {
-  Overlay overlay{cache};
-  for (const Task* member : members) {
-    overlay.lift(*member);
-  }
-  return overlay;
+std::vector<Members> most_constrained_first(const Overlay& overlay, const Members& members,
+                                            const PlacingTerms& terms) {
+  Cohorts cohorts = cohorts_of(overlay.cache(), members);
+  sort_by_choice(cohorts, overlay, terms);
+  std::vector<Members> sets(cohorts.size());
+  std::ranges::transform(cohorts, sets.begin(),
+                         [](Cohort& cohort) { return std::move(cohort.members); });
+  return sets;
 }
 
 }  // namespace muster

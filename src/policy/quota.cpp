@@ -21,7 +21,7 @@ Amount kept_from(const QuotaAsk& ask, const QueueState& level, const Symbol& res
   return kept;
 }
 
-/// One resource's way up the tree, from the asker's queue to the cluster.
+/// Checks one resource against each limit, from the asker's queue up to the cluster.
 class Climb {
  public:
   Climb(const QuotaAsk& ask, const QuotaTerms& terms, const Symbol& resource)
@@ -61,8 +61,8 @@ class Climb {
 
   [[nodiscard]] Amount idle() const { return guaranteed_ ? 0 : idle_; }
 
-  /// The cluster's size limits nothing but the use of others' guarantees, since nodes may be added.
-  /// Nor does it undo a claim, since pods with no queue fill the cluster unasked.
+  /// Nodes may be added, so the cluster's size only protects other queues' guarantees. It never
+  /// takes back quota that was given, because pods with no queue fill the cluster without asking.
   [[nodiscard]] std::optional<Amount> limit_at(const QueueState& level) const {
     const auto limit = level.queue.spec.capability.find(resource_);
     const bool exempt =
@@ -85,7 +85,8 @@ class Climb {
     return refusal;
   }
 
-  /// Its group's hold covers the ask. But a hold can be edited, so pods alone must fit as well.
+  /// The quota that its group holds covers the ask. But users can raise minResources at any time,
+  /// so the pods alone must fit as well.
   [[nodiscard]] std::optional<Refusal> judge_covered(const QueueState& level, Amount limit) const {
     const Charges pods = counted().without(Charge::Floor).without(Charge::FloorLater);
     const Amount real = others(ask_, level, resource_, pods) - at(level, terms_.relief);
@@ -146,7 +147,7 @@ void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
 
 }  // namespace
 
-QuotaAsk ask_for(const Account& account, const Group* group, const Members& members) {
+QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
   QuotaAsk ask{.queue = account.queue};
   ask.priority = members.empty() ? 0 : members.front()->pod.priority;
   for (const Task* member : members) {
@@ -199,7 +200,7 @@ std::vector<QuotaShortage> shortages(const QuotaAsk& ask, const QuotaTerms& term
   std::vector<QuotaShortage> found;
   add_shortages(ask, terms, found);
   if (found.empty() && ask.holds_quota && terms.horizon == Horizon::Now) {
-    // It left out the seats that await victims, which must fit once those are gone.
+    // That left out work which awaits victims. It must fit too, once the victims are gone.
     QuotaTerms later = terms;
     later.horizon = Horizon::Later;
     add_shortages(ask, later, found);

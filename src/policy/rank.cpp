@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "muster/policy/effort.hpp"
+
 namespace muster {
 
 namespace {
@@ -22,13 +24,13 @@ Amount nearness(const Overlay& overlay, const Task& task, const NodeState& node,
 
 }  // namespace
 
-Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node) {
-  const Task& task = *asker.task;
+Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Outlook outlook) {
   const Occupancy& occupancy = overlay.at(node);
-  const bool now = asker.outlook == Outlook::Offered || asker.outlook == Outlook::Plan;
-  const RoomUses uses = uses_against(now ? Outlook::Plan : Outlook::Later);
+  const bool now = outlook == Outlook::Offered || outlook == Outlook::Plan;
+  const Viewpoint view{.outlook = now ? Outlook::Plan : Outlook::Later,
+                       .precedence = Viewpoint::kAboveAll};
   const Symbol& pods = pods_resource();
-  overlay.cache().note_effort();
+  overlay.cache().note_effort(effort::kNode);
 
   Rank rank{.node = &node,
             .jobs = occupancy.jobs,
@@ -37,10 +39,9 @@ Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node) 
     if (request.name == pods) {
       continue;
     }
-    const auto& row = occupancy.ledger[request.name];
-    const Amount free = row[RoomUse::Allocatable] - row.sum(uses);
+    const Amount free = free_on(overlay, node, request.name, view);
     const Ratio room{
-        asker.outlook == Outlook::Empty ? nearness(overlay, task, node, request, free) : free,
+        outlook == Outlook::Empty ? nearness(overlay, task, node, request, free) : free,
         request.amount};
     if (room < rank.room) {
       rank.room = room;
@@ -55,7 +56,7 @@ Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node) 
 }
 
 bool RankOrder::operator()(const Rank& a, const Rank& b) const {
-  // Provisional pods may have filled a node that still passes. It comes last, even for Pack.
+  // Pods that passed filter may have filled a node that still passes. It comes last, even for Pack.
   const bool a_fits = a.room >= Ratio{1, 1};
   const bool b_fits = b.room >= Ratio{1, 1};
   if (a_fits != b_fits) {

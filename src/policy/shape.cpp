@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "muster/policy/effort.hpp"
+
 namespace muster {
 
 Shape shape_of(const Cache& cache, const Task& task) {
@@ -11,6 +13,9 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
               .type = traits.type};
+  if (cache.nothing_affects_placement()) {
+    return shape;
+  }
   if (cache.affects_placement(traits.app) ||
       cache.affects_placement(Symbol{bare_name(traits.app)})) {
     shape.app = traits.app;
@@ -27,6 +32,7 @@ std::vector<Members> group_by_shape(const Cache& cache, std::span<const Task* co
   if (members.size() == 1) {
     return {{members.front()}};
   }
+  cache.note_effort(members.size() * effort::kPod);
   std::vector<Members> sets;
   std::map<Shape, std::size_t> positions;
   for (const Task* member : members) {

@@ -1,39 +1,35 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
+#include <string_view>
 #include <vector>
 
-#include "muster/policy/cost.hpp"
 #include "muster/policy/placing.hpp"
-#include "muster/policy/victims.hpp"
 
 namespace muster {
 
-/// A complete plan: with these victims and the leaving pods gone, every member has its seat and
-/// the queue has room. It may need no victims.
+/// The rule by which pods are evicted.
+enum class Cause : std::uint8_t { Reclaim, Priority, Group, Exclusive, Quota, Rollback, Count };
+
+/// As in the API and in metrics, such as `reclaim`.
+std::string_view name_of(Cause cause);
+/// The rule in words, for a victim's Event.
+std::string_view grounds_of(Cause cause);
+
+struct Victim {
+  const Task* task = nullptr;
+  /// The victim whose loss breaks this one's job, which may be itself. Null if the job goes on.
+  const Task* breaker = nullptr;
+  bool chosen = true;  ///< false if it goes only because its job is broken
+};
+
+/// Once these victims and the terminating pods are gone, every member fits its node, and the queue
+/// has room.
 struct EvictionPlan {
   Assignments assignments;
   std::vector<Victim> victims;
   std::int64_t budget_violations = 0;
   bool for_quota = false;  ///< a queue is full, and not only the cluster
 };
-
-/// For Muster's own loop: room and quota for all the members, anywhere.
-std::optional<EvictionPlan> plan_evictions(const Cache& cache, const Preemptor& preemptor,
-                                           const Members& members);
-
-/// The plan that only waits for pods which are leaving anyway.
-std::optional<EvictionPlan> plan_wait(const Cache& cache, const QuotaAsk& ask,
-                                      const Members& members);
-
-/// For the preempt verb: the cheapest of these nodes where victims for the pod's shortfall leave
-/// nothing for filter to refuse.
-std::optional<EvictionPlan> plan_preemption(const Cache& cache, const Preemptor& preemptor,
-                                            std::span<const NodeState* const> nodes);
-
-/// What the verb would answer, were it offered the most promising nodes.
-std::optional<EvictionPlan> foresee_preemption(const Cache& cache, const Preemptor& preemptor);
 
 }  // namespace muster

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <vector>
 
 #include "muster/policy/fit.hpp"
-#include "muster/policy/shape.hpp"
 
+// Finding a node for each of several pods.
 namespace muster {
 
 struct Assignment {
@@ -17,25 +15,27 @@ struct Assignment {
 
 using Assignments = std::vector<Assignment>;
 
+Members members_of(const Assignments& assignments);
+
 struct PlacingTerms {
-  Outlook outlook = Outlook::Plan;
-  std::int64_t precedence = 0;
-  /// Only these nodes, unless it is empty.
-  std::span<const NodeState* const> nodes;
+  Viewpoint view{.outlook = Outlook::Plan};
+  Scope scope;
+  /// The caller only wants to know whether the pods fit, so the nodes need not be the best.
+  bool any_nodes = false;
 };
 
-/// Seats all the members if it can, each seeing the ones before it, and else as many as it managed.
-/// A member stays where it has a seat or a nomination, unless that costs the whole plan.
-///
-/// With `Outlook::Empty` the seats are those nearest to fitting as the cluster stands.
+/// Gives every member a node if it can, and else as many as it managed. Each member sees those that
+/// were placed before it. A member keeps the node that it has reserved or is nominated for, unless
+/// the others would then not fit.
 Assignments place_members(const Overlay& overlay, const Members& members,
                           const PlacingTerms& terms);
 
-/// Seats up to `wanted` of the members, smallest first.
+/// Gives nodes to up to `wanted` of the members, smallest first.
 Assignments place_any(const Overlay& overlay, const Members& members, std::size_t wanted,
                       const PlacingTerms& terms);
 
-/// An overlay without the members' own claims and seats.
-Overlay without(const Cache& cache, const Members& members);
+/// The members in sets of one shape. The set with the fewest nodes to choose from comes first.
+std::vector<Members> most_constrained_first(const Overlay& overlay, const Members& members,
+                                            const PlacingTerms& terms);
 
 }  // namespace muster

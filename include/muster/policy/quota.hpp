@@ -10,24 +10,28 @@
 
 namespace muster {
 
-/// What some pods of one queue, and their group if they have one, would add to that queue.
+/// What some pods, and their group if they have one, would add to their queue.
 struct QuotaAsk {
   const QueueState* queue = nullptr;  ///< null: there is no quota
   Resources request;
-  Usage mine;  ///< what they and their group's hold are charged now, which the ask replaces
-  /// What the group holds anyway, and what the ask adds to that.
+  /// What the pods and their group are charged already. The ask replaces this.
+  Usage mine;
+  /// The quota that their group holds anyway, and what the ask adds to that.
   EnumArray<Horizon, Resources> held;
   EnumArray<Horizon, Resources> extra;
   Resources alone;  ///< what they would use in an empty queue
   std::int32_t priority = 0;
-  std::uint64_t seniority = 0;  ///< the serial of their own Keep, if they have one
-  /// They hold quota already, and so need not wait for other work's victims.
+  /// They yield only to quota reservations with a lower serial than this. With 0, they yield to
+  /// all.
+  std::uint64_t seniority = 0;
+  /// They are charged already, so they need not wait for other work's victims to go.
   bool holds_quota = false;
 };
 
 /// With a group and no members, it asks for the group's minResources alone.
-QuotaAsk ask_for(const Account& account, const Group* group, const Members& members);
+QuotaAsk quota_for(const Account& account, const Group* group, const Members& members);
 
+/// One limit that an ask would pass.
 struct QuotaShortage {
   const QueueState* level = nullptr;
   Refusal refusal;
@@ -47,12 +51,14 @@ Amount amount_in(const std::unordered_map<const Key*, Resources>& amounts, const
 
 struct QuotaTerms {
   Horizon horizon = Horizon::Now;
-  const ResourcesByQueue* relief = nullptr;
-  /// Ungated pods that wait count as used, and the cluster's size is no limit.
+  const ResourcesByQueue* relief = nullptr;  ///< counted as given back
+  /// The question is whether to open a gate. Then pods that wait with no gate count as used, and
+  /// the cluster's size is no limit.
   bool for_gate = false;
   const ResourcesByQueue* hopeless =
       nullptr;  ///< the waiting pods that do not count against a gate
-  /// What a queue is owed is not kept from it for the starving work of other queues.
+  /// The queue takes back what it deserves. Quota reserved for other queues' work does not stop
+  /// that.
   bool for_reclaim = false;
 };
 
@@ -60,11 +66,12 @@ struct QuotaTerms {
 std::vector<QuotaShortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms = {});
 std::optional<QuotaShortage> first_shortage(const QuotaAsk& ask, const QuotaTerms& terms = {});
 
-/// What `level` would use of the resource with the ask, once leaving pods are gone.
+/// What `level` would use of the resource with the ask, once terminating pods are gone.
 Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& resource);
-/// Its priority; or above every priority while it is within its guarantee, which is never lent.
+/// The ask's priority. While it is within its queue's guarantee it outranks every priority, because
+/// a guarantee is never lent.
 std::int64_t precedence_of(const QuotaAsk& ask);
-/// The largest usage over deserved. Zero for no queue.
+/// The queue's largest usage over what it deserves. Zero for no queue.
 Ratio share_of(const QueueState* queue);
 /// What the queue could still be given, for each resource that is limited here or above.
 Resources headroom_of(const QueueState& queue);

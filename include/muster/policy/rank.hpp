@@ -10,17 +10,18 @@ namespace muster {
 /// The keys by which a node ranks for a pod.
 struct Rank {
   const NodeState* node = nullptr;
-  /// The least free / request. It orders nodes as (free - request) / request does.
+  /// How many such pods the node's free room would hold, by its tightest resource.
   Ratio room = Ratio::infinite();
   const Symbol* tightest = nullptr;  ///< null for a pod that requests nothing
   std::int32_t jobs = 0;
   std::int32_t pods = 0;
-  bool holds_app = false;  ///< for an `exclusive: app` pod, its application is here already
+  bool holds_app = false;  ///< the pod is `exclusive: app`, and its application is here already
 };
 
-Rank rank_of(const Overlay& overlay, const Asker& asker, const NodeState& node);
+/// With `Outlook::Empty`, the best node is the one that is nearest to fitting the pod.
+Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Outlook outlook);
 
-/// Best first; a total order.
+/// Puts the best node first. No two nodes tie.
 struct RankOrder {
   Placement placement = Placement::Spread;
   bool operator()(const Rank& a, const Rank& b) const;

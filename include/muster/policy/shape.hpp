@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "muster/cache/cache.hpp"
+#include "muster/policy/overlay.hpp"
 
 namespace muster {
 
-/// All that decides where a pod fits. Of two pods with one shape, either can stand for the other.
+/// Everything that decides where a pod fits. Two pods of one shape fit in the same places.
 struct Shape {
   Resources request;
   Constraints constraints;
@@ -22,9 +22,7 @@ struct Shape {
 
 Shape shape_of(const Cache& cache, const Task& task);
 
-using Members = std::vector<const Task*>;
-
-/// Members of one shape together, each set and the sets themselves in the given order.
+/// Splits the pods into sets of one shape, and keeps their order.
 std::vector<Members> group_by_shape(const Cache& cache, std::span<const Task* const> members);
 
 }  // namespace muster

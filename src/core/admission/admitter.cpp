@@ -2,44 +2,17 @@
 
 #include <algorithm>
 
-#include "admission/proposal.hpp"
+#include "judge/asks.hpp"
 
 namespace muster {
 namespace {
 
-using namespace std::chrono_literals;
+/// Building a class's question and parking it again.
+constexpr std::size_t kEffortOfAGlance = 5 * effort::kChange;
 
-/// Sweeps and searches for victims get about a tenth of a core.
-constexpr std::size_t kEffortEachMillisecond = 1'500;
-/// How far searches for newly blocked work may run ahead of that.
-constexpr Duration kSearchCredit = 1s;
-/// Changes that come within this time share one sweep.
-constexpr Duration kBeforeSweep = 500ms;
-/// While verbs come this close together, the sweep slows down by this much more.
-constexpr Duration kVerbsFlowWithin = 20ms;
-constexpr int kSlowerWhileVerbsFlow = 20;
-constexpr std::size_t kEffortOfAGlance = 30;
-
-/// Work that is seated now calls off its evictions. So it may not use room or quota that others
-/// await, on the strength of victims who would then stay.
-void check_without_victims(const Work& work, Appraisal& appraisal) {
-  Members members;
-  for (const Assignment& assignment : appraisal.assignments) {
-    members.push_back(assignment.task);
-    appraisal.short_of_room |=
-        std::ranges::any_of(assignment.node->occupancy.occupants, [&](const auto& occupant) {
-          return occupant.use == RoomUse::Awaited &&
-                 std::ranges::count(work.reserved->tasks, occupant.task) == 0;
-        });
-  }
-  QuotaAsk ask = work.ask(members);
-  ask.holds_quota = false;
-  appraisal.shortage = first_shortage(ask);
-}
-
-/// Whether lanes of other queues were left to kube-scheduler too, and a limit has no room for them
-/// all. kube-scheduler would serve them by age, and reclaim would then evict pods it had just
-/// bound.
+/// Whether new pods of several queues were left to kube-scheduler, and some limit has no room for
+/// them all. kube-scheduler would serve them by age, and reclaim would then evict pods that it had
+/// just bound.
 bool is_contested(const Cache& cache, const EquivalenceClass& peers,
                   const std::set<EquivalenceClass*>& open) {
   const QueueState* queue = peers.head().account().queue;
@@ -76,25 +49,41 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
 
 void Admitter::serve_next() {
   EquivalenceClass& peers = *backlog_.first_due();
+  const bool for_sweep = &peers == swept_;
+  swept_ = for_sweep ? nullptr : swept_;
+  const std::size_t effort_before = context_.cache.effort();
+  searched_ = 0;
+  serve(peers);
+  sweep_.spend(for_sweep ? context_.cache.effort() - effort_before : searched_);
+}
+
+void Admitter::serve(EquivalenceClass& peers) {
+  const Cache& cache = context_.cache;
   const Work& work = peers.head();
   const bool takes_turn =
       work.group != nullptr || peers.takes_turns || peers.key->gated || peers.key->solo != 0;
-  Appraisal appraisal =
-      appraise(context_.cache, work, takes_turn ? Detail::Seats : Detail::WhetherItFits,
-               peers.hints ? &*peers.hints : nullptr);
-  context_.cache.note_effort(kEffortOfAGlance + work.members.size());
-  peers.precedence = appraisal.precedence;
-  if (appraisal.fits() && work.reserved && evictor_.may_spare(work.reserved->round)) {
-    check_without_victims(work, appraisal);
+  cache.note_effort(kEffortOfAGlance + (work.members.size() * effort::kPod));
+  Ask ask = ask_of(work);
+  Nodes freed;
+  for (const Symbol& name : peers.hints.value_or(std::vector<Symbol>{})) {
+    if (const NodeState* node = cache.find_node(name.view());
+        node != nullptr && std::ranges::count(freed, node) == 0) {
+      freed.push_back(node);
+    }
   }
-  if (appraisal.fits()) {
-    admit(peers, appraisal, takes_turn);
+  ask.freed = peers.hints ? &freed : nullptr;
+  ask.calls_off_evictions =
+      work.reserved() != nullptr && evictor_.may_spare(work.reserved()->round);
+  peers.precedence = ask.precedence;
+  const Decision decision = decide(cache, ask, takes_turn ? Detail::Assignments : Detail::Verdict);
+  if (const auto* found = std::get_if<Fits>(&decision)) {
+    admit(peers, found->assignments, takes_turn);
   } else {
-    block(peers, appraisal);
+    block(peers, ask, decision);
   }
 }
 
-void Admitter::admit(EquivalenceClass& peers, const Appraisal& appraisal, bool takes_turn) {
+void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bool takes_turn) {
   Work& work = peers.head();
   peers.search_due = true;
   if (!takes_turn) {
@@ -105,7 +94,7 @@ void Admitter::admit(EquivalenceClass& peers, const Appraisal& appraisal, bool t
     }
     return;
   }
-  // Pods ahead in line that were left to kube-scheduler must not lose their room to this work.
+  // Pods that are ahead, and were left to kube-scheduler, must not lose their room to this work.
   if (!open_ahead_.empty()) {
     for (const void* subject : std::exchange(open_ahead_, {})) {
       if (const Work* ahead = backlog_.find_work(subject);
@@ -118,87 +107,75 @@ void Admitter::admit(EquivalenceClass& peers, const Appraisal& appraisal, bool t
   }
   if (work.needed == 0) {
     reservations_.admit_without_pods(work);
-  } else if (work.takes_more_reservations()) {
-    reservations_.extend(work, appraisal.assignments);
+  } else if (work.is<state::Finishing>()) {
+    reservations_.extend(work, assignments);
   } else {
-    reservations_.grant(work, appraisal.assignments, ReservationKind::Ready);
+    reservations_.reserve(work, assignments);
   }
 }
 
-void Admitter::block(EquivalenceClass& peers, const Appraisal& appraisal) {
+void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& decision) {
   Work& work = peers.head();
-  std::optional<QuotaShortage> shortage = appraisal.shortage;
-  const bool too_large = appraisal.short_of_room && never_fits(context_, peers);
-  if (work.has(ReservationKind::Awaited) || work.has(ReservationKind::Ready)) {
+  const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
+  const bool has_room = work.is<state::AwaitingVictims>() || work.is_ready();
+  const bool asks_for_gate =
+      !has_room && peers.key->gated && std::holds_alternative<LacksRoom>(decision);
+  const Decision verdict = asks_for_gate ? open_gates(ask) : decision;
+  if (fits(verdict)) {
+    return;
+  }
+  const QuotaShortage* shortage = shortage_in(verdict);
+  if (has_room) {
     reservations_.check_quota(work);
   } else {
-    if (peers.key->gated && !shortage) {
-      shortage = open_gates(work);
-      if (!shortage) {
-        return;
-      }
-    }
-    const bool hopeless = too_large || (shortage && shortage->hopeless);
-    if (hopeless && work.needed > 0) {
+    if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.needed > 0) {
       reservations_.withdraw(work);
-    } else if (peers.search_due && make_room(peers, appraisal.shortage.has_value())) {
+    } else if (peers.search_due && make_room(peers)) {
       return;
     }
-    starvation_.consider(work, appraisal);
-    if (std::exchange(work.owed_room, false)) {
+    starvation_.consider(work, shortage_in(decision));
+    if (std::exchange(work.retry.owed_room, false)) {
       reservations_.touch(work);
     }
   }
-  backlog_.park(peers, shortage ? shortage->refusal : lack_of_room(work.first_members(), too_large),
-                shortage ? &*shortage : nullptr, appraisal.short_of_room);
+  backlog_.park(peers, refusal_in(verdict, ask, too_large), shortage, lacks_room(decision));
 }
 
-std::optional<QuotaShortage> Admitter::open_gates(const Work& work) {
-  const Members members = work.first_members();
+Decision Admitter::open_gates(Ask ask) {
   const ResourcesByQueue hopeless = backlog_.hopeless_requests();
-  std::optional<QuotaShortage> shortage =
-      first_shortage(work.ask(members), {.for_gate = true, .hopeless = &hopeless});
-  for (const Task* member : shortage ? Members{} : members) {
+  ask.for_gate = &hopeless;
+  Decision decision = decide(context_.cache, ask, Detail::Quota);
+  for (const Task* member : fits(decision) ? ask.first_members() : Members{}) {
     if (member->gated()) {
       context_.cache.set_gate_opened(context_.cache.edit(*member), true);
     }
   }
-  return shortage;
+  return decision;
 }
 
-bool Admitter::make_room(EquivalenceClass& peers, bool short_of_quota) {
+bool Admitter::make_room(EquivalenceClass& peers) {
   Work& work = peers.head();
-  if (busy_until_ > context_.now + kSearchCredit && !work.owed_room) {
-    backlog_.sweep_first(peers);
-    last_step_ = std::max(last_step_, context_.now);
+  if (!sweep_.may_search() && !work.retry.owed_room) {
+    sweep_.defer_search(peers);
     return false;
   }
   const std::size_t effort_before = context_.cache.effort();
-  const Proposal proposal = propose(context_, backlog_, evictor_, work, short_of_quota);
-  spend(context_.cache.effort() - effort_before);
-  if (proposal.plan) {
-    displace(work, *proposal.plan, {.cause = proposal.cause, .beneficiary = work.title()});
+  EvictionDecision decision = judge_.for_loop(work);
+  searched_ = context_.cache.effort() - effort_before;
+  if (const auto* evict = std::get_if<Evict>(&decision)) {
+    reservations_.make_room(work, evict->plan,
+                            {.cause = evict->cause, .beneficiary = work.title()});
+  } else if (auto* wait = std::get_if<WaitForTermination>(&decision);
+             wait != nullptr && wait->may_reserve) {
+    reservations_.make_room(work, {.assignments = std::move(wait->assignments)}, {});
+  } else if (const auto* nobody = std::get_if<Nobody>(&decision);
+             nobody != nullptr && nobody->cut_off) {
+    // The next sweep searches other nodes. A few such sweeps follow even if nothing changes.
+    constexpr std::size_t kSearchesInARow = 32;
+    context_.wakeups += ++peers.cut_offs % kSearchesInARow == 0 ? 0U : 1U;
   }
-  peers.search_due = work.has(ReservationKind::Awaited);
+  peers.search_due = work.is<state::AwaitingVictims>();
   return peers.search_due;
-}
-
-void Admitter::displace(Work& work, const EvictionPlan& plan, EvictionReason reason) {
-  if (!plan.victims.empty() && context_.settings().evictions == Evictions::DryRun) {
-    Members victims;
-    for (const Victim& victim : plan.victims) {
-      victims.push_back(victim.task);
-    }
-    if (std::exchange(work.rehearsed, fingerprint_of(victims)) != fingerprint_of(victims)) {
-      evictor_.rehearse(plan.victims, reason);
-    }
-    return;
-  }
-  reservations_.grant(work, plan.assignments, ReservationKind::Awaited);
-  if (!plan.victims.empty()) {
-    reason.job = plan.assignments.front().task->traits.job;
-    reservations_.set_round(work, evictor_.begin(plan.victims, std::move(reason)));
-  }
 }
 
 void Admitter::end_pass() {
@@ -206,49 +183,15 @@ void Admitter::end_pass() {
   starvation_.elect();
 }
 
-void Admitter::spend(std::size_t effort) {
-  unspent_ += effort;
-  busy_until_ = std::max(busy_until_, context_.now) + Duration{unspent_ / kEffortEachMillisecond};
-  unspent_ %= kEffortEachMillisecond;
-}
-
-Time Admitter::next_sweep() const {
-  if (backlog_.is_sweeping()) {
-    const Time rested = last_step_ + ((busy_until_ - last_step_) * kSlowerWhileVerbsFlow);
-    return std::max(busy_until_, std::min(rested, context_.last_verb + kVerbsFlowWithin));
+void Admitter::advance() {
+  starvation_.advance();
+  if (!backlog_.has_due()) {
+    swept_ = sweep_.step();
   }
-  const bool unplanned =
-      sweep_at_ == kNever && !backlog_.classes().empty() && swept_version_ != context_.version();
-  return unplanned ? Time::min() : std::max(busy_until_, sweep_at_);
-}
-
-void Admitter::sweep() {
-  if (next_sweep() > context_.now) {
-    return;
-  }
-  if (!backlog_.is_sweeping() && sweep_at_ == kNever) {
-    sweep_at_ = context_.now + kBeforeSweep;
-    return;
-  }
-  if (!backlog_.is_sweeping()) {
-    sweep_at_ = kNever;
-    swept_version_ = context_.version();
-    backlog_.start_sweep();
-  }
-  if (!backlog_.is_sweeping()) {
-    return;
-  }
-  last_step_ = context_.now;
-  EquivalenceClass& peers = backlog_.take_swept();
-  peers.search_due = true;
-  backlog_.mark_due(peers);
-  spend(peers.short_queue && !peers.short_of_room
-            ? kEffortOfAGlance
-            : context_.cache.nodes().size() * peers.samples.size());
 }
 
 Time Admitter::next_due() const {
-  return backlog_.has_due() ? Time::min() : std::min(starvation_.next_due(), next_sweep());
+  return backlog_.has_due() ? Time::min() : std::min(starvation_.next_due(), sweep_.next_due());
 }
 
 }  // namespace muster

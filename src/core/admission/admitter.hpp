@@ -1,59 +1,58 @@
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "admission/starvation.hpp"
+#include "admission/sweep.hpp"
 #include "effects/reservations.hpp"
-#include "judge/appraisal.hpp"
-#include "muster/policy/eviction_plan.hpp"
+#include "judge/eviction_judge.hpp"
+#include "muster/policy/decide.hpp"
 
 namespace muster {
 
-/// Serves the line: seats what fits, opens gates, and makes room for what may displace others.
+/// Muster's own loop. It serves the backlog in order: it reserves room for work that fits, opens
+/// gates, and makes room for work that may evict.
 class Admitter {
  public:
-  Admitter(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
+  Admitter(Context& context, Backlog& backlog, Reservations& reservations, const Evictor& evictor,
+           const EvictionJudge& judge)
       : context_(context),
         backlog_(backlog),
         reservations_(reservations),
         evictor_(evictor),
-        starvation_(context, backlog, reservations) {}
+        judge_(judge),
+        starvation_(context, backlog, reservations),
+        sweep_(context, backlog) {}
 
-  /// Serves the first lane that is due.
+  /// Serves the first class that is due.
   void serve_next();
-  /// Call it when no lane is due.
+  /// Call it when no class is due.
   void end_pass();
-  /// Makes one more lane due, if the sweep's share of the time allows.
-  void sweep();
-  /// Reserves the plan's seats, and then starts its evictions.
-  void displace(Work& work, const EvictionPlan& plan, EvictionReason reason);
 
-  void advance() { starvation_.advance(); }
+  void advance();
   [[nodiscard]] Time next_due() const;
 
  private:
-  void admit(EquivalenceClass& peers, const Appraisal& appraisal, bool takes_turn);
-  void block(EquivalenceClass& peers, const Appraisal& appraisal);
-  /// Null if it opened them.
-  std::optional<QuotaShortage> open_gates(const Work& work);
-  bool make_room(EquivalenceClass& peers, bool short_of_quota);
-  void spend(std::size_t effort);
-  [[nodiscard]] Time next_sweep() const;
+  void serve(EquivalenceClass& peers);
+  void admit(EquivalenceClass& peers, const Assignments& assignments, bool takes_turn);
+  void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
+  /// Returns why the gates stay shut, or `Fits` if it has opened them.
+  Decision open_gates(Ask ask);
+  /// Returns whether the work now awaits victims.
+  bool make_room(EquivalenceClass& peers);
 
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
-  Evictor& evictor_;
+  const Evictor& evictor_;
+  const EvictionJudge& judge_;
   Starvation starvation_;
+  Sweep sweep_;
 
-  /// The heads of lanes that were left to kube-scheduler in this pass.
+  /// The subjects of the work that fitted in this pass, and was left to kube-scheduler.
   std::vector<const void*> open_ahead_;
-  Time busy_until_;
-  std::size_t unspent_ = 0;  ///< effort too small to have moved `busy_until_` yet
-  Time sweep_at_ = kNever;
-  Time last_step_;
-  std::uint64_t swept_version_ = 0;
+  const EquivalenceClass* swept_ = nullptr;  ///< only compared, since it may be gone
+  std::size_t searched_ = 0;                 ///< the effort of the last search for victims
 };
 
 }  // namespace muster

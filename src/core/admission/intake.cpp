@@ -9,8 +9,9 @@ void Intake::review(Task& task) {
   const bool unplaced = task.waiting() || (task.state == TaskState::Binding && !task.gone);
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
   // The preempt verb reserves for one member of a running group, even one that has shrunk.
-  const bool preempted = work != nullptr && work->reserved && work->reserved->displaced &&
-                         stage == Stage::Finishing && task.group->run.running;
+  const bool preempted = work != nullptr && work->reserved() != nullptr &&
+                         work->reserved()->displaced && stage == Stage::Finishing &&
+                         task.group->run.running;
   if (!unplaced || (stage != Stage::Open && !preempted) || (work == nullptr && !task.waiting())) {
     if (work != nullptr) {
       reservations_.forget(*work);
@@ -22,7 +23,7 @@ void Intake::review(Task& task) {
   }
   if (work == nullptr) {
     if (task.reservation) {
-      return;  // its group's seat, which the group's review is about to free
+      return;  // its group's reservation, which the group's review is about to free
     }
     work = &backlog_.work_of(task);
   }
@@ -31,7 +32,8 @@ void Intake::review(Task& task) {
     reservations_.withdraw(*work);
   }
   // A pod that only a verb has told of cannot be woken, so it gets no turn.
-  queue_up(*work, task.state == TaskState::Pending && (task.watched || work->reserved));
+  queue_up(*work,
+           task.state == TaskState::Pending && (task.watched || work->reserved() != nullptr));
 }
 
 void Intake::review(Group& group) {
@@ -50,7 +52,7 @@ void Intake::review(Group& group) {
 
   if (stage == Stage::Barred || stage == Stage::Open || work->obstacle) {
     reservations_.withdraw(*work);
-  } else if (stage == Stage::Finishing && !work->reserved) {
+  } else if (stage == Stage::Finishing && work->reserved() == nullptr) {
     context_.cache.set_admission(group, Admission::None);
   }
   const bool without_pods = group.admission == Admission::None && may_admit_without_pods(group);
@@ -58,13 +60,14 @@ void Intake::review(Group& group) {
 }
 
 void Intake::follow_stage(Work& work, Stage stage) {
-  const Stage before = std::exchange(work.stage, stage);
-  if (before == stage) {
+  if (work.stage() == stage) {
     return;
   }
-  work.since = std::max(context_.now, work.retry.retry_at);
+  work.follow(stage);
+  work.since = work.is<state::BackingOff>() ? work.backs_off_until() : context_.now;
   if (stage == Stage::Open) {
     work.retry = {};
+    work.end_back_off();
   }
   for (Task* task : work.group->tasks) {
     if (task->waiting()) {
@@ -74,23 +77,21 @@ void Intake::follow_stage(Work& work, Stage stage) {
 }
 
 void Intake::check_reservation(Work& work) {
-  if (!work.reserved) {
+  if (work.reserved() == nullptr) {
     return;
   }
   const Group& group = *work.group;
-  auto& tasks = work.reserved->tasks;
+  const auto& tasks = work.reserved()->tasks;
   for (Task* task : tasks) {
     if (task->reservation && (task->group != &group || !is_member(*task))) {
       context_.cache.unreserve(*task);
     }
   }
-  const bool lost_one =
-      std::erase_if(tasks, [](const Task* task) { return !task->reservation; }) > 0;
-  const bool ready = work.has(ReservationKind::Ready);
-  const bool respecified =
-      group.admission == Admission::None && !work.has(ReservationKind::Starving);
+  const bool lost_one = work.forget_unreserved();
+  const bool ready = work.is_ready();
+  const bool respecified = group.admission == Admission::None && !work.starves_for_nodes();
   const bool short_of_quorum = group.standing() == 0 && std::ssize(tasks) != missing_members(group);
-  if (tasks.empty() || work.stage == Stage::Open) {
+  if (tasks.empty() || work.stage() == Stage::Open) {
     reservations_.drop(work);
   } else if (respecified || short_of_quorum || (lost_one && !ready)) {
     reservations_.revoke(work);
@@ -102,7 +103,7 @@ void Intake::gather_members(Work& work) {
   work.members.clear();
   work.needed = 0;
   work.obstacle.reset();
-  if (work.stage != Stage::Quorum && work.stage != Stage::Finishing) {
+  if (work.stage() != Stage::Quorum && work.stage() != Stage::Finishing) {
     return;
   }
   std::ptrdiff_t missing = missing_members(group);
@@ -111,8 +112,8 @@ void Intake::gather_members(Work& work) {
       continue;
     }
     const Work* own = backlog_.find(*task);
-    if ((own != nullptr && own->reserved) ||
-        (work.takes_more_reservations() && task->reservation)) {
+    if ((own != nullptr && own->reserved() != nullptr) ||
+        (work.is<state::Finishing>() && task->reservation)) {
       --missing;
     } else if (auto obstacle = obstacle_of(context_.cache, *task)) {
       work.obstacle = std::move(obstacle);
@@ -121,7 +122,7 @@ void Intake::gather_members(Work& work) {
       work.members.push_back(task);
     }
   }
-  if (!work.has(ReservationKind::Ready)) {
+  if (!work.is_ready()) {
     const auto keys = [&](const Task* task) {
       return std::tuple{!footprint_of(*task), work.retry.absent.contains(task->pod.uid),
                         -std::int64_t{task->pod.priority}};
@@ -129,28 +130,25 @@ void Intake::gather_members(Work& work) {
     std::ranges::stable_sort(work.members, {}, keys);
   }
   // A refused pod stops the group only if the quorum cannot do without it.
-  if (work.stage == Stage::Finishing || std::ssize(work.members) >= missing) {
+  if (work.stage() == Stage::Finishing || std::ssize(work.members) >= missing) {
     work.obstacle.reset();
     work.needed =
         static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(missing, 0, std::ssize(work.members)));
   }
-  if (work.retry.retry_at > context_.now &&
-      fingerprint_of(work.members) != work.retry.fingerprint) {
-    work.retry.retry_at = Time::min();
+  if (work.is<state::BackingOff>() && fingerprint_of(work.members) != work.retry.fingerprint) {
+    work.end_back_off();
     work.since = context_.now;
   }
 }
 
 void Intake::queue_up(Work& work, bool wanted) {
-  const bool held = std::ranges::any_of(work.members, &Task::held);
-  if (wanted && !work.obstacle && !held &&
-      (!work.has(ReservationKind::Ready) || work.takes_more_reservations()) &&
-      work.retry.retry_at <= context_.now) {
-    backlog_.join(work);
-    return;
+  if (wanted && !work.obstacle && std::ranges::none_of(work.members, &Task::held)) {
+    work.queue();
+  } else {
+    reservations_.stop_starving(work);
+    work.block();
   }
-  backlog_.leave(work);
-  reservations_.stop_starving(work);
+  work.belongs_in_backlog() ? backlog_.join(work) : backlog_.leave(work);
 }
 
 }  // namespace muster

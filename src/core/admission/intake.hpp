@@ -5,8 +5,8 @@
 
 namespace muster {
 
-/// Keeps the line true to the cache: what is work, who its members are, whether its seats still
-/// have their pods, and whether it is in line.
+/// Keeps the backlog true to the cache. When a pod or a group changes, this works out whether it is
+/// waiting work, who its members are, and whether its reservations still have their pods.
 class Intake {
  public:
   Intake(Context& context, Backlog& backlog, Reservations& reservations)

@@ -1,31 +1,32 @@
 #include "admission/starvation.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <set>
+#include <functional>
+
+#include "judge/asks.hpp"
 
 namespace muster {
 namespace {
 
 constexpr Duration kWithoutProgress = std::chrono::minutes{30};
 
-/// How far the work is from fitting: the lacking shares of its queue's limit and its seats' nodes.
-double distance_of(const Work& work, const Appraisal& appraisal) {
-  double distance = 0;
-  if (appraisal.shortage) {
-    distance +=
-        Ratio{appraisal.shortage->amount(), appraisal.shortage->refusal.request}.approximate();
-  }
-  for (const Task* task : work.reserved ? work.reserved->tasks : std::vector<Task*>{}) {
-    const Occupancy& occupancy = task->reservation->node->occupancy;
-    for (const auto& [resource, amount] : task->pod.request) {
-      const auto& row = occupancy.ledger[resource];
+/// How far the work is from fitting: the share of its request that its queue lacks, plus the shares
+/// of its reserved nodes that are still in use.
+double distance_of(const Cache& cache, const Work& work, const QuotaShortage* shortage) {
+  constexpr Viewpoint kWithAllStarving{.outlook = Outlook::Offered, .precedence = INT64_MIN};
+  double distance =
+      shortage == nullptr ? 0 : Ratio{shortage->amount(), shortage->refusal.request}.approximate();
+  const Overlay as_is{cache};
+  for (const Task* task :
+       work.reserved() == nullptr ? std::vector<Task*>{} : work.reserved()->tasks) {
+    const NodeState& node = *task->reservation->node;
+    for (const auto& entry : task->pod.request) {
+      const Amount size = node.node.allocatable[entry.name];
       // An exclusive pod waits for every other pod, whatever its size.
       const bool alone =
-          task->traits.exclusivity != Exclusivity::None && resource == pods_resource();
-      const Amount lack =
-          row.sum(kResidents.with(RoomUse::Starving)) - (alone ? 0 : row[RoomUse::Allocatable]);
-      distance += Ratio{std::max<Amount>(lack, 0), row[RoomUse::Allocatable]}.approximate();
+          task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
+      const Amount lack = (alone ? size : 0) - free_on(as_is, node, entry.name, kWithAllStarving);
+      distance += Ratio{std::max<Amount>(lack, 0), size}.approximate();
     }
   }
   return distance;
@@ -39,51 +40,50 @@ bool Starvation::has_waited(const Work& work) const {
 
 void Starvation::wake_at(const Work& work, Time when) { timers_.set(subject_of(work), when); }
 
-void Starvation::consider(Work& work, const Appraisal& appraisal) {
-  const Rule rule = appraisal.shortage ? appraisal.shortage->refusal.rule : Rule::NoRoom;
-  const bool hopeless = appraisal.shortage && appraisal.shortage->hopeless;
-  if (hopeless || (has_waited(work) && never_fits(context_, *work.peers))) {
+void Starvation::consider(Work& work, const QuotaShortage* shortage) {
+  const bool hopeless = shortage != nullptr && shortage->hopeless;
+  if (hopeless || (has_waited(work) && never_fits(context_.cache, *work.peers))) {
     reservations_.stop_starving(work);
     return;
   }
-  if (work.starving && !follow_progress(work, appraisal)) {
+  if (work.is<state::Starving>() && !follow_progress(work, shortage)) {
     return;
   }
   if (!has_waited(work)) {
     wake_at(work, work.since + context_.settings().starvation_after);
     return;
   }
-  if (!appraisal.shortage) {
+  const std::int32_t priority = work.peers->key->priority;
+  if (shortage == nullptr) {
     const Work* starver = reservations_.room_starver();
-    election_due_ |=
-        starver == nullptr || starver->peers->key->priority < work.peers->key->priority;
+    election_due_ |= starver == nullptr || starver->peers->key->priority < priority;
     return;
   }
-  const QueueState& level = *appraisal.shortage->level;
-  const bool kept =
-      work.starving && std::ranges::count(level.quota_reservations, work.starving->kept_quota,
-                                          &QuotaReservation::serial) > 0;
-  const bool first =
-      std::ranges::all_of(level.quota_reservations, [&](const QuotaReservation& reservation) {
-        return reservation.priority < work.peers->key->priority;
-      });
-  if (!kept && rule != Rule::QuotaKept && (first || work.starving)) {
-    if (!work.starving) {
-      work.starving = Starving{.distance = distance_of(work, appraisal),
-                               .deadline = context_.now + kWithoutProgress};
+  const auto& kept = shortage->level->quota_reservations;
+  const StarvingTurn* turn = work.starving();
+  const bool has_its_own = turn != nullptr && std::ranges::count(kept, turn->quota_serial,
+                                                                 &QuotaReservation::serial) > 0;
+  const bool first = std::ranges::all_of(
+      kept, [&](const QuotaReservation& other) { return other.priority < priority; });
+  if (!has_its_own && shortage->refusal.rule != Rule::QuotaKept && (first || turn != nullptr)) {
+    if (turn == nullptr) {
+      work.starve({.distance = distance_of(context_.cache, work, shortage),
+                   .deadline = context_.now + kWithoutProgress});
     }
-    reservations_.reserve_quota(work, level, work.ask(work.first_members()));
+    reservations_.reserve_quota(work, *shortage->level);
   }
 }
 
-bool Starvation::follow_progress(Work& work, const Appraisal& appraisal) {
-  Starving& starving = *work.starving;
-  if (const double distance = distance_of(work, appraisal); distance < starving.distance) {
-    starving.distance = distance;
-    starving.deadline = context_.now + kWithoutProgress;
+bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
+  StarvingTurn turn = *work.starving();
+  if (const double distance = distance_of(context_.cache, work, shortage);
+      distance < turn.distance) {
+    turn.distance = distance;
+    turn.deadline = context_.now + kWithoutProgress;
+    work.set_starving(turn);
   }
-  if (starving.deadline > context_.now) {
-    wake_at(work, starving.deadline);
+  if (turn.deadline > context_.now) {
+    wake_at(work, turn.deadline);
     return true;
   }
   reservations_.stop_starving(work);
@@ -100,46 +100,50 @@ void Starvation::elect() {
   }
   // Work whose turn ran out comes after all that has had none.
   std::vector<std::pair<std::pair<Time, SortKey>, Work*>> candidates;
-  for (EquivalenceClass* peers : backlog_.short_of_room()) {
-    Work* work = &peers->head();
+  for (const EquivalenceClass* peers : backlog_.short_of_room()) {
+    Work& work = peers->head();
     const bool outranks =
         starver == nullptr || (peers->key->priority > starver->peers->key->priority &&
-                               work->retry.starved_at == Time::min());
-    if (outranks && !work->reserved && has_waited(*work)) {
-      candidates.push_back({{work->retry.starved_at, peers->sort_key()}, work});
+                               work.retry.starved_at == Time::min());
+    if (outranks && work.reserved() == nullptr && has_waited(work)) {
+      candidates.push_back({{work.retry.starved_at, peers->sort_key()}, &work});
     }
   }
-  std::ranges::sort(candidates);
+  std::ranges::make_heap(candidates, std::greater{});
   const Slice slice{context_.cache};
-  for (const auto& [order, work] : candidates) {
-    if (never_fits(context_, *work->peers)) {
+  for (; !candidates.empty(); candidates.pop_back()) {
+    std::ranges::pop_heap(candidates, std::greater{});
+    Work& work = *candidates.back().second;
+    if (never_fits(context_.cache, *work.peers)) {
       if (slice.is_spent()) {
-        election_due_ = true;  // the lanes keep these judgements, so the next try gets further
+        election_due_ = true;  // the classes keep these judgements, so the next try gets further
         return;
       }
       continue;
     }
+    Ask ask = ask_of(work);
     // Nodes are not kept idle for work that could not use them for want of quota.
-    if (first_shortage(work->ask(work->first_members()))) {
+    if (!fits(decide(context_.cache, ask, Detail::Quota))) {
       continue;
     }
-    if (const auto assignments = nearest_nodes(context_.cache, *work)) {
+    ask.outlook = Outlook::Empty;
+    ask.any_part = false;
+    if (const Decision nearest = decide(context_.cache, ask, Detail::Assignments); fits(nearest)) {
       if (starver != nullptr) {
         reservations_.stop_starving(*starver);
       }
-      keep_nodes(*work, *assignments);
+      keep_nodes(work, std::get<Fits>(nearest).assignments);
       return;
     }
   }
 }
 
 void Starvation::keep_nodes(Work& work, const Assignments& assignments) {
-  reservations_.stop_starving(work);
-  reservations_.grant(work, assignments, ReservationKind::Starving);
-  work.starving =
-      Starving{.distance = distance_of(work, {}), .deadline = context_.now + kWithoutProgress};
+  reservations_.keep_nodes(work, assignments, {.deadline = context_.now + kWithoutProgress});
+  StarvingTurn turn = *work.starving();
+  turn.distance = distance_of(context_.cache, work, nullptr);
+  work.set_starving(std::move(turn));
   had_starver_ = true;
-  reservations_.reserve_quota_too(work);
   context_.note(work.title() + " has waited long, and room is now kept for it");
 }
 

@@ -1,20 +1,22 @@
 #pragma once
 
 #include "effects/reservations.hpp"
-#include "judge/appraisal.hpp"
 
 namespace muster {
 
-/// Small work may pass blocked work, but not for ever. The first work that has waited too long for
-/// nodes gets seats on the nearest ones, and the first at each queue's limit has quota kept for it.
+/// Keeps small work from passing blocked work for ever.
+///
+/// The first work that has waited too long for nodes gets reservations on the nodes that are
+/// nearest to fitting it. The first that has waited too long at each queue's limit has quota kept
+/// for it.
 class Starvation {
  public:
   Starvation(Context& context, Backlog& backlog, Reservations& reservations)
       : context_(context), backlog_(backlog), reservations_(reservations) {}
 
-  /// Call it whenever the head of a lane has been found blocked.
-  void consider(Work& work, const Appraisal& appraisal);
-  /// Call it when no lane is due, so that every verdict is known.
+  /// Call it whenever the oldest work of a class cannot start. `shortage` is null if it has quota.
+  void consider(Work& work, const QuotaShortage* shortage);
+  /// Call it when no class is due, so that every verdict is known.
   void elect();
   void advance();
   [[nodiscard]] Time next_due() const { return election_due_ ? Time::min() : timers_.next(); }
@@ -22,7 +24,7 @@ class Starvation {
  private:
   [[nodiscard]] bool has_waited(const Work& work) const;
   /// False if its time has run out, and it has made way for the next.
-  bool follow_progress(Work& work, const Appraisal& appraisal);
+  bool follow_progress(Work& work, const QuotaShortage* shortage);
   void keep_nodes(Work& work, const Assignments& assignments);
   void wake_at(const Work& work, Time when);
 

@@ -8,15 +8,13 @@
 namespace muster {
 namespace {
 
-/// With more freed nodes than this, a lane is simply planned again.
+/// With more freed nodes than this, a class is planned afresh.
 constexpr std::size_t kMostHints = 32;
 
-/// A bound that no pod with this request can beat, whoever it is.
-bool has_free_room(const NodeState& node, const Resources& request) {
-  constexpr RoomUses kTaken{RoomUse::NodeBound, RoomUse::Firm};
+/// False only if no pod with this request could fit, whatever its other rules.
+bool may_have_room(const Cache& cache, const NodeState& node, const Resources& request) {
   return std::ranges::all_of(request, [&](const Resources::Entry& asked) {
-    const auto& row = node.occupancy.ledger[asked.name];
-    return row.sum(kTaken) + asked.amount <= row[RoomUse::Allocatable];
+    return cache.free_room().at(node.slot, asked.name) >= asked.amount;
   });
 }
 
@@ -29,37 +27,25 @@ bool is_plainly_over(const EquivalenceClass& peers, const QueueState& level) {
 
 }  // namespace
 
-SortKey EquivalenceClass::sort_key_of(const Work& work) const {
-  const bool by_share = key->tier == SortKey::Tier::New;
-  return {.tier = key->tier,
-          .share = by_share ? share_of(work.account().queue) : Ratio{},
-          .negated_priority = -std::int64_t{key->priority},
-          .created = work.created,
-          .serial = work.serial};
-}
-
-Work& Backlog::make_work(const void* subject, Time created) {
-  auto& work = works_[subject];
+Work& Backlog::make_work(Task* task, Group* group) {
+  auto& work = works_[group != nullptr ? static_cast<const void*>(group) : task];
   if (!work) {
-    work = std::make_unique<Work>(
-        Work{.serial = ++serial_, .created = created, .since = context_.now});
+    work = std::make_unique<Work>(task, group, ++serial_, context_.now);
   }
   return *work;
 }
 
 Work& Backlog::work_of(Task& task) {
-  Work& work = make_work(&task, task.pod.created);
-  work.task = &task;
-  work.members = {&task};
-  work.needed = 1;
+  Work& work = make_work(&task, nullptr);
+  if (work.members.empty()) {
+    work.created = task.pod.created;
+    work.members = {&task};
+    work.needed = 1;
+  }
   return work;
 }
 
-Work& Backlog::work_of(Group& group) {
-  Work& work = make_work(&group, {});
-  work.group = &group;
-  return work;
-}
+Work& Backlog::work_of(Group& group) { return make_work(nullptr, &group); }
 
 Work* Backlog::find_work(const void* subject) const {
   const auto found = works_.find(subject);
@@ -91,40 +77,9 @@ void Backlog::erase(Work& work) {
   works_.erase(subject_of(work));
 }
 
-EquivalenceClass::Key Backlog::key_of(const Work& work) const {
-  const Members first = work.first_members();
-  EquivalenceClass::Key key{.account = work.account().key,
-                            .group = work.group != nullptr,
-                            .gated = work.gated(),
-                            .needed = work.needed};
-  if (work.owed_room || work.has(ReservationKind::Awaited)) {
-    key.tier = SortKey::Tier::OwedRoom;
-  } else if (work.stage == Stage::Finishing) {
-    key.tier = SortKey::Tier::Finishing;
-  }
-  key.priority = first.empty() ? 0 : first.front()->pod.priority;
-  for (const Task* member : first) {
-    key.priority = std::min(key.priority, member->pod.priority);
-    key.never_preempts |= member->pod.never_preempts;
-  }
-  const Group* group = work.any_group();
-  if (group != nullptr && (group->has_member_on_node() || group->admission != Admission::None)) {
-    key.within = group->full_name;
-  } else if (group != nullptr) {
-    key.floor = group->floor();
-  }
-  if (key.tier != SortKey::Tier::New || work.reserved || work.starving ||
-      work.retry.barred_at_epoch || work.retry.starved_at != Time::min()) {
-    key.solo = work.serial;
-  }
-  for (const Members& alike : group_by_shape(context_.cache, work.members)) {
-    key.shapes.emplace_back(shape_of(context_.cache, *alike.front()), alike.size());
-  }
-  return key;
-}
-
 void Backlog::join(Work& work) {
-  EquivalenceClass::Key key = key_of(work);
+  least_waiting_.reset();
+  EquivalenceClass::Key key = class_key_of(context_.cache, work);
   Time created = work.created;
   if (const Group* group = work.group) {
     created = group->object() != nullptr ? group->object()->created
@@ -163,6 +118,7 @@ void Backlog::leave(Work& work) {
     return;
   }
   numbered_at_.reset();
+  least_waiting_.reset();
   peers->works.erase(&work);
   if (peers->due) {
     due_.erase(*std::exchange(peers->due, std::nullopt));
@@ -177,9 +133,6 @@ void Backlog::leave(Work& work) {
     return;
   }
   unpark(*peers);
-  if (peers->sweep_position) {
-    sweep_.erase(*peers->sweep_position);
-  }
   classes_.erase(classes_.find(*peers->key));
 }
 
@@ -206,7 +159,7 @@ void Backlog::mark_all_due() {
 void Backlog::on_freed(std::span<NodeState* const> nodes) {
   for (const auto& [request, classes] : by_request_) {
     for (const NodeState* node : nodes) {
-      if (!has_free_room(*node, request)) {
+      if (!may_have_room(context_.cache, *node, request)) {
         continue;
       }
       for (EquivalenceClass* peers : classes) {
@@ -222,8 +175,9 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
   }
   const Overlay as_is{context_.cache};
   const auto fits = [&](const Task* sample) {
-    return !fit_on_any(
-        as_is, {.task = sample, .outlook = Outlook::Plan, .precedence = peers.precedence}, node);
+    return fit_on_any(as_is, *sample, node,
+                      {.outlook = Outlook::Plan, .precedence = peers.precedence})
+        .fits();
   };
   if (peers.hints->size() == kMostHints || peers.samples.empty()) {
     mark_due(peers);
@@ -249,7 +203,7 @@ void Backlog::on_relieved(const QueueState* queue) {
 }
 
 EquivalenceClass* Backlog::first_due() {
-  // Serving work raises its queue's share, so a lane's turn may have moved back since it was set.
+  // Serving work raises its queue's share, so a class may have moved back since it became due.
   while (!due_.empty()) {
     EquivalenceClass& peers = *due_.begin()->second;
     if (peers.samples.empty() && !peers.head().members.empty()) {
@@ -289,6 +243,12 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   if (peers.due) {
     due_.erase(*std::exchange(peers.due, std::nullopt));
   }
+  const auto never_fits = [](const std::optional<Refusal>& refusal) {
+    return refusal && refusal->rule == Rule::NeverFitsCluster;
+  };
+  if (never_fits(peers.verdict) != never_fits(verdict)) {
+    least_waiting_.reset();
+  }
   peers.verdict = std::move(verdict);
   peers.takes_turns |= peers.verdict.has_value();
   if (!peers.takes_turns) {
@@ -321,39 +281,6 @@ void Backlog::have_open_classes_take_turns() {
   }
 }
 
-void Backlog::start_sweep() {
-  std::vector<std::pair<SortKey, EquivalenceClass*>> order;
-  order.reserve(classes_.size());
-  for (auto& [key, peers] : classes_) {
-    order.emplace_back(peers.sort_key(), &peers);
-  }
-  std::ranges::sort(order, {}, [](const auto& entry) { return entry.first; });
-  for (const auto& [sort_key, peers] : order) {
-    peers->sweep_position = std::ssize(sweep_);
-    sweep_.emplace(*peers->sweep_position, peers);
-  }
-}
-
-void Backlog::sweep_first(EquivalenceClass& peers) {
-  if (peers.sweep_position) {
-    sweep_.erase(*peers.sweep_position);
-  }
-  // Ahead of the sweep proper, by priority and then by arrival.
-  constexpr std::int64_t kStep = std::int64_t{1} << 28;
-  constexpr std::int64_t kBelowEveryPriority = std::int64_t{1} << 32;
-  std::int64_t position = -(peers.key->priority + kBelowEveryPriority) * kStep;
-  const auto after = sweep_.lower_bound(position + kStep);
-  position = after == sweep_.begin() ? position : std::max(position, std::prev(after)->first + 1);
-  peers.sweep_position = position;
-  sweep_.emplace(position, &peers);
-}
-
-EquivalenceClass& Backlog::take_swept() {
-  EquivalenceClass& peers = *sweep_.extract(sweep_.begin()).mapped();
-  peers.sweep_position.reset();
-  return peers;
-}
-
 ResourcesByQueue Backlog::hopeless_requests() const {
   ResourcesByQueue requests;
   for (const EquivalenceClass* peers : hopeless_) {
@@ -367,8 +294,11 @@ ResourcesByQueue Backlog::hopeless_requests() const {
   return requests;
 }
 
-ResourcesByQueue Backlog::least_waiting() const {
-  ResourcesByQueue least;
+const ResourcesByQueue& Backlog::least_waiting() const {
+  if (least_waiting_) {
+    return *least_waiting_;
+  }
+  ResourcesByQueue& least = least_waiting_.emplace();
   for (const auto& [key, peers] : classes_) {
     const Work& work = peers.head();
     const QueueState* queue = work.account().queue;
@@ -391,8 +321,8 @@ ResourcesByQueue Backlog::least_waiting() const {
 std::int64_t Backlog::reservations_held() const {
   std::int64_t assignments = 0;
   for (const auto& [subject, work] : works_) {
-    if (work->reserved) {
-      assignments += std::ranges::count_if(work->reserved->tasks, [](const Task* task) {
+    if (work->reserved() != nullptr) {
+      assignments += std::ranges::count_if(work->reserved()->tasks, [](const Task* task) {
         return task->state != TaskState::Binding;
       });
     }

@@ -1,105 +1,202 @@
 #pragma once
 
+// Work is what waits for nodes: one pod, or a group that needs members placed. It is in one of
+// these states, and only the methods named on the arrows change that.
+//
+//     Blocked --queue--> Queued --block--> Blocked
+//     Queued --starve--> Starving --release--> Queued
+//     Queued, Starving --reserve--> Reserved --(bound)--> done
+//     Queued, Starving --await_victims--> AwaitingVictims --reserve--> Reserved
+//     Queued --hold_quota--> QuotaOnly --queue--> Queued
+//     AwaitingVictims, Reserved, Finishing --release--> Queued
+//     Reserved, Finishing, QuotaOnly --back_off--> BackingOff --end_back_off--> Queued
+//     Reserved --follow--> Finishing --(quorum bound)--> done
+//     any --roll_back--> RollingBack --back_off--> BackingOff, or --release--> Queued
+//
+// The preempt verb may also make a pod that is Blocked or BackingOff await victims.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <variant>
 #include <vector>
 
-#include "backlog/eligibility.hpp"
-#include "muster/policy/quota.hpp"
+#include "muster/policy/ask.hpp"
+#include "muster/policy/eligibility.hpp"
 
 namespace muster {
 
 struct EquivalenceClass;
 
-/// The seats that one piece of work holds.
+/// The reservations of one piece of work. All are of one kind.
 struct ReservationSet {
-  ReservationKind kind = ReservationKind::Ready;
   std::vector<Task*> tasks;
   Time granted;
   Time deadline = kNever;
-  /// Others were or will be displaced for it. Else a lone pod's seat only keeps its turn in line,
+  /// Pods were or will be evicted for it. Otherwise a lone pod's reservation only keeps its turn,
   /// and filter still offers it any node.
   bool displaced = false;
-  std::uint64_t round = 0;  ///< of evictions
+  std::uint64_t round = 0;  ///< the evictions that make its room; 0 for none
 };
 
-/// Work that has waited too long, and has room or quota kept for it.
+/// The time for which room or quota is kept for work that has waited too long.
+struct StarvingTurn {
+  double distance = 0;             ///< from fitting, at its nearest so far
+  Time deadline;                   ///< moves on whenever the distance shrinks
+  Symbol queue;                    ///< where its quota reservation starts
+  std::uint64_t quota_serial = 0;  ///< 0 if it has no quota reservation
+};
+
+namespace state {
+/// It has nothing to ask: something refuses it, too few of its pods exist, or it is being bound.
+struct Blocked {};
+/// It waits its turn in the backlog.
+struct Queued {};
+/// It still waits in the backlog. Quota that comes free is kept for it, and perhaps nodes too.
 struct Starving {
-  Symbol queue;                  ///< where its Keep starts
-  std::uint64_t kept_quota = 0;  ///< 0 if it has none
-  double distance = 0;           ///< from fitting, at its nearest so far
-  Time deadline;
+  StarvingTurn turn;
+  std::optional<ReservationSet> reserved;
 };
+/// Its room is reserved, and terminating pods still use it.
+struct AwaitingVictims {
+  ReservationSet reserved;
+};
+/// Its room is free and reserved, until kube-scheduler binds its pods.
+struct Reserved {
+  ReservationSet reserved;
+};
+/// As `Reserved`, for a group that is partly on nodes. Members with no reservation wait in the
+/// backlog.
+struct Finishing {
+  ReservationSet reserved;
+};
+/// A PodGroup that holds quota before its pods exist.
+struct QuotaOnly {};
+/// It left its reservation unused, and gets no other for a while.
+struct BackingOff {
+  Time until;
+};
+/// Its group could be bound only in part, and the bound members are being evicted.
+struct RollingBack {};
+}  // namespace state
 
-/// What has gone wrong for a piece of work since it last ran.
+/// What a piece of work remembers from its earlier tries.
 struct RetryState {
   int failures = 0;    ///< reservations that ran out
-  int lost_rooms = 0;  ///< room that was made for it, and taken by others
-  Time retry_at = Time::min();
-  Time starved_at = Time::min();           ///< when its last turn at starving ran out
-  std::unordered_set<std::string> absent;  ///< UIDs that missed the last hold
+  int lost_rooms = 0;  ///< times that room was made for it, and others took it
+  /// Room was made for it and then lost, so it goes first once.
+  bool owed_room = false;
+  Time starved_at = Time::min();           ///< when its last starving turn ran out
+  std::unordered_set<std::string> absent;  ///< UIDs of the members that missed the last hold
   std::string first_absent;
   /// It evicts nobody while the nodes and its pods are as they were then.
   std::optional<std::uint64_t> barred_at_epoch;
-  std::size_t fingerprint = 0;
+  std::size_t fingerprint = 0;    ///< of its pods, at its last failure
+  std::vector<Symbol> vetoed_on;  ///< see `EvictionHistory`
+  std::size_t rehearsed = 0;      ///< fingerprint of the victims that a dry run last announced
 };
 
-/// A group that needs members on nodes, or a pod that goes alone.
-struct Work {
-  Task* task = nullptr;
-  Group* group = nullptr;  ///< null for a pod, even one that is in a group
-  std::uint64_t serial = 0;
-  Time created;
-  Time since;  ///< when this process last saw it start to wait
+class Work {
+ public:
+  Work(Task* pod, Group* gang, std::uint64_t number, Time now)
+      : task(pod), group(gang), serial(number), since(now) {}
 
-  Stage stage = Stage::Open;
+  // What it is. `Intake` keeps these true to the cache.
+
+  Task* const task;    ///< null for a group
+  Group* const group;  ///< null for a pod, even one that is in a running group
+  const std::uint64_t serial;
+  Time created;
+  Time since;       ///< when this process last saw it start to wait
   Members members;  ///< its waiting pods, of which the first `needed` are tried first
   std::size_t needed = 0;
-  EquivalenceClass* peers = nullptr;  ///< null while it is not in line
-  std::optional<Refusal> obstacle;    ///< of one of its members
-  mutable std::size_t place = 0;
-
-  std::optional<ReservationSet> reserved;
-  std::optional<Starving> starving;
-
-  Time quota_until = kNever;  ///< for a group admitted before its pods existed
-  bool owed_room = false;     ///< room was made for it, so it goes first once
-
-  /// Where kube-scheduler would have preempted for this pod, when the verb last vetoed. Nothing can
-  /// make it ask again, so Muster's own loop takes over on these nodes.
-  std::vector<Symbol> vetoed_on;
-
+  std::optional<Refusal> obstacle;  ///< of one of its members
   RetryState retry;
-  std::size_t rehearsed = 0;  ///< fingerprint of the victims last announced in a dry run
+
+  EquivalenceClass* peers = nullptr;  ///< null while it is not in the backlog
+  mutable std::size_t place = 0;      ///< see `Backlog::number`
+
+  // Its state.
+
+  template <typename State>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<State>(state_);
+  }
+  /// Its room is free and reserved.
+  [[nodiscard]] bool is_ready() const { return is<state::Reserved>() || is<state::Finishing>(); }
+  [[nodiscard]] bool belongs_in_backlog() const;
+  [[nodiscard]] Stage stage() const { return stage_; }
+  /// Null if it has no reservation.
+  [[nodiscard]] const ReservationSet* reserved() const;
+  /// Null unless it is `Starving`.
+  [[nodiscard]] const StarvingTurn* starving() const;
+  [[nodiscard]] bool starves_for_nodes() const {
+    return is<state::Starving>() && reserved() != nullptr;
+  }
+  /// When its reservations, its back-off or its early quota end; `kNever` if it has none of these.
+  [[nodiscard]] Time deadline() const;
+  /// When the quota that it was given before its pods existed ends. That outlasts `QuotaOnly`.
+  [[nodiscard]] Time quota_until() const { return quota_until_; }
+  [[nodiscard]] Time backs_off_until() const;
+
+  // Transitions. `queue`, `block`, `follow` and `end_back_off` do nothing in other states.
+
+  void queue();
+  void block();
+  void starve(StarvingTurn turn, std::optional<ReservationSet> nodes = std::nullopt);
+  void await_victims(ReservationSet set);
+  void reserve(ReservationSet set);
+  /// Ends its reservations, its starving turn or its rollback.
+  void release();
+  void hold_quota(Time until);
+  void give_up_quota();
+  void back_off(Time until);
+  void end_back_off();
+  void roll_back();
+  /// Takes note of its group's stage.
+  void follow(Stage stage);
+
+  // Changes within a state.
+
+  void add_reserved(Task& member) { edit_reserved().tasks.push_back(&member); }
+  /// Forgets the tasks that no longer have a reservation, and returns whether there were any.
+  bool forget_unreserved();
+  void set_deadline(Time deadline) { edit_reserved().deadline = deadline; }
+  void set_round(std::uint64_t round) { edit_reserved().round = round; }
+  void set_starving(StarvingTurn turn) { std::get<state::Starving>(state_).turn = std::move(turn); }
+
+  // Reading.
 
   [[nodiscard]] const Group* any_group() const { return group != nullptr ? group : task->group; }
   [[nodiscard]] const Account& account() const {
     return group != nullptr ? *group->account() : *task->account;
   }
-  [[nodiscard]] bool has(ReservationKind kind) const { return reserved && reserved->kind == kind; }
-  /// Members of a group that has started go each alone, so the rest stay in line while some have
-  /// seats.
-  [[nodiscard]] bool takes_more_reservations() const {
-    return stage == Stage::Finishing && has(ReservationKind::Ready);
-  }
   [[nodiscard]] Members first_members() const {
     return {members.begin(), members.begin() + static_cast<std::ptrdiff_t>(needed)};
   }
-  [[nodiscard]] QuotaAsk ask(const Members& some) const;
-  /// Whether filter keeps its pods to their seats. A lone pod's mere turn is not firm.
+  /// Whether filter keeps its pods to their reserved nodes. It does not for a lone pod's mere turn.
   [[nodiscard]] bool has_firm_reservations() const;
   [[nodiscard]] bool is_barred_from_evicting(std::uint64_t nodes_epoch) const;
-  /// For `QuotaAsk::keep`.
+  /// For `QuotaAsk::seniority`.
   [[nodiscard]] std::uint64_t quota_seniority() const;
   [[nodiscard]] bool gated() const;
   /// `pod ns/name` or `group ns/name`
   [[nodiscard]] std::string title() const;
+
+ private:
+  ReservationSet& edit_reserved() { return *const_cast<ReservationSet*>(reserved()); }
+
+  std::variant<state::Blocked, state::Queued, state::Starving, state::AwaitingVictims,
+               state::Reserved, state::Finishing, state::QuotaOnly, state::BackingOff,
+               state::RollingBack>
+      state_;
+  Stage stage_ = Stage::Open;
+  Time quota_until_ = kNever;
 };
 
-/// The address of its group or task, by which `Line::find_work` finds it if it is still there.
+/// The address of its group or task. `Backlog::find_work` finds the work by it, if it still exists.
 inline const void* subject_of(const Work& work) {
   return work.group != nullptr ? static_cast<const void*>(work.group) : work.task;
 }

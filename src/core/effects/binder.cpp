@@ -1,6 +1,7 @@
 #include "effects/binder.hpp"
 
-#include "judge/node_choice.hpp"
+#include "judge/asks.hpp"
+#include "judge/rank_view.hpp"
 #include "judge/reasons.hpp"
 
 namespace muster {
@@ -13,7 +14,6 @@ constexpr Duration kBeforeFirstRead = 500ms;
 constexpr Duration kLongestBetweenReads = 30s;
 /// A Binding that worked shows in the watch long before this.
 constexpr Duration kBeforeDoubt = 30s;
-constexpr Duration kBetweenJudgements = 1s;
 
 }  // namespace
 
@@ -80,7 +80,7 @@ bool Binder::answer_repeat(CallId call, const Task& task, const BindRequest& req
 
 std::optional<Refusal> Binder::check(const Task& task, const std::string& node_name) const {
   const Cache& cache = context_.cache;
-  if (auto refusal = unplaceable(task)) {
+  if (auto refusal = needs_no_node(task)) {
     return refusal;
   }
   const NodeState* node = cache.find_node(node_name);
@@ -90,31 +90,27 @@ std::optional<Refusal> Binder::check(const Task& task, const std::string& node_n
   if (!task.traits.served) {
     return std::nullopt;
   }
-  const Permit permit = permit_for(context_, backlog_, task);
-  if (permit.refusal) {
-    return permit.refusal;
-  }
-  Overlay overlay = without(cache, {&task});
-  if (task.state == TaskState::Assumed && !task.reservation) {
-    overlay.claim(*node);  // filter has passed it, and plans made since then have seen it
-  }
-  const Asker asker{.task = &task, .precedence = permit.precedence};
-  const auto misfit = fit_on_offered(overlay, asker, *node);
-  return misfit ? std::optional{refusal_of(*misfit, overlay, asker, *node)} : std::nullopt;
+  Ask ask = ask_of_pod(context_, backlog_, task, {&node, 1});
+  ask.passed_for = task.state == TaskState::Assumed && !task.reservation ? node : nullptr;
+  const Decision decision = decide(cache, ask, Detail::EachNode);
+  const auto* lack = std::get_if<LacksRoom>(&decision);
+  return lack != nullptr ? refusal_of(lack->survey.misses.front().fit, node)
+                         : refusal_in(decision, ask);
 }
 
 void Binder::accept(CallId call, Task& task, NodeState& node) {
   Cache& cache = context_.cache;
   if (task.traits.served) {
     const bool ranked_first = task.state == TaskState::Assumed && task.node == &node;
-    decisions_[&task] = {.how = task.reservation ? "seat"
-                                : ranked_first   ? "ranked-first"
-                                                 : "scheduler-choice",
-                         .keys = view_of(rank_of(without(cache, {&task}), {.task = &task}, node))};
+    decisions_[&task] = {
+        .how = task.reservation ? "seat"
+               : ranked_first   ? "ranked-first"
+                                : "scheduler-choice",
+        .keys = view_of(rank_of(without(cache, {&task}), task, node, Outlook::Offered))};
   }
   if (Work* work = backlog_.owner_of(task);
       work != nullptr && task.reservation && !task.has_reservation(ReservationKind::Ready)) {
-    reservations_.drop(*work);  // it has found room without the seats that it waited for
+    reservations_.drop(*work);  // it has found room without the nodes that it waited for
   }
   cache.bind(task, node);
   if (task.traits.served && task.group != nullptr && stage_of(*task.group) == Stage::Quorum) {
@@ -179,9 +175,8 @@ void Binder::fail(const std::string& uid, const std::string& error) {
   reads_.cancel(uid);
   context_.warn("could not bind pod " + sent.pod.ns.str() + "/" + sent.pod.name + ": " + error);
   answer(sent.call, "muster: the Binding failed: " + error);
-  if (const auto launch = launch_failed_.find(cache.find_group(sent.pod.ns, sent.group));
-      launch != launch_failed_.end()) {
-    launch->second = true;
+  if (const Group* group = cache.find_group(sent.pod.ns, sent.group)) {
+    rollbacks_.note_failed_binding(*group);
   }
   if (const Task* task = cache.find_task(uid); task != nullptr && task->issued) {
     cache.release(cache.edit(*task));
@@ -239,10 +234,6 @@ void Binder::review(Task& task) {
 }
 
 void Binder::review(Group& group) {
-  if (group.run.running || !group.has_member_on_node()) {
-    launch_failed_.erase(&group);
-    launches_.cancel(&group);
-  }
   const Stage stage = group.counts.held == 0 ? Stage::Barred : stage_of(group);
   const bool complete = stage == Stage::Quorum && group.counts.held == missing_members(group);
   if (!complete && stage != Stage::Finishing) {
@@ -260,31 +251,7 @@ void Binder::review(Group& group) {
   }
   if (complete) {
     reservations_.renew(*backlog_.find(group));
-    launch_failed_[&group] = false;
-    launches_.set(&group, context_.now + hold_time(group, context_.settings()));
-  }
-}
-
-void Binder::judge_launch(Group& group) {
-  if (group.counts.issued > 0 || context_.stale) {
-    launches_.set(&group, context_.now + kBetweenJudgements);
-    return;
-  }
-  if (!launch_failed_.extract(&group).mapped() || context_.settings().evictions == Evictions::Off) {
-    return;
-  }
-  std::vector<Victim> victims;
-  for (const Task* task : group.tasks) {
-    if (task->state == TaskState::Bound && !task->evicting) {
-      victims.push_back({.task = task});
-    }
-  }
-  const EvictionReason reason{.cause = Cause::Rollback,
-                              .beneficiary = "group " + group.full_name.str()};
-  if (context_.settings().evictions == Evictions::DryRun) {
-    evictor_.rehearse(victims, reason);
-  } else if (!victims.empty()) {
-    evictor_.begin(victims, reason);
+    rollbacks_.note_launch(group);
   }
 }
 
@@ -292,8 +259,6 @@ void Binder::stand_down() {
   while (!held_by_call_.empty()) {
     refuse_held(*held_by_call_.begin()->second, "muster: this replica no longer leads");
   }
-  launch_failed_.clear();
-  launches_ = {};
 }
 
 void Binder::advance() {
@@ -302,9 +267,6 @@ void Binder::advance() {
     sent.reading = true;
     ++sent.reads;
     context_.actions.emplace_back(ReadPod{.pod = sent.pod});
-  }
-  while (const auto group = launches_.take_due(context_.now)) {
-    judge_launch(**group);
   }
 }
 

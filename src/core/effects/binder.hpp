@@ -4,19 +4,19 @@
 #include <string>
 #include <unordered_map>
 
-#include "effects/reservations.hpp"
+#include "effects/rollbacks.hpp"
 #include "muster/core/verbs.hpp"
 #include "muster/core/views.hpp"
 #include "timers.hpp"
 
 namespace muster {
 
-/// The bind verb, from its last check to the API server's answer: it holds a group's calls until
-/// the quorum is there, and rolls back a group that it could bind only in part.
+/// Answers the bind verb. It checks the pod once more, holds a group's calls until all of its
+/// quorum has called, sends the Bindings, and finds out what became of them.
 class Binder {
  public:
-  Binder(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
-      : context_(context), backlog_(backlog), reservations_(reservations), evictor_(evictor) {}
+  Binder(Context& context, Backlog& backlog, Reservations& reservations, Rollbacks& rollbacks)
+      : context_(context), backlog_(backlog), reservations_(reservations), rollbacks_(rollbacks) {}
 
   void bind(CallId call, const BindRequest& request, Mode mode);
   void abandon(CallId call);
@@ -29,7 +29,7 @@ class Binder {
   void review(Group& group);
   void stand_down();
   void advance();
-  [[nodiscard]] Time next_due() const { return std::min(reads_.next(), launches_.next()); }
+  [[nodiscard]] Time next_due() const { return reads_.next(); }
 
   [[nodiscard]] bool has_been_called() const { return called_; }
   [[nodiscard]] std::size_t held_calls() const { return held_.size(); }
@@ -56,20 +56,16 @@ class Binder {
   void issue(Task& task, CallId call);
   void fail(const std::string& uid, const std::string& error);
   void answer(std::optional<CallId>& call, std::string error);
-  void judge_launch(Group& group);
 
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
-  Evictor& evictor_;
+  Rollbacks& rollbacks_;
 
   std::unordered_map<const Task*, CallId> held_;
   std::unordered_map<CallId, Task*> held_by_call_;
   std::unordered_map<std::string, Sent> sent_;
   Timers<std::string> reads_;
-  /// Groups whose quorum's Bindings were sent together, and whether one of those has failed.
-  std::unordered_map<const Group*, bool> launch_failed_;
-  Timers<Group*> launches_;
   std::unordered_map<const Task*, DecisionView> decisions_;
   bool called_ = false;
   Time last_binding_;

@@ -10,44 +10,14 @@ using namespace std::chrono_literals;
 constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion that never comes
 constexpr Duration kFirstRetry = 500ms;
 constexpr Duration kLongestRetry = 5s;
-constexpr Duration kFirstPassOver = 2s;
-constexpr Duration kLongestPassOver = 2min;
-
-struct CauseText {
-  std::string_view name;
-  std::string_view rule;
-};
-
-CauseText text_of(Cause cause) {
-  switch (cause) {
-    case Cause::Reclaim:
-      return {"reclaim", "its queue takes back what this pod's queue has borrowed"};
-    case Cause::Priority:
-      return {"priority", "it has a higher priority"};
-    case Cause::Group:
-      return {"group", "it has a higher priority, and needs room for all its members"};
-    case Cause::Exclusive:
-      return {"exclusive", "it has a higher priority, and needs a node to itself"};
-    case Cause::Quota:
-      return {"quota", "it has a higher priority, and needs quota in the same queue"};
-    case Cause::Rollback:
-      return {"rollback", "its quorum could not be bound in time"};
-    case Cause::Count:
-      break;
-  }
-  return {};
-}
 
 std::string grounds(const EvictionReason& reason, bool with_job) {
-  const CauseText text = text_of(reason.cause);
-  return "for " + reason.beneficiary + " (" + std::string{text.name} +
-         "): " + std::string{text.rule} +
+  return "for " + reason.beneficiary + " (" + std::string{name_of(reason.cause)} +
+         "): " + std::string{grounds_of(reason.cause)} +
          (with_job ? "; this pod goes because its job is broken" : "");
 }
 
 }  // namespace
-
-std::string_view name_of(Cause cause) { return text_of(cause).name; }
 
 VictimView view_of(const Victim& victim) {
   const Task& task = *victim.task;
@@ -169,9 +139,7 @@ void Evictor::review(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
     return;
   }
-  eviction_refused_.erase(&task);
-  refusals_.erase(&task);
-  refusal_ends_.cancel(&task);
+  memory_.refused.forget(task);
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     return;
@@ -202,7 +170,7 @@ void Evictor::announce(const Round& round, Entry& entry) {
                                             .message = "Muster evicted this pod " + why});
   context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
   ++context_.evictions[name_of(round.reason.cause)];
-  cycles_.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
+  memory_.cycles.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
 }
 
 void Evictor::finished(const EvictPod& eviction, EvictionResult result,
@@ -242,15 +210,9 @@ void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
   if (result != EvictionResult::Accepted) {
     // If it is gone, the cache is behind, and the plan may be for nothing.
     context_.note("will not evict pod " + full_name(entry.task->pod) + " now: " + message);
-    note_refusal(*entry.task);
+    memory_.refused.note(*entry.task, context_.now);
     abandon(number);
   }
-}
-
-void Evictor::note_refusal(const Task& task) {
-  eviction_refused_.insert(&task);
-  refusal_ends_.set(&task,
-                    context_.now + back_off(kFirstPassOver, refusals_[&task]++, kLongestPassOver));
 }
 
 void Evictor::send(std::uint64_t number, Entry& entry) {
@@ -272,7 +234,7 @@ void Evictor::proceed(std::uint64_t number) {
     }
     if (entry.give_up_at <= context_.now) {
       if (entry.step == Step::Waiting) {
-        note_refusal(*entry.task);
+        memory_.refused.note(*entry.task, context_.now);
       }
       close(round, entry, Step::Spared);
       abandon(number);
@@ -295,11 +257,8 @@ void Evictor::proceed(std::uint64_t number) {
 }
 
 void Evictor::advance() {
-  context_.wakeups += cycles_.advance(context_.now) ? 1U : 0U;
-  while (const auto task = refusal_ends_.take_due(context_.now)) {
-    eviction_refused_.erase(*task);
-    ++context_.wakeups;
-  }
+  context_.wakeups += memory_.cycles.advance(context_.now) ? 1U : 0U;
+  context_.wakeups += memory_.refused.advance(context_.now) ? 1U : 0U;
   while (const auto number = retries_.take_due(context_.now)) {
     proceed(*number);
   }

@@ -5,20 +5,15 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "context.hpp"
-#include "effects/eviction_cycles.hpp"
+#include "judge/eviction_memory.hpp"
 #include "muster/core/views.hpp"
-#include "muster/policy/victim_set.hpp"
+#include "muster/policy/eviction_plan.hpp"
 #include "timers.hpp"
 
 namespace muster {
-
-enum class Cause : std::uint8_t { Reclaim, Priority, Group, Exclusive, Quota, Rollback, Count };
-
-std::string_view name_of(Cause cause);
 
 /// Why pods are evicted, and for whom.
 struct EvictionReason {
@@ -32,19 +27,19 @@ struct EvictionReason {
 
 VictimView view_of(const Victim& victim);
 
-/// Carries out one round of evictions for each plan: a dry run for every victim, then the chosen
-/// ones, then the rest of each job once it is seen to be broken.
+/// Carries out plans. The evictions of one plan are a *round*, which has three steps: a dry run for
+/// every victim, then the chosen victims, and then the rest of each job that is seen to be broken.
 class Evictor {
  public:
-  explicit Evictor(Context& context) : context_(context) {}
+  Evictor(Context& context, EvictionMemory& memory) : context_(context), memory_(memory) {}
 
-  /// Dooms the victims, and returns the round's number.
+  /// Marks the victims as being evicted, and returns the round's number.
   std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
   /// Records what would happen, for `--evictions dry-run`.
   void rehearse(const std::vector<Victim>& victims, const EvictionReason& reason);
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
-  /// For a cache that has gone stale: no round may start on what it showed.
+  /// Call it when the cache goes stale. No round may start on what a stale cache showed.
   void abandon_all();
   /// For a standby, which evicts nobody more.
   void forget_all();
@@ -53,15 +48,11 @@ class Evictor {
   void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
   void advance();
   [[nodiscard]] Time next_due() const {
-    return std::min({retries_.next(), refusal_ends_.next(), cycles_.next_due()});
+    return std::min({retries_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
   }
 
   /// Rounds that could not be carried out since the last call.
   std::vector<std::uint64_t> take_abandoned() { return std::exchange(abandoned_, {}); }
-  [[nodiscard]] const std::unordered_set<const Task*>& eviction_refused() const {
-    return eviction_refused_;
-  }
-  [[nodiscard]] const EvictionCycles& cycles() const { return cycles_; }
   [[nodiscard]] bool is_evicting(const Task& task) const { return round_of_.contains(&task); }
   /// Whether `cancel` would spare anyone.
   [[nodiscard]] bool may_spare(std::uint64_t number) const;
@@ -107,20 +98,15 @@ class Evictor {
   void close(Round& round, Entry& entry, Step step);
   void abandon(std::uint64_t number);
   void announce(const Round& round, Entry& entry);
-  void note_refusal(const Task& task);
   [[nodiscard]] static bool is_committed(const Round& round, const Entry& entry);
 
   Context& context_;
+  EvictionMemory& memory_;
   std::map<std::uint64_t, Round> rounds_;
   std::unordered_map<const Task*, Position> round_of_;
   Timers<std::uint64_t> retries_;
   std::vector<std::uint64_t> abandoned_;
   std::uint64_t last_round_ = 0;
-
-  std::unordered_set<const Task*> eviction_refused_;
-  std::unordered_map<const Task*, int> refusals_;
-  Timers<const Task*> refusal_ends_;
-  EvictionCycles cycles_;
 };
 
 }  // namespace muster

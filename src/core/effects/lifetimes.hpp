@@ -7,8 +7,8 @@
 
 namespace muster {
 
-/// Ends what nothing else would: claims that no bind follows, pods that the watch never shows, and
-/// the hope that a terminating pod will soon be gone.
+/// Puts a time limit on three waits: for the bind call after filter has passed a pod, for the watch
+/// to show a pod that a verb told of, and for a terminating pod to go.
 class Lifetimes {
  public:
   explicit Lifetimes(Context& context) : context_(context) {}

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "judge/asks.hpp"
+
 namespace muster {
 namespace {
 
 using namespace std::chrono_literals;
 
+/// How long a lone pod's turn lasts.
 constexpr Duration kTurn = 5s;
-/// For a pod that displaced others; and for a turn, while kube-scheduler is busy with other seats.
+/// For a pod that others were evicted for; and for a turn, while kube-scheduler is busy with
+/// others.
 constexpr Duration kLongestLoneReservation = 60s;
 constexpr Duration kBusyWithin = 1s;
 constexpr Duration kFirstBackOff = 5s;
@@ -19,42 +23,67 @@ constexpr int kMostLostRooms = 3;
 
 }  // namespace
 
-void Reservations::grant(Work& work, const Assignments& assignments, ReservationKind kind) {
+ReservationSet Reservations::grant(Work& work, const Assignments& assignments,
+                                   ReservationKind kind) {
   Cache& cache = context_.cache;
-  ReservationSet next{.kind = kind, .granted = context_.now};
-  next.displaced = kind == ReservationKind::Awaited || work.owed_room ||
-                   (work.reserved && work.reserved->displaced);
-  free_reservations(work);
+  const bool starving = kind == ReservationKind::Starving;
+  const bool displaced = kind == ReservationKind::Awaited || work.retry.owed_room ||
+                         (work.reserved() != nullptr && work.reserved()->displaced);
+  ReservationSet set{.granted = context_.now, .displaced = displaced && !starving};
+  release(work);
   for (const Assignment& assignment : assignments) {
     Task& task = cache.edit(*assignment.task);
     if (task.state == TaskState::Assumed && kind != ReservationKind::Ready) {
       cache.release(task);
     }
     cache.reserve(task, cache.edit(*assignment.node), kind);
-    next.tasks.push_back(&task);
+    set.tasks.push_back(&task);
   }
-  if (kind == ReservationKind::Starving) {
-    next.displaced = false;
-    room_starver_ = &work;
-  } else {
-    drop_quota_reservation(work);
-    work.starving.reset();
-    work.owed_room = false;
-    work.vetoed_on.clear();
+  if (starving) {
+    return set;
   }
-  if (kind == ReservationKind::Ready) {
-    const Duration lone = next.displaced ? kLongestLoneReservation : kTurn;
-    next.deadline =
-        context_.now + (work.group != nullptr ? hold_time(*work.group, context_.settings()) : lone);
-  }
-  if (Group* group = work.group; group != nullptr && kind != ReservationKind::Starving) {
+  work.retry.owed_room = false;
+  work.retry.vetoed_on.clear();
+  if (Group* group = work.group) {
     const bool holds = kind == ReservationKind::Ready || group->admission == Admission::Admitted ||
                        group->has_member_on_node();
     cache.set_admission(*group, holds ? Admission::Admitted : Admission::Awaited);
-    work.quota_until = kNever;
   }
-  work.reserved = std::move(next);
+  return set;
+}
+
+void Reservations::reserve(Work& work, const Assignments& assignments) {
+  ReservationSet set = grant(work, assignments, ReservationKind::Ready);
+  const Duration lone = set.displaced ? kLongestLoneReservation : kTurn;
+  set.deadline =
+      context_.now + (work.group != nullptr ? hold_time(*work.group, context_.settings()) : lone);
+  work.reserve(std::move(set));
   schedule(work);
+}
+
+void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReason reason) {
+  if (!plan.victims.empty() && context_.settings().evictions == Evictions::DryRun) {
+    Members victims(plan.victims.size());
+    std::ranges::transform(plan.victims, victims.begin(), &Victim::task);
+    if (std::exchange(work.retry.rehearsed, fingerprint_of(victims)) != fingerprint_of(victims)) {
+      evictor_.rehearse(plan.victims, reason);
+    }
+    return;
+  }
+  work.await_victims(grant(work, plan.assignments, ReservationKind::Awaited));
+  schedule(work);
+  if (!plan.victims.empty()) {
+    reason.job = plan.assignments.front().task->traits.job;
+    work.set_round(evictor_.begin(plan.victims, std::move(reason)));
+    by_round_[work.reserved()->round] = &work;
+  }
+}
+
+void Reservations::keep_nodes(Work& work, const Assignments& assignments,
+                              const StarvingTurn& turn) {
+  work.starve(turn, grant(work, assignments, ReservationKind::Starving));
+  room_starver_ = &work;
+  reserve_quota_too(work);
 }
 
 void Reservations::extend(Work& work, const Assignments& assignments) {
@@ -62,64 +91,79 @@ void Reservations::extend(Work& work, const Assignments& assignments) {
   for (const Assignment& assignment : assignments) {
     Task& task = cache.edit(*assignment.task);
     cache.reserve(task, cache.edit(*assignment.node), ReservationKind::Ready);
-    work.reserved->tasks.push_back(&task);
+    work.add_reserved(task);
   }
   renew(work);
 }
 
-void Reservations::free_reservations(Work& work) {
-  const std::optional<ReservationSet> reserved = std::exchange(work.reserved, std::nullopt);
-  if (!reserved) {
+/// Ends the state that holds reservations or kept quota, if the work is in one.
+void Reservations::release(Work& work) {
+  const ReservationSet* set = work.reserved();
+  if (set == nullptr && !work.is<state::Starving>()) {
     return;
   }
-  evictor_.cancel(reserved->round);
-  by_round_.erase(reserved->round);
+  drop_quota_reservation(work);
+  if (set != nullptr) {
+    evictor_.cancel(set->round);
+    by_round_.erase(set->round);
+    for (Task* task : set->tasks) {
+      context_.cache.unreserve(*task);
+    }
+    // Room that was not free yet was kept from others in ways that the cache does not report.
+    context_.wakeups += work.is_ready() ? 0U : 1U;
+  }
   room_starver_ = room_starver_ == &work ? nullptr : room_starver_;
-  for (Task* task : reserved->tasks) {
-    context_.cache.unreserve(*task);
-  }
-  if (reserved->kind != ReservationKind::Ready) {
-    // These kept room from others in ways that a seat on the same node would not.
-    ++context_.wakeups;
-  }
+  work.release();
   touch(work);
 }
 
 void Reservations::drop(Work& work) {
-  if (work.has(ReservationKind::Starving)) {
-    stop_starving(work);
-  }
-  if (!work.reserved) {
+  if (work.reserved() == nullptr) {
     return;
   }
   Cache& cache = context_.cache;
-  if (work.group != nullptr && work.group->standing() == 0) {
-    // Without its seat, a member of a group that has not started may hold nothing.
-    for (Task* task : work.reserved->tasks) {
+  Group* admitted = work.is<state::Starving>() ? nullptr : work.group;
+  if (admitted != nullptr && admitted->standing() == 0) {
+    // Without its reservation, a member of a group that has not started may hold nothing.
+    for (Task* task : work.reserved()->tasks) {
       if (task->state == TaskState::Assumed && !task->gone) {
         cache.release(*task);
       }
     }
   }
-  free_reservations(work);
-  if (work.group != nullptr) {
-    cache.set_admission(*work.group, Admission::None);
+  release(work);
+  if (admitted != nullptr) {
+    cache.set_admission(*admitted, Admission::None);
   }
   schedule(work);
 }
 
 void Reservations::revoke(Work& work) {
-  work.owed_room = work.reserved && work.reserved->displaced;
+  work.retry.owed_room = work.reserved() != nullptr && work.reserved()->displaced;
   drop(work);
 }
 
 void Reservations::withdraw(Work& work) {
   drop(work);
   stop_starving(work);
-  work.quota_until = kNever;
+  work.give_up_quota();
   if (work.group != nullptr) {
     context_.cache.set_admission(*work.group, Admission::None);
   }
+}
+
+void Reservations::stop_starving(Work& work) {
+  if (work.is<state::Starving>()) {
+    release(work);
+  }
+}
+
+void Reservations::back_off(Work& work) {
+  drop(work);
+  work.since =
+      context_.now + muster::back_off(kFirstBackOff, work.retry.failures++, kLongestBackOff);
+  work.back_off(work.since);
+  schedule(work);
 }
 
 void Reservations::forget(Work& work) {
@@ -131,60 +175,49 @@ void Reservations::forget(Work& work) {
 void Reservations::admit_without_pods(Work& work) {
   stop_starving(work);
   context_.cache.set_admission(*work.group, Admission::Admitted);
-  work.quota_until = context_.now + kQuotaWithoutPods;
+  work.hold_quota(context_.now + kQuotaWithoutPods);
   schedule(work);
 }
 
 void Reservations::renew(Work& work) {
-  if (work.has(ReservationKind::Ready)) {
-    work.reserved->deadline = context_.now + hold_time(*work.group, context_.settings());
+  if (work.is_ready()) {
+    work.set_deadline(context_.now + hold_time(*work.group, context_.settings()));
     schedule(work);
   }
 }
 
-void Reservations::reserve_quota(Work& work, const QueueState& top, const QuotaAsk& ask) {
+void Reservations::reserve_quota(Work& work, const QueueState& top) {
   drop_quota_reservation(work);
-  work.starving->queue = ask.queue->name();
-  work.starving->kept_quota = ++last_quota_reservation_;
-  context_.cache.reserve_quota(ask.queue->name(), top,
-                               {.serial = last_quota_reservation_,
-                                .priority = ask.priority,
-                                .amount = ask.extra[Horizon::Now]});
+  const QuotaAsk quota = ask_of(work).quota;
+  StarvingTurn turn = *work.starving();
+  turn.queue = quota.queue->name();
+  turn.quota_serial = ++last_quota_reservation_;
+  context_.cache.reserve_quota(turn.queue, top,
+                               {.serial = turn.quota_serial,
+                                .priority = quota.priority,
+                                .amount = quota.extra[Horizon::Now]});
+  work.set_starving(std::move(turn));
   touch(work);
 }
 
 void Reservations::reserve_quota_too(Work& work) {
-  const QueueState* top = work.has(ReservationKind::Starving) ? work.account().queue : nullptr;
+  const QueueState* top = work.starves_for_nodes() ? work.account().queue : nullptr;
   while (top != nullptr && !top->parent->is_cluster()) {
     top = top->parent;
   }
   if (top != nullptr) {
-    reserve_quota(work, *top, work.ask(work.first_members()));
+    reserve_quota(work, *top);
   }
 }
 
 void Reservations::drop_quota_reservation(Work& work) {
-  if (work.starving && work.starving->kept_quota != 0) {
-    context_.cache.drop_quota_reservation(work.starving->queue,
-                                          std::exchange(work.starving->kept_quota, 0));
-    backlog_.on_relieved(context_.cache.queues().find(work.starving->queue));
+  if (work.starving() == nullptr || work.starving()->quota_serial == 0) {
+    return;
   }
-}
-
-void Reservations::stop_starving(Work& work) {
-  if (work.has(ReservationKind::Starving)) {
-    free_reservations(work);
-  }
-  if (work.starving) {
-    drop_quota_reservation(work);
-    work.starving.reset();
-    touch(work);
-  }
-}
-
-void Reservations::set_round(Work& work, std::uint64_t round) {
-  work.reserved->round = round;
-  by_round_[round] = &work;
+  StarvingTurn turn = *work.starving();
+  context_.cache.drop_quota_reservation(turn.queue, std::exchange(turn.quota_serial, 0));
+  backlog_.on_relieved(context_.cache.queues().find(turn.queue));
+  work.set_starving(std::move(turn));
 }
 
 void Reservations::on_abandoned(std::uint64_t round) {
@@ -193,12 +226,13 @@ void Reservations::on_abandoned(std::uint64_t round) {
   }
 }
 
-bool Reservations::is_good(const Task& task) const {
-  const Outlook outlook = task.reservation->kind == ReservationKind::Ready     ? Outlook::Offered
-                          : task.reservation->kind == ReservationKind::Awaited ? Outlook::Later
-                                                                               : Outlook::Empty;
-  return !fit_on_any(without(context_.cache, {&task}), {.task = &task, .outlook = outlook},
-                     *task.reservation->node);
+bool Reservations::still_fits(const Task& task) const {
+  const Outlook outlook = task.has_reservation(ReservationKind::Ready)     ? Outlook::Offered
+                          : task.has_reservation(ReservationKind::Awaited) ? Outlook::Later
+                                                                           : Outlook::Empty;
+  return fit_on_any(without(context_.cache, {&task}), task, *task.reservation->node,
+                    {.outlook = outlook})
+      .fits();
 }
 
 void Reservations::check_reservations(const NodeState& node) {
@@ -212,11 +246,11 @@ void Reservations::check_reservations(const NodeState& node) {
   std::ranges::stable_partition(
       tasks, [](const Task* task) { return !task->has_reservation(ReservationKind::Ready); });
   for (const Task* task : tasks) {
-    if (!task->reservation || is_good(*task)) {
+    if (!task->reservation || still_fits(*task)) {
       continue;
     }
     Work& work = *backlog_.owner_of(*task);
-    if (work.reserved->displaced && node.present && ++work.retry.lost_rooms >= kMostLostRooms) {
+    if (work.reserved()->displaced && node.present && ++work.retry.lost_rooms >= kMostLostRooms) {
       work.retry.barred_at_epoch = context_.nodes_epoch;
       work.retry.fingerprint = fingerprint_of(work.members);
     }
@@ -225,70 +259,75 @@ void Reservations::check_reservations(const NodeState& node) {
 }
 
 void Reservations::check_quota(Work& work) {
-  if (!work.reserved || work.has(ReservationKind::Starving)) {
+  if (work.reserved() == nullptr || work.is<state::Starving>()) {
     return;
   }
-  Members tasks{work.reserved->tasks.begin(), work.reserved->tasks.end()};
+  Members tasks{work.reserved()->tasks.begin(), work.reserved()->tasks.end()};
   std::erase_if(tasks, [](const Task* task) { return !task->reservation || task->issued; });
-  const Horizon horizon = work.has(ReservationKind::Ready) ? Horizon::Now : Horizon::Later;
-  if (!tasks.empty() && first_shortage(work.ask(tasks), {.horizon = horizon})) {
+  Ask ask = ask_of(work, tasks);
+  ask.outlook = work.is_ready() ? Outlook::Plan : Outlook::Later;
+  if (!tasks.empty() && shortage_in(decide(context_.cache, ask, Detail::Quota)) != nullptr) {
     revoke(work);
   }
 }
 
+/// Its pods did not all come to bind in time.
 void Reservations::lapse(Work& work) {
-  work.retry.absent.clear();
-  work.retry.first_absent.clear();
+  RetryState& retry = work.retry;
+  retry.absent.clear();
+  retry.first_absent.clear();
   Members waiting = work.members;
-  for (const Task* task : work.reserved->tasks) {
-    if (work.takes_more_reservations() && task->waiting()) {
+  for (const Task* task : work.reserved()->tasks) {
+    if (work.is<state::Finishing>() && task->waiting()) {
       waiting.push_back(task);
     }
     if (task->state != TaskState::Binding) {
-      work.retry.absent.insert(task->pod.uid);
-      work.retry.first_absent =
-          work.retry.first_absent.empty() ? "pod " + task->pod.name : work.retry.first_absent;
+      retry.absent.insert(task->pod.uid);
+      retry.first_absent =
+          retry.first_absent.empty() ? "pod " + task->pod.name : retry.first_absent;
     }
   }
-  if (work.group != nullptr || work.reserved->displaced) {
-    work.retry.barred_at_epoch = context_.nodes_epoch;
+  if (work.has_firm_reservations()) {
+    retry.barred_at_epoch = context_.nodes_epoch;
     context_.note(work.title() + " was not bound in time, and its seats are freed");
   }
-  work.retry.fingerprint = fingerprint_of(waiting);
-  work.retry.retry_at =
-      context_.now + back_off(kFirstBackOff, work.retry.failures++, kLongestBackOff);
-  work.since = work.retry.retry_at;
-  drop(work);
+  retry.fingerprint = fingerprint_of(waiting);
+  back_off(work);
+}
+
+void Reservations::on_deadline(Work& work) {
+  const Time now = context_.now;
+  if (const ReservationSet* set = work.reserved(); set != nullptr && set->deadline <= now) {
+    const bool queued_behind_others = work.task != nullptr && last_arrival_ + kBusyWithin > now &&
+                                      now < set->granted + kLongestLoneReservation;
+    // Bindings that have been sent get their answer first.
+    if (queued_behind_others || std::ranges::all_of(set->tasks, &Task::issued)) {
+      work.set_deadline(now + kBusyWithin);
+    } else {
+      lapse(work);
+    }
+  }
+  if (work.backs_off_until() <= now) {
+    work.end_back_off();
+  }
+  if (work.quota_until() <= now) {
+    withdraw(work);
+    if (work.members.empty()) {
+      work.back_off(now + kQuotaWithoutPods);
+    }
+  }
 }
 
 void Reservations::advance() {
-  const Time now = context_.now;
-  while (const auto due = timers_.take_due(now)) {
-    Work& work = **due;
-    if (work.reserved && work.reserved->deadline <= now) {
-      ReservationSet& reserved = *work.reserved;
-      const bool queued_behind_others = work.task != nullptr && last_arrival_ + kBusyWithin > now &&
-                                        now < reserved.granted + kLongestLoneReservation;
-      // Bindings that have been sent get their answer first.
-      if (queued_behind_others || std::ranges::all_of(reserved.tasks, &Task::issued)) {
-        reserved.deadline = now + kBusyWithin;
-      } else {
-        lapse(work);
-      }
-    }
-    if (work.quota_until <= now) {
-      withdraw(work);
-      work.retry.retry_at = work.members.empty() ? now + kQuotaWithoutPods : work.retry.retry_at;
-    }
-    touch(work);
-    schedule(work);
+  while (const auto work = timers_.take_due(context_.now)) {
+    on_deadline(**work);
+    touch(**work);
+    schedule(**work);
   }
 }
 
 void Reservations::schedule(Work& work) {
-  const Time next = std::min({work.reserved ? work.reserved->deadline : kNever, work.quota_until,
-                              work.retry.retry_at > context_.now ? work.retry.retry_at : kNever});
-  next == kNever ? timers_.cancel(&work) : timers_.set(&work, next);
+  work.deadline() == kNever ? timers_.cancel(&work) : timers_.set(&work, work.deadline());
 }
 
 void Reservations::touch(Work& work) {

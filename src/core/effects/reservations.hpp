@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 
 #include "backlog/backlog.hpp"
 #include "effects/evictor.hpp"
@@ -9,53 +10,67 @@
 
 namespace muster {
 
-/// Gives seats to work and takes them back: when they stop being good, or time runs out.
+/// Reserves nodes and quota for work, and takes them back when they no longer fit or time runs out.
+/// It changes the cache and the work's state together, so the two always agree.
 class Reservations {
  public:
   Reservations(Context& context, Backlog& backlog, Evictor& evictor)
       : context_(context), backlog_(backlog), evictor_(evictor) {}
 
-  /// Replaces whatever seats the work had.
-  void grant(Work& work, const Assignments& assignments, ReservationKind kind);
-  /// Adds to the seats of a group that `takes_more_seats`.
-  void extend(Work& work, const Assignments& assignments);
-  void drop(Work& work);
-  /// Drops seats that were spoiled through no fault of the work. It is planned again at once.
-  void revoke(Work& work);
-  /// Frees its seats and its quota, as work that is gone or may not be placed.
-  void withdraw(Work& work);
-  void admit_without_pods(Work& work);
-  /// Gives a group whose Bindings have been sent the full time again, to retry any that fail.
-  void renew(Work& work);
-  void reserve_quota(Work& work, const QueueState& top, const QuotaAsk& ask);
-  /// Work that starves for nodes must still have quota when they are free.
+  // Granting. Each of the first three replaces whatever the work had.
+
+  void reserve(Work& work, const Assignments& assignments);
+  /// Reserves the plan's room, and then starts its evictions. With `--evictions dry-run` it only
+  /// records whom it would evict.
+  void make_room(Work& work, const EvictionPlan& plan, EvictionReason reason);
+  /// Keeps room that comes free on these nodes for starving work, and keeps its quota too.
+  void keep_nodes(Work& work, const Assignments& assignments, const StarvingTurn& turn);
+  /// Keeps quota that comes free for starving work, in its queue and each one above, up to `top`.
+  void reserve_quota(Work& work, const QueueState& top);
+  /// The same at every level, if it starves for nodes. It must still have quota when they are free.
   void reserve_quota_too(Work& work);
-  /// Frees the seats and quota that were kept because it had waited long.
+  /// Reserves for more members of a group that is `Finishing`.
+  void extend(Work& work, const Assignments& assignments);
+  void admit_without_pods(Work& work);
+  /// Gives a group whose Bindings have been sent its full time again, to retry any that fail.
+  void renew(Work& work);
+
+  // Taking back.
+
+  /// Frees its reservations.
+  void drop(Work& work);
+  /// The same, where the work is not at fault. If pods were evicted for it, it goes first next
+  /// time.
+  void revoke(Work& work);
+  /// Frees its reservations and its quota, because it is gone or may not be placed.
+  void withdraw(Work& work);
   void stop_starving(Work& work);
+  /// Keeps it out of the backlog for a time that doubles with each failure.
+  void back_off(Work& work);
+  void forget(Work& work);
+
+  /// Revokes the reservations on this node that no longer fit.
+  void check_reservations(const NodeState& node);
+  /// Revokes the work's reservations if its queue no longer has room for them.
+  void check_quota(Work& work);
+  void on_abandoned(std::uint64_t round);
+  /// A pod with a reservation has reached filter, so kube-scheduler is working through them.
+  void note_arrival() { last_arrival_ = context_.now; }
   /// Has the work reviewed again.
   void touch(Work& work);
 
-  /// Revokes the seats on this node that it can no longer honour.
-  void check_reservations(const NodeState& node);
-  /// Revokes the reservation if its queue no longer has room for it.
-  void check_quota(Work& work);
-  void on_abandoned(std::uint64_t round);
-  /// A seated pod has reached filter, so kube-scheduler is working through them.
-  void note_arrival() { last_arrival_ = context_.now; }
-  void set_round(Work& work, std::uint64_t round);
-  void forget(Work& work);
-
   void advance();
   [[nodiscard]] Time next_due() const { return timers_.next(); }
-  [[nodiscard]] const Work* room_starver() const { return room_starver_; }
-  Work* room_starver() { return room_starver_; }
+  [[nodiscard]] Work* room_starver() const { return room_starver_; }
 
  private:
-  void free_reservations(Work& work);
+  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind);
+  void release(Work& work);
+  void on_deadline(Work& work);
   void lapse(Work& work);
   void drop_quota_reservation(Work& work);
   void schedule(Work& work);
-  [[nodiscard]] bool is_good(const Task& task) const;
+  [[nodiscard]] bool still_fits(const Task& task) const;
 
   Context& context_;
   Backlog& backlog_;

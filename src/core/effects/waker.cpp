@@ -101,10 +101,11 @@ Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) con
   if (waiter.nominated && !pod.nominated_node.empty()) {
     return {.write = Write::ClearNomination};
   }
-  // Work that backs off gets no seat, but a pod that goes alone may be placed without one.
+  // Work that backs off gets no reservation, but a pod that goes alone may be placed without one.
   const Work* work = backlog_.owner_of(task);
-  const bool alone = work != nullptr && (work->task != nullptr || work->stage == Stage::Finishing);
-  return alone && waiter.refused && work->retry.retry_at > context_.now
+  const bool alone =
+      work != nullptr && (work->task != nullptr || work->stage() == Stage::Finishing);
+  return alone && waiter.refused && work->is<state::BackingOff>()
              ? PendingPatch{.write = Write::Retry}
              : PendingPatch{};
 }
@@ -149,7 +150,7 @@ void Waker::wake(const Task& task, const Symbol& node) {
 bool Waker::does_better_unnominated(const Task& task) const {
   const Work& work = *backlog_.owner_of(task);
   if (work.group != nullptr) {
-    // Nominations keep members off each other's seats, which may be why the last hold failed.
+    // Nominations keep members off each other's nodes, which may be why the last hold failed.
     return work.retry.failures > 0;
   }
   // A nominated pod is tried on that node alone, which would override its preferences.

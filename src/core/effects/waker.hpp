@@ -9,9 +9,11 @@
 
 namespace muster {
 
-/// kube-scheduler cannot see Muster's state, so this writes it to waiting pods: it wakes those
-/// whose refusal no longer holds, sets and clears nominations, opens gates, and says why pods wait.
-/// It repeats each write, backing off, until the write has had its effect.
+/// kube-scheduler cannot see Muster's state, so this writes it to waiting pods.
+///
+/// It *wakes* a pod whose refusal no longer holds: it patches the pod, which makes kube-scheduler
+/// try it again. It also sets and clears nominated nodes, removes gates, and records why pods wait.
+/// It repeats each write, backing off, until the watch shows its effect.
 class Waker {
  public:
   Waker(Context& context, Backlog& backlog) : context_(context), backlog_(backlog) {}
@@ -46,8 +48,8 @@ class Waker {
     int attempts = 0;
     Time last_write = Time::min();
     Time since;
-    std::string told;       ///< by filter
-    std::string explained;  ///< by an Event
+    std::string told;       ///< the last reason that filter gave
+    std::string explained;  ///< the last reason that an Event gave
     std::list<Task*>::iterator in_rotation;
   };
 

@@ -2,16 +2,16 @@
 
 namespace muster {
 
-std::optional<Refusal> known_reason(const Context& context, const Work& work) {
+std::optional<Refusal> known_reason(const Work& work) {
   std::optional<Refusal> reason = work.obstacle;
-  if (reason || work.has(ReservationKind::Ready)) {
+  if (reason || work.is_ready()) {
     return reason;
   }
-  if (work.has(ReservationKind::Awaited)) {
+  if (work.is<state::AwaitingVictims>()) {
     reason = Refusal{.rule = Rule::AwaitingVictims};
   } else if (work.peers != nullptr && (work.peers->verdict || work.group != nullptr)) {
     reason = work.peers->verdict.value_or(Refusal{.rule = Rule::InLine});
-  } else if (work.group != nullptr && work.needed > 0 && work.retry.retry_at > context.now) {
+  } else if (work.group != nullptr && work.needed > 0 && work.is<state::BackingOff>()) {
     reason = Refusal{.rule = Rule::GroupBackOff, .detail = work.retry.first_absent};
   } else if (work.group != nullptr) {
     reason = obstacle_of(*work.group);
@@ -31,10 +31,10 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
   std::optional<Refusal> reason = obstacle_of(context.cache, task);
   const Work* work = backlog.owner_of(task);
   if (!reason && work != nullptr) {
-    reason = known_reason(context, *work);
+    reason = known_reason(*work);
   }
   if (!reason && group != nullptr && stage_of(*group) == Stage::Quorum) {
-    const bool extra = work != nullptr && work->has(ReservationKind::Ready);
+    const bool extra = work != nullptr && work->is_ready();
     reason = Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine,
                      .limit = *group->min_member()};
   }

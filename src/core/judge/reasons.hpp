@@ -6,8 +6,9 @@
 
 namespace muster {
 
-/// Why the work waits, from what is known without planning. Absent if nothing in Muster holds it.
-std::optional<Refusal> known_reason(const Context& context, const Work& work);
+/// Why the work waits, by its state and by what admission last found. This plans nothing. Absent if
+/// nothing in Muster holds it back.
+std::optional<Refusal> known_reason(const Work& work);
 /// The same for one pod, whose own obstacle comes first.
 std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
                                     const Task& task);

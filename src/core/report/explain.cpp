@@ -1,8 +1,8 @@
 // Why one pod or group waits, or why it went where it did.
 #include <algorithm>
 
-#include "admission/proposal.hpp"
-#include "judge/node_choice.hpp"
+#include "judge/asks.hpp"
+#include "judge/rank_view.hpp"
 #include "judge/reasons.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
@@ -20,47 +20,47 @@ WaitView wait_view(const Refusal& refusal, const Work* work, Time now) {
   return view;
 }
 
-/// A lane's verdict keeps the figures of when it was made, and a standby has made none.
-std::optional<Refusal> with_live_quota(std::optional<Refusal> reason, const Work& work) {
-  if (work.peers == nullptr || work.has(ReservationKind::Awaited) ||
-      work.stage == Stage::Finishing) {
+/// A class's verdict keeps the figures of when it was made, and a standby has made none.
+std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
+                                       const Work& work) {
+  if (work.peers == nullptr || work.is<state::AwaitingVictims>() ||
+      work.stage() == Stage::Finishing) {
     return reason;
   }
-  if (auto shortage = first_shortage(work.ask(work.first_members()))) {
-    reason = std::move(shortage->refusal);
-    reason->group = work.any_group() == nullptr ? Symbol{} : work.any_group()->full_name;
-  }
-  return reason;
+  const Ask ask = ask_of(work);
+  const Decision decision = decide(cache, ask, Detail::Quota);
+  return fits(decision) ? reason : refusal_in(decision, ask);
 }
 
-std::vector<VerdictView> verdicts_for(const Cache& cache, const Task& task) {
-  const Overlay overlay = without(cache, {&task});
-  const Asker asker{.task = &task,
-                    .precedence = precedence_of(ask_for(*task.account, task.group, {&task}))};
-  std::vector<Rank> fits;
-  std::vector<VerdictView> refused;
+/// What filter would answer on each node, with kube-scheduler's own rules added.
+std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
+  const Cache& cache = parts.context.cache;
+  Nodes nodes;
   cache.nodes().for_each([&](const NodeState& node) {
-    if (!node.present) {
-      return;
-    }
-    const Rank rank = rank_of(overlay, asker, node);
-    if (const auto misfit = fit_on_any(overlay, asker, node)) {
-      refused.push_back({.node = node.node.name,
-                         .refusal = refusal_of(*misfit, overlay, asker, node),
-                         .keys = view_of(rank)});
-    } else {
-      fits.push_back(rank);
+    if (node.present) {
+      nodes.push_back(&node);
     }
   });
-  std::ranges::sort(fits, RankOrder{placement_of(task, cache.settings())});
-  std::ranges::sort(refused, {}, &VerdictView::node);
+  Ask ask = ask_of_pod(parts.context, parts.backlog, task, nodes);
+  ask.scope = Scope::among(nodes);
+  Survey survey = survey_nodes(cache, ask);
+  survey.keep_best(nodes.size(), placement_of(task, cache.settings()));
+  std::ranges::sort(survey.misses, {},
+                    [](const Survey::Miss& miss) { return miss.node->node.name.view(); });
+
   std::vector<VerdictView> verdicts;
-  verdicts.reserve(fits.size() + refused.size());
-  for (const Rank& rank : fits) {
-    verdicts.push_back(
-        {.node = rank.node->node.name, .rank = verdicts.size() + 1, .keys = view_of(rank)});
+  verdicts.reserve(nodes.size());
+  for (const Survey::Match& match : survey.matches) {
+    verdicts.push_back({.node = match.rank.node->node.name,
+                        .rank = verdicts.size() + 1,
+                        .keys = view_of(match.rank)});
   }
-  std::ranges::move(refused, std::back_inserter(verdicts));
+  const Overlay overlay = without(cache, {&task});
+  for (const Survey::Miss& miss : survey.misses) {
+    verdicts.push_back({.node = miss.node->node.name,
+                        .refusal = refusal_of(miss.fit, miss.node),
+                        .keys = view_of(rank_of(overlay, task, *miss.node, ask.outlook))});
+  }
   return verdicts;
 }
 
@@ -73,15 +73,28 @@ DisplacementView under_way(const Parts& parts, const ReservationSet& reserved) {
   return view;
 }
 
-DisplacementView foreseen(const Parts& parts, const Work& work, bool short_of_quota) {
-  const Proposal proposal =
-      propose(parts.context, parts.backlog, parts.evictor, work, short_of_quota, true);
-  if (!proposal.plan || proposal.plan->victims.empty()) {
-    return {.why_nobody = proposal.why_nobody};
+/// Muster's own loop acts first. Where that finds nobody, kube-scheduler asks the preempt verb.
+EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task) {
+  EvictionDecision by_loop = parts.eviction_judge.for_loop(work);
+  if (!std::holds_alternative<Nobody>(by_loop)) {
+    return by_loop;
   }
-  DisplacementView view{.cause = name_of(proposal.cause),
-                        .budget_violations = proposal.plan->budget_violations};
-  for (const Victim& victim : proposal.plan->victims) {
+  EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
+  const bool verb_says_less =
+      std::holds_alternative<Nobody>(by_verb) && (work.group != nullptr || task.gated());
+  return verb_says_less ? std::move(by_loop) : std::move(by_verb);
+}
+
+DisplacementView view_of(const EvictionDecision& decision) {
+  const auto* evict = std::get_if<Evict>(&decision);
+  if (evict == nullptr) {
+    const auto* nobody = std::get_if<Nobody>(&decision);
+    return {.why_nobody =
+                nobody != nullptr ? nobody->why : "it fits once terminating pods are gone"};
+  }
+  DisplacementView view{.cause = name_of(evict->cause),
+                        .budget_violations = evict->plan.budget_violations};
+  for (const Victim& victim : evict->plan.victims) {
     view.victims.push_back(view_of(victim));
     view.jobs_broken += victim.breaker == victim.task ? 1 : 0;
   }
@@ -92,21 +105,16 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
   const Cache& cache = parts.context.cache;
   const Work* work = parts.backlog.owner_of(task);
   std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
-  if (work != nullptr && work->has(ReservationKind::Awaited)) {
-    view.displacement = under_way(parts, *work->reserved);
-  } else if (work != nullptr && work->needed > 0 && !work->obstacle &&
-             !work->has(ReservationKind::Ready) && !obstacle_of(cache, task)) {
-    const Appraisal appraisal = appraise(cache, *work, Detail::WhetherItFits);
-    const bool keeps_reason =
-        reason && (reason->rule == Rule::GroupBackOff || reason->rule == Rule::QuotaUngated);
-    if (!appraisal.fits() && !keeps_reason) {
-      reason = appraisal.shortage
-                   ? appraisal.shortage->refusal
-                   : lack_of_room(work->first_members(), !could_ever_fit(cache, *work));
-      reason->group = task.group == nullptr ? Symbol{} : task.group->full_name;
-    }
-    if (!appraisal.fits()) {
-      view.displacement = foreseen(parts, *work, appraisal.shortage.has_value());
+  if (work != nullptr && work->is<state::AwaitingVictims>()) {
+    view.displacement = under_way(parts, *work->reserved());
+  } else if (work != nullptr && work->needed > 0 && !work->obstacle && !work->is_ready() &&
+             !obstacle_of(cache, task)) {
+    const Ask ask = ask_of(*work);
+    if (const Decision decision = decide(cache, ask, Detail::Verdict); !fits(decision)) {
+      if (!reason || (reason->rule != Rule::GroupBackOff && reason->rule != Rule::QuotaUngated)) {
+        reason = refusal_in(decision, ask, lacks_room(decision) && !could_ever_fit(cache, ask));
+      }
+      view.displacement = view_of(foresee(parts, *work, task));
     }
   } else if (reason) {
     view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
@@ -120,7 +128,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
 }  // namespace
 
 std::optional<WaitView> wait_view(const Context& context, const Work& work, Time now) {
-  const auto reason = with_live_quota(known_reason(context, work), work);
+  const auto reason = with_live_quota(context.cache, known_reason(work), work);
   return reason ? std::optional{wait_view(*reason, &work, now)} : std::nullopt;
 }
 
@@ -153,7 +161,7 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
     view.seat = seat_view(*task);
   }
   if (task->state != TaskState::Ended) {
-    view.nodes = verdicts_for(cache, *task);
+    view.nodes = verdicts_for(*parts_, *task);
   }
   if (task->state == TaskState::Pending && task->traits.served && !task->pod.deletion) {
     explain_wait(*parts_, *task, now, view);

@@ -85,11 +85,9 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
   if (work == nullptr) {
     return view;
   }
-  Time until =
-      std::min(work->quota_until, work->retry.retry_at > now ? work->retry.retry_at : kNever);
-  if (work->reserved) {
-    until = work->reserved->deadline;
-    for (const Task* task : work->reserved->tasks) {
+  const Time until = work->deadline();
+  if (work->reserved() != nullptr) {
+    for (const Task* task : work->reserved()->tasks) {
       view.seats.push_back(seat_view(*task));
     }
   }
@@ -132,26 +130,26 @@ std::vector<Object> small_objects(const Cache& cache) {
   return objects;
 }
 
-/// No seat and no doom may be left without something that will end it.
+/// Every reservation, every eviction and all held quota must have something that will end it.
 void audit_claims(const Parts& parts, std::vector<std::string>& differences) {
   const Cache& cache = parts.context.cache;
-  std::int64_t assignments = 0;
-  cache.nodes().for_each(
-      [&](const NodeState& node) { assignments += node.occupancy.reservations; });
+  std::int64_t on_nodes = 0;
+  cache.nodes().for_each([&](const NodeState& node) { on_nodes += node.occupancy.reservations; });
   const std::int64_t reserved = parts.backlog.reservations_held();
-  if (assignments != reserved) {
-    differences.push_back("nodes hold " + std::to_string(assignments) +
-                          " seats, and reservations " + std::to_string(reserved));
+  if (on_nodes != reserved) {
+    differences.push_back("nodes hold " + std::to_string(on_nodes) + " seats, and reservations " +
+                          std::to_string(reserved));
   }
   for (const Task* task : cache.evicting()) {
     if (!parts.evictor.is_evicting(*task)) {
-      differences.push_back("pod " + full_name(task->pod) + " is doomed by no round of evictions");
+      differences.push_back("pod " + full_name(task->pod) +
+                            " is marked as evicted by no round of evictions");
     }
   }
   cache.groups().for_each([&](const Group& group) {
     const Work* work = parts.backlog.find(group);
     if (group.admission != Admission::None &&
-        (work == nullptr || (!work->reserved && work->quota_until == kNever))) {
+        (work == nullptr || (work->reserved() == nullptr && work->quota_until() == kNever))) {
       differences.push_back("group " + group.full_name.str() + " holds quota with no end");
     }
   });

@@ -7,9 +7,9 @@
 
 namespace muster {
 
-/// Why the work waits, with live quota figures. Call `Line::number` first.
+/// Why the work waits, with live quota figures. Call `Backlog::number` first.
 std::optional<WaitView> wait_view(const Context& context, const Work& work, Time now);
-/// The task must have a seat.
+/// The task must have a reservation.
 SeatView seat_view(const Task& task);
 
 }  // namespace muster

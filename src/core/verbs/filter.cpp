@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "judge/node_choice.hpp"
+#include "judge/asks.hpp"
 #include "verbs/subject.hpp"
 
 namespace muster {
@@ -28,61 +28,35 @@ class Filter {
         subject_(subject),
         task_(subject.task()),
         nodes_(nodes),
-        overlay_(without(cache_, {&task_})) {}
+        found_(cache_.find_nodes(nodes)) {}
 
   FilterAnswer run() {
-    Permit permit = permit_for(parts_.context, parts_.backlog, task_);
+    Ask ask = ask_of_pod(parts_.context, parts_.backlog, task_, found_);
     if (subject_.is_sketch() && !task_.traits.group.empty()) {
-      permit.refusal = rehearse_group(std::move(permit.refusal));
+      ask.held_back = refusal_with_new_member(cache_, task_, std::move(ask.held_back));
     }
-    if (subject_.claimable() != nullptr || task_.pod.deletion) {
-      permit.refusal = unplaceable(task_) ? unplaceable(task_) : permit.refusal;
+    if (auto placed = subject_.claimable() != nullptr || task_.pod.deletion ? needs_no_node(task_)
+                                                                            : std::nullopt) {
+      ask.held_back = std::move(placed);
     }
-    if (permit.refusal) {
-      return refuse(refuse_all(nodes_, *permit.refusal), permit.refusal->rule);
+    Decision decision = decide(cache_, ask, Detail::EachNode);
+    if (auto* found = std::get_if<Fits>(&decision)) {
+      survey_ = std::move(found->survey);
+    } else if (auto* lack = std::get_if<LacksRoom>(&decision)) {
+      survey_ = std::move(lack->survey);
+    } else {
+      const Refusal refusal = *refusal_in(decision, ask);
+      return refuse(refuse_all(nodes_, refusal), refusal.rule);
     }
-    asker_ = {.task = &task_, .precedence = permit.precedence};
-    survey_ = survey(overlay_, asker_, nodes_);
     const Work* work = parts_.backlog.owner_of(task_);
-    if (task_.reservation && parts_.evictor.may_spare(work->reserved->round)) {
-      // Only the line can tell whether it fits without its victims.
+    if (task_.reservation && parts_.evictor.may_spare(work->reserved()->round)) {
+      // Only admission can tell whether it fits without its victims.
       return refuse(refuse_all(nodes_, {.rule = Rule::AwaitingVictims}), Rule::AwaitingVictims);
     }
     return task_.reservation && work->has_firm_reservations() ? offer_reserved() : offer_best();
   }
 
  private:
-  /// A dry run for a member that the cache does not know asks whether it would complete a plan.
-  [[nodiscard]] std::optional<Refusal> rehearse_group(std::optional<Refusal> refusal) const {
-    const Group* group = task_.group;
-    std::int32_t size = group == nullptr ? 0 : group->min_member().value_or(0);
-    if (obstacle_of(cache_, task_) || (group != nullptr && stage_of(*group) != Stage::Gathering)) {
-      return refusal;
-    }
-    Members members{&task_};
-    if (group != nullptr) {
-      std::ranges::copy_if(group->tasks, std::back_inserter(members), &Task::waiting);
-    } else if (task_.pod.min_member) {
-      size = parse_min_member(*task_.pod.min_member);
-    }
-    const QuotaAsk ask = ask_for(*task_.account, group, members);
-    if (size == 0) {
-      refusal = task_.pod.min_member ? bad_min_member(*task_.pod.min_member)
-                                     : Refusal{.rule = Rule::GroupSizeUnknown};
-    } else if (std::ssize(members) < size) {
-      refusal = Refusal{.rule = Rule::GroupIncomplete, .limit = size, .used = std::ssize(members)};
-    } else if (auto shortage = first_shortage(ask)) {
-      refusal = std::move(shortage->refusal);
-    } else if (place_members(overlay_, members, {.precedence = precedence_of(ask)}).size() <
-               members.size()) {
-      refusal = lack_of_room(members, false);
-    } else {
-      return std::nullopt;
-    }
-    refusal->group = Symbol{task_.pod.ns.str() + "/" + task_.traits.group.str()};
-    return refusal;
-  }
-
   FilterAnswer offer_best() {
     const Settings& settings = cache_.settings();
     std::size_t most = settings.shortlist == 0 || has_scored_preference(task_) ? nodes_.size()
@@ -90,38 +64,40 @@ class Filter {
     most = task_.traits.exclusivity == Exclusivity::None ? most : 1;
     survey_.keep_best(most, placement_of(task_, settings));
     FilterAnswer answer = with_misses();
-    if (survey_.fits.empty()) {
-      return refuse(std::move(answer),
-                    survey_.misses.empty() ? Rule::NoRoom : survey_.misses.front().misfit.rule);
+    if (survey_.matches.empty()) {
+      return refuse(std::move(answer), survey_.misses.empty()
+                                           ? Rule::NoRoom
+                                           : survey_.misses.front().fit.broken_rule.value());
     }
-    for (const Survey::Fit& fit : survey_.fits) {
-      answer.passed.push_back(fit.position);
+    for (const Survey::Match& match : survey_.matches) {
+      answer.passed.push_back(match.position);
     }
     if (Task* task = subject_.claimable()) {
       if (Work* work = parts_.backlog.owner_of(*task); work != nullptr && task->reservation) {
         parts_.reservations.note_arrival();
         parts_.reservations.drop(*work);
       }
-      claim(*task, *survey_.fits.front().rank.node);
+      claim(*task, *survey_.matches.front().rank.node);
     }
     return answer;
   }
 
-  /// Its own seat's node, else a like member's, else the best other node that has room.
+  /// Passes its reserved node. If that was not offered, it swaps with a member of its shape, or
+  /// else moves to the best offered node that has room.
   FilterAnswer offer_reserved() {
-    const auto own = std::ranges::find(survey_.fits, task_.reservation->node,
-                                       [](const Survey::Fit& fit) { return fit.rank.node; });
-    if (own != survey_.fits.end()) {
+    const auto own = std::ranges::find(survey_.matches, task_.reservation->node,
+                                       [](const Survey::Match& match) { return match.rank.node; });
+    if (own != survey_.matches.end()) {
       return pass(own->position, *own->rank.node);
     }
     if (auto answer = swap_reservations(false)) {
       return std::move(*answer);
     }
     survey_.keep_best(1, placement_of(task_, cache_.settings()));
-    if (!survey_.fits.empty() && survey_.fits.front().rank.room >= Ratio{1, 1}) {
-      return pass(survey_.fits.front().position, *survey_.fits.front().rank.node);
+    if (!survey_.matches.empty() && survey_.matches.front().rank.room >= Ratio{1, 1}) {
+      return pass(survey_.matches.front().position, *survey_.matches.front().rank.node);
     }
-    // A volume may tie it to the node of a member that has been sent for.
+    // A volume may tie it to the node of a member that has already been woken or nominated.
     if (auto answer = swap_reservations(true)) {
       return std::move(*answer);
     }
@@ -144,7 +120,7 @@ class Filter {
     return pass(position, node);
   }
 
-  /// A waiting member of the same shape whose seat is on an offered node.
+  /// A waiting member of the same shape whose reservation is on an offered node.
   [[nodiscard]] std::pair<std::size_t, const Task*> find_sibling(bool even_if_sent_for) const {
     const Work* work = parts_.backlog.owner_of(task_);
     if (work->group == nullptr || !task_.has_reservation(ReservationKind::Ready)) {
@@ -158,7 +134,7 @@ class Filter {
              shape_of(cache_, other) == shape;
     };
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
-      const NodeState* node = cache_.find_node(nodes_[position]);
+      const NodeState* node = found_[position];
       if (node == nullptr || node->occupancy.reservations == 0 || node == task_.reservation->node) {
         continue;
       }
@@ -175,7 +151,7 @@ class Filter {
     if (Task* task = subject_.claimable()) {
       Work& work = *parts_.backlog.owner_of(*task);
       if (task->has_reservation(ReservationKind::Awaited)) {
-        parts_.reservations.grant(work, {{.task = task, .node = &node}}, ReservationKind::Ready);
+        parts_.reservations.reserve(work, {{.task = task, .node = &node}});
       }
       parts_.reservations.note_arrival();
       claim(*task, node);
@@ -208,16 +184,15 @@ class Filter {
   /// Nodes that fail the same way share one text, which kube-scheduler then counts together.
   [[nodiscard]] FilterAnswer with_misses() const {
     FilterAnswer answer;
-    std::vector<Misfit> distinct;
+    std::vector<std::pair<Rule, const Resources::Entry*>> distinct;
     answer.refused.reserve(survey_.misses.size());
     for (const Survey::Miss& miss : survey_.misses) {
+      const std::pair kind{*miss.fit.broken_rule, miss.fit.request};
       const auto reason =
-          static_cast<std::size_t>(std::ranges::find(distinct, miss.misfit) - distinct.begin());
+          static_cast<std::size_t>(std::ranges::find(distinct, kind) - distinct.begin());
       if (reason == distinct.size()) {
-        distinct.push_back(miss.misfit);
-        answer.reasons.push_back(
-            describe(miss.node == nullptr ? Refusal{.rule = miss.misfit.rule}
-                                          : refusal_of(miss.misfit, overlay_, asker_, *miss.node)));
+        distinct.push_back(kind);
+        answer.reasons.push_back(describe(refusal_of(miss.fit, miss.node)));
       }
       answer.refused.push_back({.node = miss.position, .reason = reason});
     }
@@ -229,8 +204,7 @@ class Filter {
   const Subject& subject_;
   const Task& task_;
   NodeNames nodes_;
-  Overlay overlay_;
-  Asker asker_;
+  Nodes found_;  ///< null where a name is not cached
   Survey survey_;
 };
 
@@ -274,33 +248,34 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
   if (!task.traits.served) {
     return scores;
   }
-  const Overlay overlay = without(cache, {&task});
-  const Asker asker{.task = &task,
-                    .precedence = precedence_of(ask_for(*task.account, task.group, {&task}))};
-  Survey found = survey(overlay, asker, nodes);
-  const bool any_fits = !found.fits.empty();
-  for (const Survey::Miss& miss : found.misses) {
-    if (!any_fits && miss.node != nullptr) {
-      found.fits.push_back(
-          {.position = miss.position, .rank = rank_of(overlay, asker, *miss.node)});
+  const Nodes offered = cache.find_nodes(nodes);
+  Survey found = survey_nodes(cache, ask_of_pod(parts.context, parts.backlog, task, offered));
+  const bool any_fits = !found.matches.empty();
+  if (!any_fits) {
+    const Overlay overlay = without(cache, {&task});
+    for (const Survey::Miss& miss : found.misses) {
+      if (miss.node != nullptr) {
+        found.matches.push_back({.position = miss.position,
+                                 .rank = rank_of(overlay, task, *miss.node, Outlook::Offered)});
+      }
     }
   }
   found.keep_best(nodes.size(), placement_of(task, cache.settings()));
   if (task.has_reservation(ReservationKind::Ready)) {
-    std::ranges::stable_partition(found.fits, [&](const Survey::Fit& fit) {
-      return fit.rank.node == task.reservation->node;
+    std::ranges::stable_partition(found.matches, [&](const Survey::Match& match) {
+      return match.rank.node == task.reservation->node;
     });
   }
   // The first alone gets the top score. The others step down from just below it.
-  const std::size_t steps = std::max<std::size_t>(found.fits.size(), kTopScore + 1) - 1;
-  for (std::size_t rank = 0; rank < found.fits.size(); ++rank) {
-    scores[found.fits[rank].position] =
+  const std::size_t steps = std::max<std::size_t>(found.matches.size(), kTopScore + 1) - 1;
+  for (std::size_t rank = 0; rank < found.matches.size(); ++rank) {
+    scores[found.matches[rank].position] =
         rank == 0 ? kTopScore : kTopScore - 1 - static_cast<int>((rank - 1) * kTopScore / steps);
   }
   // Another extender may have removed the node that filter ranked first.
   if (claims && any_fits && task.state == TaskState::Assumed && !task.reservation &&
-      task.node != found.fits.front().rank.node) {
-    cache.assume(cache.edit(task), cache.edit(*found.fits.front().rank.node));
+      task.node != found.matches.front().rank.node) {
+    cache.assume(cache.edit(task), cache.edit(*found.matches.front().rank.node));
     parts.absorb();
   }
   return scores;

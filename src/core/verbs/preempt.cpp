@@ -1,7 +1,7 @@
 // The preempt verb.
 #include <algorithm>
 
-#include "judge/node_choice.hpp"
+#include "judge/asks.hpp"
 #include "verbs/subject.hpp"
 
 namespace muster {
@@ -17,50 +17,23 @@ PreemptAnswer echo(std::vector<Victims> offered) {
   return {.nodes = std::move(offered)};
 }
 
-/// For a veto whose cause may pass.
+/// kube-scheduler will not ask again soon after a veto. So if the cause may pass, Muster's own loop
+/// takes over on the nodes that were offered.
 void leave_to_loop(Parts& parts, const Task* task, const std::vector<Victims>& offered) {
   Work* work = task == nullptr ? nullptr : parts.backlog.find(*task);
   if (work == nullptr) {
     return;
   }
-  work->vetoed_on.clear();
+  work->retry.vetoed_on.clear();
   for (const Victims& victims : offered) {
     const NodeState* node = parts.context.cache.find_node(victims.node);
-    if (node != nullptr && work->vetoed_on.size() < kNodesRemembered) {
-      work->vetoed_on.push_back(node->node.name);
+    if (node != nullptr && work->retry.vetoed_on.size() < kNodesRemembered) {
+      work->retry.vetoed_on.push_back(node->node.name);
     }
   }
 }
 
-std::string why_not(const Parts& parts, const Task& task) {
-  const Context& context = parts.context;
-  std::optional<Refusal> refusal = unplaceable(task);
-  refusal = refusal ? refusal : obstacle_of(context.cache, task);
-  refusal = refusal || task.group == nullptr ? refusal : obstacle_of(*task.group);
-  if (refusal) {
-    return describe(*refusal);
-  }
-  if (task.pod.never_preempts) {
-    return "its preemptionPolicy is Never";
-  }
-  if (!task.traits.group.empty() && (task.group == nullptr || !task.group->run.running)) {
-    return "its group is not running, and Muster makes room for a whole group itself";
-  }
-  const Work* work = parts.backlog.owner_of(task);
-  // Its victims have twice been in vain, so it needs something that a shortfall does not show.
-  if (work != nullptr && work->retry.failures > 1 &&
-      work->is_barred_from_evicting(context.nodes_epoch)) {
-    return "room that was made for it went unused, so it evicts nobody until it or the nodes "
-           "change";
-  }
-  // A mere turn counts only if filter refused the pod: then its node was not in the sample.
-  const bool has_room =
-      task.reservation && (work->has_firm_reservations() ||
-                           (work->has(ReservationKind::Ready) && parts.waker.was_refused(task)));
-  return has_room ? "room is already reserved for it" : "";
-}
-
-/// One call of preempt for a pod that may have victims.
+/// One call of preempt for a pod that Muster serves.
 class Preemption {
  public:
   Preemption(Parts& parts, const Subject& subject, const std::vector<Victims>& offered)
@@ -68,87 +41,44 @@ class Preemption {
         cache_(parts.context.cache),
         subject_(subject),
         task_(subject.task()),
-        offered_(offered),
-        ask_(ask_for(*task_.account, task_.group, {&task_})) {
-    const Work* work = parts.backlog.owner_of(task_);
-    ask_.seniority = work == nullptr ? 0 : work->quota_seniority();
+        offered_(offered) {
+    for (const Victims& victims : offered) {
+      nodes_.push_back(cache_.find_node(victims.node));
+    }
   }
 
   PreemptAnswer run() {
-    const Overlay overlay = without(cache_, {&task_});
-    const std::int64_t precedence = precedence_of(ask_);
-    std::vector<const NodeState*> nodes;
-    for (const Victims& victims : offered_) {
-      const NodeState* node = cache_.find_node(victims.node);
-      if (node == nullptr) {
-        continue;
-      }
-      const auto fits = [&](Outlook outlook) {
-        return !fit_on_offered(
-            overlay, {.task = &task_, .outlook = outlook, .precedence = precedence}, *node);
-      };
-      if (!fits(Outlook::Later)) {
-        nodes.push_back(node);
-      } else if (!fits(Outlook::Plan)) {
-        return wait_on(*node);
-      } else if (std::ranges::any_of(victims.uids,
-                                     [&](const auto& uid) { return has_left(uid); })) {
-        return veto("it fits on node " + victims.node + ", which kube-scheduler has not seen yet");
-      }
-    }
-    if (has_room_elsewhere(overlay, precedence)) {
-      return veto("it fits on a node that filter was not offered");
-    }
-    const ResourcesByQueue least_waiting = parts_.backlog.least_waiting();
-    for (const Basis basis : {Basis::Reclaim, Basis::Priority}) {
-      const Preemptor preemptor{
-          .task = &task_,
-          .ask = &ask_,
-          .basis = basis,
-          .by_verb = true,
-          .spared_jobs = parts_.evictor.cycles().jobs_spared_by(task_.traits.job, basis),
-          .least_waiting = &least_waiting};
-      if (const auto plan = could_have_victims(cache_, preemptor)
-                                ? plan_preemption(cache_, preemptor, nodes)
-                                : std::nullopt) {
-        return carry_out(*plan, basis == Basis::Reclaim ? Cause::Reclaim : Cause::Priority);
-      }
-    }
-    leave_to_loop(parts_, subject_.claimable(), offered_);
-    return veto("on no offered node would the pods that it may displace make room for it");
+    const EvictionDecision decision = parts_.eviction_judge.for_verb(
+        task_, Scope::offered(nodes_), parts_.waker.was_refused(task_));
+    return std::visit([this](const auto& outcome) { return answer(outcome); }, decision);
   }
 
  private:
-  [[nodiscard]] bool has_left(const std::string& uid) const {
-    const Task* task = cache_.find_task(uid);
-    return task == nullptr ? parts_.lifetimes.was_deleted(uid) : task->state == TaskState::Ended;
-  }
-
-  /// If filter refused the pod, kube-scheduler had looked at only a sample of the nodes. A pod that
-  /// has left a seat unused needs something that a plan does not show.
-  [[nodiscard]] bool has_room_elsewhere(const Overlay& overlay, std::int64_t precedence) const {
-    const Work* work = parts_.backlog.owner_of(task_);
-    return parts_.waker.was_refused(task_) && (work == nullptr || work->retry.failures == 0) &&
-           !first_shortage(ask_) &&
-           fits_somewhere(overlay,
-                          {.task = &task_, .outlook = Outlook::Plan, .precedence = precedence});
-  }
-
-  PreemptAnswer wait_on(const NodeState& node) {
-    if (subject_.claimable() != nullptr && !first_shortage(ask_, {.horizon = Horizon::Later})) {
-      reserve({.assignments = {{.task = &task_, .node = &node}}}, {});
+  PreemptAnswer answer(const Nobody& nobody) {
+    if (nobody.may_pass) {
+      leave_to_loop(parts_, subject_.claimable(), offered_);
     }
-    return veto("it fits on node " + node.node.name.str() + " once terminating pods are gone");
+    return veto(nobody.why);
   }
 
-  PreemptAnswer carry_out(const EvictionPlan& plan, Cause cause) {
+  PreemptAnswer answer(const WaitForTermination& wait) {
+    if (wait.may_reserve) {
+      reserve({.assignments = wait.assignments}, {});
+    }
+    return veto("it fits on node " + wait.assignments.front().node->node.name.str() +
+                " once terminating pods are gone");
+  }
+
+  PreemptAnswer answer(const Evict& evict) {
+    if (const Victims* freed = freed_unseen()) {
+      return veto("it fits on node " + freed->node + ", which kube-scheduler has not seen yet");
+    }
+    const EvictionPlan& plan = evict.plan;
     const NodeState& node = *plan.assignments.front().node;
-    if (subject_.claimable() != nullptr) {
-      reserve(plan, {.cause = cause,
-                     .beneficiary = "pod " + full_name(task_.pod),
-                     .schedulers_node = &node,
-                     .budget_violations = plan.budget_violations});
-    }
+    reserve(plan, {.cause = evict.cause,
+                   .beneficiary = "pod " + full_name(task_.pod),
+                   .schedulers_node = &node,
+                   .budget_violations = plan.budget_violations});
     if (cache_.settings().evictions == Evictions::DryRun) {
       return veto("evictions are a dry run");
     }
@@ -171,13 +101,34 @@ class Preemption {
     return {.nodes = {std::move(victims)}};
   }
 
+  /// An offered node where the pod fits already, because a victim that kube-scheduler proposes
+  /// there has left. Muster's watch is then ahead of kube-scheduler's.
+  [[nodiscard]] const Victims* freed_unseen() const {
+    const auto has_left = [&](const std::string& uid) {
+      const Task* task = cache_.find_task(uid);
+      return task == nullptr ? parts_.lifetimes.was_deleted(uid) : task->state == TaskState::Ended;
+    };
+    Ask ask = ask_for(task_);
+    ask.scope = Scope::offered(nodes_);
+    const Survey survey = survey_nodes(cache_, ask);
+    for (const Survey::Match& match : survey.matches) {
+      if (std::ranges::any_of(offered_[match.position].uids, has_left)) {
+        return &offered_[match.position];
+      }
+    }
+    return nullptr;
+  }
+
   void reserve(const EvictionPlan& plan, EvictionReason reason) {
-    Task& task = *subject_.claimable();
-    if (Work* owner = parts_.backlog.owner_of(task);
-        owner != nullptr && owner->group != nullptr && task.reservation) {
+    Task* task = subject_.claimable();
+    if (task == nullptr) {
+      return;
+    }
+    if (Work* owner = parts_.backlog.owner_of(*task);
+        owner != nullptr && owner->group != nullptr && task->reservation) {
       parts_.reservations.drop(*owner);
     }
-    parts_.admitter.displace(parts_.backlog.work_of(task), plan, std::move(reason));
+    parts_.reservations.make_room(parts_.backlog.work_of(*task), plan, std::move(reason));
   }
 
   Parts& parts_;
@@ -185,7 +136,7 @@ class Preemption {
   const Subject& subject_;
   const Task& task_;
   const std::vector<Victims>& offered_;
-  QuotaAsk ask_;
+  Nodes nodes_;  ///< null where a name is not cached
 };
 
 }  // namespace
@@ -213,9 +164,6 @@ PreemptAnswer Core::preempt(Pod pod, const std::vector<Victims>& offered, Mode m
   if (!subject.task().traits.served) {
     return context.settings().evictions == Evictions::On ? echo(offered)
                                                          : veto("evictions are a dry run");
-  }
-  if (std::string why = why_not(parts, subject.task()); !why.empty()) {
-    return veto(std::move(why));
   }
   PreemptAnswer answer = Preemption{parts, subject, offered}.run();
   parts.absorb();

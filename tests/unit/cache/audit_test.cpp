@@ -59,9 +59,9 @@ TEST_CASE_FIXTURE(Audited, "a queue that is charged too much is found") {
                                "recounted {nvidia.com/gpu=2,pods=1}"});
 }
 
-TEST_CASE_FIXTURE(Audited, "a group's wrong roll is found") {
+TEST_CASE_FIXTURE(Audited, "a group's wrong member count is found") {
   ++cache.edit(*cache.find_group(Symbol{"default"}, Symbol{"g"})).counts.waiting;
-  CHECK(differences() == Lines{"group default/g has a roll that differs from its pods"});
+  CHECK(differences() == Lines{"group default/g has member counts that differ from its pods"});
 }
 
 TEST_CASE_FIXTURE(Audited, "a node's wrong total is found beyond the first stretch") {

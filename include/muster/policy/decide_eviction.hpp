@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <unordered_set>
+#include <variant>
+#include <vector>
+
+#include "muster/policy/ask.hpp"
+#include "muster/policy/effort.hpp"
+#include "muster/policy/eviction_plan.hpp"
+
+// The one answer to "whom may it evict?". The preempt verb, Muster's own loop and explain all ask
+// here.
+namespace muster {
+
+/// Who would carry the evictions out.
+enum class Actor : std::uint8_t {
+  /// kube-scheduler, after the preempt verb. It deletes pods of lower priority on one node, and a
+  /// disruption budget does not stop it.
+  Verb,
+  /// Muster itself, through the Eviction API. It does what kube-scheduler cannot start.
+  Loop,
+};
+
+/// What has happened to these pods, and to their possible victims, before.
+struct EvictionHistory {
+  /// Pods whose Eviction the API server refused a moment ago.
+  const std::unordered_set<const Task*>* refused = nullptr;
+  /// Jobs with which this one has been evicting in a circle, and may no longer evict by that rule.
+  std::vector<Symbol> spared_by_priority;
+  std::vector<Symbol> spared_by_reclaim;
+  /// Room was made or kept for these pods before, and they did not use it.
+  bool futile = false;
+  /// Pods were evicted for them, and then their reservation was lost through no fault of theirs.
+  bool owed_room = false;
+  /// Room is reserved for the pod already, so the verb must not make more.
+  bool has_room = false;
+  /// Filter refused the pod on every node that kube-scheduler sampled. Others may have room.
+  bool saw_only_a_sample = false;
+  /// Where the verb last vetoed, for a cause that may have passed. kube-scheduler will not ask
+  /// again soon, so the loop preempts there in its place.
+  Nodes vetoed_on;
+  /// How often a search for them was cut off. Each one begins at other nodes.
+  std::size_t cut_offs = 0;
+};
+
+struct EvictionTerms {
+  Actor actor = Actor::Loop;
+  bool stale = false;  ///< the cache is known to be behind
+  EvictionHistory history;
+  /// Gives, by queue, the least that any of its waiting work asks of each resource.
+  std::function<const ResourcesByQueue&()> least_waiting;
+  /// The search stops once it has spent this much, beyond what the victims that it needs cost.
+  std::size_t max_effort = effort::kSearch;
+};
+
+struct Evict {
+  EvictionPlan plan;
+  Cause cause = Cause::Priority;
+};
+/// The pods fit once pods that are already terminating are gone.
+struct WaitForTermination {
+  Assignments assignments;
+  bool may_reserve = false;  ///< that room should be kept for them
+};
+struct Nobody {
+  std::string why;
+  bool may_pass =
+      false;  ///< the cause is in the cluster and not in the pods, so a later try may work
+  bool cut_off = false;  ///< the search stopped before it had seen every node
+};
+using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
+
+/// Ask it about pods that do not fit. The verb asks about one pod.
+EvictionDecision decide_eviction(const Cache& cache, const Ask& ask, const EvictionTerms& terms);
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "muster/cache/cache.hpp"
+
+namespace muster {
+
+/// How the waiting pods of a group are placed. Its quorum is its first minMember pods.
+enum class Stage : std::uint8_t {
+  Barred,     ///< Not at all; `obstacle_of` says why.
+  Gathering,  ///< Not yet, because too few exist.
+  Quorum,     ///< All together. Their bind calls are held until the last has arrived.
+  Finishing,  ///< Some members are on nodes. Each of the rest goes alone, ahead of new work.
+  Starting,   ///< The quorum's Bindings are on their way. Further members wait for them.
+  Open,       ///< The group runs, so its pods are ordinary pods.
+};
+
+Stage stage_of(const Group& group);
+/// How many more members it needs on nodes.
+std::int32_t missing_members(const Group& group);
+
+/// Why the pod needs no node: it has one, or is on its way out.
+std::optional<Refusal> needs_no_node(const Task& task);
+/// What keeps the pod from every node, however much room and quota there is. This does not look at
+/// its group.
+std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task);
+/// The same for a group's waiting pods, in the stages Barred, Gathering and Starting.
+std::optional<Refusal> obstacle_of(const Group& group);
+
+Refusal bad_min_member(const Symbol& text);
+
+/// Whether the PodGroup may be given quota before its pods exist.
+bool may_admit_without_pods(const Group& group);
+/// How long the group's reservations and held bind calls may last.
+Duration hold_time(const Group& group, const Settings& settings);
+
+}  // namespace muster

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "muster/policy/overlay.hpp"
+
+// How much room a node has for a pod, and which nodes are worth asking.
+namespace muster {
+
+/// Which of a node's pods count against a new one.
+enum class Outlook : std::uint8_t {
+  /// For filter and bind. A pod that passed filter may end up on another node, so it takes no room.
+  /// It still counts for exclusivity.
+  Offered,
+  Plan,   ///< A pod that passed filter takes room on the node that ranked first.
+  Later,  ///< As `Plan`, with terminating pods gone.
+  Empty,  ///< Only DaemonSet and mirror pods count.
+};
+
+/// How one question sees the nodes.
+struct Viewpoint {
+  static constexpr std::int64_t kAboveAll = INT64_MAX;
+
+  Outlook outlook = Outlook::Offered;
+  /// The pod may use room that is kept for starving work of a lower priority than this.
+  std::int64_t precedence = 0;
+};
+
+/// Whether this occupant of the node counts against the new pod.
+bool counts_against(const Overlay& overlay, const NodeState& node,
+                    const Occupancy::Occupant& occupant, const Viewpoint& view);
+
+/// The one sum of a node's free room. It is negative if the node is over-committed.
+Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,
+               const Viewpoint& view);
+
+/// The nodes that a question is about.
+struct Scope {
+  enum class Kind : std::uint8_t {
+    Anywhere,
+    Among,    ///< `nodes`
+    Offered,  ///< `nodes`, which have passed kube-scheduler's own filters
+  };
+
+  Kind kind = Kind::Anywhere;
+  std::span<const NodeState* const> nodes;
+
+  static Scope among(std::span<const NodeState* const> some) {
+    return {.kind = Kind::Among, .nodes = some};
+  }
+  static Scope offered(std::span<const NodeState* const> some) {
+    return {.kind = Kind::Offered, .nodes = some};
+  }
+};
+
+/// Calls `visit` once with each node in the scope that may have room for the task, until it returns
+/// false. It may yield nodes that have no room, and never leaves out one that has. In a large
+/// cluster it begins near `first_slot`.
+template <typename Visit>
+void for_each_candidate(const Overlay& overlay, const Task& task, Outlook outlook,
+                        const Scope& scope, Visit visit, std::size_t first_slot = 0) {
+  const Cache& cache = overlay.cache();
+  const auto visit_all = [&](std::span<const NodeState* const> nodes) {
+    return std::ranges::all_of(nodes, [&](const NodeState* node) {
+      return node == nullptr || !node->present || visit(*node);
+    });
+  };
+  if (scope.kind != Scope::Kind::Anywhere) {
+    visit_all(scope.nodes);
+  } else if (const Symbol* name = sole_node(task.pod.constraints)) {
+    visit_all(std::array{cache.find_node(name->view())});
+  } else if (visit_all(overlay.claimed())) {
+    const RoomIndex& index = outlook == Outlook::Empty ? cache.empty_room() : cache.free_room();
+    index.for_each(task.pod.request, first_slot, [&](std::size_t slot) {
+      const NodeState& node = *cache.nodes().at(slot);
+      return overlay.is_claimed(node) || visit(node);
+    });
+  }
+}
+
+}  // namespace muster

@@ -1,0 +1,89 @@
+#include "admission/sweep.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kEffortEachMillisecond = effort::kMillisecond / 10;
+/// How far searches for newly blocked work may run ahead of their share.
+constexpr Duration kSearchCredit = 1s;
+/// Changes that come within this time share one sweep.
+constexpr Duration kBeforeSweep = 500ms;
+/// While verbs come this close together, the sweep slows down by this much more.
+constexpr Duration kVerbsFlowWithin = 20ms;
+constexpr int kSlowerWhileVerbsFlow = 20;
+
+}  // namespace
+
+void Sweep::spend(std::size_t effort) {
+  unspent_ += effort;
+  busy_until_ = std::max(busy_until_, context_.now) + Duration{unspent_ / kEffortEachMillisecond};
+  unspent_ %= kEffortEachMillisecond;
+}
+
+bool Sweep::may_search() const { return busy_until_ <= context_.now + kSearchCredit; }
+
+void Sweep::defer_search(const EquivalenceClass& peers) {
+  SortKey key = peers.sort_key();
+  key.share = {};
+  deferred_[key] = subject_of(peers.head());
+  last_step_ = std::max(last_step_, context_.now);
+}
+
+Time Sweep::next_due() const {
+  if (is_running()) {
+    const Time rested = last_step_ + ((busy_until_ - last_step_) * kSlowerWhileVerbsFlow);
+    return std::max(busy_until_, std::min(rested, context_.last_verb + kVerbsFlowWithin));
+  }
+  const bool unplanned =
+      start_at_ == kNever && !backlog_.classes().empty() && swept_version_ != context_.version();
+  return unplanned ? Time::min() : std::max(busy_until_, start_at_);
+}
+
+void Sweep::start() {
+  start_at_ = kNever;
+  swept_version_ = context_.version();
+  for (const auto& [key, peers] : backlog_.classes()) {
+    heap_.emplace_back(peers.sort_key(), subject_of(peers.head()));
+  }
+  std::ranges::make_heap(heap_, std::greater{}, &Entry::first);
+  spend(heap_.size() * effort::kNode);
+}
+
+const void* Sweep::take_next() {
+  if (!deferred_.empty()) {
+    return deferred_.extract(deferred_.begin()).mapped();
+  }
+  std::ranges::pop_heap(heap_, std::greater{}, &Entry::first);
+  const void* subject = heap_.back().second;
+  heap_.pop_back();
+  return subject;
+}
+
+const EquivalenceClass* Sweep::step() {
+  if (next_due() > context_.now) {
+    return nullptr;
+  }
+  if (!is_running() && start_at_ == kNever) {
+    start_at_ = context_.now + kBeforeSweep;
+    return nullptr;
+  }
+  if (!is_running()) {
+    start();
+  }
+  last_step_ = context_.now;
+  // Work that has left the backlog was a change, so its class gets another sweep.
+  const Work* work = is_running() ? backlog_.find_work(take_next()) : nullptr;
+  if (work == nullptr || work->peers == nullptr) {
+    return nullptr;
+  }
+  work->peers->search_due = true;
+  backlog_.mark_due(*work->peers);
+  return work->peers;
+}
+
+}  // namespace muster

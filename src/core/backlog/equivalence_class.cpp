@@ -1,0 +1,48 @@
+#include "backlog/equivalence_class.hpp"
+
+#include <algorithm>
+
+namespace muster {
+
+SortKey EquivalenceClass::sort_key() const {
+  const Work& work = head();
+  return {.tier = key->tier,
+          .share = key->tier == SortKey::Tier::New ? share_of(work.account().queue) : Ratio{},
+          .negated_priority = -std::int64_t{key->priority},
+          .created = work.created,
+          .serial = work.serial};
+}
+
+EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
+  const Members first = work.first_members();
+  EquivalenceClass::Key key{.account = work.account().key,
+                            .group = work.group != nullptr,
+                            .gated = work.gated(),
+                            .needed = work.needed};
+  if (work.retry.owed_room || work.is<state::AwaitingVictims>()) {
+    key.tier = SortKey::Tier::OwedRoom;
+  } else if (work.stage() == Stage::Finishing) {
+    key.tier = SortKey::Tier::Finishing;
+  }
+  key.priority = first.empty() ? 0 : first.front()->pod.priority;
+  for (const Task* member : first) {
+    key.priority = std::min(key.priority, member->pod.priority);
+    key.never_preempts |= member->pod.never_preempts;
+  }
+  const Group* group = work.any_group();
+  if (group != nullptr && (group->has_member_on_node() || group->admission != Admission::None)) {
+    key.within = group->full_name;
+  } else if (group != nullptr) {
+    key.floor = group->floor();
+  }
+  if (key.tier != SortKey::Tier::New || work.reserved() != nullptr || work.is<state::Starving>() ||
+      work.retry.barred_at_epoch || work.retry.starved_at != Time::min()) {
+    key.solo = work.serial;
+  }
+  for (const Members& alike : group_by_shape(cache, work.members)) {
+    key.shapes.emplace_back(shape_of(cache, *alike.front()), alike.size());
+  }
+  return key;
+}
+
+}  // namespace muster

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "backlog/work.hpp"
+#include "muster/policy/ratio.hpp"
+#include "muster/policy/shape.hpp"
+
+namespace muster {
+
+/// The order in which waiting work is served. Less goes first.
+struct SortKey {
+  enum class Tier : std::uint8_t {
+    OwedRoom,   ///< pods were evicted for it
+    Finishing,  ///< a group that is partly on nodes
+    New,
+  };
+
+  Tier tier = Tier::New;
+  Ratio share;  ///< of its queue; see `share_of`
+  std::int64_t negated_priority = 0;
+  Time created;
+  std::uint64_t serial = 0;
+  friend std::weak_ordering operator<=>(const SortKey&, const SortKey&) = default;
+};
+
+/// Waiting work that differs only in age. If the oldest cannot start, none of it can. So only the
+/// oldest is tried, and a backlog of thousands costs as much as its few kinds.
+struct EquivalenceClass {
+  /// Everything that `decide` and `decide_eviction` read of a piece of work.
+  struct Key {
+    SortKey::Tier tier = SortKey::Tier::New;
+    Account::Key account;
+    std::int32_t priority = 0;
+    bool group = false;
+    bool gated = false;
+    bool never_preempts = false;
+    std::size_t needed = 0;
+    Symbol within;           ///< the running group whose quota an extra member may use
+    std::uint64_t solo = 0;  ///< the serial of work that has reservations or a history of its own
+    Resources floor;
+    std::vector<std::pair<Shape, std::size_t>> shapes;
+    friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
+  };
+  struct ByAge {
+    bool operator()(const Work* a, const Work* b) const {
+      return std::tie(a->created, a->serial) < std::tie(b->created, b->serial);
+    }
+  };
+
+  const Key* key = nullptr;
+  std::set<Work*, ByAge> works;
+  Members samples;  ///< one pod of each shape, from the oldest work
+
+  // What admission last found.
+  std::optional<Refusal> verdict;
+  std::optional<Symbol> short_queue;  ///< whose quota it waits for; an empty name is the cluster
+  bool short_of_room = false;
+  std::int64_t precedence = 0;
+  bool never_fits = false;
+  std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
+
+  /// Its pods have had to wait. So they get reservations in order, and are not left to race.
+  bool takes_turns = false;
+  bool search_due = true;    ///< a search for victims may find something new
+  std::size_t cut_offs = 0;  ///< see `EvictionHistory`
+
+  std::optional<SortKey> due;  ///< set while it waits to be tried again
+  /// Only these nodes can have changed its verdict. Absent if anything may have.
+  std::optional<std::vector<Symbol>> hints;
+
+  [[nodiscard]] Work& head() const { return **works.begin(); }
+  [[nodiscard]] SortKey sort_key() const;
+};
+
+EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work);
+
+}  // namespace muster

@@ -1,0 +1,51 @@
+#include "judge/eviction_judge.hpp"
+
+#include "judge/asks.hpp"
+
+namespace muster {
+
+EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* work) const {
+  EvictionTerms terms{
+      .actor = actor,
+      .stale = context_.stale,
+      .history = {.refused = &memory_.refused.tasks()},
+      .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); }};
+  EvictionHistory& history = terms.history;
+  if (!ask.members.empty()) {
+    memory_.cycles.recall(ask.members.front()->traits.job, history);
+  }
+  if (work == nullptr) {
+    return terms;
+  }
+  history.futile = work->is_barred_from_evicting(context_.nodes_epoch) &&
+                   (actor == Actor::Loop || work->retry.failures > 1);
+  history.owed_room = work->retry.owed_room;
+  history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
+  for (const Symbol& name : work->retry.vetoed_on) {
+    history.vetoed_on.push_back(context_.cache.find_node(name.view()));
+  }
+  return terms;
+}
+
+EvictionDecision EvictionJudge::for_loop(const Work& work) const {
+  const Ask ask = ask_of(work);
+  return decide_eviction(context_.cache, ask, terms_for(Actor::Loop, ask, &work));
+}
+
+EvictionDecision EvictionJudge::for_verb(const Task& task, const Scope& scope,
+                                         bool refused_by_filter) const {
+  const Work* work = backlog_.owner_of(task);
+  Ask ask = ask_for(task, work == nullptr ? 0 : work->quota_seniority());
+  ask.scope = scope;
+  EvictionTerms terms = terms_for(Actor::Verb, ask, work);
+  // Free room may be reserved for this pod. If filter refused it, kube-scheduler did not offer that
+  // node, and no eviction is needed.
+  terms.history.has_room = task.reservation && (work->has_firm_reservations() ||
+                                                (work->is_ready() && refused_by_filter));
+  // A pod that has left a reservation unused needs something that a plan does not show.
+  terms.history.saw_only_a_sample =
+      refused_by_filter && (work == nullptr || work->retry.failures == 0);
+  return decide_eviction(context_.cache, ask, terms);
+}
+
+}  // namespace muster

@@ -1,0 +1,215 @@
+#include "muster/policy/decide.hpp"
+
+#include <algorithm>
+#include <span>
+#include <unordered_set>
+
+#include "muster/model/quantity.hpp"
+#include "muster/policy/eligibility.hpp"
+#include "muster/policy/shape.hpp"
+
+namespace muster {
+namespace {
+
+std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
+  for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
+    if (auto obstacle = obstacle_of(cache, *member)) {
+      return obstacle;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<QuotaShortage> shortage_of(const Ask& ask, const QuotaAsk& quota) {
+  if (ask.outlook == Outlook::Empty) {
+    return std::nullopt;
+  }
+  return first_shortage(quota,
+                        {.horizon = ask.outlook == Outlook::Later ? Horizon::Later : Horizon::Now,
+                         .for_gate = ask.for_gate != nullptr,
+                         .hopeless = ask.for_gate});
+}
+
+/// Whether some member fits one of the nodes that have gained room.
+bool gains_from(const Overlay& overlay, const Ask& ask, const Nodes& freed) {
+  return std::ranges::any_of(
+      group_by_shape(overlay.cache(), ask.members), [&](const Members& alike) {
+        return std::ranges::any_of(freed, [&](const NodeState* node) {
+          return fit_on_any(overlay, *alike.front(), *node, ask.view(ask.outlook)).fits();
+        });
+      });
+}
+
+/// Nodes for the first members if they fit, else for as many of any members.
+Assignments assign(const Cache& cache, const Ask& ask, Detail detail) {
+  const Overlay overlay = without(cache, ask.members);
+  PlacingTerms terms{
+      .view = ask.view(ask.outlook), .scope = ask.scope, .any_nodes = detail == Detail::Verdict};
+  if (ask.freed != nullptr && ask.members.size() == 1) {
+    terms.scope = Scope::among(*ask.freed);
+  } else if (ask.freed != nullptr && !gains_from(overlay, ask, *ask.freed)) {
+    return {};
+  }
+  Assignments first = place_members(overlay, ask.first_members(), terms);
+  if (first.size() < ask.quorum && ask.members.size() > ask.quorum) {
+    if (Assignments others = place_any(overlay, ask.members, ask.quorum, terms);
+        others.size() > first.size()) {
+      return others;
+    }
+  }
+  return first;
+}
+
+/// The members that found nodes may not be the first ones, and may need other quota. Where any part
+/// will do and only a part has quota, that part is taken.
+Decision check_quota_of(const Ask& ask, Assignments assignments) {
+  auto shortage = shortage_of(ask, ask.quota_of(members_of(assignments)));
+  if (!shortage) {
+    return Fits{.assignments = std::move(assignments)};
+  }
+  for (const Assignment& assignment : ask.any_part ? assignments : Assignments{}) {
+    if (!shortage_of(ask, ask.quota_of({assignment.task}))) {
+      return Fits{.assignments = {assignment}};
+    }
+  }
+  return LacksQuota{.shortage = std::move(*shortage)};
+}
+
+Decision check_without_victims(const Ask& ask, Fits found) {
+  const std::unordered_set<const Task*> own{ask.members.begin(), ask.members.end()};
+  const bool others_await =
+      std::ranges::any_of(found.assignments, [&](const Assignment& assignment) {
+        return std::ranges::any_of(assignment.node->occupancy.occupants, [&](const auto& occupant) {
+          return occupant.use == RoomUse::Awaited && !own.contains(occupant.task);
+        });
+      });
+  QuotaAsk quota = ask.quota_of(members_of(found.assignments));
+  quota.holds_quota = false;
+  if (auto shortage = shortage_of(ask, quota)) {
+    return LacksQuota{.shortage = std::move(*shortage), .lacks_room_too = others_await};
+  }
+  return others_await ? Decision{LacksRoom{}} : Decision{std::move(found)};
+}
+
+Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
+                         std::optional<QuotaShortage> shortage) {
+  Assignments assignments = assign(cache, ask, detail);
+  if (assignments.size() < (ask.any_part ? 1 : ask.quorum)) {
+    if (shortage && ask.any_part) {
+      return LacksQuota{.shortage = std::move(*shortage), .lacks_room_too = true};
+    }
+    return LacksRoom{};
+  }
+  Decision decision = ask.whole_group || shortage ? check_quota_of(ask, std::move(assignments))
+                                                  : Fits{.assignments = std::move(assignments)};
+  if (auto* found = std::get_if<Fits>(&decision); found != nullptr && ask.calls_off_evictions) {
+    return check_without_victims(ask, std::move(*found));
+  }
+  return decision;
+}
+
+Refusal lack_of_room(const Ask& ask, bool too_large) {
+  Resources request;
+  for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
+    request += member->pod.request;
+  }
+  return {.rule = too_large ? Rule::NeverFitsCluster : Rule::NoRoom,
+          .detail = "request " + format_resources(request)};
+}
+
+}  // namespace
+
+Decision decide(const Cache& cache, const Ask& ask, Detail detail) {
+  if (ask.held_back) {
+    return *ask.held_back;
+  }
+  if (auto obstacle = obstacle_in(cache, ask)) {
+    return std::move(*obstacle);
+  }
+  std::optional<QuotaShortage> shortage = shortage_of(ask, ask.quota);
+  const bool plans = ask.quorum > 0 && (detail == Detail::Verdict || detail == Detail::Assignments);
+  // A gate does not wait for the cluster to grow. So a gated pod that lacks nodes is told that, and
+  // not that other queues' guarantees take up the cluster.
+  const bool nodes_first =
+      plans && (ask.any_part || (shortage && shortage->level->is_cluster() && ask.gated()));
+  if (shortage && !nodes_first) {
+    return LacksQuota{.shortage = std::move(*shortage)};
+  }
+  if (detail == Detail::EachNode) {
+    Survey survey = survey_nodes(cache, ask);
+    return survey.matches.empty() ? Decision{LacksRoom{.survey = std::move(survey)}}
+                                  : Decision{Fits{.survey = std::move(survey)}};
+  }
+  return plans ? decide_on_nodes(cache, ask, detail, std::move(shortage)) : Fits{};
+}
+
+bool lacks_room(const Decision& decision) {
+  const auto* lack = std::get_if<LacksQuota>(&decision);
+  return std::holds_alternative<LacksRoom>(decision) || (lack != nullptr && lack->lacks_room_too);
+}
+
+const QuotaShortage* shortage_in(const Decision& decision) {
+  const auto* lack = std::get_if<LacksQuota>(&decision);
+  return lack == nullptr ? nullptr : &lack->shortage;
+}
+
+std::optional<Refusal> refusal_in(const Decision& decision, const Ask& ask, bool too_large) {
+  if (fits(decision)) {
+    return std::nullopt;
+  }
+  const QuotaShortage* shortage = shortage_in(decision);
+  const auto* outright = std::get_if<Refusal>(&decision);
+  Refusal refusal = outright != nullptr   ? *outright
+                    : shortage != nullptr ? shortage->refusal
+                                          : lack_of_room(ask, too_large);
+  if (ask.group != nullptr && refusal.rule != Rule::NotPending) {
+    refusal.group = ask.group->full_name;
+  }
+  return refusal;
+}
+
+bool could_ever_fit(const Cache& cache, Ask ask) {
+  ask.outlook = Outlook::Empty;
+  ask.any_part = false;
+  ask.freed = nullptr;
+  ask.calls_off_evictions = false;
+  return !lacks_room(decide(cache, ask, Detail::Verdict));
+}
+
+Survey survey_nodes(const Cache& cache, const Ask& ask) {
+  const Task& task = *ask.members.front();
+  Overlay overlay = without(cache, ask.members);
+  if (ask.passed_for != nullptr) {
+    overlay.claim(*ask.passed_for);
+  }
+  const Viewpoint view = ask.view(ask.outlook);
+  Survey survey;
+  survey.matches.reserve(ask.scope.nodes.size());
+  std::vector<bool> seen(cache.nodes().extent());
+  for (std::size_t position = 0; position < ask.scope.nodes.size(); ++position) {
+    const NodeState* node = ask.scope.nodes[position];
+    if (node != nullptr && seen[node->slot]) {
+      continue;
+    }
+    Fit fit{.broken_rule = Rule::UnknownNode};
+    if (node != nullptr) {
+      seen[node->slot] = true;
+      fit = fit_in(ask.scope, overlay, task, *node, view);
+    }
+    if (fit.fits()) {
+      survey.matches.push_back(
+          {.position = position, .rank = rank_of(overlay, task, *node, ask.outlook)});
+    } else {
+      survey.misses.push_back({.position = position, .node = node, .fit = fit});
+    }
+  }
+  return survey;
+}
+
+void Survey::keep_best(std::size_t most, Placement placement) {
+  const auto end = matches.begin() + static_cast<std::ptrdiff_t>(std::min(most, matches.size()));
+  std::ranges::partial_sort(matches, end, RankOrder{placement}, &Match::rank);
+  matches.erase(end, matches.end());
+}
+
+}  // namespace muster

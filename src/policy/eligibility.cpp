@@ -1,0 +1,165 @@
+#include "muster/policy/eligibility.hpp"
+
+#include <algorithm>
+
+#include "muster/model/names.hpp"
+
+namespace muster {
+namespace {
+
+std::string queue_name(const Account& account) {
+  const Symbol& name = account.problem            ? account.problem->queue
+                       : account.queue == nullptr ? Symbol{}
+                                                  : account.queue->name();
+  return name.empty() ? "none" : name.str();
+}
+
+Refusal invalid(std::string detail) {
+  return Refusal{.rule = Rule::GroupInvalid, .detail = std::move(detail)};
+}
+
+std::optional<Refusal> size_problem(const Group& group) {
+  const auto& sizes = group.counts.sizes;
+  if (const PodGroup* object = group.object()) {
+    return invalid("its PodGroup is not valid: " + object->spec.problem);
+  }
+  if (sizes.empty()) {
+    return Refusal{.rule = Rule::GroupSizeUnknown};
+  }
+  const std::string annotation{names::kMinMemberAnnotation};
+  if (sizes.begin()->first > 0) {
+    return invalid("members disagree on " + annotation + ": " +
+                   std::to_string(sizes.begin()->first) + " and " +
+                   std::to_string(sizes.rbegin()->first));
+  }
+  const auto bad = std::ranges::find_if(group.tasks, [](const Task* task) {
+    return is_member(*task) && task->pod.min_member && parse_min_member(*task->pod.min_member) == 0;
+  });
+  return bad_min_member(*(*bad)->pod.min_member);
+}
+
+/// A member whose queue differs from the first member's.
+const Account* dissenter(const Group& group) {
+  const Account& first = *group.account();
+  for (const auto& [account, members] : group.accounts) {
+    if (account->queue != first.queue || account->problem != first.problem) {
+      return account;
+    }
+  }
+  return nullptr;
+}
+
+bool is_being_evicted(const Group& group) {
+  return group.counts.evicting > 0 && group.counts.staying() == 0;
+}
+
+std::optional<Refusal> bar_of(const Group& group) {
+  if (!group.min_member()) {
+    return size_problem(group);
+  }
+  if (const Account* other = dissenter(group)) {
+    const std::string one = queue_name(*group.account());
+    const std::string two = queue_name(*other);
+    return invalid("members disagree on the queue: " + std::min(one, two) + " and " +
+                   std::max(one, two));
+  }
+  return group.account()->problem ? group.account()->problem : Refusal{.rule = Rule::GroupEvicted};
+}
+
+}  // namespace
+
+std::int32_t missing_members(const Group& group) {
+  return std::max(0, group.min_member().value_or(0) - group.standing());
+}
+
+Stage stage_of(const Group& group) {
+  if (!group.min_member() || group.account()->problem || dissenter(group) != nullptr ||
+      is_being_evicted(group)) {
+    return Stage::Barred;
+  }
+  const std::int32_t missing = missing_members(group);
+  if (missing == 0) {
+    return group.run.running ? Stage::Open : Stage::Starting;
+  }
+  if (group.standing() > 0) {
+    return Stage::Finishing;
+  }
+  return group.counts.waiting + group.counts.held < missing ? Stage::Gathering : Stage::Quorum;
+}
+
+std::optional<Refusal> needs_no_node(const Task& task) {
+  std::string_view why;
+  if (task.pod.deletion) {
+    why = "is being deleted";
+  } else if (task.state == TaskState::Ended) {
+    why = "has ended";
+  } else if (task.state == TaskState::Bound) {
+    why = "is already bound";
+  } else if (task.issued) {
+    why = "is already being bound";
+  }
+  return why.empty() ? std::nullopt
+                     : std::optional{Refusal{.rule = Rule::NotPending, .detail = std::string{why}}};
+}
+
+std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
+  static const Symbol exclusive{names::kExclusive};
+  const Pod& pod = task.pod;
+  if (pod.gated_by_other) {
+    return Refusal{.rule = Rule::OtherGate};
+  }
+  if (task.traits.bad_exclusive_label) {
+    return Refusal{.rule = Rule::BadLabel, .detail = label_value(pod.labels, exclusive).str()};
+  }
+  if (cache.awaits_namespace(pod)) {
+    return Refusal{.rule = Rule::UnknownNamespace, .detail = pod.ns.str()};
+  }
+  const QueueState* queue = task.account->queue;
+  if (!task.account->problem && task.traits.exclusivity == Exclusivity::App && queue != nullptr &&
+      !queue->queue.spec.allow_exclusive) {
+    return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
+  }
+  return task.account->problem;
+}
+
+std::optional<Refusal> obstacle_of(const Group& group) {
+  const Stage stage = stage_of(group);
+  std::optional<Refusal> obstacle;
+  if (stage == Stage::Barred) {
+    obstacle = bar_of(group);
+  } else if (stage == Stage::Gathering || stage == Stage::Starting) {
+    obstacle =
+        Refusal{.rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
+                .limit = *group.min_member(),
+                .used = group.counts.waiting + group.counts.held};
+  }
+  if (obstacle) {
+    obstacle->group = group.full_name;
+  }
+  return obstacle;
+}
+
+Refusal bad_min_member(const Symbol& text) {
+  return invalid(std::string{names::kMinMemberAnnotation} + " is \"" + text.str() +
+                 "\", and must be a whole number from 1 up");
+}
+
+bool may_admit_without_pods(const Group& group) {
+  const PodGroup* object = group.object();
+  if (object == nullptr || stage_of(group) != Stage::Gathering) {
+    return false;
+  }
+  // In Volcano's API, operators create no pod while the phase is Pending, not even a replacement.
+  if (object->api == GroupApi::Volcano) {
+    return !group.had_pods || group.counts.waiting > 0;
+  }
+  return !group.had_pods && !object->spec.min_resources.empty();
+}
+
+Duration hold_time(const Group& group, const Settings& settings) {
+  const PodGroup* object = group.object();
+  const Duration asked = object == nullptr ? Duration{} : object->spec.timeout.value_or(Duration{});
+  return std::min(asked > Duration{} ? asked : settings.group_timeout, kLongestHold);
+}
+
+}  // namespace muster

@@ -1,0 +1,285 @@
+#include "chooser.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+
+#include "cost.hpp"
+#include "candidate_order.hpp"
+#include <unordered_set>
+
+namespace muster {
+namespace {
+
+using ResourceList = std::vector<const Symbol*>;
+
+/// How often the order is run again with other candidates first, and on how many candidates in all.
+constexpr std::size_t kMostRetries = 16;
+constexpr std::size_t kCandidatesRetried = 4'096;
+
+/// One run through the candidates.
+class Chooser {
+ public:
+  Chooser(const Preemptor& preemptor, const MustFree& must_free, VictimSet& victim_set)
+      : cache_(preemptor.cache), preemptor_(preemptor), must_free_(must_free), victim_set_(victim_set), order_(cache_) {}
+
+  /// Takes `opening` and then the candidates in order, setting aside those that a budget protects.
+  bool take_within_budgets(const Members& candidates, const Members& opening) {
+    note_what_is_short();
+    if (!may_claim(preemptor_, judged_resources(preemptor_.quota().queue)) || !take_conflicts() ||
+        !take_opening(opening)) {
+      return false;
+    }
+    std::vector<Candidate> open;
+    open.reserve(candidates.size());
+    for (const Task* task : candidates) {
+      open.push_back({.task = task, .driver = is_driver(cache_, *task), .opted_out = task->traits.opted_out,
+                      .priority = task->pod.priority, .seniority = seniority_of(task->pod)});
+    }
+    return take_in_order(std::move(open), true);
+  }
+
+  /// Goes on with those that were set aside. Only kube-scheduler can delete them.
+  bool take_protected() {
+    return preemptor_.by_verb() && !protected_.empty() && take_in_order(std::move(protected_), false);
+  }
+
+  /// One of each kind of candidate that may have been refused only because of other victims.
+  [[nodiscard]] const Members& crowded_out() const { return crowded_out_; }
+
+ private:
+  /// Returns true if fewer resources are short than before.
+  bool note_what_is_short() {
+    const std::size_t before = unmet_.size();
+    unmet_.clear();
+    short_.clear();
+    for (const Need& need : must_free_.needs) {
+      if (!need.is_met(victim_set_)) {
+        unmet_.push_back(&need);
+        short_.push_back(&need.resource);
+      }
+    }
+    return unmet_.size() != before;
+  }
+
+  /// The resources on which a queue's share is judged: those that are short. Nothing is short where a
+  /// node only has to be emptied. Then they are the requested resources that the queue names, or all
+  /// of them if it names none.
+  [[nodiscard]] ResourceList judged_resources(const QueueState* queue) const {
+    if (!short_.empty()) {
+      return short_;
+    }
+    ResourceList requested;
+    ResourceList named;
+    for (const auto& [resource, amount] : preemptor_.task().pod.request) {
+      if (resource != pods_resource()) {
+        (queue != nullptr && queue->deserved.find(resource) ? named : requested)
+            .push_back(&resource);
+      }
+    }
+    return named.empty() ? requested : named;
+  }
+
+  bool take_conflicts() {
+    return std::ranges::all_of(must_free_.conflicts, [&](const Task* task) {
+      const QueueState* judged =
+          preemptor_.basis == Basis::Reclaim ? preemptor_.quota().queue : task->account->queue;
+      return victim_set_.has(*task) || (may_ever_take(preemptor_, *task) &&
+                                        try_taking(*task, judged_resources(judged)));
+    });
+  }
+
+  bool take_opening(const Members& opening) {
+    const std::int64_t violations = victim_set_.budget_violations();
+    return std::ranges::all_of(opening, [&](const Task* task) {
+      note_what_is_short();
+      return !victim_set_.has(*task) && try_taking(*task, short_) &&
+             victim_set_.budget_violations() == violations;
+    });
+  }
+
+  [[nodiscard]] bool are_alike(const Task& a, const Task& b) const {
+    return a.pod.request == b.pod.request && a.account == b.account && a.group == b.group &&
+           budgets_of(cache_, a.pod) == budgets_of(cache_, b.pod);
+  }
+
+  void note_refused(const Task& task) {
+    const auto is_alike = [&](const Task* other) { return are_alike(task, *other); };
+    cache_.note_effort(effort::kPod);
+    // Taking it in place of a pod just like it would change nothing.
+    if (crowded_out_.size() < kMostRetries && std::ranges::none_of(crowded_out_, is_alike) &&
+ first_taken_ != nullptr && !(taken_are_alike_ && is_alike(first_taken_))) {
+      crowded_out_.push_back(&task);
+    }
+  }
+
+  bool try_taking(const Task& task, const ResourceList& resources) {
+    if (!queue_may_give(preemptor_, victim_set_, task, resources)) {
+      return false;
+    }
+    const std::size_t before = victim_set_.size();
+    victim_set_.take(task);
+    if (!may_have_taken(preemptor_, victim_set_, before, resources)) {
+      victim_set_.truncate(before);
+    }
+    return victim_set_.size() > before;
+  }
+
+  bool take_in_order(std::vector<Candidate> open, bool within_budgets) {
+    note_what_is_short();
+    put_in_order(std::move(open));
+    while (!unmet_.empty()) {
+      if (order_.empty() || preemptor_.allowance.is_spent()) {
+        return false;
+      }
+      Candidate candidate = order_.first();
+      const Task& task = *candidate.task;
+      if (!victim_set_.has(task) && candidate.breaks_group != victim_set_.would_break_group(task)) {
+        judge(candidate);  // earlier victims have used up its group's spare members
+        order_.pop(std::move(candidate));
+        continue;
+      }
+      order_.pop();
+      if (!victim_set_.has(task) && take(candidate, within_budgets) && note_what_is_short()) {
+        put_in_order(order_.take_all());
+      }
+    }
+    return true;
+  }
+
+  bool take(const Candidate& candidate, bool within_budgets) {
+    const Task& task = *candidate.task;
+    const Group* whole = candidate.breaks_group ? task.group : nullptr;
+    const std::size_t size = victim_set_.size();
+    const std::int64_t violations = victim_set_.budget_violations();
+    bool is_protected = within_budgets && (victim_set_.would_pass_budget(task) || protected_groups_.contains(whole));
+    if (!is_protected && !refused_groups_.contains(whole) && try_taking(task, short_)) {
+      is_protected = within_budgets && victim_set_.budget_violations() > violations;
+      if (!is_protected) {
+        first_taken_ = first_taken_ == nullptr ? &task : first_taken_;
+ taken_are_alike_ = taken_are_alike_ && are_alike(task, *first_taken_);
+        preemptor_.allowance.add_for(on_nodes() ? 0 : victim_set_.size() - size);
+        return true;
+      }
+      victim_set_.truncate(size);
+    }
+    if (is_protected) {
+      protected_.push_back(candidate);
+    }
+    // Each of its other members would take the same pods with it, and get the same answer.
+    if (whole != nullptr && (is_protected || queue_may_give(preemptor_, victim_set_, task, short_))) {
+      (is_protected ? protected_groups_ : refused_groups_).insert(whole);
+    }
+    note_refused(task);
+    return false;
+  }
+
+  /// Nodes are compared, and their search knows which victims count. Quota is freed only once.
+  [[nodiscard]] bool on_nodes() const { return must_free_.needs.front().node != nullptr; }
+
+  /// Drops the candidates that hold nothing that is still short, and orders the rest afresh.
+  void put_in_order(std::vector<Candidate> open) {
+    std::erase_if(open, [&](const Candidate& candidate) {
+      return std::ranges::none_of(unmet_, [&](const Need* need) { return need->is_relieved_by(*candidate.task); });
+    });
+    for (Candidate& candidate : open) {
+      judge(candidate);
+    }
+    order_.assign(std::move(open));
+    refused_groups_.clear();
+  }
+
+  void judge(Candidate& candidate) const {
+    const Task& task = *candidate.task;
+    cache_.note_effort(effort::kPod);
+    candidate.breaks_group = victim_set_.would_break_group(task);
+    candidate.unneeded = unneeded_fraction(task.pod, short_);
+    candidate.shares.clear();
+    for (const Need* need : unmet_) {
+      // A pod that takes its group with it is as large as the group.
+      const Amount size = candidate.breaks_group
+                              ? task.group->counts.usage[need->resource][Charge::Staying]
+                              : task.pod.request[need->resource];
+      candidate.shares.emplace_back(size, need->scale);
+    }
+    std::ranges::sort(candidate.shares, std::greater{});
+  }
+
+  const Cache& cache_;
+  const Preemptor& preemptor_;
+  const MustFree& must_free_;
+  VictimSet& victim_set_;
+  std::vector<const Need*> unmet_;
+  ResourceList short_;
+  CandidateOrder order_;
+  std::unordered_set<const Group*> protected_groups_;
+  std::unordered_set<const Group*> refused_groups_;
+  std::vector<Candidate> protected_;
+  const Task* first_taken_ = nullptr;  ///< by the order
+  bool taken_are_alike_ = true;
+  Members crowded_out_;
+};
+
+/// Early victims can use up a budget, or what a queue has to give, that a later one needed. So the
+/// order is run again with those later ones first.
+bool retry_within_budgets(const Preemptor& preemptor, const MustFree& must_free,
+                          const Members& candidates, const Members& crowded_out,
+                          VictimSet& victim_set) {
+  std::deque<Members> openings;
+  const auto extend = [&](const Members& opening, const Members& next) {
+    for (const Task* task : next) {
+      openings.emplace_back(opening).push_back(task);
+    }
+  };
+  extend({}, crowded_out);
+  const std::size_t before = victim_set.size();
+  std::size_t retries =
+      std::clamp<std::size_t>(kCandidatesRetried / candidates.size(), 1, kMostRetries);
+  for (; retries > 0 && !openings.empty() && !preemptor.allowance.is_spent(); --retries, openings.pop_front()) {
+    Chooser chooser{preemptor, must_free, victim_set};
+    if (chooser.take_within_budgets(candidates, openings.front())) {
+      return true;
+    }
+    victim_set.truncate(before);
+    extend(openings.front(), chooser.crowded_out());
+  }
+  return false;
+}
+
+}  // namespace
+
+bool choose_victims(const Preemptor& preemptor, const MustFree& must_free,
+                    const Members& candidates, VictimSet& victim_set) {
+  if (must_free.is_met(victim_set)) {
+    return true;
+  }
+  const std::size_t before = victim_set.size();
+  const auto settle = [&](bool met) {
+    if (met) {
+      victim_set.put_back(before, [&](const Task&) { return must_free.is_met(victim_set); });
+    } else {
+      victim_set.truncate(before);
+    }
+    return met;
+  };
+  const auto by_the_order = [&](Chooser& chooser) {
+    return settle(chooser.take_within_budgets(candidates, {}) || chooser.take_protected());
+  };
+  Chooser first{preemptor, must_free, victim_set};
+  bool met = by_the_order(first);
+  if ((!met || victim_set.budget_violations() > 0) && !first.crowded_out().empty() &&
+      must_free.might_be_met_by(candidates)) {
+    victim_set.truncate(before);
+    Chooser again{preemptor, must_free, victim_set};
+    met = settle(retry_within_budgets(preemptor, must_free, candidates, first.crowded_out(),
+                                      victim_set)) ||
+          (met && preemptor.by_verb() && by_the_order(again));
+  }
+  if (met && !preemptor.by_verb() && victim_set.budget_violations() > 0) {
+    victim_set.truncate(before);
+    return false;
+  }
+  return met;
+}
+
+}  // namespace muster

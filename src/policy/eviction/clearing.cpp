@@ -1,0 +1,88 @@
+#include "clearing.hpp"
+
+#include <algorithm>
+
+namespace muster {
+
+MustFree must_free_on(const Overlay& overlay, const Task& task, const NodeState& node,
+                      Clearing clearing) {
+  constexpr Viewpoint kView{.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll};
+  const Occupancy& occupancy = overlay.at(node);
+  overlay.cache().note_effort(effort::kNode);
+  MustFree must_free;
+  for (const auto& [resource, amount] : task.pod.request) {
+    if (const Amount lack = amount - free_on(overlay, node, resource, kView); lack > 0) {
+      must_free.needs.push_back({.node = &node, .resource = resource, .amount = lack, .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
+    }
+  }
+  if (!may_conflict(task, occupancy)) {
+    return must_free;
+  }
+  for (const auto& occupant : occupancy.occupants) {
+    const auto rule = counts_against(overlay, node, occupant, kView) ? conflict(overlay.cache(), task, *occupant.task, node)
+                                             : std::nullopt;
+    if (rule && (clearing == Clearing::Exclusivity || rule == Rule::HostPort ||
+                 rule == Rule::AntiAffinity)) {
+      must_free.conflicts.push_back(occupant.task);
+    }
+  }
+  return must_free;
+}
+
+Members candidates_on(const Preemptor& preemptor, const NodeState& node,
+                      const MustFree& must_free) {
+  const auto would_help = [&](const Task& task) {
+    return !must_free.conflicts.empty() ||
+           std::ranges::any_of(must_free.needs, [&](const Need& need) {
+             return task.pod.request[need.resource] > 0;
+           });
+  };
+  const bool any_priority = !preemptor.needs_lower_priority();
+  preemptor.cache.note_effort(node.occupancy.occupants.size() * effort::kComparison);
+  Members candidates;
+  for (const auto& occupant : node.occupancy.occupants) {
+    if (occupant.use == RoomUse::Firm &&
+        (any_priority || occupant.priority < preemptor.quota().priority) &&
+        would_help(*occupant.task) && may_ever_take(preemptor, *occupant.task)) {
+      candidates.push_back(occupant.task);
+    }
+  }
+  return candidates;
+}
+
+bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
+              const MustFree& must_free) {
+  return std::ranges::any_of(must_free.needs, [&](const Need& need) {
+    const Symbol* resource = &need.resource;
+    return task.pod.request[need.resource] > 0 &&
+           queue_may_give(preemptor, victim_set, task, {&resource, 1});
+  });
+}
+
+bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
+  return node.occupancy.lowest_priority < (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
+}
+
+std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor,
+                                           const VictimSet& victim_set) {
+  preemptor.cache.note_effort(preemptor.quota().queue == nullptr ? 0 : effort::kChange);
+  return shortages(preemptor.quota(), {.horizon = Horizon::Later,
+                                    .relief = &victim_set.relief(),
+                                    .for_reclaim = preemptor.basis == Basis::Reclaim});
+}
+
+bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set) {
+  return shortages_after(preemptor, victim_set).empty();
+}
+
+bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
+                          const NodeState& node) {
+  const Occupancy& occupancy = overlay.at(node);
+  return preemptor.basis == Basis::Priority && occupancy.reservations > 0 &&
+         std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
+           return occupant.use == RoomUse::Starving &&
+                  occupant.priority >= preemptor.ask.precedence;
+         });
+}
+
+}  // namespace muster

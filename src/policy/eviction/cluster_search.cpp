@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <queue>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "clearing.hpp"
+#include "muster/policy/shape.hpp"
+#include "prospects.hpp"
+#include "quota_clearing.hpp"
+#include "searches.hpp"
+
+namespace muster {
+namespace {
+
+/// Victims are compared on this many nodes, or on two for each member.
+constexpr std::size_t kNodesCompared = 200;
+/// With more shapes than this, they share one list of nodes, and one share of the comparisons.
+constexpr std::size_t kFewShapes = 8;
+
+/// Which is made first, when both quota and room are short.
+enum class First : std::uint8_t { Quota, Room };
+
+Overlay after_evictions(Overlay overlay, const VictimSet& victim_set) {
+  for (const Victim& victim : victim_set.victims()) {
+    if (victim_set.has(*victim.task)) {
+      overlay.evict(*victim.task);
+    }
+  }
+  return overlay;
+}
+
+/// One attempt to make room for some members: quota, and a node for each.
+class Search {
+ public:
+  explicit Search(const Preemptor& preemptor)
+      : cache_(preemptor.cache),
+        preemptor_(preemptor),
+        allowance_(preemptor.allowance),
+        members_(preemptor.ask.first_members()),
+        base_(without(cache_, members_)),
+        overlay_(base_),
+        victim_set_(cache_) {}
+
+  std::optional<EvictionPlan> run(First first) {
+    const auto quota = quota_to_free(preemptor_, victim_set_);
+    if (!quota || (first == First::Quota && !free_quota(preemptor_, victim_set_))) {
+      return std::nullopt;
+    }
+    if (first == First::Room) {
+      quota_too_ = quota->needs;
+    }
+    const Assignments free =
+        place_members(after_evictions(base_, victim_set_), members_, terms(preemptor_.ask.scope));
+    // Free room may have gone to the wrong members, if they differ. Then start without it.
+    const std::size_t quota_victims = victim_set_.size();
+    if (!place_all(free)) {
+      victim_set_.truncate(quota_victims);
+      const std::size_t shapes = group_by_shape(cache_, members_).size();
+ if (free.empty() || shapes == 1 || shapes > kVictimsReplanned || !place_all({})) {
+        return std::nullopt;
+      }
+    }
+    if (first == First::Room && !free_quota(preemptor_, victim_set_)) {
+      return std::nullopt;
+    }
+    spare_the_unneeded();
+    if (!has_quota(preemptor_, victim_set_)) {
+      return std::nullopt;
+    }
+    const auto in_a_queue = [](const Need& need) { return !need.queue->is_cluster(); };
+    return EvictionPlan{.assignments = assignments_,
+                        .victims = victim_set_.victims(),
+                        .for_quota = std::ranges::any_of(quota->needs, in_a_queue)};
+  }
+
+  /// What the plan costs, in the terms that do not depend on a node.
+  [[nodiscard]] auto harm() const {
+    const Cost::Harm harm = cost_of(cache_, victim_set_, 0, {}).harm;
+    return std::tuple{harm.highest_priority, harm.victims, harm.groups_broken};
+  }
+
+ private:
+  [[nodiscard]] PlacingTerms terms(const Scope& scope) const {
+    return {.view = preemptor_.ask.view(Outlook::Later), .scope = scope};
+  }
+
+  [[nodiscard]] Members candidates_for(const MustFree& must_free, const NodeState& node) const {
+    Members candidates = candidates_on(preemptor_, node, must_free);
+    std::erase_if(candidates, [&](const Task* task) {
+      const auto gives = [&](const Need& need) {
+        return may_give_quota(preemptor_, *task->account, need);
+      };
+      return !quota_too_.empty() && std::ranges::none_of(quota_too_, gives);
+    });
+    return candidates;
+  }
+
+  bool place_all(const Assignments& free) {
+    overlay_ = base_;
+    assignments_.clear();
+    must_free_by_node_.clear();
+    std::unordered_set<const Task*> placed;
+    for (const Assignment& assignment : free) {
+      place(*assignment.task, *assignment.node);
+      placed.insert(assignment.task);
+    }
+    Members rest = members_;
+    std::erase_if(rest, [&](const Task* member) { return placed.contains(member); });
+    const std::vector<Members> sets = most_constrained_first(base_, rest, {.view = {.outlook = Outlook::Empty}, .scope = preemptor_.ask.scope});
+    const bool few = sets.size() <= kFewShapes;
+    std::optional<Prospects> prospects;
+    return std::ranges::all_of(sets, [&](const Members& alike) {
+      if (few || !prospects) {
+        prospects.emplace(preemptor_, base_, few ? alike.front() : nullptr, rest.size());
+      }
+      const std::size_t compared = few ? kNodesCompared : kNodesCompared * kFewShapes / sets.size();
+      return place_alike(alike, offers_for(alike, *prospects, std::max(compared, 2 * alike.size())));
+    });
+  }
+
+  [[nodiscard]] bool could_host(const Task& task, const NodeState& node) const {
+    return fit_on_any(base_, task, node, {.outlook = Outlook::Empty}).fits();
+  }
+
+  bool place_alike(const Members& alike, Offers offers) {
+    const Task& sample = *alike.front();
+    for (auto member = alike.begin(); member != alike.end();) {
+      const auto cheapest = offers.take_cheapest();
+      if (!cheapest || allowance_.is_spent()) {
+        return false;
+      }
+      // Victims taken for earlier members may have changed what this node costs.
+      const std::size_t before = victim_set_.size();
+      std::optional<Cost> cost = clear(sample, *cheapest->node);
+      if (cost != cheapest->cost) {
+        victim_set_.truncate(before);
+        if (cost) {
+          offers.add({.node = cheapest->node, .cost = std::move(*cost)});
+        }
+        continue;
+      }
+      place(**member++, *cheapest->node);
+      allowance_.add_for(victim_set_.size() - before);
+      for (const NodeState* node : member == alike.end() ? Nodes{} : nodes_of(before, {cheapest->node})) {
+        if (could_host(sample, *node)) {
+          offer(offers, sample, *node);
+        }
+      }
+    }
+    return true;
+  }
+
+  /// The costs of up to `wanted` nodes. First come those that need no further victim, and then those
+  /// whose candidates have the lowest priority.
+  Offers offers_for(const Members& alike, Prospects& prospects, std::size_t wanted) {
+    const Task& task = *alike.front();
+    Offers offers;
+    std::unordered_set<const NodeState*> offered;
+    const auto is_enough = [&] {
+      return offered.size() >= wanted || allowance_.is_spent() || (offered.size() >= alike.size() && allowance_.is_low());
+    };
+    const auto try_node = [&](const NodeState& node) {
+      if (const auto victims = offered.contains(&node) ? std::nullopt : offer(offers, task, node)) {
+        offered.insert(&node);
+        allowance_.add_for(offered.size() <= alike.size() ? *victims : 0);
+      }
+    };
+    const auto try_if_clear = [&](const NodeState& node) {
+      if (could_host(task, node) && must_free_on(overlay_, task, node, Clearing::Exclusivity).is_met(victim_set_)) {
+        try_node(node);
+      }
+      return !is_enough();
+    };
+    for (const NodeState* node : nodes_of(victim_set_.size() - std::min(victim_set_.size(), kVictimsReplanned), {})) {
+      try_if_clear(*node);
+    }
+    for_each_candidate(overlay_, task, Outlook::Later, preemptor_.ask.scope, try_if_clear);
+
+    std::priority_queue<Prospects::Prospect, std::vector<Prospects::Prospect>, std::greater<>> read;
+    for (auto next = prospects.begin(); !is_enough() && (next != prospects.end() || !read.empty());) {
+      if (!read.empty() && (next == prospects.end() || read.top() <= *next)) {
+        try_node(*read.top().node);
+        read.pop();
+      } else if (const auto unread = next++; const auto priority = lowest_candidate_on(task, *unread->node)) {
+        read.push({.priority = *priority, .place = unread->place, .node = unread->node});
+      } else {
+        prospects.note_miss(unread);
+      }
+    }
+    return offers;
+  }
+
+  /// The lowest priority among the node's candidates. Absent if they cannot make room for the task.
+  [[nodiscard]] std::optional<std::int32_t> lowest_candidate_on(const Task& task,
+                                                                const NodeState& node) const {
+    if (!could_host(task, node)) {
+      return std::nullopt;
+    }
+    const MustFree must_free = must_free_on(overlay_, task, node, Clearing::Exclusivity);
+    if (must_free.is_met(victim_set_)) {
+      return INT32_MIN;
+    }
+    Members candidates = candidates_for(must_free, node);
+    std::erase_if(candidates, [&](const Task* candidate) {
+      return must_free.conflicts.empty() && !victim_set_.has(*candidate) &&
+             !may_give(preemptor_, victim_set_, *candidate, must_free);
+    });
+    if (candidates.empty() || !must_free.might_be_met_by(candidates)) {
+      return std::nullopt;
+    }
+    const auto priority = [](const Task* candidate) { return candidate->pod.priority; };
+    return priority(std::ranges::min(candidates, {}, priority));
+  }
+
+  /// Adds the victims that the task needs on the node to the set, and returns their cost.
+  std::optional<Cost> clear(const Task& task, const NodeState& node) {
+    const MustFree must_free = must_free_on(overlay_, task, node, Clearing::Exclusivity);
+    const bool kept_for_starving = must_free.needs.empty() && must_free.conflicts.empty()
+                                       ? !fit_on_offered(overlay_, task, node, preemptor_.ask.view(Outlook::Later)).fits()
+                                       : is_kept_for_starving(overlay_, preemptor_, node);
+    const std::size_t before = victim_set_.size();
+    if (kept_for_starving || !choose_victims(preemptor_, must_free,
+                                             candidates_for(must_free, node), victim_set_)) {
+      return std::nullopt;
+    }
+    return cost_of(cache_, victim_set_, before, must_free);
+  }
+
+  /// Returns how many victims the node would cost, if it can be cleared.
+  std::optional<std::size_t> offer(Offers& offers, const Task& task, const NodeState& node) {
+    const std::size_t before = victim_set_.size();
+    std::optional<Cost> cost = clear(task, node);
+    const std::size_t victims = victim_set_.size() - before;
+    victim_set_.truncate(before);
+    if (!cost) {
+      return std::nullopt;
+    }
+    offers.add({.node = &node, .cost = std::move(*cost)});
+    return victims;
+  }
+
+  void place(const Task& task, const NodeState& node) {
+    must_free_by_node_[&node].push_back(must_free_on(overlay_, task, node, Clearing::Exclusivity));
+    overlay_.place(task, node, RoomUse::Reserved);
+    assignments_.push_back({.task = &task, .node = &node});
+  }
+
+  /// `nodes`, and those of the victims from position `from` on, each once.
+  [[nodiscard]] Nodes nodes_of(std::size_t from,
+                                                       Nodes nodes) const {
+    for (const Victim& victim : std::span{victim_set_.victims()}.subspan(from)) {
+      nodes.push_back(victim.task->node);
+    }
+    std::ranges::sort(nodes, {}, &NodeState::slot);
+    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+    return nodes;
+  }
+
+  void spare_the_unneeded() {
+    victim_set_.put_back(0, [&](const Task& spared) {
+      const auto met = [&](const MustFree& must_free) { return must_free.is_met(victim_set_); };
+      return std::ranges::all_of(must_free_by_node_[spared.node], met) &&
+             has_quota(preemptor_, victim_set_);
+    });
+    if (victim_set_.size() < 2 || victim_set_.size() > kVictimsReplanned) {
+      return;
+    }
+    // A job that was broken for a later member may have room for the earlier ones too.
+    Nodes used_nodes;
+    for (const Assignment& assignment : assignments_) {
+      used_nodes.push_back(assignment.node);
+    }
+    const Nodes nodes = nodes_of(0, std::move(used_nodes));
+    victim_set_.put_back(0, [&](const Task&) {
+      if (allowance_.is_spent() || !has_quota(preemptor_, victim_set_)) {
+        return false;
+      }
+      Assignments assignments =
+          place_members(after_evictions(base_, victim_set_), members_, terms(Scope::among(nodes)));
+      const bool complete = assignments.size() == members_.size();
+      if (complete) {
+        assignments_ = std::move(assignments);
+      }
+      return complete;
+    });
+  }
+
+  const Cache& cache_;
+  const Preemptor& preemptor_;
+  Allowance& allowance_;
+  const Members members_;
+  const Overlay base_;
+  Overlay overlay_;  ///< with the members placed so far, and with the victims still there
+  VictimSet victim_set_;
+  std::vector<Need> quota_too_;  ///< if any, room is made only by pods that give this quota as well
+  Assignments assignments_;
+  std::unordered_map<const NodeState*, std::vector<MustFree>> must_free_by_node_;
+};
+
+}  // namespace
+
+std::optional<EvictionPlan> search_cluster(const Preemptor& preemptor) {
+  Search quota_first{preemptor};
+  std::optional<EvictionPlan> plan = quota_first.run(First::Quota);
+  if (!plan || plan->victims.size() < 2 || has_quota(preemptor, VictimSet{preemptor.cache})) {
+    return plan;
+  }
+  // Victims that were chosen apart for quota and for room may be more than one set for both.
+  Search room_first{preemptor};
+  if (auto other = room_first.run(First::Room); other && room_first.harm() < quota_first.harm()) {
+    return other;
+  }
+  return plan;
+}
+
+}  // namespace muster

@@ -1,0 +1,76 @@
+#include "cost.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <tuple>
+#include "muster/policy/effort.hpp"
+
+namespace muster {
+
+std::int64_t seniority_of(const Pod& pod) {
+  return -std::chrono::floor<std::chrono::hours>(pod.created).time_since_epoch().count();
+}
+
+Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
+             const MustFree& must_free) {
+  std::vector<const Symbol*> resources;
+  resources.reserve(must_free.needs.size());
+  for (const Need& need : must_free.needs) {
+    resources.push_back(&need.resource);
+  }
+  cache.note_effort((victim_set.size() - from) * effort::kChange / 2);
+  Cost cost;
+  Cost::Harm& harm = cost.harm;
+  harm.budget_violations = victim_set.budget_violations();
+  Resources total;
+  for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
+    const Task& task = *victim.task;
+    harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.pod.priority);
+    ++harm.victims;
+    harm.groups_broken += victim.breaker == &task && task.group != nullptr ? 1 : 0;
+    harm.unneeded = std::max(harm.unneeded, unneeded_fraction(task.pod, resources));
+    harm.seniority = std::max(harm.seniority, seniority_of(task.pod));
+    total += task.pod.request;
+    cost.drivers += is_driver(cache, task) ? 1 : 0;
+    cost.opted_out += task.traits.opted_out ? 1 : 0;
+    if (std::ranges::count(cost.namespaces, task.pod.ns) == 0) {
+      cost.namespaces.push_back(task.pod.ns);
+    }
+  }
+  for (const Need& need : must_free.needs) {
+    harm.size = std::max(harm.size, Ratio{total[need.resource], need.scale});
+  }
+  std::ranges::sort(cost.namespaces);
+  return cost;
+}
+
+bool Offers::WithinTenant::operator()(const Offer& a, const Offer& b) const {
+  const auto keys = [](const Offer& offer) {
+    const Cost& cost = offer.cost;
+    return std::tie(cost.harm.budget_violations, cost.drivers, cost.opted_out, cost.harm,
+                    offer.node->node.name);
+  };
+  return keys(a) < keys(b);
+}
+
+void Offers::add(Offer offer) {
+  auto& offers = by_tenant_[offer.cost.namespaces];
+  offers.insert(std::move(offer));
+}
+
+std::optional<Offers::Offer> Offers::take_cheapest() {
+  const auto cheapest = std::ranges::min_element(by_tenant_, {}, [](const auto& entry) {
+    const Offer& next = *entry.second.begin();
+    return std::tie(next.cost.harm, next.node->node.name);
+  });
+  if (cheapest == by_tenant_.end()) {
+    return std::nullopt;
+  }
+  Offer offer = std::move(cheapest->second.extract(cheapest->second.begin()).value());
+  if (cheapest->second.empty()) {
+    by_tenant_.erase(cheapest);
+  }
+  return offer;
+}
+
+}  // namespace muster

@@ -1,0 +1,45 @@
+#include "must_free.hpp"
+
+#include <algorithm>
+
+namespace muster {
+
+bool Need::is_met(const VictimSet& victim_set) const {
+  return amount <= (node != nullptr ? victim_set.freed(*node, resource)
+                                    : amount_in(victim_set.relief(), queue, resource));
+}
+
+bool Need::is_relieved_by(const Task& task) const {
+  const bool there = node != nullptr ? node == task.node : queue->contains(task.account->queue);
+  return there && task.pod.request[resource] > 0;
+}
+
+bool MustFree::is_met(const VictimSet& victim_set) const {
+  return std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(victim_set); }) &&
+         std::ranges::all_of(conflicts, [&](const Task* task) { return victim_set.has(*task); });
+}
+
+bool MustFree::might_be_met_by(const Members& candidates) const {
+  return std::ranges::all_of(needs, [&](const Need& need) {
+    Amount held = 0;
+    for (const Task* task : candidates) {
+      held += task->pod.request[need.resource];
+    }
+    // A group that goes whole gives back more quota than its members request.
+    return need.node == nullptr || held >= need.amount;
+  });
+}
+
+Ratio unneeded_fraction(const Pod& pod, ShortResources resources) {
+  Amount types = 0;
+  Amount unneeded = 0;
+  for (const Resources::Entry& entry : pod.request) {
+    const bool is_short =
+        std::ranges::any_of(resources, [&](const Symbol* name) { return *name == entry.name; });
+    types += is_short || entry.name != pods_resource() ? 1 : 0;
+    unneeded += !is_short && entry.name != pods_resource() ? 1 : 0;
+  }
+  return {unneeded, types};
+}
+
+}  // namespace muster

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "victim_set.hpp"
+
+namespace muster {
+
+using ShortResources = std::span<const Symbol* const>;
+
+/// This much of a resource must come free, either on a node or in a queue.
+struct Need {
+  const NodeState* node = nullptr;
+  const QueueState* queue = nullptr;
+  Symbol resource;
+  Amount amount = 0;
+  Amount scale = 0;  ///< the node's size or the queue's limit
+
+  [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
+  [[nodiscard]] bool is_relieved_by(const Task& task) const;
+};
+
+/// What stands between a pod and a node, or between some pods and their quota.
+struct MustFree {
+  std::vector<Need> needs;
+  /// These must go whatever their size, since they cannot share the node.
+  std::vector<const Task*> conflicts;
+
+  [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
+  /// False if a node would be short even without all of these.
+  [[nodiscard]] bool might_be_met_by(const Members& candidates) const;
+};
+
+/// Of the resource types that the pod requests, the fraction that is not short. Every pod takes a
+/// `pods` slot, which counts as a type only when slots are short.
+Ratio unneeded_fraction(const Pod& pod, ShortResources resources);
+
+}  // namespace muster

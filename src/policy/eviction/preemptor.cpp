@@ -1,0 +1,278 @@
+#include "preemptor.hpp"
+
+#include <algorithm>
+
+#include "muster/policy/fit.hpp"
+
+namespace muster {
+namespace {
+
+bool is_privileged(const Preemptor& preemptor) {
+  return preemptor.basis == Basis::Priority &&
+         (preemptor.task().traits.node_bound || is_system_critical(preemptor.task().pod));
+}
+
+/// Whether queues' shares restrict taking this victim.
+bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
+  const QueueState* queue = victim.account->queue;
+  return queue != nullptr && queue != preemptor.quota().queue && !is_privileged(preemptor);
+}
+
+/// Whether `holds` is true of the queue, and of each ancestor that the preemptor does not share.
+template <typename Predicate>
+bool on_branch(const Preemptor& preemptor, const QueueState* queue, Predicate holds) {
+  for (const QueueState* level = queue; !level->contains(preemptor.quota().queue);
+       level = level->parent) {
+    if (!holds(*level)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Amount staying(const QueueState& level, const Symbol& resource) {
+  return level.usage[resource][Charge::Staying];
+}
+
+/// Whether the queue uses more than it deserves, without its victims and with `returned` added. An
+/// ancestor must be above too, but only if it names the resource.
+bool is_above(const Preemptor& preemptor, const VictimSet& victim_set, const QueueState* queue,
+              const Symbol& resource, Amount returned) {
+  return on_branch(preemptor, queue, [&](const QueueState& level) {
+    const auto deserved = level.deserved.find(resource);
+    return (!deserved && &level != queue) ||
+           staying(level, resource) - victim_set.taken(level, resource) + returned >
+               deserved.value_or(0);
+  });
+}
+
+bool keeps_guarantees(const Preemptor& preemptor, const VictimSet& victim_set,
+                      const QueueState* queue, ShortResources resources) {
+  return on_branch(preemptor, queue, [&](const QueueState& level) {
+    return std::ranges::all_of(level.queue.spec.guarantee, [&](const Resources::Entry& guarantee) {
+      const Amount before = staying(level, guarantee.name);
+      const Amount taken = victim_set.taken(level, guarantee.name);
+      const auto is_this = [&](const Symbol* resource) { return *resource == guarantee.name; };
+      const auto is_named = [&](const Symbol* resource) {
+        return level.deserved.find(*resource).has_value();
+      };
+      // Being below already on one resource does not shelter what is borrowed of another that
+      // the queue's share names.
+      const bool at_stake = before >= guarantee.amount || std::ranges::any_of(resources, is_this) ||
+                            std::ranges::none_of(resources, is_named);
+      return taken == 0 || !at_stake || before - taken >= guarantee.amount;
+    });
+  });
+}
+
+/// What a victim's controller would ask for again, in one piece.
+Amount comeback_of(const VictimSet& victim_set, const Victim& victim, const Symbol& resource) {
+  if (victim.breaker == nullptr) {
+    return victim.task->pod.request[resource];
+  }
+  if (const Group* group = victim.task->group) {
+    return group->floor()[resource];
+  }
+  Amount job = 0;
+  for (const Victim& other : victim_set.victims()) {
+    job += other.breaker == victim.breaker ? other.task->pod.request[resource] : 0;
+  }
+  return job;
+}
+
+/// Whether the preemptor would leave too little of the resource for the victim's return: on the
+/// victim's node, or under a limit that their queues share.
+bool would_lack(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
+                const Symbol& resource, Amount comeback) {
+  const QuotaAsk& ask = preemptor.quota();
+  const Amount free = free_on(Overlay{preemptor.cache}, *victim.node, resource, {.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll});
+  bool lacks = ask.request[resource] + comeback > free + victim_set.freed(*victim.node, resource);
+  for (const QueueState* level = ask.queue; level != nullptr; level = level->parent) {
+    const auto limit = level->queue.spec.capability.find(resource);
+    lacks |= limit && level->contains(victim.account->queue) &&
+             used_after(ask, *level, resource) - victim_set.taken(*level, resource) +
+                     level->idle[Horizon::Later].below[resource] + comeback >
+                 *limit;
+  }
+  return lacks;
+}
+
+/// Priority must not take a queue so far within its share that a victim, or work that waits there,
+/// could reclaim. That work would evict the preemptor, which would preempt again, for ever.
+bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
+                        const QueueState* queue, ShortResources resources) {
+  const QuotaAsk& ask = preemptor.quota();
+  const auto is_within = [&](const Symbol& resource, Amount asked) {
+    return asked > 0 && !is_above(preemptor, victim_set, queue, resource, asked);
+  };
+  const auto on_short_resources = [&](const auto& asks) {
+    const auto asked = [&](const Symbol* resource) { return asks(*resource) > 0; };
+    const auto within = [&](const Symbol* resource) {
+      return !asked(resource) || is_within(*resource, asks(*resource));
+    };
+    return std::ranges::any_of(resources, asked) && std::ranges::all_of(resources, within);
+  };
+  // On its return a victim may be short of something else, which the preemptor has then borrowed.
+  const auto on_borrowed_resources = [&](const Task& victim, const auto& asks) {
+    return ask.queue != nullptr && ask.queue->queue.spec.reclaimable &&
+           std::ranges::any_of(ask.request, [&](const Resources::Entry& request) {
+             const Symbol& resource = request.name;
+             return is_within(resource, asks(resource)) &&
+                    used_after(ask, *ask.queue, resource) > ask.queue->deserved[resource] &&
+                    would_lack(preemptor, victim_set, victim, resource, asks(resource));
+           });
+  };
+  const auto waiting = [&](const Symbol& resource) {
+    return preemptor.terms.least_waiting ? amount_in(preemptor.terms.least_waiting(), queue, resource) : 0;
+  };
+  const auto could_return = [&](const Victim& victim) {
+    const auto comeback = [&](const Symbol& resource) {
+      return comeback_of(victim_set, victim, resource);
+    };
+    const bool leads = victim.breaker == nullptr || victim.breaker == victim.task;
+    return leads && victim.task->account->queue == queue &&
+           (on_short_resources(comeback) || on_borrowed_resources(*victim.task, comeback));
+  };
+  preemptor.cache.note_effort(queue->deserved.empty() ? 0 : victim_set.size() * effort::kComparison);
+  return queue->deserved.empty() ||
+         (!on_short_resources(waiting) && std::ranges::none_of(victim_set.victims(), could_return));
+}
+
+bool is_own_work(const Task& preemptor, const Task& victim) {
+  return (preemptor.group != nullptr && preemptor.group == victim.group) ||
+         preemptor.pod.owner_pod.view() == victim.pod.uid;
+}
+
+/// Whether this member of a job can go along with the chosen one.
+bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set,
+                 const Task& chosen, const Task& member) {
+  // A member that is still being bound cannot be a victim, so its job cannot go whole.
+  const bool binding =
+      member.group != nullptr && member.group->counts.held + member.group->counts.issued > 0;
+  // Only the chosen victim's queue was judged to have something to give.
+  const bool unjudged =
+      member.account->queue != chosen.account->queue && crosses_queues(preemptor, member);
+  // kube-scheduler deletes pods on one node. Elsewhere a budget would keep the member, idle.
+  const bool kept = preemptor.by_verb() && !is_privileged(preemptor) && member.node != chosen.node &&
+                    victim_set.is_past_budget(member);
+  return !binding && !unjudged && !kept && member.traits.job != preemptor.task().traits.job &&
+         may_ever_take(preemptor, member);
+}
+
+}  // namespace
+
+bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
+ preemptor.cache.note_effort(effort::kPod);
+  if (victim.state != TaskState::Bound || victim.evicting || victim.traits.node_bound) {
+    return false;
+  }
+  if (preemptor.needs_lower_priority() &&
+      victim.pod.priority >= preemptor.quota().priority) {
+    return false;
+  }
+  const QueueState* queue = victim.account->queue;
+  const bool crosses = crosses_queues(preemptor, victim);
+  if (crosses && (!queue->problem.empty() || queue->contains(preemptor.quota().queue))) {
+    return false;
+  }
+  const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
+  if (preemptor.basis == Basis::Reclaim &&
+      (!crosses || is_system_critical(victim.pod) || !on_branch(preemptor, queue, reclaimable))) {
+    return false;
+  }
+  if (is_own_work(preemptor.task(), victim) || std::ranges::count(preemptor.spared_jobs(), victim.traits.job) > 0) {
+    return false;
+  }
+  if (preemptor.by_verb()) {
+    return true;
+  }
+  // The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
+  const auto* refused = preemptor.terms.history.refused;
+  const CoveringBudgets budgets = budgets_of(preemptor.cache, victim.pod);
+  return (refused == nullptr || !refused->contains(&victim)) &&
+         (budgets.empty() || (budgets.size() == 1 && budgets.front()->disruptions_allowed > 0));
+}
+
+bool may_claim(const Preemptor& preemptor, ShortResources resources) {
+  const QuotaAsk& ask = preemptor.quota();
+  if (preemptor.basis == Basis::Priority) {
+    return true;
+  }
+  if (ask.queue == nullptr || resources.empty()) {
+    return false;
+  }
+  return std::ranges::all_of(resources, [&](const Symbol* resource) {
+    return used_after(ask, *ask.queue, *resource) <= ask.queue->deserved[*resource];
+  });
+}
+
+bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
+                    ShortResources resources) {
+  if (!crosses_queues(preemptor, victim)) {
+    return true;
+  }
+  const QueueState* queue = victim.account->queue;
+  // Between subtrees, the preemptor's side must be within what its ancestors deserve as well.
+  const auto ancestors_within = [&](const Symbol& resource) {
+    for (const QueueState* level = preemptor.quota().queue; !level->contains(queue);
+         level = level->parent) {
+      const auto deserved = level->deserved.find(resource);
+      if (deserved && used_after(preemptor.quota(), *level, resource) > *deserved) {
+        return false;
+      }
+    }
+    return true;
+  };
+  return std::ranges::any_of(resources, [&](const Symbol* resource) {
+    return victim.pod.request[*resource] > 0 &&
+           is_above(preemptor, victim_set, queue, *resource, 0) &&
+           (preemptor.basis == Basis::Priority || ancestors_within(*resource));
+  });
+}
+
+bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set,
+                    std::size_t from, ShortResources resources) {
+  const Victim& chosen = victim_set.victims()[from];
+  const QueueState* checked = nullptr;
+  for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
+    const Task& task = *victim.task;
+    const QueueState* queue = task.account->queue;
+    if (victim.breaker != nullptr &&
+        !may_go_with(preemptor, victim_set, *chosen.task, task)) {
+      return false;
+    }
+    if (queue != checked && crosses_queues(preemptor, task)) {
+      checked = queue;
+      if (!keeps_guarantees(preemptor, victim_set, queue, resources) ||
+          (preemptor.basis == Basis::Priority &&
+           !none_could_reclaim(preemptor, victim_set, queue, resources))) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool could_have_victims(const Preemptor& preemptor) {
+ const Cache& cache = preemptor.cache;
+  const QuotaAsk& ask = preemptor.quota();
+  if (preemptor.needs_lower_priority() && !cache.has_bound_below(ask.priority)) {
+ return false;
+}
+  if (preemptor.basis == Basis::Priority) {
+    return true;
+  }
+  return ask.queue != nullptr && std::ranges::any_of(ask.request, [&](const auto& request) {
+           const Symbol& resource = request.name;
+           const auto borrows = [&](const auto& entry) {
+             const QueueState& other = entry.second;
+ cache.note_effort(effort::kNode);
+             return !other.contains(ask.queue) && other.queue.spec.reclaimable &&
+                    staying(other, resource) > other.deserved[resource];
+           };
+           return used_after(ask, *ask.queue, resource) <= ask.queue->deserved[resource] &&
+                  std::ranges::any_of(cache.queues().all(), borrows);
+         });
+}
+
+}  // namespace muster

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "allowance.hpp"
+#include "must_free.hpp"
+#include "muster/policy/decide_eviction.hpp"
+
+// Which pods a preemptor may take as victims.
+namespace muster {
+
+/// The right by which it evicts. By reclaim, its queue takes back what another has borrowed.
+enum class Basis : std::uint8_t { Reclaim, Priority };
+
+/// The pods that want victims, during one search.
+struct Preemptor {
+  const Cache& cache;
+  const Ask& ask;
+  const EvictionTerms& terms;
+  Basis basis;
+  Allowance& allowance;
+
+  /// The pod, or one member of the group.
+  [[nodiscard]] const Task& task() const { return *ask.members.front(); }
+  [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
+  [[nodiscard]] bool by_verb() const { return terms.actor == Actor::Verb; }
+  /// Whether it may take only pods of a lower priority than its own.
+  [[nodiscard]] bool needs_lower_priority() const { return basis == Basis::Priority || by_verb(); }
+  [[nodiscard]] const std::vector<Symbol>& spared_jobs() const {
+    return basis == Basis::Priority ? terms.history.spared_by_priority : terms.history.spared_by_reclaim;
+  }
+};
+
+/// The rules that depend neither on what is short nor on the other victims.
+bool may_ever_take(const Preemptor& preemptor, const Task& victim);
+/// To reclaim, its queue must stay within `deserved` on every resource that is short.
+bool may_claim(const Preemptor& preemptor, ShortResources resources);
+/// Whether the victim's queue has something to give. It has if it is the preemptor's own, if there is
+/// none, or if it is above `deserved` on a short resource even without the earlier victims.
+bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim, ShortResources resources);
+/// Judges the victims from position `from` on, which one `VictimSet::take` has just added.
+bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from, ShortResources resources);
+/// A quick test that rules out most searches.
+bool could_have_victims(const Preemptor& preemptor);
+
+}  // namespace muster

@@ -1,0 +1,90 @@
+#include "quota_clearing.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "clearing.hpp"
+
+namespace muster {
+namespace {
+
+/// Any pod may give the cluster's quota. This many are compared, or four for each pod that asks.
+constexpr std::ptrdiff_t kPodsCompared = 2'000;
+
+void keep_lowest(Members& candidates, std::ptrdiff_t most) {
+  if (std::ssize(candidates) <= most) {
+    return;
+  }
+  const auto keys = [](const Task* task) {
+    return std::tuple{task->pod.priority, seniority_of(task->pod), std::string_view{task->pod.uid}};
+  };
+  std::ranges::nth_element(candidates, candidates.begin() + most, {}, keys);
+  candidates.erase(candidates.begin() + most, candidates.end());
+}
+
+Members candidates_for_quota(const Preemptor& preemptor,
+                             const VictimSet& victim_set, const MustFree& must_free) {
+  const Cache& cache = preemptor.cache;
+  cache.note_effort(cache.accounts().size() * effort::kComparison);
+  Members candidates;
+  std::vector<const Account*> givers;
+  for (const auto& entry : cache.accounts()) {
+    const auto gives = [&](const Need& need) { return may_give_quota(preemptor, entry.second, need); };
+    if (std::ranges::any_of(must_free.needs, gives)) {
+      givers.push_back(&entry.second);
+    }
+  }
+  const std::size_t first = starting_point(preemptor.terms.history.cut_offs, givers.size());
+  std::ranges::rotate(givers, givers.begin() + static_cast<std::ptrdiff_t>(first));
+  for (const Account* account : givers) {
+    for (auto task = account->tasks.begin(); task != account->tasks.end() && !preemptor.allowance.is_low(); ++task) {
+      if (may_ever_take(preemptor, **task) && may_give(preemptor, victim_set, **task, must_free)) {
+        candidates.push_back(*task);
+      }
+    }
+  }
+  if (preemptor.allowance.is_low()) {
+    preemptor.allowance.note_cut_off();
+  }
+  if (std::ranges::all_of(must_free.needs,
+                          [](const Need& need) { return need.queue->is_cluster(); })) {
+    const auto asking = static_cast<std::ptrdiff_t>(preemptor.quota().request[pods_resource()]);
+    keep_lowest(candidates, std::max(kPodsCompared, 4 * asking));
+  }
+  return candidates;
+}
+
+}  // namespace
+
+std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSet& victim_set) {
+  MustFree must_free;
+  for (const QuotaShortage& shortage : shortages_after(preemptor, victim_set)) {
+    const Refusal& refusal = shortage.refusal;
+    if (refusal.rule != Rule::Quota && refusal.rule != Rule::Guarantee) {
+      return std::nullopt;
+    }
+    const Amount freed = amount_in(victim_set.relief(), shortage.level, refusal.resource);
+    must_free.needs.push_back({.queue = shortage.level,
+                               .resource = refusal.resource,
+                               .amount = freed + shortage.amount(),
+                               .scale = refusal.limit});
+  }
+  return must_free;
+}
+
+bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need) {
+  const bool own = account.queue == preemptor.quota().queue;
+  return need.queue->contains(account.queue) &&
+         (preemptor.basis == Basis::Reclaim ? !own : own || need.queue->is_cluster());
+}
+
+bool free_quota(const Preemptor& preemptor, VictimSet& victim_set) {
+  const std::optional<MustFree> must_free = quota_to_free(preemptor, victim_set);
+  return must_free &&
+         (must_free->needs.empty() ||
+          choose_victims(preemptor, *must_free,
+                         candidates_for_quota(preemptor, victim_set, *must_free),
+                         victim_set));
+}
+
+}  // namespace muster
