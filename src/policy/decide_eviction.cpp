@@ -88,23 +88,23 @@ std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool
                             .may_reserve = may_reserve};
 }
 
-/// A node where the pod fits already does not count. kube-scheduler has found something against
-/// that node which Muster does not see.
+/// A node where the pod could start already does not count. kube-scheduler has found something
+/// against that node which Muster does not see.
 std::optional<WaitForTermination> wait_as_verb(const Cache& cache, Ask ask) {
   const Task& task = *ask.members.front();
   const Overlay overlay = without(cache, ask.members);
+  const bool has_quota_now = fits(decide(cache, ask, Detail::Quota));
+  ask.outlook = Outlook::Later;
+  const bool has_quota_later = fits(decide(cache, ask, Detail::Quota));
   std::optional<WaitForTermination> wait;
   for_each_candidate(overlay, task, Outlook::Later, ask.scope, [&](const NodeState& node) {
     if (fit_in(ask.scope, overlay, task, node, ask.view(Outlook::Later)).fits() &&
-        !fit_on_offered(overlay, task, node, ask.view(Outlook::Plan)).fits()) {
-      wait = {.assignments = {{.task = &task, .node = &node}}};
+        ((has_quota_later && !has_quota_now) ||
+         !fit_on_offered(overlay, task, node, ask.view(Outlook::Plan)).fits())) {
+      wait = {.assignments = {{.task = &task, .node = &node}}, .may_reserve = has_quota_later};
     }
     return !wait;
   });
-  if (wait) {
-    ask.outlook = Outlook::Later;
-    wait->may_reserve = fits(decide(cache, ask, Detail::Quota));
-  }
   return wait;
 }
 

@@ -34,6 +34,8 @@ struct Pod {
   Time created;
   std::optional<Time> deletion;  ///< deletionTimestamp: when its grace period ends
 
+  Duration grace_period = std::chrono::seconds{30};  ///< terminationGracePeriodSeconds
+
   Symbol scheduler;  ///< never empty
   Symbol node;
   Symbol nominated_node;

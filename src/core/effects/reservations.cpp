@@ -21,6 +21,19 @@ constexpr Duration kQuotaWithoutPods = 5min;
 /// Work whose room is taken this often, say by another scheduler, stops evicting for it.
 constexpr int kMostLostRooms = 3;
 
+/// kube-scheduler counts a nominated pod and the victims that it waits for, both at once. Until
+/// those are gone, it may see no room for a third pod on that node, though Muster does.
+bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
+  if (!task.reservation || task.state != TaskState::Pending) {
+    return false;
+  }
+  Overlay overlay{cache};
+  overlay.unplace(task, *task.reservation->node);
+  return !fit_on_offered(overlay, task, *task.reservation->node,
+                         {.precedence = Viewpoint::kAboveAll})
+              .fits();
+}
+
 }  // namespace
 
 ReservationSet Reservations::grant(Work& work, const Assignments& assignments,
@@ -303,6 +316,10 @@ void Reservations::on_deadline(Work& work) {
     // Bindings that have been sent get their answer first.
     if (queued_behind_others || std::ranges::all_of(set->tasks, &Task::issued)) {
       work.set_deadline(now + kBusyWithin);
+    } else if (std::ranges::any_of(set->tasks, [&](const Task* task) {
+                 return is_hidden_from_scheduler(context_.cache, *task);
+               })) {
+      revoke(work);
     } else {
       lapse(work);
     }

@@ -34,6 +34,9 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
   if (!goes_alone) {
     ask.held_back = known_reason(context, backlog, task);
     ask.held_back = ask.held_back ? ask.held_back : obstacle_of(*task.group);
+    if (work != nullptr && !obstacle_of(context.cache, task)) {
+      ask.held_back = with_live_quota(context.cache, std::move(ask.held_back), *work);
+    }
   } else if (task.has_reservation(ReservationKind::Awaited) &&
              shortage_in(decide(context.cache, ask, Detail::Quota)) != nullptr) {
     ask.held_back = Refusal{.rule = Rule::AwaitingVictims};

@@ -1,5 +1,7 @@
 #include "judge/reasons.hpp"
 
+#include "judge/asks.hpp"
+
 namespace muster {
 
 std::optional<Refusal> known_reason(const Work& work) {
@@ -42,6 +44,17 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
     reason->group = group->full_name;
   }
   return reason;
+}
+
+std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
+                                       const Work& work) {
+  if (work.peers == nullptr || work.is<state::AwaitingVictims>() ||
+      work.stage() == Stage::Finishing) {
+    return reason;
+  }
+  const Ask ask = ask_of(work);
+  const Decision decision = decide(cache, ask, Detail::Quota);
+  return fits(decision) ? reason : refusal_in(decision, ask);
 }
 
 }  // namespace muster

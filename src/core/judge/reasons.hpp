@@ -13,4 +13,9 @@ std::optional<Refusal> known_reason(const Work& work);
 std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
                                     const Task& task);
 
+/// Replaces the reason if the work lacks quota now. What admission last found may be a moment old,
+/// and on a standby it has found nothing.
+std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
+                                       const Work& work);
+
 }  // namespace muster

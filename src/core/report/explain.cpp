@@ -20,18 +20,6 @@ WaitView wait_view(const Refusal& refusal, const Work* work, Time now) {
   return view;
 }
 
-/// A class's verdict keeps the figures of when it was made, and a standby has made none.
-std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
-                                       const Work& work) {
-  if (work.peers == nullptr || work.is<state::AwaitingVictims>() ||
-      work.stage() == Stage::Finishing) {
-    return reason;
-  }
-  const Ask ask = ask_of(work);
-  const Decision decision = decide(cache, ask, Detail::Quota);
-  return fits(decision) ? reason : refusal_in(decision, ask);
-}
-
 /// What filter would answer on each node, with kube-scheduler's own rules added.
 std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
   const Cache& cache = parts.context.cache;

@@ -120,4 +120,19 @@ TEST_CASE_FIXTURE(Scene, "one victim gives both the quota and the room, where on
   CHECK(evicted == Names{"in-c"});
 }
 
+TEST_CASE_FIXTURE(Scene,
+                  "a hold is no failure while kube-scheduler counts another pod's room twice") {
+  add(NodeOf("n", gpus(4)), PodOf("quick", gpus(2)).on("n"), PodOf("slow", gpus(2)).rank(1).on("n"),
+      gang_of(PodOf("first", gpus(1)).rank(5), 2));
+  wait(1s);
+  add(gang_of(PodOf("second", gpus(1)).rank(9), 2));
+  CHECK(evicted == Names{"quick", "slow"});
+  remove("quick");
+  wait(31s);
+  CHECK_FALSE(says(why("first-0") + why("second-0"), "backs off"));
+  remove("slow");
+  place_all();
+  CHECK(placed().size() == 4);
+}
+
 }  // namespace muster::testing

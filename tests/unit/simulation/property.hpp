@@ -12,9 +12,14 @@
 namespace muster::testing {
 
 /// Checks a property on `cases` worlds from a fixed seed. RC_PARAMS="seed=N max_success=N" in the
-/// environment runs others, and more.
+/// environment runs others, and more. WORLD=N runs only the world that a failure named.
 template <typename Property>
 void for_all_worlds(int cases, Property property) {
+  if (const char* only = std::getenv("WORLD")) {
+    Dice dice{std::stoull(only)};
+    property(dice);
+    return;
+  }
   rc::detail::TestParams params = rc::detail::configuration().testParams;
   if (std::getenv("RC_PARAMS") == nullptr) {
     params.seed = 20'261'225;

@@ -14,8 +14,8 @@ bool World::schedule_one() {
   const Pod* next = nullptr;
   for (const auto& [name, attempt] : attempts_) {
     const Pod& pod = truth_.pods.at(name);
-    const bool ready =
-        !attempt.parked && attempt.assumed.empty() && attempt.not_before <= now_ && !pod.gated;
+    const bool ready = scheduler_runs && !attempt.parked && attempt.assumed.empty() &&
+                       attempt.not_before <= now_ && !pod.gated;
     next = ready && (next == nullptr || pod.priority > next->priority) ? &pod : next;
   }
   if (next != nullptr) {
@@ -101,8 +101,7 @@ void World::try_preemption(const Pod& pod) {
       if (const auto victim = truth_.pods.find(uid);
           victim != truth_.pods.end() && !victim->second.deletion) {
         require(victim->second.node.view() == victims.node, "a victim is on another node");
-        evictions.push_back({.victim = victim->second});
-        disrupt(uid);
+        evict(uid);
       }
     }
   }

@@ -7,7 +7,7 @@ namespace {
 void do_mischief(World& world, Dice& dice) {
   const Truth& truth = world.truth();
   const Pod pod = dice.pick(truth.pods).second;
-  const int choice = dice.roll(1, 12);
+  const int choice = dice.roll(1, 14);
   if (choice <= 5 && holds_room(pod) && !pod.deletion) {
     world.finish(pod.name);
   } else if (choice == 6 || choice == 7) {
@@ -18,6 +18,17 @@ void do_mischief(World& world, Dice& dice) {
     world.restart();
   } else if (choice == 10) {
     world.relist();
+  } else if (choice == 11) {
+    world.change_leader();
+  } else if (choice == 12 && truth.nodes.size() > 1) {
+    const std::string node = dice.pick(truth.nodes).first;
+    world.toggle_node(node);
+    for (int steps = dice.roll(0, 20); steps > 0; --steps) {
+      world.step();
+    }
+    if (dice.one_in(2)) {
+      world.toggle_node(node);
+    }
   } else {
     world.hang_up();
   }
@@ -43,9 +54,17 @@ std::vector<Pods> new_work(const Truth& truth) {
   return all;
 }
 
+void run_until_terminations_end(World& world) {
+  world.run(10s);
+  for (int laps = 0; laps < 200 && world.truth().has_terminating(); ++laps) {
+    world.run(10s);
+  }
+  world.run(10s);
+}
+
 /// A group below its minimum holds quota that the truth does not show, so such groups end first.
 void end_partial_groups(World& world) {
-  for (bool any = true; any; world.run(10s)) {
+  for (bool any = true; any; run_until_terminations_end(world)) {
     any = false;
     for (const auto& [name, pod] : std::map{world.truth().pods}) {
       if (holds_room(pod) && !pod.deletion && !group_of(pod).empty() &&
@@ -58,36 +77,32 @@ void end_partial_groups(World& world) {
   }
 }
 
-void require_no_work_fits(const World& world) {
+void require_no_work_fits(World& world) {
+  // A PodGroup that waits for its pods holds quota too.
+  for (const auto& [name, group] : std::map{world.truth().groups}) {
+    if (world.truth().running_members(group.name) == 0 &&
+        std::ssize(world.truth().waiting_members(group.name)) < group.spec.min_member) {
+      world.delete_pod_group(name);
+      end_partial_groups(world);
+    }
+  }
   for (const Pods& work : new_work(world.truth())) {
     world.require(!world.truth().has_place_for(work), work.front().name + " fits, and still waits");
   }
 }
 
 void require_evictions_stop(World& world) {
-  world.run(4min);
-  const std::size_t evicted = world.evictions.size();
-  world.run(2min);
+  std::size_t evicted = 0;
+  // A chain of evictions takes as long as its victims take to stop.
+  for (int laps = 0; laps < 12 && (laps < 3 || evicted < world.evictions.size()); ++laps) {
+    evicted = world.evictions.size();
+    world.run(world.truth().has_terminating() ? kLongGrace + 1min : 2min);
+  }
   std::string later;
-  for (const auto& [victim, grounds] : std::span{world.evictions}.subspan(evicted)) {
+  for (const auto& [victim, grounds, members_left] : std::span{world.evictions}.subspan(evicted)) {
     later += "\n" + victim.name + " on " + victim.node.str() + ": " + grounds;
   }
   world.require(later.empty(), "evictions do not stop:" + later.substr(0, 1'000));
-}
-
-/// A cluster with as much random work running as fits.
-Truth busy_cluster(Dice& dice, Settings& settings) {
-  settings.starvation_after = 24h;
-  Settings peaceful = settings;
-  peaceful.evictions = Evictions::Off;
-  World filling{random_cluster(dice), peaceful, dice};
-  for (int i = 0; i < 14; ++i) {
-    filling.create(random_work(dice, "old" + std::to_string(i)));
-  }
-  filling.run(1s);
-  Truth truth = filling.truth();
-  std::erase_if(truth.pods, [](const auto& entry) { return is_waiting(entry.second); });
-  return truth;
 }
 
 /// A victim with the rest of its group, if that went whole; else alone.
@@ -108,7 +123,7 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
   for (const World::Eviction& eviction : world.evictions) {
     cleared.pods.erase(eviction.victim.name);
   }
-  for (const auto& [victim, grounds] : world.evictions) {
+  for (const auto& [victim, grounds, members_left] : world.evictions) {
     world.require(grounds.find(" default/new") != std::string::npos,
                   "no Event names the beneficiary of " + victim.name);
     world.require(world.ever_bound.contains(newcomers.front().name),
@@ -123,8 +138,9 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
       spared.pods[pod.name] = pod;
     }
     // A group that goes on keeps its quorum's quota, which the truth does not show.
-    world.require(left > 0 || !spared.has_place_for(newcomers),
-                  victim.name + " could have been spared");
+    world.require(
+        left > 0 || !spared.has_place_for(newcomers),
+        victim.name + " could have been spared, from:" + before.text() + "\nThe end was:");
 
     if (const Symbol queue = queue_of(victim);
         !queue.empty() && queue != queue_of(newcomers.front())) {
@@ -189,7 +205,7 @@ TEST_CASE("an eviction places its beneficiary, spares whom it can, and breaks no
       ++pod.priority;
     }
     world.create(newcomers);
-    world.run(20s);
+    run_until_terminations_end(world);
     judge_evictions(before, world, newcomers);
     evictions += world.evictions.size();
   });
@@ -206,18 +222,21 @@ TEST_CASE("with victims recreated at once, every beneficiary is placed and evict
       world.run(Duration{dice.roll(1, 3'000)});
     }
     require_evictions_stop(world);
-    for (const auto& [victim, grounds] : world.evictions) {
+    for (auto eviction = world.evictions.begin(); eviction != world.evictions.end(); ++eviction) {
+      const std::string& grounds = eviction->grounds;
       const std::size_t start = grounds.find("default/") + std::string_view{"default/"}.size();
       const std::string beneficiary = grounds.substr(start, grounds.find(' ', start) - start);
       const auto placed = world.ever_bound.lower_bound(beneficiary);
-      // Room may be made for one member of a group that other work then evicts whole.
-      const bool lost_its_group = std::ranges::any_of(world.evictions, [&](const auto& other) {
-        const Symbol group = group_of(other.victim);
-        return !group.empty() && beneficiary.starts_with(group.str() + "-");
-      });
+      // Room may be made for one member of a running group, which other work then evicts whole.
+      const bool lost_its_group =
+          grounds.find("for pod ") != std::string::npos &&
+          std::any_of(eviction + 1, world.evictions.end(), [&](const World::Eviction& later) {
+            return later.members_left == 0 &&
+                   beneficiary.starts_with(group_of(later.victim).str() + "-");
+          });
       world.require(
           lost_its_group || (placed != world.ever_bound.end() && placed->starts_with(beneficiary)),
-          victim.name + " was evicted for nothing: " + grounds);
+          eviction->victim.name + " was evicted for nothing: " + grounds);
     }
     evictions += world.evictions.size();
   });

@@ -9,6 +9,9 @@
 namespace muster::testing {
 namespace {
 
+constexpr std::string_view kQuorum = "quorum";
+constexpr std::string_view kBudget = "budget";
+
 template <const std::string_view& Key>
 const Symbol& label_of(const Pod& pod) {
   static const Symbol key{Key};
@@ -84,9 +87,24 @@ bool holds_room(const Pod& pod) { return !pod.node.empty() && pod.phase != PodPh
 bool is_waiting(const Pod& pod) { return pod.node.empty(); }
 Symbol group_of(const Pod& pod) { return label_of<names::kGroupLabel>(pod); }
 Symbol queue_of(const Pod& pod) { return label_of<names::kQueue>(pod); }
-int quorum_of(const Pod& pod) { return pod.min_member ? std::stoi(pod.min_member->str()) : 1; }
+Symbol budget_of(const Pod& pod) { return label_of<kBudget>(pod); }
+int quorum_of(const Pod& pod) {
+  return group_of(pod).empty() ? 1 : std::stoi(label_of<kQuorum>(pod).str());
+}
 bool covers(const Resources& room, const Resources& request) {
   return excess(request, room).empty();
+}
+
+Budget Truth::budget(const std::string& name) const {
+  const auto terminating = std::ranges::count_if(pods, [&](const auto& entry) {
+    return entry.second.deletion && budget_of(entry.second).view() == name;
+  });
+  return budget_for(name, std::max(0, budgets.at(name) - static_cast<int>(terminating)));
+}
+
+bool Truth::has_terminating() const {
+  return std::ranges::any_of(pods,
+                             [](const auto& entry) { return entry.second.deletion.has_value(); });
 }
 
 Resources Truth::used_on(const Symbol& node) const {
@@ -173,12 +191,16 @@ std::string Truth::text() const {
         << " deserved " << format_resources(queue.spec.deserved) << " guarantee "
         << format_resources(queue.spec.guarantee);
   }
+  for (const auto& [name, allowed] : budgets) {
+    out << "\nbudget " << name << ' ' << allowed;
+  }
   for (const auto& [name, pod] : pods) {
     if (pod.phase != PodPhase::Succeeded) {
       out << "\npod " << name << ' ' << format_resources(pod.request - slots(1)) << " priority "
           << pod.priority << " queue " << queue_of(pod).view() << " quorum " << quorum_of(pod)
           << " on " << pod.node.view() << ' ' << label_of<names::kExclusive>(pod).view()
-          << (pod.gated ? " gated" : "")
+          << (pod.gated ? " gated" : "") << (pod.deletion ? " terminating" : "") << " budget "
+          << budget_of(pod).view() << " grace " << pod.grace_period / 1s
           << (pod.constraints.node_selector.empty() ? "" : " zone 1");
     }
   }
@@ -205,6 +227,7 @@ Truth random_cluster(Dice& dice) {
     queue.with(&QueueSpec::placement, dice.one_in(3) ? Placement::Pack : Placement::Spread);
     truth.queues[name] = queue;
   }
+  truth.budgets = {{"tight", dice.roll(0, 1)}, {"loose", dice.roll(1, 3)}};
   return truth;
 }
 
@@ -217,9 +240,16 @@ Pods random_work(Dice& dice, const std::string& name) {
   if (dice.one_in(10)) {
     model.exclusive("app");
   }
+  if (dice.one_in(4)) {
+    model.label(kBudget, dice.one_in(2) ? "tight" : "loose");
+  }
+  model.grace_period = dice.one_in(6) ? kLongGrace : model.grace_period;
   const int quorum = dice.one_in(2) ? 0 : dice.roll(1, 3);
-  Pods pods = quorum == 0 ? Pods{model}
-                          : copies(model.gang(name, quorum), quorum + (dice.one_in(4) ? 1 : 0));
+  if (quorum > 0) {
+    model.label(kQuorum, std::to_string(quorum));
+    dice.one_in(2) ? model.gang(name, quorum) : model.group(name);
+  }
+  Pods pods = quorum == 0 ? Pods{model} : copies(model, quorum + (dice.one_in(4) ? 1 : 0));
   if (dice.one_in(3)) {
     pods.front().request = request() + slots(1);
   }
@@ -227,6 +257,16 @@ Pods random_work(Dice& dice, const std::string& name) {
     pods.back().constraints.node_selector = selector("zone", "1");
   }
   return pods;
+}
+
+PodGroup random_pod_group(Dice& dice, const Pod& member) {
+  GroupOf group{group_of(member).str(), quorum_of(member)};
+  group.api = dice.one_in(3) ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
+  if (dice.one_in(2)) {
+    group.queue(queue_of(member).view());
+  }
+  // Every member asks for at least one GPU, so the truth need not know about minResources.
+  return group.needing(dice.one_in(2) ? gpus(quorum_of(member)) : Resources{});
 }
 
 }  // namespace muster::testing

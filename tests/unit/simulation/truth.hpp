@@ -12,11 +12,20 @@ namespace muster::testing {
 
 using Pods = std::vector<Pod>;
 
+inline constexpr Duration kLongGrace = 5min;
+
 struct Truth {
   std::map<std::string, Node> nodes;
   std::map<std::string, Queue> queues;
   std::map<std::string, Pod> pods;
+  std::map<std::string, PodGroup> groups;
+  /// Each disruption budget's maxUnavailable. It covers the pods whose label `budget` is its name.
+  std::map<std::string, int> budgets;
 
+  /// With the status that its controller would write now.
+  [[nodiscard]] Budget budget(const std::string& name) const;
+
+  [[nodiscard]] bool has_terminating() const;
   [[nodiscard]] Resources used_on(const Symbol& node) const;
   /// By the pods on nodes, in the queue and below it.
   [[nodiscard]] Resources used_in(const Symbol& queue) const;
@@ -39,12 +48,14 @@ bool holds_room(const Pod& pod);
 bool is_waiting(const Pod& pod);
 Symbol group_of(const Pod& pod);
 Symbol queue_of(const Pod& pod);
+Symbol budget_of(const Pod& pod);
 int quorum_of(const Pod& pod);
 bool covers(const Resources& room, const Resources& request);
 
-/// Two to five nodes, and queues a and b under org, beside c.
+/// Two to five nodes, queues a and b under org beside c, and two disruption budgets.
 Truth random_cluster(Dice& dice);
-/// A lone pod, or a group whose members may differ.
+/// A lone pod, or a group whose members may differ. A group with no min-member needs a PodGroup.
 Pods random_work(Dice& dice, const std::string& name);
+PodGroup random_pod_group(Dice& dice, const Pod& member);
 
 }  // namespace muster::testing

@@ -7,73 +7,37 @@ World::World(Truth cluster, Settings settings, Dice& dice)
   restart();
 }
 
-void World::store(const Pod& pod) {
-  truth_.pods[pod.name] = pod;
-  pod_watch_.emplace_back(Object{pod});
-  if (is_waiting(pod)) {
-    attempts_.try_emplace(pod.name);
-  } else {
-    ever_bound.insert(pod.name);
-    attempts_.erase(pod.name);
+std::unique_ptr<Core> World::start_core(bool leading) {
+  auto core = std::make_unique<Core>(settings_);
+  core->set_leading(leading, "", now_);
+  const auto list = [&](const auto& objects) {
+    for (const auto& [name, object] : objects) {
+      core->apply({object}, now_);
+    }
+  };
+  list(truth_.nodes);
+  list(truth_.queues);
+  list(truth_.groups);
+  for (const auto& [name, allowed] : truth_.budgets) {
+    core->apply({truth_.budget(name)}, now_);
   }
+  list_pods(*core);
+  core->set_synced(now_);
+  return core;
 }
 
-void World::erase(const std::string& name) {
-  truth_.pods.erase(name);
-  attempts_.erase(name);
-  pod_watch_.emplace_back(Removal{.uid = name});
-  retry_parked(true);
-}
-
-void World::create(const Pods& pods) {
-  for (Pod pod : pods) {
-    pod.created = now_;
-    store(pod);
+void World::list_pods(Core& core) {
+  core.set_stale(true, now_);
+  core.begin_list(Kind::Pod);
+  for (const auto& [name, pod] : truth_.pods) {
+    core.apply({pod}, now_);
   }
+  core.end_list(Kind::Pod, now_);
+  core.set_stale(false, now_);
 }
 
-void World::finish(const std::string& pod) {
-  Pod ended = truth_.pods.at(pod);
-  ended.phase = PodPhase::Succeeded;
-  store(ended);
-  retry_parked(true);
-}
-
-void World::disrupt(const std::string& pod) {
-  note_fault(truth_.pods.at(pod));
-  terminate(pod);
-}
-
-void World::terminate(const std::string& name) {
-  Pod pod = truth_.pods.at(name);
-  if (pod.deletion || pod.phase == PodPhase::Succeeded) {
-    return;
-  }
-  if (is_waiting(pod)) {
-    erase(name);
-  } else {
-    pod.deletion = now_ + 30s;
-    pod.disrupted = true;
-    store(pod);
-  }
-  if (recreates_victims) {
-    pod.uid = pod.name = name.substr(0, name.find('+')) + "+" + std::to_string(++recreated_);
-    pod.node = pod.nominated_node = {};
-    pod.deletion.reset();
-    pod.disrupted = pod.unschedulable = false;
-    create({pod});
-  }
-}
-
-void World::toggle_cordon(const std::string& node) {
-  Node& changed = truth_.nodes.at(node);
-  changed.unschedulable = !changed.unschedulable;
-  node_watch_.emplace_back(Object{changed});
-  retry_parked(true);
-}
-
-void World::restart() {
-  // What the old process had sent either lands before the new one lists, or never.
+/// What the leader had sent either lands now, or never. Its open bind calls fail.
+void World::cut_connections() {
   std::erase_if(requests_, [&](const Message&) { return dice_.one_in(2); });
   while (deliver(requests_)) {
   }
@@ -82,32 +46,43 @@ void World::restart() {
       note_fault(pod);
     }
   }
-  being_bound_.clear();
-  replies_.clear();
-  node_watch_.clear();
   while (!calls_.empty()) {
     bind_answered(calls_.begin()->first, "connection reset");
   }
-  core_ = std::make_unique<Core>(settings_);
-  for (const auto& [name, node] : truth_.nodes) {
-    core_->apply({node}, now_);
+}
+
+void World::restart() {
+  cut_connections();
+  being_bound_.clear();
+  replies_.clear();
+  node_watch_.clear();
+  pod_watch_.clear();
+  core_ = start_core(true);
+  standby_ = start_core(false);
+}
+
+void World::change_leader() {
+  core_->set_leading(false, "other", now_);
+  collect_actions();
+  cut_connections();
+  for (const std::string& uid : std::exchange(being_bound_, {})) {
+    core_->binding_finished(uid, BindingResult::Failed, "not sent", now_);
   }
-  for (const auto& [name, queue] : truth_.queues) {
-    core_->apply({queue}, now_);
+  while (deliver(replies_)) {
   }
-  relist();
-  core_->set_synced(now_);
+  // A replica takes over seconds after the other has stopped, so its watches have caught up.
+  while (deliver_watch(pod_watch_) || deliver_watch(node_watch_)) {
+  }
+  collect_actions();
+  std::swap(core_, standby_);
+  core_->set_leading(true, "", now_);
+  retry_parked(true);
 }
 
 void World::relist() {
   pod_watch_.clear();
-  core_->set_stale(true, now_);
-  core_->begin_list(Kind::Pod);
-  for (const auto& [name, pod] : truth_.pods) {
-    core_->apply({pod}, now_);
-  }
-  core_->end_list(Kind::Pod, now_);
-  core_->set_stale(false, now_);
+  list_pods(*core_);
+  list_pods(*standby_);
   collect_actions();
 }
 
@@ -168,79 +143,12 @@ void World::check_quorums(const std::vector<Action>& actions) {
   }
 }
 
-void World::write_binding(const BindPod& binding) {
-  const auto found = truth_.pods.find(binding.pod.name);
-  const bool exists = found != truth_.pods.end();
-  const bool unanswered = writes_fail && dice_.one_in(8);
-  const bool lands = exists && is_waiting(found->second) && !(writes_fail && dice_.one_in(6));
-  being_bound_.erase(binding.pod.name);
-  if (lands) {
-    Pod pod = found->second;
-    pod.node = binding.node;
-    store(pod);
-    retry_parked(false);
-  } else if (exists) {
-    note_fault(found->second);
-  }
-  const BindingResult known = lands ? BindingResult::Bound : BindingResult::Failed;
-  const bool conflict = exists && !lands && !is_waiting(found->second);
-  replies_.emplace_back([this, uid = binding.pod.uid,
-                         result = unanswered || conflict ? BindingResult::Unknown : known] {
-    core_->binding_finished(uid, result, "fault", now_);
-  });
-}
-
-void World::write_eviction(const EvictPod& eviction) {
-  const auto found = truth_.pods.find(eviction.pod.name);
-  EvictionResult result =
-      found == truth_.pods.end() ? EvictionResult::Gone : EvictionResult::Accepted;
-  result = writes_fail && dice_.one_in(4) ? EvictionResult::Failed : result;
-  if (result == EvictionResult::Accepted && !eviction.dry_run && !found->second.deletion) {
-    evictions.push_back({.victim = found->second});
-    disrupt(eviction.pod.name);
-  }
-  replies_.emplace_back(
-      [this, eviction, result] { core_->eviction_finished(eviction, result, "fault", now_); });
-}
-
-void World::write_patch(const Action& action) {
-  const bool fails = writes_fail && dice_.one_in(4);
-  const auto patch = [&](const PodRef& ref, const auto& change) {
-    if (const auto found = truth_.pods.find(ref.name); found != truth_.pods.end() && !fails) {
-      Pod pod = found->second;
-      change(pod);
-      store(pod);
-      if (const auto attempt = attempts_.find(ref.name); attempt != attempts_.end()) {
-        attempt->second.parked &= !attempt->second.by_extender;
-      }
-    }
-  };
-  if (const auto* wake = std::get_if<WakePod>(&action)) {
-    trace("wake " + wake->pod.name + " " + wake->node.str());
-    patch(wake->pod, [&](Pod& pod) {
-      pod.nominated_node = wake->node.empty() ? pod.nominated_node : wake->node;
-    });
-  } else if (const auto* clear = std::get_if<ClearNomination>(&action)) {
-    patch(clear->pod, [](Pod& pod) { pod.nominated_node = {}; });
-    retry_parked(true);
-  } else if (const auto* gate = std::get_if<OpenGate>(&action)) {
-    patch(gate->pod, [](Pod& pod) { pod.gated = false; });
-  } else if (const auto* read = std::get_if<ReadPod>(&action)) {
-    const auto found = truth_.pods.find(read->pod.name);
-    const bool gone = found == truth_.pods.end();
-    const ReadResult known = gone ? ReadResult::Gone : ReadResult::Found;
-    replies_.emplace_back([this, uid = read->pod.uid, result = fails ? ReadResult::Failed : known,
-                           node = gone ? Symbol{} : found->second.node] {
-      core_->pod_read(uid, result, node, now_);
-    });
-  }
-}
-
 bool World::deliver_watch(std::deque<Event>& watch) {
   if (watch.empty()) {
     return false;
   }
   core_->apply({watch.front()}, now_);
+  standby_->apply({watch.front()}, now_);
   if (!dice_.one_in(10)) {  // else it comes again
     watch.pop_front();
   }
@@ -258,18 +166,22 @@ bool World::deliver(std::vector<Message>& messages) {
   return true;
 }
 
-bool World::end_a_termination() {
-  const auto terminating = std::ranges::find_if(truth_.pods, [&](const auto& entry) {
-    return entry.second.deletion && *entry.second.deletion - 28s <= now_;
-  });
-  if (terminating == truth_.pods.end()) {
-    return false;
-  }
-  erase(std::string{terminating->first});
-  return true;
-}
-
 bool World::advance_core() {
+  if (standby_->next_due() <= now_) {
+    standby_->advance(now_);
+  }
+  for (const Action& action : standby_->take_actions()) {
+    // It may still ask what became of a Binding that it sent as the leader.
+    if (const auto* read = std::get_if<ReadPod>(&action)) {
+      const auto found = truth_.pods.find(read->pod.name);
+      const bool gone = found == truth_.pods.end();
+      standby_->pod_read(read->pod.uid, gone ? ReadResult::Gone : ReadResult::Found,
+                         gone ? Symbol{} : found->second.node, now_);
+    } else {
+      require(std::holds_alternative<Note>(action) || std::holds_alternative<AnswerBind>(action),
+              "a standby wrote to the cluster");
+    }
+  }
   const bool due = core_->next_due() <= now_;
   if (due) {
     core_->advance(now_);
@@ -321,10 +233,12 @@ void World::trace(std::string line) {
 }
 
 void World::check() const {
-  for (std::optional<std::size_t> cursor = 0; cursor;) {
-    const Page<std::string> page = core_->audit(*cursor);
-    require(page.items.empty(), page.items.empty() ? "" : page.items.front());
-    cursor = page.next;
+  for (const Core* core : {core_.get(), standby_.get()}) {
+    for (std::optional<std::size_t> cursor = 0; cursor;) {
+      const Page<std::string> page = core->audit(*cursor);
+      require(page.items.empty(), page.items.empty() ? "" : page.items.front());
+      cursor = page.next;
+    }
   }
   const std::string violation = truth_.first_violation();
   require(violation.empty(), violation);
@@ -346,6 +260,23 @@ void World::require(bool holds, const std::string& message) const {
     text += "\n" + line;
   }
   throw std::runtime_error{text};
+}
+
+Truth busy_cluster(Dice& dice, Settings& settings) {
+  settings.starvation_after = 24h;
+  Settings peaceful = settings;
+  peaceful.evictions = Evictions::Off;
+  World filling{random_cluster(dice), peaceful, dice};
+  for (int i = 0; i < 14; ++i) {
+    filling.create(random_work(dice, "old" + std::to_string(i)));
+  }
+  filling.run(1s);
+  Truth truth = filling.truth();
+  std::erase_if(truth.pods, [](const auto& entry) { return is_waiting(entry.second); });
+  // A PodGroup with no pods would hold quota, which the truth does not show.
+  std::erase_if(truth.groups,
+                [&](const auto& entry) { return truth.running_members(entry.second.name) == 0; });
+  return truth;
 }
 
 }  // namespace muster::testing

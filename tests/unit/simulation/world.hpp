@@ -19,7 +19,8 @@ class World {
  public:
   struct Eviction {
     Pod victim;
-    std::string grounds;  ///< the text of its Event
+    std::string grounds;   ///< the text of its Event
+    int members_left = 0;  ///< of its group, on nodes and not terminating
   };
 
   World(Truth cluster, Settings settings, Dice& dice);
@@ -30,8 +31,13 @@ class World {
   void finish(const std::string& pod);
   /// At once if it has no node, else gracefully. Its controller makes another.
   void disrupt(const std::string& pod);
+  void delete_pod_group(const std::string& name);
   void toggle_cordon(const std::string& node);
+  /// Deletes the node and then its pods, or brings it back if it was deleted.
+  void toggle_node(const std::string& node);
   void restart();
+  /// The standby and its kube-scheduler take over.
+  void change_leader();
   void relist();
   void hang_up();
 
@@ -41,11 +47,14 @@ class World {
   void run(Duration time);
 
   [[nodiscard]] const Truth& truth() const { return truth_; }
+  [[nodiscard]] Core& core() const { return *core_; }
+  [[nodiscard]] Time now() const { return now_; }
   /// Fails the property, with the message and the whole state.
   void require(bool holds, const std::string& message) const;
 
   bool writes_fail = false;
   bool recreates_victims = true;
+  bool scheduler_runs = true;
   std::vector<Eviction> evictions;
   std::set<std::string> ever_bound;
 
@@ -59,22 +68,29 @@ class World {
   };
   using Message = std::function<void()>;
 
-  // world.cpp: the API server, the watch and the core.
-  void store(const Pod& pod);
-  void erase(const std::string& name);
-  void terminate(const std::string& name);
+  // world.cpp: the watch and the cores.
+  std::unique_ptr<Core> start_core(bool leading);
+  void list_pods(Core& core);
+  void cut_connections();
   void collect_actions();
-  void write_binding(const BindPod& binding);
-  void write_eviction(const EvictPod& eviction);
-  void write_patch(const Action& action);
   void check_quorums(const std::vector<Action>& actions);
   void note_fault(const Pod& pod) { faulted_.insert(group_of(pod)); }
   bool deliver_watch(std::deque<Event>& watch);
   bool deliver(std::vector<Message>& messages);
-  bool end_a_termination();
   bool advance_core();
   void check() const;
   void trace(std::string line);
+
+  // api_server.cpp: the API server, the kubelets and the controllers.
+  void store(const Pod& pod);
+  void erase(const std::string& name);
+  void terminate(const std::string& name);
+  void evict(const std::string& name);
+  void publish_budget_of(const Pod& pod);
+  void write_binding(const BindPod& binding);
+  void write_eviction(const EvictPod& eviction);
+  void write_patch(const Action& action);
+  bool end_a_termination();
 
   // scheduler.cpp: kube-scheduler.
   bool schedule_one();
@@ -89,9 +105,11 @@ class World {
   Dice& dice_;
   Time now_ = kStart;
   std::unique_ptr<Core> core_;
+  std::unique_ptr<Core> standby_;
+  std::map<std::string, Node> deleted_nodes_;
 
   std::deque<Event> pod_watch_;
-  std::deque<Event> node_watch_;
+  std::deque<Event> node_watch_;   ///< and every other kind but pods
   std::vector<Message> requests_;  ///< to the API server
   std::vector<Message> replies_;   ///< to the core, bind calls included
   std::map<std::string, Attempt> attempts_;
@@ -104,5 +122,8 @@ class World {
   std::set<Symbol>
       faulted_;  ///< groups that may be below their minimum through no fault of the core
 };
+
+/// A cluster with as much random work running as fits.
+Truth busy_cluster(Dice& dice, Settings& settings);
 
 }  // namespace muster::testing
