@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kNodesForACohort = 5'000;
 constexpr std::size_t kNodesForAGang = 20'000;
+constexpr std::size_t kManyCohorts = 64;
 
 bool are_few(const Cohorts& cohorts, const Cache& cache) {
   return cohorts.size() * std::min(cache.nodes().size(), kNodesForACohort) <= kNodesForAGang;
@@ -28,10 +29,13 @@ Task least_of_pool(const Cohorts& cohorts, const Cohort& member) {
   return least;
 }
 
-std::size_t count_choices(const Overlay& overlay, const Task& task, const PlacingTerms& terms) {
+/// With `by_room_alone` it reads only the index, which is enough to compare cohorts of one pool.
+std::size_t count_choices(const Overlay& overlay, const Task& task, const PlacingTerms& terms,
+                          bool by_room_alone) {
   std::size_t choices = 0;
   for_each_candidate(overlay, task, terms.view.outlook, terms.scope, [&](const NodeState& node) {
-    choices += fit_in(terms.scope, overlay, task, node, terms.view).fits() ? 1U : 0U;
+    choices +=
+        by_room_alone || fit_in(terms.scope, overlay, task, node, terms.view).fits() ? 1U : 0U;
     return choices < kNodesForACohort;
   });
   return choices;
@@ -68,8 +72,9 @@ void sort_by_choice(Cohorts& cohorts, const Overlay& overlay, const PlacingTerms
   for (const Cohort& cohort : cohorts) {
     const auto [entry, added] = choices.try_emplace({cohort.pool, key_of(cohort)}, 0);
     if (added && cohorts.size() > 1 && (few || !one_pool)) {
-      entry->second = count_choices(
-          overlay, few ? *cohort.members.front() : least_of_pool(cohorts, cohort), terms);
+      entry->second =
+          count_choices(overlay, few ? *cohort.members.front() : least_of_pool(cohorts, cohort),
+                        terms, one_pool && terms.scope.kind == Scope::Kind::Anywhere);
     }
   }
   const auto keys = [&](const Cohort& cohort) {
@@ -81,8 +86,39 @@ void sort_by_choice(Cohorts& cohorts, const Overlay& overlay, const PlacingTerms
 }
 
 std::size_t nodes_to_compare(const Cohorts& cohorts, const Cohort& cohort) {
-  return std::max(std::min(kNodesForACohort, kNodesForAGang / cohorts.size()),
+  return std::max(std::min(kNodesForACohort,
+                           (cohorts.size() <= kManyCohorts ? kNodesForAGang : kNodesForACohort) /
+                               cohorts.size()),
                   cohort.members.size());
+}
+
+bool might_all_fit(const Cohorts& cohorts, const Overlay& overlay, const PlacingTerms& terms) {
+  const auto holds = [&](const Task& task, Amount members) {
+    for_each_candidate(overlay, task, terms.view.outlook, terms.scope, [&](const NodeState& node) {
+      if (fit_in(terms.scope, overlay, task, node, terms.view).fits()) {
+        Amount copies = members;
+        for (const auto& [resource, amount] : task.pod.request) {
+          copies = std::min(copies, free_on(overlay, node, resource, terms.view) / amount);
+        }
+        members -= task.traits.exclusivity == Exclusivity::Node ? 1 : copies;
+      }
+      return members > 0;
+    });
+    return members <= 0;
+  };
+  std::map<std::size_t, std::pair<const Cohort*, Amount>> pools;
+  for (const Cohort& cohort : cohorts) {
+    pools.try_emplace(cohort.pool, &cohort, 0).first->second.second += std::ssize(cohort.members);
+  }
+  const auto cohort_fits = [&](const Cohort& cohort) {
+    return holds(*cohort.members.front(), std::ssize(cohort.members));
+  };
+  const auto pool_fits = [&](const auto& pool) {
+    return holds(least_of_pool(cohorts, *pool.second.first), pool.second.second);
+  };
+  return pools.size() > kManyCohorts ||
+         (std::ranges::all_of(pools, pool_fits) &&
+          (cohorts.size() > kManyCohorts || std::ranges::all_of(cohorts, cohort_fits)));
 }
 
 NodeFinder::NodeFinder(const Overlay& overlay, const PlacingTerms& terms, const Cohorts& cohorts)

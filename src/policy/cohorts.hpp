@@ -26,6 +26,9 @@ void sort_by_choice(Cohorts& cohorts, const Overlay& overlay, const PlacingTerms
 /// How many fitting nodes to compare for a cohort before the best of them are taken.
 std::size_t nodes_to_compare(const Cohorts& cohorts, const Cohort& cohort);
 
+/// A quick test. False if some cohort or pool would not fit even with the free room to itself.
+bool might_all_fit(const Cohorts& cohorts, const Overlay& overlay, const PlacingTerms& terms);
+
 /// Yields the nodes where a cohort may fit, while a plan fills them.
 ///
 /// The cache's index does not see the plan. With a few cohorts that costs little. With thousands,

@@ -127,7 +127,7 @@ Decision decide(const Cache& cache, const Ask& ask, Detail detail) {
     return std::move(*obstacle);
   }
   std::optional<QuotaShortage> shortage = shortage_of(ask, ask.quota);
-  const bool plans = ask.quorum > 0 && (detail == Detail::Verdict || detail == Detail::Assignments);
+  const bool plans = ask.quorum > 0 && (detail == Detail::Verdict || detail == Detail::BestNodes);
   // A gate does not wait for the cluster to grow. So a gated pod that lacks nodes is told that, and
   // not that other queues' guarantees take up the cluster.
   const bool nodes_first =

@@ -77,7 +77,7 @@ bool has_claim_on_terminating(const Assignments& assignments, std::int32_t prior
 std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool owed_room) {
   ask.outlook = Outlook::Later;
   ask.any_part = false;
-  Decision later = decide(cache, ask, Detail::Assignments);
+  Decision later = decide(cache, ask, Detail::BestNodes);
   auto* found = std::get_if<Fits>(&later);
   if (found == nullptr) {
     return std::nullopt;

@@ -156,16 +156,6 @@ class Planner {
   std::size_t steps_ = 0;
 };
 
-/// False if some shape does not fit even with the cluster to itself.
-bool each_fits_alone(const Overlay& overlay, const Cohorts& cohorts, PlacingTerms terms) {
-  terms.any_nodes = true;
-  return std::ranges::all_of(cohorts, [&](const Cohort& cohort) {
-    Planner alone{overlay, terms};
-    alone.place_greedily({cohort}, Placement::Pack);
-    return alone.assignments().size() == cohort.members.size();
-  });
-}
-
 }  // namespace
 
 Members members_of(const Assignments& assignments) {
@@ -194,9 +184,8 @@ Assignments place_members(const Overlay& overlay, const Members& members,
   if (rest.size() != members.size()) {
     cohorts = packed.hardest_first(members);
   }
-  const bool small = members.size() <= kLargestSearchedGroup;
   // For members of one shape, any order finds all the room that there is.
-  if (cohorts.size() == 1 || (small && !each_fits_alone(overlay, cohorts, terms))) {
+  if (cohorts.size() == 1 || !might_all_fit(cohorts, overlay, terms)) {
     return first.assignments();
   }
   packed.place_greedily(cohorts, Placement::Pack);
@@ -204,7 +193,9 @@ Assignments place_members(const Overlay& overlay, const Members& members,
     return packed.assignments();
   }
   Planner searched{overlay, terms};
-  return small && searched.search(cohorts) ? searched.assignments() : first.assignments();
+  return members.size() <= kLargestSearchedGroup && searched.search(cohorts)
+             ? searched.assignments()
+             : first.assignments();
 }
 
 Assignments place_any(const Overlay& overlay, const Members& members, std::size_t wanted,

@@ -35,13 +35,19 @@ Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& reso
                const Viewpoint& view) {
   const Occupancy& occupancy = overlay.at(node);
   const auto& row = occupancy.ledger[resource];
-  const RoomUses uses = uses_against(view.outlook);
+  Amount free = row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
+  if (view.outlook == Outlook::Empty) {
+    return free;
+  }
+  const auto used = [&, uses = uses_against(view.outlook)](RoomUse use) {
+    return uses.has(use) ? row[use] : 0;
+  };
+  free -= row[RoomUse::Firm] + row[RoomUse::Reserved] + used(RoomUse::Provisional);
   if (overlay.is_claimed(node)) {
     // A pod that awaits victims is never on the node at the same time as those victims.
-    return row[RoomUse::Allocatable] - std::max(row.sum(uses.without(RoomUse::Awaited)),
-                                                row.sum(uses.without(RoomUse::Terminating)));
+    return free - std::max(row[RoomUse::Awaited], used(RoomUse::Terminating));
   }
-  Amount free = row[RoomUse::Allocatable] - row.sum(uses);
+  free -= row[RoomUse::Awaited] + used(RoomUse::Terminating);
   for (std::size_t i = 0; row[RoomUse::Starving] > 0 && i < occupancy.occupants.size(); ++i) {
     const auto& occupant = occupancy.occupants[i];
     if (occupant.use == RoomUse::Starving && counts_against(overlay, node, occupant, view)) {

@@ -5,6 +5,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(muster_bench ${sources})
+target_include_directories(muster_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(muster_bench PRIVATE
   muster_kube muster_codec muster_core Boost::json OpenSSL::SSL spdlog::spdlog CLI11::CLI11)
 

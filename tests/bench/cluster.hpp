@@ -11,6 +11,7 @@
 
 namespace muster::bench {
 
+inline constexpr std::size_t kPageSize = 500;
 inline constexpr std::array kKinds{Kind::Node,     Kind::Namespace, Kind::Queue,
                                    Kind::PodGroup, Kind::Budget,    Kind::Pod};
 

@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "cluster.hpp"
 #include "figures.hpp"
 #include "muster/codec/verbs.hpp"
 #include "muster/codec/watch.hpp"
 #include "muster/core/core.hpp"
-#include "muster/kube/source.hpp"
+#include "rig.hpp"
 #include "rows.hpp"
 
 namespace muster::bench {
@@ -16,7 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kPageSize = 500;
 constexpr std::size_t kGroupSize = 1000;
 constexpr std::size_t kCandidates = 500;
 constexpr std::size_t kEvents = 200;
@@ -29,98 +27,6 @@ Event pod_event(std::string_view type, const PodShape& pod) {
 }
 
 Pod pod_of(const PodShape& pod) { return std::get<Pod>(std::get<Object>(pod_event("ADDED", pod))); }
-
-/// A core that has loaded a cluster and gone quiet. Its clock is simulated, and its writes come
-/// back to it as they do for a snapshot.
-class Rig final : kube::Strand {
- public:
-  explicit Rig(const Cluster& cluster) : writes_(kube::snapshot_source(*this, {}, {})) {
-    for (const Kind kind : kKinds) {
-      for (std::size_t first = 0; first < cluster.count(kind); first += kPageSize) {
-        codec::ListPage page = codec::decode_list_page(kind, cluster.page(kind, first, kPageSize));
-        require(page.unreadable.empty(), "a generated object cannot be read");
-        core_.apply(std::move(page.items), now_);
-      }
-    }
-    first_pass_ = milliseconds_of([&] {
-      core_.set_synced(now_);
-      run_for(0s);
-    });
-    run_for(2 * Settings{}.starvation_after);
-  }
-
-  [[nodiscard]] const Core& core() const { return core_; }
-  [[nodiscard]] Time now() const { return now_; }
-  /// The milliseconds that it took to judge all waiting work once, as a new leader does.
-  [[nodiscard]] double first_pass() const { return first_pass_; }
-
-  /// The milliseconds that the events cost, with all the work that the core does not put off.
-  double apply(std::vector<Event> events) {
-    return milliseconds_of([&] {
-      core_.apply(std::move(events), now_);
-      run_for(0s);
-    });
-  }
-
-  /// The percentage of one core that goes to work put off, while pods change every second.
-  double background_load(const Event& deletion, const Event& addition) {
-    double busy = 0;
-    for (Duration passed{}; passed < kBackground; passed += 1s) {
-      apply({deletion});
-      apply({addition});
-      busy += milliseconds_of([&] { run_for(1s); });
-    }
-    return 100 * busy / static_cast<double>(kBackground.count());
-  }
-
-  /// As `apply`, for events that must lead to evictions. Those are left unanswered.
-  double apply_evicting(std::vector<Event> events) {
-    evictions_ = 0;
-    const double time = apply(std::move(events));
-    require(*std::exchange(evictions_, std::nullopt) > 0, "nobody was to be evicted");
-    return time;
-  }
-
-  PreemptAnswer preempt(const Pod& pod, const std::vector<Victims>& offered) {
-    return core_.preempt(pod, offered, Mode::DryRun, now_);
-  }
-
-  void run_for(Duration duration) {
-    const Time end = now_ + duration;
-    for (perform_actions(); core_.next_due() <= end; perform_actions()) {
-      now_ = std::max(now_, core_.next_due());
-      core_.advance(now_);
-    }
-    now_ = end;
-  }
-
- private:
-  void post(Task task) override { echoes_.push_back(std::move(task)); }
-  void post_after(Duration /*delay*/, Task task) override { post(std::move(task)); }
-
-  void perform_actions() {
-    for (Action& action : core_.take_actions()) {
-      if (evictions_ && std::holds_alternative<EvictPod>(action)) {
-        ++*evictions_;
-        continue;
-      }
-      require(
-          !std::holds_alternative<EvictPod>(action) && !std::holds_alternative<OpenGate>(action),
-          "the backlog is not blocked: the core evicted or ungated a pod");
-      writes_->perform(std::move(action));
-    }
-    for (; !echoes_.empty(); echoes_.pop_front()) {
-      echoes_.front()(core_, now_);
-    }
-  }
-
-  Core core_{Settings{}};
-  Time now_ = std::chrono::sys_days{std::chrono::year{2026} / 1 / 2};
-  double first_pass_ = 0;
-  std::deque<Task> echoes_;
-  std::optional<std::size_t> evictions_;  ///< absent while none is expected
-  std::unique_ptr<kube::Source> writes_;
-};
 
 void measure_codec(const Cluster& cluster) {
   const std::vector<std::string> names = cluster.node_names(0, 5000);
@@ -185,7 +91,7 @@ void measure_plans(Rig& rig, const Cluster& cluster) {
   }
   std::ranges::generate(samples, [&] {
     return milliseconds_of([&] {
-      const PreemptAnswer answer = rig.preempt(preemptor, offered);
+      const PreemptAnswer answer = rig.core().preempt(preemptor, offered, Mode::DryRun, rig.now());
       require(answer.nodes.size() == 1, "preempt was vetoed: " + answer.veto);
     });
   });
@@ -211,6 +117,17 @@ void measure_reclaim(Rig& rig, const Cluster& cluster) {
   });
   print_under("plan a reclaim over all nodes, for a group of two shapes", quantile(samples, 0.5),
               50, "ms");
+}
+
+/// The percentage of one core that goes to work put off, while pods change every second.
+double background_load(Rig& rig, const Event& deletion, const Event& addition) {
+  double busy = 0;
+  for (Duration passed{}; passed < kBackground; passed += 1s) {
+    rig.apply({deletion});
+    rig.apply({addition});
+    busy += milliseconds_of([&] { rig.run_for(1s); });
+  }
+  return 100 * busy / static_cast<double>(kBackground.count());
 }
 
 /// In microseconds.
@@ -261,7 +178,7 @@ void measure_core(double scale) {
     costs = event_costs(rig, cluster);
     const PodShape pod = cluster.gpu_pod(0, 3);
     print_figure("background sweeps, while pods come and go",
-                 rig.background_load(pod_event("DELETED", pod), pod_event("ADDED", pod)),
+                 background_load(rig, pod_event("DELETED", pod), pod_event("ADDED", pod)),
                  "% of a core");
   }
   compare_event_costs("pods", {scale / 10, scale}, costs);

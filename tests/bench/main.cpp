@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
   std::string folder;
   CLI::App app{"Measures Muster alone. Start it with tests/bench/run."};
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
-  app.add_option("--only", only, "One part")->check(CLI::IsMember({"core", "service"}));
+  app.add_option("--only", only, "One part")->check(CLI::IsMember({"core", "service", "hard"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -22,11 +22,14 @@ int main(int argc, char** argv) try {
   spdlog::set_level(spdlog::level::warn);
   fmt::print("Scale {}: {}. The targets are those of scale 1.\n", scale,
              Cluster{scale, scale}.summary());
-  if (only != "core") {
+  if (only.empty() || only == "service") {
     measure_service(scale, program, folder);
   }
-  if (only != "service") {
+  if (only.empty() || only == "core") {
     measure_core(scale);
+  }
+  if (only.empty() || only == "hard") {
+    measure_hard_cases();
   }
   return 0;
 } catch (const std::exception& error) {

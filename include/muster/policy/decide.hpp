@@ -15,10 +15,10 @@ namespace muster {
 
 /// How much the caller wants to know.
 enum class Detail : std::uint8_t {
-  Quota,        ///< whether the queue has room; no node is read
-  Verdict,      ///< whether the pods fit
-  Assignments,  ///< and the best node for each of them
-  EachNode,     ///< for one pod, the answer of every node in a scope that lists its nodes
+  Quota,      ///< whether the queue has room; no node is read
+  Verdict,    ///< whether the pods fit
+  BestNodes,  ///< and the best node for each of them
+  EachNode,   ///< for one pod, the answer of every node in a scope that lists its nodes
 };
 
 /// One pod's answers from the nodes of a scope, which it knows by their position there. A node that
@@ -42,7 +42,7 @@ struct Survey {
 };
 
 struct Fits {
-  Assignments assignments;  ///< for `Detail::Assignments`
+  Assignments assignments;  ///< for `Detail::BestNodes`
   Survey survey;            ///< for `Detail::EachNode`
 };
 struct LacksQuota {

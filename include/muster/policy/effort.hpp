@@ -16,6 +16,6 @@ inline constexpr std::size_t kChange = 30;
 /// About a millisecond on a slow core.
 inline constexpr std::size_t kMillisecond = 20'000;
 /// The most that one search for victims may spend in vain. No verb is answered meanwhile.
-inline constexpr std::size_t kSearch = 25 * kMillisecond;
+inline constexpr std::size_t kSearch = 20 * kMillisecond;
 
 }  // namespace muster::effort

@@ -75,7 +75,7 @@ void Admitter::serve(EquivalenceClass& peers) {
   ask.calls_off_evictions =
       work.reserved() != nullptr && evictor_.may_spare(work.reserved()->round);
   peers.precedence = ask.precedence;
-  const Decision decision = decide(cache, ask, takes_turn ? Detail::Assignments : Detail::Verdict);
+  const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (const auto* found = std::get_if<Fits>(&decision)) {
     admit(peers, found->assignments, takes_turn);
   } else {
@@ -116,6 +116,7 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
 
 void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& decision) {
   Work& work = peers.head();
+  const Slice slice{context_.cache};
   const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
   const bool has_room = work.is<state::AwaitingVictims>() || work.is_ready();
   const bool asks_for_gate =
@@ -130,7 +131,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   } else {
     if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.needed > 0) {
       reservations_.withdraw(work);
-    } else if (peers.search_due && make_room(peers)) {
+    } else if (peers.search_due && make_room(peers, slice.is_spent())) {
       return;
     }
     starvation_.consider(work, shortage_in(decision));
@@ -153,9 +154,9 @@ Decision Admitter::open_gates(Ask ask) {
   return decision;
 }
 
-bool Admitter::make_room(EquivalenceClass& peers) {
+bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
   Work& work = peers.head();
-  if (!sweep_.may_search() && !work.retry.owed_room) {
+  if ((verbs_first || !sweep_.may_search()) && !work.retry.owed_room) {
     sweep_.defer_search(peers);
     return false;
   }

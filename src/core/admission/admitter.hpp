@@ -38,8 +38,9 @@ class Admitter {
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
   /// Returns why the gates stay shut, or `Fits` if it has opened them.
   Decision open_gates(Ask ask);
-  /// Returns whether the work now awaits victims.
-  bool make_room(EquivalenceClass& peers);
+  /// Returns whether the work now awaits victims. With `verbs_first`, the search is left to the
+  /// sweep.
+  bool make_room(EquivalenceClass& peers, bool verbs_first);
 
   Context& context_;
   Backlog& backlog_;

@@ -128,7 +128,7 @@ void Starvation::elect() {
     }
     ask.outlook = Outlook::Empty;
     ask.any_part = false;
-    if (const Decision nearest = decide(context_.cache, ask, Detail::Assignments); fits(nearest)) {
+    if (const Decision nearest = decide(context_.cache, ask, Detail::BestNodes); fits(nearest)) {
       if (starver != nullptr) {
         reservations_.stop_starving(*starver);
       }

@@ -100,7 +100,10 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
     const Ask ask = ask_of(*work);
     if (const Decision decision = decide(cache, ask, Detail::Verdict); !fits(decision)) {
       if (!reason || (reason->rule != Rule::GroupBackOff && reason->rule != Rule::QuotaUngated)) {
-        reason = refusal_in(decision, ask, lacks_room(decision) && !could_ever_fit(cache, ask));
+        const bool too_large =
+            lacks_room(decision) && (work->peers != nullptr ? never_fits(cache, *work->peers)
+                                                            : !could_ever_fit(cache, ask));
+        reason = refusal_in(decision, ask, too_large);
       }
       view.displacement = view_of(foresee(parts, *work, task));
     }

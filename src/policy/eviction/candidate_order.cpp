@@ -13,13 +13,9 @@ namespace {
 
 bool is_later_anywhere(const Candidate& a, const Candidate& b) {
   const auto keys = [](const Candidate& c) {
-    return std::tie(c.priority, c.breaks_group, c.unneeded, c.seniority);
+    return std::tie(c.priority, c.breaks_group, c.unneeded, c.seniority, c.shares);
   };
-  auto order = keys(a) <=> keys(b);
-  if (std::is_eq(order)) {
-    order = std::lexicographical_compare_three_way(a.shares.begin(), a.shares.end(),
-                                                   b.shares.begin(), b.shares.end());
-  }
+  const auto order = keys(a) <=> keys(b);
   return std::is_eq(order) ? a.task->pod.uid > b.task->pod.uid : std::is_gt(order);
 }
 

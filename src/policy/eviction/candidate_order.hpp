@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -19,7 +19,7 @@ struct Candidate {
   bool breaks_group = false;
   Ratio unneeded;
   std::int64_t seniority = 0;
-  boost::container::small_vector<Ratio, 2> shares;  ///< of the short resources, largest first
+  std::array<Ratio, 4> shares;  ///< its largest shares of the short resources, largest first
 };
 
 /// Gives candidates in the order in which to take them.

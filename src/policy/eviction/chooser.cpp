@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
-
-#include "cost.hpp"
-#include "candidate_order.hpp"
 #include <unordered_set>
+
+#include "candidate_order.hpp"
+#include "cost.hpp"
 
 namespace muster {
 namespace {
@@ -21,7 +21,11 @@ constexpr std::size_t kCandidatesRetried = 4'096;
 class Chooser {
  public:
   Chooser(const Preemptor& preemptor, const MustFree& must_free, VictimSet& victim_set)
-      : cache_(preemptor.cache), preemptor_(preemptor), must_free_(must_free), victim_set_(victim_set), order_(cache_) {}
+      : cache_(preemptor.cache),
+        preemptor_(preemptor),
+        must_free_(must_free),
+        victim_set_(victim_set),
+        order_(cache_) {}
 
   /// Takes `opening` and then the candidates in order, setting aside those that a budget protects.
   bool take_within_budgets(const Members& candidates, const Members& opening) {
@@ -33,15 +37,19 @@ class Chooser {
     std::vector<Candidate> open;
     open.reserve(candidates.size());
     for (const Task* task : candidates) {
-      open.push_back({.task = task, .driver = is_driver(cache_, *task), .opted_out = task->traits.opted_out,
-                      .priority = task->pod.priority, .seniority = seniority_of(task->pod)});
+      open.push_back({.task = task,
+                      .driver = is_driver(cache_, *task),
+                      .opted_out = task->traits.opted_out,
+                      .priority = task->pod.priority,
+                      .seniority = seniority_of(task->pod)});
     }
     return take_in_order(std::move(open), true);
   }
 
   /// Goes on with those that were set aside. Only kube-scheduler can delete them.
   bool take_protected() {
-    return preemptor_.by_verb() && !protected_.empty() && take_in_order(std::move(protected_), false);
+    return preemptor_.by_verb() && !protected_.empty() &&
+           take_in_order(std::move(protected_), false);
   }
 
   /// One of each kind of candidate that may have been refused only because of other victims.
@@ -62,9 +70,9 @@ class Chooser {
     return unmet_.size() != before;
   }
 
-  /// The resources on which a queue's share is judged: those that are short. Nothing is short where a
-  /// node only has to be emptied. Then they are the requested resources that the queue names, or all
-  /// of them if it names none.
+  /// The resources on which a queue's share is judged: those that are short. Nothing is short where
+  /// a node only has to be emptied. Then they are the requested resources that the queue names, or
+  /// all of them if it names none.
   [[nodiscard]] ResourceList judged_resources(const QueueState* queue) const {
     if (!short_.empty()) {
       return short_;
@@ -84,8 +92,8 @@ class Chooser {
     return std::ranges::all_of(must_free_.conflicts, [&](const Task* task) {
       const QueueState* judged =
           preemptor_.basis == Basis::Reclaim ? preemptor_.quota().queue : task->account->queue;
-      return victim_set_.has(*task) || (may_ever_take(preemptor_, *task) &&
-                                        try_taking(*task, judged_resources(judged)));
+      return victim_set_.has(*task) ||
+             (may_ever_take(preemptor_, *task) && try_taking(*task, judged_resources(judged)));
     });
   }
 
@@ -108,7 +116,7 @@ class Chooser {
     cache_.note_effort(effort::kPod);
     // Taking it in place of a pod just like it would change nothing.
     if (crowded_out_.size() < kMostRetries && std::ranges::none_of(crowded_out_, is_alike) &&
- first_taken_ != nullptr && !(taken_are_alike_ && is_alike(first_taken_))) {
+        first_taken_ != nullptr && !(taken_are_alike_ && is_alike(first_taken_))) {
       crowded_out_.push_back(&task);
     }
   }
@@ -152,12 +160,13 @@ class Chooser {
     const Group* whole = candidate.breaks_group ? task.group : nullptr;
     const std::size_t size = victim_set_.size();
     const std::int64_t violations = victim_set_.budget_violations();
-    bool is_protected = within_budgets && (victim_set_.would_pass_budget(task) || protected_groups_.contains(whole));
+    bool is_protected = within_budgets &&
+                        (victim_set_.would_pass_budget(task) || protected_groups_.contains(whole));
     if (!is_protected && !refused_groups_.contains(whole) && try_taking(task, short_)) {
       is_protected = within_budgets && victim_set_.budget_violations() > violations;
       if (!is_protected) {
         first_taken_ = first_taken_ == nullptr ? &task : first_taken_;
- taken_are_alike_ = taken_are_alike_ && are_alike(task, *first_taken_);
+        taken_are_alike_ = taken_are_alike_ && are_alike(task, *first_taken_);
         preemptor_.allowance.add_for(on_nodes() ? 0 : victim_set_.size() - size);
         return true;
       }
@@ -167,7 +176,8 @@ class Chooser {
       protected_.push_back(candidate);
     }
     // Each of its other members would take the same pods with it, and get the same answer.
-    if (whole != nullptr && (is_protected || queue_may_give(preemptor_, victim_set_, task, short_))) {
+    if (whole != nullptr &&
+        (is_protected || queue_may_give(preemptor_, victim_set_, task, short_))) {
       (is_protected ? protected_groups_ : refused_groups_).insert(whole);
     }
     note_refused(task);
@@ -180,7 +190,8 @@ class Chooser {
   /// Drops the candidates that hold nothing that is still short, and orders the rest afresh.
   void put_in_order(std::vector<Candidate> open) {
     std::erase_if(open, [&](const Candidate& candidate) {
-      return std::ranges::none_of(unmet_, [&](const Need* need) { return need->is_relieved_by(*candidate.task); });
+      return std::ranges::none_of(
+          unmet_, [&](const Need* need) { return need->is_relieved_by(*candidate.task); });
     });
     for (Candidate& candidate : open) {
       judge(candidate);
@@ -194,15 +205,19 @@ class Chooser {
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
     candidate.unneeded = unneeded_fraction(task.pod, short_);
-    candidate.shares.clear();
+    candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
       const Amount size = candidate.breaks_group
                               ? task.group->counts.usage[need->resource][Charge::Staying]
                               : task.pod.request[need->resource];
-      candidate.shares.emplace_back(size, need->scale);
+      Ratio share{size, need->scale};
+      for (Ratio& larger : candidate.shares) {
+        if (share > larger) {
+          std::swap(share, larger);
+        }
+      }
     }
-    std::ranges::sort(candidate.shares, std::greater{});
   }
 
   const Cache& cache_;
@@ -235,7 +250,8 @@ bool retry_within_budgets(const Preemptor& preemptor, const MustFree& must_free,
   const std::size_t before = victim_set.size();
   std::size_t retries =
       std::clamp<std::size_t>(kCandidatesRetried / candidates.size(), 1, kMostRetries);
-  for (; retries > 0 && !openings.empty() && !preemptor.allowance.is_spent(); --retries, openings.pop_front()) {
+  for (; retries > 0 && !openings.empty() && !preemptor.allowance.is_spent();
+       --retries, openings.pop_front()) {
     Chooser chooser{preemptor, must_free, victim_set};
     if (chooser.take_within_budgets(candidates, openings.front())) {
       return true;

@@ -1,8 +1,9 @@
 #include "victim_set.hpp"
 
 #include <algorithm>
-#include "muster/policy/effort.hpp"
 #include <unordered_set>
+
+#include "muster/policy/effort.hpp"
 
 namespace muster {
 namespace {
@@ -152,8 +153,10 @@ bool VictimSet::try_mending(const Members& job, const Members& order, const Suff
     return has(*task) && (is_driver(*cache_, *task) ||
                           (task->group != nullptr && is_below_minimum(*task->group, 0)));
   });
-  for (const Task* task : whole ? Members{} : spared) {
-    count(*task, 1);
+  if (!whole) {
+    for (const Task* task : spared) {
+      count(*task, 1);
+    }
   }
   return whole;
 }
@@ -248,7 +251,8 @@ std::int64_t& VictimSet::allowance_of(const Budget& budget) const {
 }
 
 bool VictimSet::would_pass_budget(const Task& task) const {
-  return std::ranges::any_of(budgets_of(*cache_, task.pod), [&](const Budget* budget) { return allowance_of(*budget) <= 0; });
+  return std::ranges::any_of(budgets_of(*cache_, task.pod),
+                             [&](const Budget* budget) { return allowance_of(*budget) <= 0; });
 }
 
 void VictimSet::count_budgets(const Task& task, int sign) {
