@@ -74,9 +74,11 @@ RoomIndex::Query RoomIndex::query_for(const Resources& request) const {
   return query;
 }
 
-std::uint64_t RoomIndex::enough_in(const Query& query, std::size_t block) {
-  for (const auto& [column, least] : query.least) {
-    if (column->largest[block] < least) {
+std::uint64_t RoomIndex::enough_in(Query& query, std::size_t block) {
+  for (auto& entry : query.least) {
+    if (entry.first->largest[block] < entry.second) {
+      std::swap(entry,
+                query.least.front());  // the same resource will probably rule out the next block
       return 0;
     }
   }

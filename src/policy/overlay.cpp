@@ -5,13 +5,13 @@
 namespace muster {
 
 Overlay::Scratch& Overlay::edit(const NodeState& node) {
-  positions_.resize(cache_->nodes().extent());
-  std::uint32_t& position = positions_[node.slot];
-  if (position == 0) {
-    changed_.push_back({.occupancy = node.occupancy});
-    position = static_cast<std::uint32_t>(changed_.size());
+  is_changed_.resize(cache_->nodes().extent());
+  is_changed_[node.slot] = true;
+  const auto [entry, added] = changed_.try_emplace(&node);
+  if (added) {
+    entry->second.occupancy = node.occupancy;
   }
-  return changed_[position - 1];
+  return entry->second;
 }
 
 void Overlay::claim(const NodeState& node) {

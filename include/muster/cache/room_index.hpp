@@ -32,7 +32,7 @@ class RoomIndex {
   /// wraps round. `visit` may lower amounts.
   template <typename Visit>
   void for_each(const Resources& request, std::size_t first, Visit visit) const {
-    const Query query = query_for(request);
+    Query query = query_for(request);
     const std::uint64_t from_first = ~std::uint64_t{0} << (first % kBlock);
     for (std::size_t step = 0; query.blocks > 0 && step <= query.blocks; ++step) {
       const std::size_t block = ((first / kBlock) + step) % query.blocks;
@@ -64,7 +64,7 @@ class RoomIndex {
 
   [[nodiscard]] Query query_for(const Resources& request) const;
   /// One bit for each node of the block.
-  static std::uint64_t enough_in(const Query& query, std::size_t block);
+  static std::uint64_t enough_in(Query& query, std::size_t block);
 
   std::unordered_map<Symbol, Column> columns_;
 };

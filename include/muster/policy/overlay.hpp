@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <vector>
 
 #include "muster/cache/cache.hpp"
@@ -45,14 +45,13 @@ class Overlay {
   };
 
   [[nodiscard]] const Scratch* find(const NodeState& node) const {
-    return positions_.empty() || positions_[node.slot] == 0 ? nullptr
-                                                            : &changed_[positions_[node.slot] - 1];
+    return is_changed_.empty() || !is_changed_[node.slot] ? nullptr : &changed_.find(&node)->second;
   }
   Scratch& edit(const NodeState& node);
 
   const Cache* cache_;
-  std::vector<std::uint32_t> positions_;  ///< in `changed_`, by slot, from 1
-  std::vector<Scratch> changed_;
+  std::vector<bool> is_changed_;  ///< by slot; it spares most reads a lookup
+  boost::unordered_flat_map<const NodeState*, Scratch> changed_;
   Nodes claimed_;
 };
 

@@ -116,8 +116,9 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
 
 void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& decision) {
   Work& work = peers.head();
-  const Slice slice{context_.cache};
+  const std::size_t effort_before = context_.cache.effort();
   const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
+  const bool took_long = context_.cache.effort() - effort_before > effort::kSearch / 2;
   const bool has_room = work.is<state::AwaitingVictims>() || work.is_ready();
   const bool asks_for_gate =
       !has_room && peers.key->gated && std::holds_alternative<LacksRoom>(decision);
@@ -131,7 +132,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   } else {
     if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.needed > 0) {
       reservations_.withdraw(work);
-    } else if (peers.search_due && make_room(peers, slice.is_spent())) {
+    } else if (peers.search_due && make_room(peers, took_long)) {
       return;
     }
     starvation_.consider(work, shortage_in(decision));

@@ -16,6 +16,7 @@ constexpr Duration kBeforeSweep = 500ms;
 /// While verbs come this close together, the sweep slows down by this much more.
 constexpr Duration kVerbsFlowWithin = 20ms;
 constexpr int kSlowerWhileVerbsFlow = 20;
+constexpr std::size_t kClassesListed = 2'000;
 
 }  // namespace
 
@@ -47,11 +48,20 @@ Time Sweep::next_due() const {
 void Sweep::start() {
   start_at_ = kNever;
   swept_version_ = context_.version();
-  for (const auto& [key, peers] : backlog_.classes()) {
-    heap_.emplace_back(peers.sort_key(), subject_of(peers.head()));
+  if (!backlog_.classes().empty()) {
+    unlisted_ = backlog_.classes().begin()->first;
   }
-  std::ranges::make_heap(heap_, std::greater{}, &Entry::first);
-  spend(heap_.size() * effort::kNode);
+}
+
+void Sweep::list_some() {
+  const auto& classes = backlog_.classes();
+  auto next = classes.lower_bound(*unlisted_);
+  for (std::size_t listed = 0; next != classes.end() && listed < kClassesListed; ++next, ++listed) {
+    heap_.emplace_back(next->second.sort_key(), subject_of(next->second.head()));
+    std::ranges::push_heap(heap_, std::greater{}, &Entry::first);
+    spend(2 * effort::kNode);
+  }
+  unlisted_ = next == classes.end() ? std::nullopt : std::optional{next->first};
 }
 
 const void* Sweep::take_next() {
@@ -76,8 +86,12 @@ const EquivalenceClass* Sweep::step() {
     start();
   }
   last_step_ = context_.now;
+  if (unlisted_ && deferred_.empty()) {
+    list_some();
+  }
   // Work that has left the backlog was a change, so its class gets another sweep.
-  const Work* work = is_running() ? backlog_.find_work(take_next()) : nullptr;
+  const bool listed = !deferred_.empty() || (!unlisted_ && !heap_.empty());
+  const Work* work = listed ? backlog_.find_work(take_next()) : nullptr;
   if (work == nullptr || work->peers == nullptr) {
     return nullptr;
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "backlog/backlog.hpp"
@@ -33,12 +34,17 @@ class Sweep {
   /// comes.
   using Entry = std::pair<SortKey, const void*>;
 
-  [[nodiscard]] bool is_running() const { return !heap_.empty() || !deferred_.empty(); }
+  [[nodiscard]] bool is_running() const {
+    return unlisted_ || !heap_.empty() || !deferred_.empty();
+  }
   void start();
+  /// Adds some more classes to the heap.
+  void list_some();
   const void* take_next();
 
   const Context& context_;
   Backlog& backlog_;
+  std::optional<EquivalenceClass::Key> unlisted_;  ///< the first class that is not in the heap yet
   std::vector<Entry> heap_;
   std::map<SortKey, const void*> deferred_;
   Time busy_until_;
