@@ -161,6 +161,14 @@ void add_server_flags(CLI::App& command, server::ServiceOptions& service) {
   key->needs(certificate);
 }
 
+/// `off`, `0` and `0s` all turn it off.
+auto duration_or_off_into(std::optional<Duration>& target) {
+  return [&target](const std::string& text) {
+    const Duration duration = text == "off" ? Duration{} : parse_duration(text);
+    target = duration == Duration{} ? std::nullopt : std::optional{duration};
+  };
+}
+
 void add_placement_flags(CLI::App& command, Settings& settings) {
   command.option_defaults()->group("Placement");
   add_flag(command, "--scheduler-name", "NAME",
@@ -194,6 +202,13 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
       command, "--starvation-after", "DURATION",
       "When room starts to be kept for blocked work (60s)",
       [&settings](const std::string& text) { settings.starvation_after = parse_duration(text); });
+  add_flag(
+      command, "--member-timeout", "DURATION",
+      "How long a group that has run waits for missing pods (5m)",
+      [&settings](const std::string& text) { settings.member_timeout = parse_duration(text); });
+  add_flag(command, "--broken-gang-timeout", "DURATION",
+           "Evict the rest of a group that stays below its minimum (off)",
+           duration_or_off_into(settings.broken_gang_timeout));
   add_flag(command, "--evictions", "MODE", "on, dry-run or off (on)",
            choice_into<Evictions>(
                settings.evictions,

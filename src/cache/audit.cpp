@@ -57,11 +57,16 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
     expect(std::ranges::count(occupants, &task, &Occupancy::Occupant::task) == 1,
            "is not on its node exactly once");
   }
+  expect(cache.terminating().contains({task.leaves_at, task.slot}) == task.terminating(),
+         "is wrongly listed as terminating or not");
+  expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
+             task.has_reservation(ReservationKind::Awaited),
+         "is wrongly listed as awaiting victims or not");
   if (!task.traits.group.empty()) {
     const Group* group = cache.find_group(task.pod.ns, task.traits.group);
-    expect(
-        group != nullptr && group == task.group && group->tasks.contains(const_cast<Task*>(&task)),
-        "is missing from its group");
+    expect(group != nullptr && (group == task.group || group == task.group->base) &&
+               task.group->tasks.contains(const_cast<Task*>(&task)),
+           "is missing from its group");
   }
 }
 
@@ -120,7 +125,7 @@ void audit_account(const Account& account, const Usage& holds, Differences& out)
   std::int64_t waiting = 0;
   for (const Task* task : account.tasks) {
     if (const auto charge = charge_of(*task)) {
-      counted.add(*charge, task->pod.request, 1);
+      counted.add(*charge, task->request(), 1);
     }
     waiting += task->waiting() && task->state == TaskState::Pending ? 1 : 0;
   }

@@ -72,6 +72,13 @@ std::vector<Removal> unlisted(const Cache& cache, Kind kind, std::uint32_t gener
         }
       }
       break;
+    case Kind::Job:
+      for (const auto& [uid, entry] : cache.job_objects()) {
+        if (entry.listed != generation) {
+          removals.push_back({.kind = kind, .uid = uid.str()});
+        }
+      }
+      break;
     case Kind::PodGroup:
     case Kind::VolcanoPodGroup:
       cache.groups().for_each(
@@ -94,6 +101,9 @@ void Cache::apply(std::vector<Event> events) {
     }
   }
   settle_queues();
+  if (synced_) {
+    split_latecomers();
+  }
 }
 
 void Cache::begin_list(Kind kind) { ++generations_[kind]; }
@@ -106,11 +116,20 @@ void Cache::end_list(Kind kind) {
 }
 
 void Cache::set_synced() {
-  synced_ = true;
-  groups_.for_each([&](Group& group) {
-    group.recall_phase();
-    refresh(group);
+  tasks_.for_each([&](Task& task) {
+    if (task.counted) {
+      adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
+    }
   });
+  groups_.for_each([&](Group& group) {
+    group.expectation = expectation_of(group);
+    group.recall_phase();
+    group.follow_run();
+    touch(group);
+  });
+  split_latecomers();
+  synced_ = true;
+  groups_.for_each([&](Group& group) { refresh(group); });
 }
 
 void Cache::put(Node node) {
@@ -128,6 +147,9 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
     index_room(state, state.node.allocatable);
   };
   const Symbol app_before = dedicated_app(state);
+  if (state.node.allocatable != node.allocatable) {
+    queues_.restate_all();
+  }
   count_size(-1);
   state.node = std::move(node);
   state.present = present;
@@ -164,12 +186,27 @@ void Cache::put(Namespace ns) {
 
 void Cache::note_namespace_change(const Symbol& ns) {
   const auto first = accounts_.lower_bound({.ns = ns});
-  relink_due_ |= first != accounts_.end() && first->first.ns == ns;
+  const bool has_pods = first != accounts_.end() && first->first.ns == ns;
+  relink_due_ |= has_pods;
+  // Its labels may matter to anti-affinity, and a pod waits for its Namespace to be seen.
+  changes_.rules |= has_pods;
 }
 
 void Cache::put(Queue queue) {
-  relink_due_ |= deleted_queues_.erase(queue.name) > 0;
-  relink_due_ |= queues_.put(std::move(queue), generations_[Kind::Queue]);
+  const QueueState* known = queues_.find(queue.name);
+  // Its place in the tree and its guarantee also bear on queues that are not below it.
+  const bool reshapes =
+      deleted_queues_.erase(queue.name) > 0 ||
+      (known == nullptr ? !queue.spec.guarantee.empty() || queues_.all().empty()
+                        : known->queue.spec.parent != queue.spec.parent ||
+                              known->queue.spec.guarantee != queue.spec.guarantee ||
+                              known->queue.spec.problem != queue.spec.problem);
+  const Symbol name = queue.name;
+  if (queues_.put(std::move(queue), generations_[Kind::Queue]) || reshapes) {
+    edited_queues_.insert(name);
+    relink_due_ = true;
+    changes_.rules |= reshapes;
+  }
 }
 
 /// Once a batch, and from the accounts, so that its cost does not grow with the pods.
@@ -182,11 +219,21 @@ void Cache::settle_queues() {
     queues_.erase(name);
   }
   queues_.relink();
+  const std::set<Symbol> edited = std::exchange(edited_queues_, {});
   for (auto& [key, account] : accounts_) {
+    const std::pair before{account.queue, account.problem};
     resolve(account);
     queues_.post(account, account.usage, account.waiting_pods);
+    bool ruled = before != std::pair{account.queue, account.problem};
+    changes_.rules |= ruled && !account.usage.total(kAllocated).empty();  // its usage has moved
+    for (const QueueState* level = account.queue; level != nullptr; level = level->parent) {
+      ruled |= edited.contains(level->name());
+    }
+    if (ruled) {
+      changes_.ruled.push_back(&account);
+    }
   }
-  changes_.rules = true;
+  changes_.queues = true;
   ++version_;
 }
 
@@ -216,6 +263,7 @@ void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup>
     return;
   }
   if (!same_object) {
+    group.foreign = group.foreign && !group.tasks.empty();
     group.had_pods = group.counts.waiting + group.counts.held > 0 || group.has_member_on_node();
     group.outcome = group.run.running ? group.outcome : std::nullopt;
     if (synced_) {
@@ -234,6 +282,12 @@ void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup>
     adopt(*task, task->pod);
   }
   refresh(group);
+  for (Group* latecomer : group.latecomers) {
+    latecomer->admission = Admission::None;
+    for (Task* task : std::vector(latecomer->tasks.begin(), latecomer->tasks.end())) {
+      adopt(*task, task->pod);
+    }
+  }
 }
 
 void Cache::remove(const Removal& removal) {
@@ -255,6 +309,7 @@ void Cache::remove(const Removal& removal) {
       break;
     case Kind::Queue:
       deleted_queues_.insert(name);
+      changes_.rules = true;
       relink_due_ = true;
       break;
     case Kind::Budget:
@@ -263,6 +318,9 @@ void Cache::remove(const Removal& removal) {
         budgets_.erase(removal.ns);
       }
       ++version_;
+      break;
+    case Kind::Job:
+      remove_job(Symbol{removal.uid});
       break;
     case Kind::PodGroup:
     case Kind::VolcanoPodGroup:
@@ -316,10 +374,15 @@ void Cache::collect() {
     tasks_.erase(*task);
   }
   for (const std::size_t slot : std::exchange(doubtful_groups_, {})) {
-    if (const Group& group = *groups_.at(slot); group.vacant()) {
+    // A group that is touched again is freed later, once the core has seen that it is vacant.
+    if (const Group& group = *groups_.at(slot); group.vacant() && !group.touched) {
       --group.own_account->groups;
       doubtful_accounts_.insert(group.own_account->key);
       group_by_name_.erase({group.ns, group.name});
+      if (group.base != nullptr) {
+        std::erase(group.base->latecomers, &group);
+        refresh(*group.base);
+      }
       groups_.erase(group);
     }
   }
@@ -362,6 +425,22 @@ std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view
 const Group* Cache::find_group(const Symbol& ns, const Symbol& name) const {
   const auto found = group_by_name_.find({ns, name});
   return found == group_by_name_.end() ? nullptr : found->second;
+}
+
+Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
+  CoveringBudgets covering;
+  if (const auto found = budgets_.find(pod.ns); found != budgets_.end()) {
+    note_effort(found->second.size());
+    for (const auto& [name, entry] : found->second) {
+      if (entry.budget.selector && matches(*entry.budget.selector, pod.labels)) {
+        covering.push_back(&entry.budget);
+      }
+    }
+  }
+  if (covering.size() == 1 && covering.front()->spares_only_ready && !pod.ready) {
+    covering.clear();
+  }
+  return covering;
 }
 
 const Labels& Cache::namespace_labels(const Symbol& ns) const {

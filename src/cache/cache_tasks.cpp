@@ -1,10 +1,13 @@
 // Pods, and the transitions of their tasks.
+#include <unordered_set>
 #include <utility>
 
 #include "muster/cache/cache.hpp"
 
 namespace muster {
 namespace {
+
+constexpr std::size_t kMostCountedResources = 64;
 
 std::size_t name_hash(std::string_view ns, std::string_view name) {
   const std::hash<std::string_view> hash;
@@ -29,6 +32,7 @@ void follow_pod(Task& task, NodeState* node) {
   } else if (node != nullptr) {
     task.state = pod.deletion ? TaskState::Releasing : TaskState::Bound;
     task.node = node;
+    task.leaves_at = pod.deletion.value_or(task.leaves_at);
   } else if (withdrawn) {
     task.state = TaskState::Pending;
     task.node = nullptr;
@@ -120,7 +124,9 @@ Task& Cache::learn(Pod pod) {
   pod.phase = PodPhase::Pending;
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
-    return insert(std::move(pod), false);
+    Task& task = insert(std::move(pod), false);
+    split_latecomers();
+    return task;
   }
   Task& task = edit(*known);
   if (!task.watched && task.waiting() && task.pod != pod) {
@@ -136,6 +142,9 @@ Task& Cache::insert(Pod pod, bool watched) {
   task.watched = watched;
   count_placement_use(task.pod, task.traits, 1);
   attach(task);
+  if (task.group != nullptr) {
+    task.group->gave_up = false;
+  }
   // It starts out holding nothing, so that one ordinary change counts it in.
   task.gone = true;
   change(task, [&] {
@@ -165,12 +174,44 @@ void Cache::adopt(Task& task, Pod pod) {
   }
 }
 
+/// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only
+/// the resources that some node has, or that some queue limits, are counted.
+void Cache::measure(Task& task) const {
+  task.counted.reset();
+  if (task.pod.request.size() <= kMostCountedResources) {
+    return;
+  }
+  std::unordered_set<Symbol> known{pods_resource()};
+  const auto add_limits = [&](const QueueState& queue) {
+    for (const auto& entry : queue.queue.spec.capability) {
+      known.insert(entry.name);
+    }
+  };
+  add_limits(queues_.cluster());
+  for (const auto& [name, queue] : queues_.all()) {
+    add_limits(queue);
+  }
+  Resources counted;
+  bool lacks_one = false;
+  for (const auto& [resource, amount] : task.pod.request) {
+    // One unknown resource is kept, so that the pod still fits no node.
+    if (known.contains(resource) || !std::exchange(lacks_one, true)) {
+      counted.set(resource, amount);
+    }
+  }
+  task.counted = std::make_shared<const Resources>(std::move(counted));
+}
+
 void Cache::attach(Task& task) {
   const Pod& pod = task.pod;
+  measure(task);
   task_by_uid_.emplace(pod.uid, &task);
   task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
   if (!task.traits.group.empty()) {
-    task.group = &group_named(pod.ns, task.traits.group);
+    task.group = &group_for(task);
+    if (!job_uid_of(pod).empty()) {
+      ++groups_by_job_[job_uid_of(pod)][task.group->slot];
+    }
     task.group->tasks.insert(&task);
     task.group->had_pods = true;
   }
@@ -185,6 +226,16 @@ void Cache::detach(Task& task) {
     ++named;
   }
   task_by_name_hash_.erase(named);
+  if (const auto job =
+          task.group == nullptr ? groups_by_job_.end() : groups_by_job_.find(job_uid_of(task.pod));
+      job != groups_by_job_.end()) {
+    if (--job->second[task.group->slot] == 0) {
+      job->second.erase(task.group->slot);
+    }
+    if (job->second.empty()) {
+      groups_by_job_.erase(job);
+    }
+  }
   if (task.group != nullptr) {
     std::exchange(task.group, nullptr)->tasks.erase(&task);
   }
@@ -247,9 +298,17 @@ void Cache::unreserve(Task& task) {
   }
 }
 
-void Cache::set_evicting(Task& task, bool evicting) {
+void Cache::set_evicting(Task& task, Time now) {
+  change(task, [&] {
+    task.evicting = true;
+    task.leaves_at = now + task.pod.grace_period;
+  });
+  changes_.shaken.push_back(task.node);
+}
+
+void Cache::spare(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
-    change(task, [&] { task.evicting = evicting; });
+    change(task, [&] { task.evicting = false; });
     changes_.shaken.push_back(task.node);
   }
 }
@@ -263,6 +322,11 @@ void Cache::set_gate_opened(Task& task, bool opened) {
   change(task, [&] { task.gate_opened = opened; });
 }
 
+void Cache::give_up_on_missing(Group& group) {
+  group.gave_up = true;
+  refresh(group);
+}
+
 void Cache::set_admission(Group& group, Admission admission) {
   if (std::exchange(group.admission, admission) != admission) {
     refresh(group);
@@ -270,8 +334,8 @@ void Cache::set_admission(Group& group, Admission admission) {
 }
 
 void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) {
-  if (traits.exclusivity == Exclusivity::App) {
-    count_placement_use(traits.app, sign);
+  if (traits.exclusivity == Exclusivity::App && count_placement_use(traits.app, sign)) {
+    changes_.apps.push_back(traits.app);
   }
   for (const AntiAffinityTerm& term : pod.constraints.anti_affinity) {
     for (const Requirement& requirement : term.pods) {
@@ -313,6 +377,7 @@ const Task* Cache::find_task(std::string_view ns, std::string_view name) const {
 Task Cache::sketch(Pod pod, Account& account) const {
   Task task{.pod = std::move(pod)};
   task.traits = traits_of(task.pod, settings_);
+  measure(task);
   const auto group = group_by_name_.find({task.pod.ns, task.traits.group});
   task.group = group == group_by_name_.end() ? nullptr : group->second;
   account.key = account_key(task.pod.ns, task.pod.labels, task.group);

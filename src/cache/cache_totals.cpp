@@ -32,13 +32,19 @@ void Cache::count(Task& task, int sign) {
     Occupancy& occupancy = footprint->node->occupancy;
     sign > 0 ? occupancy.add(task, footprint->use) : occupancy.remove(task);
     if (kAlwaysTaken.has(footprint->use)) {
-      index_room(*footprint->node, task.pod.request);
+      index_room(*footprint->node, task.request());
     }
     capacity_version_ += footprint->use == RoomUse::NodeBound ? 1 : 0;
   }
+  if (task.terminating()) {
+    sign > 0 ? void(terminating_.emplace(task.leaves_at, task.slot))
+             : void(terminating_.erase({task.leaves_at, task.slot}));
+  } else if (task.has_reservation(ReservationKind::Awaited)) {
+    list_in(awaiting_, task, sign);
+  }
   Usage change;
   if (const auto charge = charge_of(task)) {
-    change.add(*charge, task.pod.request, sign);
+    change.add(*charge, task.request(), sign);
   }
   post(*task.account, change, task.waiting() && task.state == TaskState::Pending ? sign : 0);
   if (task.group != nullptr) {
@@ -107,7 +113,11 @@ void Cache::refresh(Group& group) {
   if (!group.hold.rows().empty() && group.charged->queue != group.account()->queue) {
     group.admission = Admission::None;  // the queue that its pods name never admitted it
   }
+  if (!group.tasks.empty()) {
+    group.foreign = group.counts.served == 0;
+  }
   if (synced_) {
+    group.expectation = expectation_of(group);
     group.follow_run();
   }
   Usage due = group.vacant() ? Usage{} : group.due_hold();
@@ -174,10 +184,6 @@ const Cache::JobTasks* Cache::job_tasks(const Symbol& job) const {
 const std::set<Task*, ByAge>* Cache::dependents(const Task& owner) const {
   const auto found = dependents_.empty() ? dependents_.end() : dependents_.find(owner.pod.uid);
   return found == dependents_.end() ? nullptr : &found->second.tasks;
-}
-
-bool Cache::has_terminating() const {
-  return queues_.cluster().usage[pods_resource()][Charge::Terminating] > 0;
 }
 
 }  // namespace muster

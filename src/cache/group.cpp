@@ -4,6 +4,20 @@
 #include <charconv>
 
 namespace muster {
+namespace {
+
+void count_in(std::map<std::int32_t, std::int32_t>& counts, std::int32_t key, int sign) {
+  if (const std::int32_t count = counts[key] += sign; count == 0) {
+    counts.erase(key);
+  }
+}
+
+}  // namespace
+
+const Symbol& job_uid_of(const Pod& pod) {
+  static const Symbol none;
+  return pod.controller.kind.view() == "Job" ? pod.controller.uid : none;
+}
 
 bool is_member(const Task& task) {
   return task.waiting() || (!task.gone && !task.pod.deletion &&
@@ -19,10 +33,21 @@ std::int32_t parse_min_member(const Symbol& text) {
 
 void MemberCounts::count(const Task& task, int sign) {
   if (const auto charge = charge_of(task)) {
-    usage.add(*charge, task.pod.request, sign);
+    usage.add(*charge, task.request(), sign);
   }
   if (task.state == TaskState::Ended && !task.gone && !task.pod.deletion) {
     (task.pod.phase == PodPhase::Succeeded ? succeeded : failed) += sign;
+  }
+  served += task.traits.served ? sign : 0;
+  terminating += task.state == TaskState::Releasing ? sign : 0;
+  if (const Symbol& uid = job_uid_of(task.pod); !uid.empty()) {
+    OfJob& job = jobs[uid];
+    job.all += sign;
+    job.members += is_member(task) ? sign : 0;
+    job.waiting += task.waiting() ? sign : 0;
+    if (job.all == 0) {
+      jobs.erase(uid);
+    }
   }
   if (!is_member(task)) {
     return;
@@ -30,22 +55,22 @@ void MemberCounts::count(const Task& task, int sign) {
   if (task.state == TaskState::Bound) {
     bound += sign;
     evicting += task.evicting ? sign : 0;
+    marked += task.pod.failed_launch ? sign : 0;
+    if (task.pod.started_with > 0) {
+      count_in(started_with, task.pod.started_with, sign);
+    }
   } else if (task.state == TaskState::Binding) {
     (task.issued ? issued : held) += sign;
   } else {
     waiting += sign;
   }
   if (task.pod.min_member) {
-    const std::int32_t size = parse_min_member(*task.pod.min_member);
-    sizes[size] += sign;
-    if (sizes[size] == 0) {
-      sizes.erase(size);
-    }
+    count_in(sizes, parse_min_member(*task.pod.min_member), sign);
   }
 }
 
 const PodGroup* Group::object() const {
-  for (const auto& candidate : objects) {
+  for (const auto& candidate : (base != nullptr ? base : this)->objects) {
     if (candidate) {
       return &*candidate;
     }
@@ -63,6 +88,33 @@ std::optional<std::int32_t> Group::min_member() const {
   return std::nullopt;
 }
 
+std::int32_t Group::quorum_by_jobs() const {
+  std::int32_t size = min_member().value_or(0);
+  if (run.running && standing() < run.size) {
+    size = std::min(size, run.size);
+  }
+  return expectation.most ? std::min(size, std::max(1, *expectation.most + run.succeeded)) : size;
+}
+
+std::int32_t Group::quorum() const {
+  return gave_up ? std::min(quorum_by_jobs(), std::max(1, counts.members() + run.succeeded))
+                 : quorum_by_jobs();
+}
+
+bool Group::is_broken() const {
+  return !foreign && counts.staying() > 0 && standing() < quorum_by_jobs() &&
+         !(run.running && standing() >= run.size);
+}
+
+bool Group::awaits_unknown_pods() const {
+  if (gave_up || expectation.certain || counts.terminating > 0 ||
+      (!has_member_on_node() && !outcome)) {
+    return false;
+  }
+  const bool holds_for_absent = counts.waiting == 0 && !hold.total({Charge::Floor}).empty();
+  return counts.members() > 0 && (counts.members() + run.succeeded < quorum() || holds_for_absent);
+}
+
 GroupPhase Group::phase() const {
   if (run.running) {
     return GroupPhase::Running;
@@ -76,8 +128,21 @@ GroupPhase Group::phase() const {
 Resources Group::floor() const {
   const PodGroup* stated = object();
   const bool explicit_minimum = stated != nullptr && !stated->spec.min_resources.empty();
-  return excess(explicit_minimum ? stated->spec.min_resources : run.quorum_request,
-                run.succeeded_request);
+  Resources least = excess(explicit_minimum ? stated->spec.min_resources : run.quorum_request,
+                           run.succeeded_request);
+  // It holds nothing for pods that will never be made.
+  const std::int32_t coming =
+      std::min(expectation.most.value_or(INT32_MAX), gave_up ? counts.members() : INT32_MAX);
+  const std::int32_t stands_for =
+      (explicit_minimum ? min_member().value_or(0) : run.measured) - run.succeeded;
+  if (!gave_up && coming >= stands_for) {
+    return least;
+  }
+  Resources part;
+  for (const auto& [resource, amount] : least) {
+    part.add(resource, coming > counts.members() ? amount * coming / stands_for : 0);
+  }
+  return part;
 }
 
 Usage Group::due_hold() const {
@@ -111,18 +176,33 @@ void Group::credit(Task& task) {
   }
   if (task.pod.phase == PodPhase::Succeeded) {
     ++run.succeeded;
-    run.succeeded_request += task.pod.request;
+    run.succeeded_request += task.request();
   }
   const bool failed =
       counts.failed > 0 && counts.succeeded < min_member().value_or(counts.succeeded + 1);
   outcome = failed ? GroupPhase::Failed : GroupPhase::Finished;
 }
 
+void Group::start_run() {
+  run.running = true;
+  run.size = counts.started_with.empty() ? quorum_by_jobs() : counts.started_with.rbegin()->first;
+  if (counts.jobs.size() == 1 && counts.jobs.begin()->second.members == counts.members()) {
+    sole_job = counts.jobs.begin()->first;
+  }
+  measure_quorum();
+}
+
 void Group::follow_run() {
-  const auto quorum = min_member();
-  if (!run.running && counts.bound > 0 && quorum && counts.bound + run.succeeded >= *quorum) {
-    run.running = true;
+  const auto size = min_member();
+  const std::int32_t reached = counts.bound + run.succeeded;
+  const bool as_it_started =
+      !counts.started_with.empty() && reached >= counts.started_with.rbegin()->first;
+  if (!run.running && counts.bound > 0 && (as_it_started || (size && reached >= quorum()))) {
     outcome = GroupPhase::Finished;
+    start_run();
+  }
+  if (run.running && size && run.size != *size && (reached >= *size || run.size > *size)) {
+    run.size = *size;
     measure_quorum();
   }
   // An admitted group may be starting, with its first members done before the last are bound.
@@ -135,7 +215,8 @@ void Group::follow_run() {
 }
 
 void Group::recall_phase() {
-  const auto stored = object() == nullptr ? std::nullopt : object()->status.phase;
+  const auto stored =
+      object() == nullptr || base != nullptr ? std::nullopt : object()->status.phase;
   if (!stored || stored == GroupPhase::Pending || stored == GroupPhase::Inqueue) {
     return;
   }
@@ -144,25 +225,27 @@ void Group::recall_phase() {
     outcome = stored;
   } else if (!run.running) {
     outcome = outcome.value_or(GroupPhase::Finished);
-    run.running = counts.bound > 0;
-    measure_quorum();
+    if (counts.bound > 0) {
+      start_run();
+    }
   }
 }
 
 void Group::measure_quorum() {
   run.quorum_request = {};
-  const auto quorum = min_member();
-  if (!has_member_on_node() || !quorum) {
+  run.measured = 0;
+  if (!has_member_on_node() || !min_member()) {
     return;
   }
+  const std::int32_t size = run.running ? std::min(run.size, *min_member()) : *min_member();
   run.quorum_request = run.succeeded_request;
-  std::int32_t counted = run.succeeded;
+  run.measured = run.succeeded;
   for (const bool on_node : {true, false}) {
     for (const Task* task : tasks) {
       const bool placed = task->state == TaskState::Bound || task->issued;
-      if (counted < *quorum && is_member(*task) && placed == on_node) {
-        run.quorum_request += task->pod.request;
-        ++counted;
+      if (run.measured < size && is_member(*task) && placed == on_node) {
+        run.quorum_request += task->request();
+        ++run.measured;
       }
     }
   }

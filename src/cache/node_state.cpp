@@ -20,7 +20,7 @@ RoomUse use_of(ReservationKind kind) {
 /// Call it while the occupant is not in the list.
 void count(Occupancy& occupancy, const Occupancy::Occupant& occupant, int sign) {
   const Task& task = *occupant.task;
-  occupancy.ledger.add(occupant.use, task.pod.request, sign);
+  occupancy.ledger.add(occupant.use, task.request(), sign);
   const auto& others = occupancy.occupants;
   if (occupant.job != nullptr &&
       std::ranges::find(others, occupant.job, &Occupancy::Occupant::job) == others.end()) {

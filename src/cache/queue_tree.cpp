@@ -198,7 +198,14 @@ void QueueTree::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial)
   }
 }
 
-std::set<Symbol> QueueTree::take_restated() { return std::exchange(restated_, {}); }
+std::set<Symbol> QueueTree::take_restated() {
+  if (std::exchange(all_restated_, false)) {
+    for (const auto& [name, state] : queues_) {
+      restated_.insert(restated_.end(), name);
+    }
+  }
+  return std::exchange(restated_, {});
+}
 
 Usage borne_usage(const Account& account, const Usage& usage) {
   Usage borne = usage;
@@ -218,15 +225,6 @@ Usage borne_usage(const Account& account, const Usage& usage) {
 
 bool waits_in_queue(const Account& account) {
   return !account.problem || account.problem->rule == Rule::QueueInvalid;
-}
-
-QueueStatus status_of(const QueueState& state) {
-  return {.valid = state.problem.empty(),
-          .message = state.problem,
-          .used = state.usage.total(used_at(Horizon::Now)),
-          .allocated = state.usage.total(kAllocated),
-          .inqueue = state.usage.total(kInqueue),
-          .waiting_pods = state.waiting_pods};
 }
 
 }  // namespace muster

@@ -30,10 +30,16 @@ json::object only_for(const PodRef& pod) { return object_of("uid", pod.uid); }
 
 Body encode_action(const BindPod& action) {
   const json::object target{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", action.node.view()}};
-  return body_of(kJson, json::object{{"apiVersion", "v1"},
-                                     {"kind", "Binding"},
-                                     {"metadata", metadata_of(action.pod)},
-                                     {"target", target}});
+  json::object metadata = metadata_of(action.pod);
+  if (action.started_with > 0) {
+    // The API server copies a Binding's annotations to its pod.
+    metadata["annotations"] =
+        object_of(names::kQuorumAnnotation, std::to_string(action.started_with));
+  }
+  return body_of(
+      kJson,
+      json::object{
+          {"apiVersion", "v1"}, {"kind", "Binding"}, {"metadata", metadata}, {"target", target}});
 }
 
 Body encode_action(const EvictPod& action) {
@@ -67,6 +73,21 @@ Body encode_action(const OpenGate& action) {
   const json::array gates = list_of({{"$patch", "delete"}, {"name", names::kGate}});
   return body_of(kStrategicPatch, json::object{{"metadata", only_for(action.pod)},
                                                {"spec", object_of("schedulingGates", gates)}});
+}
+
+Body encode_action(const MarkFailedLaunch& action) {
+  json::object metadata = only_for(action.pod);
+  metadata["annotations"] = object_of(names::kFailedLaunchAnnotation,
+                                      action.failed ? json::value("true") : json::value());
+  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+}
+
+Body encode_action(const ExplainGate& action) {
+  const std::string message = valid_utf8(action.message);
+  const json::array conditions =
+      list_of({{"type", "PodScheduled"}, {"message", cut(message, kEventMessageBytes)}});
+  return body_of(kStrategicPatch, json::object{{"metadata", only_for(action.pod)},
+                                               {"status", object_of("conditions", conditions)}});
 }
 
 Body encode_action(const WriteGroupStatus& action) {

@@ -78,6 +78,18 @@ auto read_each(const Field& list, Read read) {
   return values;
 }
 
+/// Runs `read`, and keeps the first error instead of throwing it.
+template <typename Read>
+void attempt(std::string& problem, Read read) {
+  try {
+    read();
+  } catch (const DecodeError& error) {
+    if (problem.empty()) {
+      problem = error.what();
+    }
+  }
+}
+
 /// Puts `context()` before the message of any error of `read`.
 template <typename Context, typename Read>
 auto within(Context context, Read read) {

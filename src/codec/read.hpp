@@ -14,8 +14,12 @@ namespace muster::codec {
 
 /// It must have a name. In a file, a missing UID is derived from namespace and name.
 Object read_object(Kind kind, const Field& object);
-/// It may lack a name and a UID, as one in a dry run or an AdmissionReview does.
+/// It may lack a name and a UID, as one in a dry run or an AdmissionReview does. A pod that an API
+/// server has stored exists whatever is wrong with it. So a bad field in such a pod only sets its
+/// `problem`, while in any other it throws.
 Pod read_pod(const Field& object, std::string_view fallback_namespace = kDefaultNamespace);
+
+Job read_job(const Field& object);
 
 /// As much as can be read. It never throws.
 Removal identify(Kind kind, const Field& object);
@@ -29,6 +33,12 @@ Handling item_by_item(KeyPath path);
 
 // The parts that several kinds share.
 
+Symbol namespace_of(const Field& metadata);
+std::string uid_of(const Field& metadata);
+/// What a snapshot says was wrong with the object that it was made from.
+std::string stated_problem(const Field& metadata);
+/// A whole number that is not negative.
+std::int32_t read_count(const Field& field);
 Labels read_labels(const Field& labels);
 Selector read_label_selector(const Field& selector);
 Quantities read_quantities(const Field& list);

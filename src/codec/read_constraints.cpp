@@ -112,6 +112,11 @@ Constraints read_constraints(const Field& pod_spec, const Symbol& ns) {
   if (const Field required = affinity["nodeAffinity"][kRequired]) {
     constraints.node_affinity = read_each(required["nodeSelectorTerms"], read_node_term);
   }
+  constraints.preferred_nodes =
+      read_each(affinity["nodeAffinity"][kPreferred], [](const Field& wish) {
+        return PreferredNodes{.weight = wish["weight"].int32(),
+                              .term = read_node_term(wish["preference"])};
+      });
   constraints.tolerations = read_each(pod_spec["tolerations"], read_toleration);
   constraints.anti_affinity = read_anti_affinity(affinity["podAntiAffinity"][kRequired], ns);
   constraints.host_ports = read_host_ports(pod_spec);

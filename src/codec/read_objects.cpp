@@ -4,42 +4,6 @@
 namespace muster::codec {
 namespace {
 
-/// Runs `read`, and keeps the first error instead of throwing it.
-template <typename Read>
-void attempt(std::string& problem, Read read) {
-  try {
-    read();
-  } catch (const DecodeError& error) {
-    if (problem.empty()) {
-      problem = error.what();
-    }
-  }
-}
-
-Symbol namespace_of(const Field& metadata) {
-  const std::string_view ns = metadata["namespace"].text();
-  return Symbol{ns.empty() ? kDefaultNamespace : ns};
-}
-
-std::string uid_of(const Field& metadata) {
-  if (metadata.origin() == Origin::File && metadata["uid"].text().empty()) {
-    return namespace_of(metadata).str() + "/" + metadata["name"].str();
-  }
-  return metadata.required("uid").str();
-}
-
-std::string stated_problem(const Field& metadata) {
-  return metadata.origin() == Origin::File ? metadata["annotations"][kProblemAnnotation].str() : "";
-}
-
-std::int32_t read_count(const Field& field) {
-  const std::int32_t count = field.int32();
-  if (count < 0) {
-    field.reject("is negative");
-  }
-  return count;
-}
-
 Resources read_amounts(const Field& list) {
   Resources amounts;
   for (const auto& [name, quantity] : read_quantities(list)) {
@@ -50,12 +14,38 @@ Resources read_amounts(const Field& list) {
   return amounts;
 }
 
+/// The resource that a ResourceQuota, or Volcano, means by this key.
+Symbol resource_meant_by(const Symbol& key) {
+  constexpr std::string_view kRequests = "requests.";
+  if (key.view() == "count/pods") {
+    return pods_resource();
+  }
+  return key.view().starts_with(kRequests) && key.view() != kRequests
+             ? Symbol{key.view().substr(kRequests.size())}
+             : key;
+}
+
+/// Where two keys mean one resource, the smaller limit holds.
 Resources read_limits(const Field& list) {
   Resources limits;
-  for (const auto& [name, quantity] : read_quantities(list)) {
-    limits.set(name, to_amount(name, quantity, Rounding::Down));
+  for (const auto& [key, quantity] : read_quantities(list)) {
+    const Symbol name = resource_meant_by(key);
+    const Amount amount = to_amount(name, quantity, Rounding::Down);
+    limits.set(name, std::min(amount, limits.find(name).value_or(amount)));
   }
   return limits;
+}
+
+/// Volcano's controllers list each resource in several spellings, and list limits too.
+Resources read_min_resources(const Field& list) {
+  Resources amounts;
+  for (const auto& [key, quantity] : read_quantities(list)) {
+    const Symbol name = resource_meant_by(key);
+    if (quantity.nanos != 0 && !name.view().starts_with("limits.")) {
+      amounts.set(name, std::max(amounts[name], to_amount(name, quantity, Rounding::Up)));
+    }
+  }
+  return amounts;
 }
 
 /// A sum of requests may pass the largest quantity. `format_amount` then writes plain digits, and
@@ -119,6 +109,7 @@ Budget read_budget(const Field& object) {
   if (const Field selector = object["spec"]["selector"]) {
     budget.selector = read_label_selector(selector);
   }
+  budget.spares_only_ready = object["spec"]["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow";
   if (status["observedGeneration"].int64() >= metadata["generation"].int64()) {
     budget.disruptions_allowed = std::max(0, status["disruptionsAllowed"].int32());
   }
@@ -129,7 +120,7 @@ GroupSpec read_group_spec(GroupApi api, const Field& object) {
   const auto field = [&](const char* key) { return object["spec"][key]; };
   GroupSpec spec{.problem = stated_problem(object["metadata"])};
   attempt(spec.problem, [&] { spec.min_member = std::max(1, read_count(field("minMember"))); });
-  attempt(spec.problem, [&] { spec.min_resources = read_amounts(field("minResources")); });
+  attempt(spec.problem, [&] { spec.min_resources = read_min_resources(field("minResources")); });
   attempt(spec.problem, [&] {
     if (const std::int32_t seconds = read_count(field("scheduleTimeoutSeconds")); seconds > 0) {
       spec.timeout = std::chrono::seconds{seconds};
@@ -180,6 +171,11 @@ QueueSpec read_queue_spec(const Field& object) {
           [&] { spec.reclaimable = !field("reclaimable") || field("reclaimable").boolean(); });
   attempt(spec.problem, [&] { spec.allow_exclusive = field("allowExclusive").boolean(); });
   attempt(spec.problem, [&] { spec.placement = read_word(field("placement"), kPlacements); });
+  attempt(spec.problem, [&] {
+    if (const Field most = field("maxPriority")) {
+      spec.max_priority = most.int32();
+    }
+  });
   return spec;
 }
 
@@ -192,6 +188,7 @@ QueueStatus read_queue_status(const Field& field) {
   status.used = read_totals(field["used"]);
   status.allocated = read_totals(field["allocated"]);
   status.inqueue = read_totals(field["inqueue"]);
+  status.excess = read_totals(field["excess"]);
   status.waiting_pods = field["waitingPods"].int64();
   return status;
 }
@@ -215,6 +212,30 @@ Pod read_stored_pod(const Field& object) {
 
 }  // namespace
 
+Symbol namespace_of(const Field& metadata) {
+  const std::string_view ns = metadata["namespace"].text();
+  return Symbol{ns.empty() ? kDefaultNamespace : ns};
+}
+
+std::string uid_of(const Field& metadata) {
+  if (metadata.origin() == Origin::File && metadata["uid"].text().empty()) {
+    return namespace_of(metadata).str() + "/" + metadata["name"].str();
+  }
+  return metadata.required("uid").str();
+}
+
+std::string stated_problem(const Field& metadata) {
+  return metadata.origin() == Origin::File ? metadata["annotations"][kProblemAnnotation].str() : "";
+}
+
+std::int32_t read_count(const Field& field) {
+  const std::int32_t count = field.int32();
+  if (count < 0) {
+    field.reject("is negative");
+  }
+  return count;
+}
+
 Object read_object(Kind kind, const Field& object) {
   const Field metadata = object.required("metadata");
   static_cast<void>(metadata.required("name"));
@@ -231,6 +252,8 @@ Object read_object(Kind kind, const Field& object) {
       return read_queue(object);
     case Kind::Budget:
       return read_budget(object);
+    case Kind::Job:
+      return read_job(object);
     case Kind::Pod:
     case Kind::Count:
       break;

@@ -1,79 +1,11 @@
-#include <map>
+#include <charconv>
 
 #include "muster/model/names.hpp"
+#include "pod_reading.hpp"
 #include "read.hpp"
 
 namespace muster::codec {
 namespace {
-
-using StatusByName = std::map<std::string_view, Field>;
-
-void limit_resource_names(const Field& field, std::size_t count) {
-  if (count > kMaxResourceNames) {
-    field.fail("names more than " + std::to_string(kMaxResourceNames) + " resources");
-  }
-}
-
-/// Of a container or a pod.
-Demand read_demand(const Field& spec) {
-  const Field resources = spec["resources"];
-  return {.requests = read_quantities(resources["requests"]),
-          .limits = read_quantities(resources["limits"])};
-}
-
-std::optional<Quantities> read_granted(const Field& status) {
-  if (!status["resources"]) {
-    return std::nullopt;
-  }
-  Quantities granted = read_quantities(status["resources"]["requests"]);
-  raise_to(granted, read_quantities(status["allocatedResources"]));
-  return granted;
-}
-
-StatusByName container_statuses(const Field& status) {
-  StatusByName statuses;
-  for (const char* list : {"containerStatuses", "initContainerStatuses"}) {
-    for (const Field& container : status[list].items()) {
-      statuses.emplace(container["name"].text(), container);
-    }
-  }
-  return statuses;
-}
-
-bool resize_is_infeasible(const Field& status) {
-  return status["resize"].text() == "Infeasible" ||
-         std::ranges::any_of(status["conditions"].items(), [](const Field& condition) {
-           return condition["type"].text() == "PodResizePending" &&
-                  condition["reason"].text() == "Infeasible";
-         });
-}
-
-Resources read_request(const Field& spec, const Field& status, bool on_node) {
-  StatusByName statuses = on_node ? container_statuses(status) : StatusByName{};
-  const auto read_container = [&](const Field& container) {
-    Demand demand = read_demand(container);
-    // Each status is used once, so that containers of one name cannot multiply its size.
-    if (const auto found = statuses.extract(container["name"].text())) {
-      demand.granted = read_granted(found.mapped());
-    }
-    return demand;
-  };
-  PodDemand demand;
-  demand.containers = read_each(spec["containers"], read_container);
-  demand.init_containers = read_each(spec["initContainers"], [&](const Field& container) {
-    return InitDemand{.demand = read_container(container),
-                      .sidecar = container["restartPolicy"].text() == "Always"};
-  });
-  demand.pod_level = read_demand(spec);
-  demand.overhead = read_quantities(spec["overhead"]);
-  if (on_node) {
-    demand.pod_level.granted = read_granted(status);
-    demand.resize_infeasible = resize_is_infeasible(status);
-  }
-  const Resources request = effective_request(demand);
-  limit_resource_names(spec, request.size() - 1);
-  return Resources{request};  // A copy has no spare capacity.
-}
 
 void read_metadata(const Field& metadata, std::string_view fallback_namespace, Pod& pod) {
   pod.uid = metadata["uid"].str();
@@ -90,6 +22,9 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
     pod.min_member = min_member.symbol();
   }
   pod.mirror = static_cast<bool>(annotations[kMirrorAnnotation]);
+  const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
+  std::from_chars(quorum.begin(), quorum.end(), pod.started_with);
+  pod.failed_launch = static_cast<bool>(annotations[names::kFailedLaunchAnnotation]);
 
   for (const Field& owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].boolean()) {
@@ -107,7 +42,7 @@ bool has_preferences(const Field& spec) {
   const auto prefers = [&](const char* kind) {
     return !spec["affinity"][kind][kPreferred].items().empty();
   };
-  return prefers("nodeAffinity") || prefers("podAffinity") || prefers("podAntiAffinity") ||
+  return prefers("podAffinity") || prefers("podAntiAffinity") ||
          std::ranges::any_of(spec["topologySpreadConstraints"].items(), [](const Field& spread) {
            return spread["whenUnsatisfiable"].text() == "ScheduleAnyway";
          });
@@ -124,9 +59,11 @@ void read_spec(const Field& spec, Pod& pod) {
   const std::string_view scheduler = spec["schedulerName"].text();
   pod.scheduler = Symbol{scheduler.empty() ? names::kDefaultScheduler : scheduler};
   pod.node = spec["nodeName"].symbol();
-  pod.constraints = read_constraints(spec, pod.ns);
   pod.priority = spec["priority"].int32();
   pod.never_preempts = spec["preemptionPolicy"].text() == "Never";
+  if (const Field grace = spec["terminationGracePeriodSeconds"]) {
+    pod.grace_period = std::chrono::seconds{std::clamp<std::int64_t>(grace.int64(), 0, INT32_MAX)};
+  }
   pod.has_preferences = has_preferences(spec);
   pod.has_claims = has_claims(spec);
   for (const Field& gate : spec["schedulingGates"].items()) {
@@ -143,6 +80,11 @@ void read_status(const Field& status, Pod& pod) {
     if (type == "PodScheduled") {
       pod.unschedulable =
           equal_in_any_case(truth, "False") && condition["reason"].text() != "SchedulingGated";
+      if (equal_in_any_case(truth, "True")) {
+        pod.bound_at = condition["lastTransitionTime"].time();
+      }
+    } else if (type == "Ready") {
+      pod.ready = equal_in_any_case(truth, "True");
     } else if (type == "DisruptionTarget") {
       pod.disrupted = equal_in_any_case(truth, "True");
     }
@@ -151,24 +93,17 @@ void read_status(const Field& status, Pod& pod) {
 
 }  // namespace
 
-Quantities read_quantities(const Field& list) {
-  const auto members = list.members();
-  limit_resource_names(list, members.size());
-  Quantities quantities;
-  for (const auto& [name, value] : members) {
-    if (value) {
-      quantities.emplace_hint(quantities.end(), name, value.quantity());
-    }
-  }
-  return quantities;
-}
-
 Pod read_pod(const Field& object, std::string_view fallback_namespace) {
   Pod pod;
-  read_metadata(object["metadata"], fallback_namespace, pod);
-  read_spec(object["spec"], pod);
-  read_status(object["status"], pod);
-  pod.request = read_request(object["spec"], object["status"], !pod.node.empty());
+  const Field metadata = object["metadata"];
+  PodFaults faults{!metadata["resourceVersion"].text().empty()};
+  faults.read([&] { read_metadata(metadata, fallback_namespace, pod); });
+  faults.read([&] { read_spec(object["spec"], pod); });
+  faults.read([&] { pod.constraints = read_constraints(object["spec"], pod.ns); });
+  faults.read([&] { read_status(object["status"], pod); });
+  pod.request = read_request(object["spec"], object["status"], !pod.node.empty(), faults);
+  const std::string stated = stated_problem(metadata);
+  pod.problem = Symbol{stated.empty() ? faults.first() : stated};
   return pod;
 }
 

@@ -26,7 +26,8 @@ bool is_misspelt(std::string_view kind) {
     return kind != known && equal_in_any_case(kind, known);
   };
   const auto resembles = [&](const ApiType& known) {
-    return differs_in_case(known.name) || differs_in_case(std::string{known.name}.append(kList));
+    return !known.optional &&
+           (differs_in_case(known.name) || differs_in_case(std::string{known.name}.append(kList)));
   };
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
   return !std::ranges::all_of(kind, allowed) || differs_in_case(kList) ||
@@ -83,7 +84,12 @@ class Collector {
     } else if (type.kind == "PriorityClass") {
       add_priority_class(object);
     } else if (const std::optional<Kind> kind = kind_of(type)) {
-      within([&] { return title_of(identify(*kind, object)); }, [&] { add_object(*kind, object); });
+      const auto read = [&] {
+        within([&] { return title_of(identify(*kind, object)); },
+               [&] { add_object(*kind, object); });
+      };
+      std::string ignored;
+      type_of(*kind).optional ? attempt(ignored, read) : read();
     }
   }
 

@@ -77,6 +77,8 @@ json::object write_queue(const QueueView& queue) {
           {"reclaimable", queue.spec.reclaimable},
           {"allowExclusive", queue.spec.allow_exclusive},
           {"placement", or_null(queue.spec.placement, write_placement)},
+          {"maxPriority", or_null(queue.spec.max_priority)},
+          {"excess", write_resources(queue.status.excess)},
           {"used", write_resources(queue.status.used)},
           {"allocated", write_resources(queue.status.allocated)},
           {"inqueue", write_resources(queue.status.inqueue)},

@@ -95,7 +95,9 @@ void add_queue(Table& table, const QueueView& queue, std::size_t depth) {
              show_usage(queue), format_resources(queue.spec.guarantee),
              format_resources(queue.deserved), format_resources(queue.spec.capability),
              show_ratio(queue.share), to_string(queue.status.waiting_pods),
-             broken ? "not valid: " + queue.status.message : show_wait(queue.first_waiting)});
+             broken ? "not valid: " + queue.status.message
+             : queue.first_waiting || queue.status.message.empty() ? show_wait(queue.first_waiting)
+                                                                   : queue.status.message});
 }
 
 std::string show_rank_keys(const RankView& keys) {

@@ -31,6 +31,12 @@ json::array gate_patch(const Pod& pod) {
       {{"op", "add"}, {"path", "/spec/schedulingGates"}, {"value", list_of(std::move(gate))}});
 }
 
+std::string reply_with(json::object response) {
+  return json_text(json::object{{"apiVersion", "admission.k8s.io/v1"},
+                                {"kind", "AdmissionReview"},
+                                {"response", std::move(response)}});
+}
+
 }  // namespace
 
 Review decode_review(std::string_view body) {
@@ -40,6 +46,9 @@ Review decode_review(std::string_view body) {
   try {
     if (creates_pod(request)) {
       review.pod = read_new_pod(request);
+    } else if (request["operation"].text() == "UPDATE" &&
+               request["subResource"].text() == "resize") {
+      review.resized = read_new_pod(request);
     }
   } catch (const DecodeError& error) {
     review.problem = error.what();
@@ -53,9 +62,14 @@ std::string encode_review_reply(const Review& review, bool add_gate) {
     response["patchType"] = "JSONPatch";
     response["patch"] = encode_base64(json_text(gate_patch(*review.pod)));
   }
-  return json_text(json::object{{"apiVersion", "admission.k8s.io/v1"},
-                                {"kind", "AdmissionReview"},
-                                {"response", std::move(response)}});
+  return reply_with(std::move(response));
+}
+
+std::string encode_review_denial(const Review& review, const std::string& message) {
+  constexpr int kForbidden = 403;
+  return reply_with({{"uid", review.uid},
+                     {"allowed", false},
+                     {"status", json::object{{"code", kForbidden}, {"message", message}}}});
 }
 
 }  // namespace muster::codec

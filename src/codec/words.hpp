@@ -73,9 +73,11 @@ struct ApiType {
   Kind kind;
   std::string_view name;
   std::string_view version;
+  /// Muster does without one that it cannot read. Files that hold a faulty one have always opened.
+  bool optional = false;
 };
 
-inline constexpr std::array<ApiType, 7> kApiTypes{{
+inline constexpr auto kApiTypes = std::to_array<ApiType>({
     {Kind::Node, "Node", "v1"},
     {Kind::Namespace, "Namespace", "v1"},
     {Kind::Pod, "Pod", "v1"},
@@ -83,7 +85,8 @@ inline constexpr std::array<ApiType, 7> kApiTypes{{
     {Kind::VolcanoPodGroup, "PodGroup", "scheduling.volcano.sh/v1beta1"},
     {Kind::Queue, "Queue", "muster.scheduler/v1alpha1"},
     {Kind::Budget, "PodDisruptionBudget", "policy/v1"},
-}};
+    {Kind::Job, "Job", "batch/v1", true},
+});
 
 inline const ApiType& type_of(Kind kind) {
   return *std::ranges::find(kApiTypes, kind, &ApiType::kind);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "muster/model/object.hpp"
+#include "words.hpp"
 
 // Model values to JSON.
 namespace muster::codec {
@@ -49,5 +50,27 @@ template <typename Value>
 void put(json::object& object, std::string_view key, Value&& value) {
   put_value(object, key, json::value(std::forward<Value>(value)));
 }
+
+// The parts that several kinds share.
+
+/// Stands for a name that the model does not keep.
+inline constexpr std::string_view kUnknown = "unknown";
+
+json::object header(Kind kind, json::object metadata);
+json::object named(std::string_view name, const Symbol& ns = {}, const Labels& labels = {});
+void put_problem(json::object& metadata, const std::string& problem);
+json::object write_requirement(const Requirement& requirement);
+json::object write_selector(const Selector& selector);
+
+template <typename TaintOrToleration>
+json::object write_taint(const TaintOrToleration& taint) {
+  json::object object;
+  put(object, "key", taint.key.view());
+  put(object, "value", taint.value.view());
+  put(object, "effect", word_for(kEffects, taint.effect));
+  return object;
+}
+
+json::object write_pod(const Pod& pod);
 
 }  // namespace muster::codec

@@ -35,6 +35,8 @@ struct Context {
   Time last_verb;
   bool synced = false;
   bool stale = false;
+  Time stale_since;
+  Time calm_at;  ///< by when kube-scheduler should be back too, after the last outage
   bool leading = true;
   std::string leader;
   std::uint64_t nodes_epoch = 1;  ///< grows when a Node comes, goes or changes
@@ -46,6 +48,8 @@ struct Context {
   std::map<std::string_view, std::uint64_t> evictions;
 
   [[nodiscard]] bool active() const { return synced && leading; }
+  /// The API server is away, or has only just come back. A missed deadline is then nobody's fault.
+  [[nodiscard]] bool in_outage() const { return stale || now < calm_at; }
   [[nodiscard]] const Settings& settings() const { return cache.settings(); }
   [[nodiscard]] std::uint64_t version() const { return cache.version() + wakeups; }
   void note(std::string text) { actions.emplace_back(Note{.text = std::move(text)}); }

@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "muster/policy/decide.hpp"
 #include "parts.hpp"
 
 namespace muster {
 namespace {
 
+/// After an outage, kube-scheduler may have to restart, win its Lease and list the cluster.
+constexpr Duration kSchedulerRecovery = std::chrono::minutes{1};
 constexpr Duration kBindingsFlowWithin = std::chrono::milliseconds{250};
 
 /// Looks at everything that waits or has a status, as a process that has just begun to act.
@@ -24,6 +27,7 @@ void take_over(Parts& parts) {
     }
   });
   cache.groups().for_each([&](const Group& group) { cache.touch(cache.edit(group)); });
+  parts.rollbacks.postpone(kLongestHold);  // nobody could bind while there was no leader
   for (const auto& [name, state] : cache.queues().all()) {
     parts.status_writer.review_queue(name);
   }
@@ -41,7 +45,6 @@ void take_over(Parts& parts) {
 void stand_down(Parts& parts) {
   Cache& cache = parts.context.cache;
   parts.binder.stand_down();
-  parts.rollbacks.stand_down();
   for (Work* work : parts.backlog.works()) {
     parts.reservations.withdraw(*work);
   }
@@ -91,9 +94,16 @@ void Core::set_stale(bool stale, Time now) {
   }
   ++context.wakeups;
   if (stale) {
+    context.stale_since = now;
     parts_->evictor.abandon_all();
-    parts_->absorb();
+  } else {
+    const Duration outage = now - context.stale_since;
+    const Duration recovery = std::min(outage, kSchedulerRecovery);
+    context.calm_at = std::max(context.calm_at, now + recovery);
+    parts_->rollbacks.postpone(outage + recovery);
+    parts_->binder.read_doubtful();
   }
+  parts_->absorb();
 }
 
 void Core::set_leading(bool leading, std::string leader, Time now) {
@@ -130,6 +140,24 @@ bool Core::wants_gate(const Pod& pod) const {
   const bool queued = account.queue != nullptr || account.problem;
   return task.traits.served && pod.node.empty() && !pod.gated &&
          (queued || !task.traits.group.empty());
+}
+
+std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
+  const Cache& cache = parts_->context.cache;
+  const Task* task = cache.find_task(resized.uid);
+  if (task == nullptr || task->state != TaskState::Bound) {
+    return std::nullopt;
+  }
+  // The growth is asked for as if it were one more pod.
+  const Task growth{.pod = {.ns = resized.ns,
+                            .request = excess(resized.request, task->request()),
+                            .priority = task->pod.priority},
+                    .account = task->account,
+                    .group = task->group};
+  const Decision decision = decide(cache, ask_for(growth), Detail::Quota);
+  const QuotaShortage* shortage = shortage_in(decision);
+  return shortage == nullptr || growth.request().empty() ? std::nullopt
+                                                         : std::optional{shortage->refusal};
 }
 
 void Core::binding_finished(const std::string& uid, BindingResult result,

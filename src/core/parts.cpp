@@ -1,6 +1,7 @@
 #include "parts.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace muster {
 namespace {
@@ -24,7 +25,6 @@ void Parts::absorb() {
   std::vector<NodeState*> shaken;
   std::vector<Account*> relieved;
   bool nodes = false;
-  bool rules = false;
   while (true) {
     for (const std::uint64_t round : evictor.take_abandoned()) {
       reservations.on_abandoned(round);
@@ -33,12 +33,11 @@ void Parts::absorb() {
       const Changes changes = cache.take_changes();
       context.nodes_epoch += changes.nodes ? 1 : 0;
       nodes |= changes.nodes;
-      rules |= changes.rules;
       freed.insert(freed.end(), changes.freed.begin(), changes.freed.end());
       shaken.insert(shaken.end(), changes.shaken.begin(), changes.shaken.end());
       relieved.insert(relieved.end(), changes.relieved.begin(), changes.relieved.end());
       review(changes);
-    } else if (std::exchange(rules, false)) {
+    } else if (!ruled_.empty()) {
       review_rules();
     } else if (!shaken.empty()) {
       drop_repeats(shaken, &NodeState::slot);
@@ -62,18 +61,35 @@ void Parts::absorb() {
   cache.collect();
 }
 
-void Parts::review(const Changes& changes) {
-  if (changes.rules) {
-    for (Work* work : backlog.works()) {
+void Parts::touch_ruled(const Changes& changes) {
+  if (!changes.rules && changes.ruled.empty() && changes.apps.empty()) {
+    return;
+  }
+  const std::unordered_set accounts(changes.ruled.begin(), changes.ruled.end());
+  const std::unordered_set apps(changes.apps.begin(), changes.apps.end());
+  const auto is_ruled = [&](const Task* task) {
+    return accounts.contains(task->account) || apps.contains(task->traits.app);
+  };
+  for (Work* work : backlog.works()) {
+    if (changes.rules || accounts.contains(&work->account()) ||
+        (work->group != nullptr ? std::ranges::any_of(work->group->tasks, is_ruled)
+                                : is_ruled(work->task))) {
       reservations.touch(*work);
+      ruled_.push_back(subject_of(*work));
     }
   }
+}
+
+void Parts::review(const Changes& changes) {
+  touch_ruled(changes);
   for (Task* task : changes.tasks) {
     lifetimes.review(*task);
     evictor.review(*task);
+    warnings.review(*task);
     intake.review(*task);
   }
   for (Group* group : changes.groups) {
+    lifetimes.review(*group);
     intake.review(*group);
     status_writer.review(*group);
     changed_groups_.push_back(group);
@@ -82,14 +98,21 @@ void Parts::review(const Changes& changes) {
     binder.review(*task);
     waker.review(*task);
   }
+  if (changes.queues) {
+    reservations.restore_quota_reservations();
+  }
 }
 
 void Parts::review_rules() {
-  for (Work* work : backlog.works()) {
-    reservations.check_quota(*work);
-    reservations.reserve_quota_too(*work);  // a tree that is linked anew has no quota reservations
+  for (const void* subject : std::exchange(ruled_, {})) {
+    if (Work* work = backlog.find_work(subject)) {
+      reservations.check_quota(*work);
+      if (work->peers != nullptr) {
+        work->peers->search_due = true;
+        backlog.mark_due(*work->peers);
+      }
+    }
   }
-  backlog.mark_all_due();
 }
 
 /// Has the work that these nodes and this quota might let in looked at again.

@@ -6,6 +6,7 @@
 #include "effects/lifetimes.hpp"
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
+#include "effects/warnings.hpp"
 #include "muster/core/core.hpp"
 
 namespace muster {
@@ -21,11 +22,12 @@ struct Parts {
   Evictor evictor{context, eviction_memory};
   Lifetimes lifetimes{context};
   StatusWriter status_writer{context};
+  Warnings warnings{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};
   Rollbacks rollbacks{context, backlog, reservations, evictor};
   Binder binder{context, backlog, reservations, rollbacks};
-  Intake intake{context, backlog, reservations};
+  Intake intake{context, backlog, reservations, eviction_memory.cycles};
   Admitter admitter{context, backlog, reservations, evictor, eviction_judge};
 
   /// Shows every change in the cache to every part, until their reactions cause no further change.
@@ -40,10 +42,12 @@ struct Parts {
 
  private:
   void review(const Changes& changes);
+  void touch_ruled(const Changes& changes);
   void review_rules();
   void offer(std::vector<NodeState*> freed, std::vector<Account*> relieved, bool resized);
 
   std::vector<Group*> changed_groups_;
+  std::vector<const void*> ruled_;  ///< the subjects of the work whose rules have changed
   bool behind_ = false;
 };
 

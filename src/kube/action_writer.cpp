@@ -33,11 +33,13 @@ constexpr std::string_view kDryRun = "evict-dry-run";
 constexpr std::string_view kWake = "wake";
 constexpr std::string_view kClear = "clear-nomination";
 constexpr std::string_view kGate = "open-gate";
+constexpr std::string_view kMark = "mark-failed-start";
+constexpr std::string_view kExplain = "explain-gate";
 constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
 constexpr std::string_view kEvent = "event";
-constexpr std::array kEvery{kBind,  kRead, kEvict, kDryRun, kWake,
-                            kClear, kGate, kGroup, kQueue,  kEvent};
+constexpr std::array kEvery{kBind, kRead, kEvict,   kDryRun, kWake,  kClear,
+                            kGate, kMark, kExplain, kGroup,  kQueue, kEvent};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -49,6 +51,8 @@ std::string_view label_of(const Action& action) {
                  [](const WakePod&) { return call::kWake; },
                  [](const ClearNomination&) { return call::kClear; },
                  [](const OpenGate&) { return call::kGate; },
+                 [](const MarkFailedLaunch&) { return call::kMark; },
+                 [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },
                  [](const WriteQueueStatus&) { return call::kQueue; },
                  [](const RecordEvent&) { return call::kEvent; },

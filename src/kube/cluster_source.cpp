@@ -40,7 +40,8 @@ class ClusterSource final : public Source {
       strand_.post([this](Core& core, Time now) { judge_leadership(core, now); });
       watch_lease();
     }
-    for (const Kind kind : {Kind::Node, Kind::Namespace, Kind::Pod, Kind::Queue, Kind::Budget}) {
+    for (const Kind kind :
+         {Kind::Node, Kind::Namespace, Kind::Pod, Kind::Queue, Kind::Budget, Kind::Job}) {
       watch_objects(kind);
     }
     for (const GroupApi api : options_.group_apis) {
@@ -59,6 +60,7 @@ class ClusterSource final : public Source {
       const Clock::time_point heard = watch.figures.last_heard;
       statistics.watch_age[watch.label] = std::chrono::floor<Duration>(Clock::now() - heard);
       statistics.undecodable[watch.label] = watch.figures.undecodable;
+      statistics.forbidden[watch.label] = watch.figures.forbidden ? 1 : 0;
     }
     return statistics;
   }

@@ -69,6 +69,12 @@ struct Addresser {
   ApiRequest operator()(const ClearNomination& action) const {
     return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
   }
+  ApiRequest operator()(const MarkFailedLaunch& action) const {
+    return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
+  }
+  ApiRequest operator()(const ExplainGate& action) const {
+    return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
+  }
   ApiRequest operator()(const OpenGate& action) const {
     return to(Method::Patch, pod_path(action.pod, ""), codec::encode_action(action));
   }
@@ -125,6 +131,12 @@ Collection collection_of(Kind kind) {
               .resource = "queues.muster.scheduler",
               .path = "/apis/muster.scheduler/v1alpha1/queues",
               .custom = true};
+    case Kind::Job:
+      return {.label = "job",
+              .resource = "jobs.batch",
+              .path = "/apis/batch/v1/jobs",
+              .custom = true,
+              .without_it = "a gang whose Job makes fewer pods waits for --member-timeout"};
     case Kind::Budget:
     case Kind::Count:
       break;

@@ -26,6 +26,8 @@ class Performer {
     bound.node = action.node;
     bound.nominated_node = {};
     bound.unschedulable = false;
+    bound.bound_at = now_;
+    bound.started_with = action.started_with;
     core_.binding_finished(action.pod.uid, BindingResult::Bound, "", now_);
     show(Object{std::move(bound)});
   }
@@ -61,6 +63,10 @@ class Performer {
     change(core_.find_pod(action.pod.uid), [](Pod& pod) { pod.gated = false; });
   }
 
+  void operator()(const MarkFailedLaunch& action) const {
+    change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.failed_launch = action.failed; });
+  }
+  void operator()(const ExplainGate& /*action*/) const {}
   void operator()(const WriteGroupStatus& action) const {
     change(core_.find_pod_group(action.api, action.ns, action.name),
            [&](PodGroup& group) { group.status = action.status; });

@@ -22,7 +22,8 @@ bool version_is_unusable(const WatchRecovery::Failure& failure) {
 
 }  // namespace
 
-WatchRecovery::WatchRecovery(bool custom, std::uint32_t seed) : custom_(custom), random_(seed) {}
+WatchRecovery::WatchRecovery(bool custom, std::uint32_t seed, bool optional)
+    : custom_(custom), optional_(optional), random_(seed) {}
 
 void WatchRecovery::listed(std::string continue_token, std::string resource_version) {
   continue_token_ = std::move(continue_token);
@@ -65,7 +66,7 @@ void WatchRecovery::closed(Duration lasted, const std::optional<Failure>& failur
 }
 
 void WatchRecovery::failed(const Failure& failure) {
-  if (custom_ && failure.status == 404) {
+  if ((custom_ && failure.status == 404) || (optional_ && failure.status == 403)) {
     list_again();
     missing_ = true;
     live_ = true;

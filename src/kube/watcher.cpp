@@ -32,7 +32,7 @@ class Watcher {
         figures_(figures),
         stop_(stop),
         connection_(server, stop),
-        recovery_(collection_.custom, random_()) {}
+        recovery_(collection_.custom, random_(), !collection_.without_it.empty()) {}
 
   void run() {
     while (pause_for(recovery_.delay(), stop_)) {
@@ -43,7 +43,9 @@ class Watcher {
         list();
       }
       if (recovery_.missing() && !was_missing) {
-        log::info("{} is not installed; treating it as empty until it is", collection_.resource);
+        if (!figures_.forbidden) {
+          log::info("{} is not installed; treating it as empty until it is", collection_.resource);
+        }
         feed_.begin_list();
         feed_.end_list();
       }
@@ -101,6 +103,7 @@ class Watcher {
                              failure = take_lines(unread, part);
                              if (!failure) {
                                recovery_.opened();
+                               figures_.forbidden = false;
                                publish_liveness();
                              }
                              return !failure;
@@ -163,6 +166,14 @@ class Watcher {
   }
 
   void explain(const Failure& failure) {
+    if (failure.status == 403 && !collection_.without_it.empty()) {
+      figures_.last_heard = Clock::now();
+      if (!figures_.forbidden.exchange(true)) {
+        log::warning("grant Muster \"list\" and \"watch\" on {}; until then {}",
+                     collection_.resource, collection_.without_it);
+      }
+      return;
+    }
     if (collection_.custom && failure.status == 404) {
       figures_.last_heard = Clock::now();
       return;

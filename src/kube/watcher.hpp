@@ -27,6 +27,7 @@ struct Feed {
 struct WatchFigures {
   std::atomic<std::chrono::steady_clock::time_point> last_heard{std::chrono::steady_clock::now()};
   std::atomic<std::uint64_t> undecodable{0};
+  std::atomic<bool> forbidden{false};  ///< it is optional, and Muster may not read it
 };
 
 /// Starts the thread that lists, watches and decodes one collection, as `WatchRecovery` directs.

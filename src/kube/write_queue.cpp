@@ -20,7 +20,7 @@ Urgency urgency_of(const Action& action) {
   if (is<EvictPod>(action)) {
     return Urgency::Eviction;
   }
-  if (is<WakePod, ClearNomination, OpenGate>(action)) {
+  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch>(action)) {
     return Urgency::PodPatch;
   }
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;
@@ -59,7 +59,9 @@ bool supersedes(const Action& newer, const Action& older) {
   if (const auto* event = std::get_if<RecordEvent>(&newer)) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
-  return is<OpenGate, WriteGroupStatus, WriteQueueStatus>(newer) && newer.index() == older.index();
+  return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
+         (is<OpenGate, MarkFailedLaunch, ExplainGate, WriteGroupStatus, WriteQueueStatus>(newer) &&
+          newer.index() == older.index());
 }
 
 }  // namespace

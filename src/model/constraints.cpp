@@ -33,6 +33,20 @@ bool tolerates_taints(const Constraints& constraints, const Node& node) {
   });
 }
 
+std::int64_t preference_for(const Constraints& constraints, const Node& node) {
+  constexpr std::int64_t kSoftTaint = std::int64_t{1} << 40;
+  std::int64_t preference = 0;
+  for (const auto& [weight, term] : constraints.preferred_nodes) {
+    preference += matches(term, node) ? weight : 0;
+  }
+  for (const Taint& taint : node.taints) {
+    preference -= taint.effect == TaintEffect::PreferNoSchedule && !tolerates(constraints, taint)
+                      ? kSoftTaint
+                      : 0;
+  }
+  return preference;
+}
+
 bool tolerates_cordon(const Constraints& constraints) {
   static const Taint cordon{.key = Symbol{"node.kubernetes.io/unschedulable"}};
   return tolerates(constraints, cordon);

@@ -47,6 +47,8 @@ constexpr std::array kWordings{
     Wording{Rule::BadLabel, "bad-label",
             "label muster.scheduler/exclusive is \"{D}\", and must be app or node",
             "correct or remove the label"},
+    Wording{Rule::Unreadable, "unreadable", "pod cannot be read: {D}",
+            "create the pod again without that"},
     Wording{Rule::NotPending, "not-pending", "pod {D}", "nothing: it needs no node now"},
     Wording{Rule::OtherGate, "other-gate", "pod has another controller's scheduling gate",
             "that controller must remove its gate"},
@@ -64,6 +66,9 @@ constexpr std::array kWordings{
             "add {D} to spec.namespaces of Queue {Q}, or name another queue"},
     Wording{Rule::ExclusiveNotAllowed, "exclusive-not-allowed",
             "queue {Q} does not allow exclusive: app", "set spec.allowExclusive on Queue {Q}"},
+    Wording{Rule::PriorityTooHigh, "priority-too-high",
+            "priority {r} is above the maxPriority {l} of queue {Q}",
+            "use a PriorityClass of at most {l}, or raise spec.maxPriority of Queue {Q}"},
     Wording{Rule::Quota, "quota", "queue {Q} lacks quota for {R}: request {r}, limit {l}",
             "queue {Q} uses {u} of {l} {R}: {x} must end, or its capability must rise"},
     Wording{
@@ -124,7 +129,10 @@ std::string plain(std::string_view text) {
 }
 
 std::string field(char letter, const Refusal& refusal) {
-  const auto amount = [&](Amount value) { return format_amount(refusal.resource, value); };
+  const auto amount = [&](Amount value) {
+    return refusal.resource.empty() ? std::to_string(static_cast<std::int64_t>(value))
+                                    : format_amount(refusal.resource, value);
+  };
   switch (letter) {
     case 'Q':
       return plain(refusal.queue.view());

@@ -1,12 +1,69 @@
 #include "muster/policy/ask.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
+#include <unordered_set>
+
+#include "muster/policy/effort.hpp"
 
 namespace muster {
 
 bool Ask::gated() const {
   return std::ranges::any_of(std::span{members}.first(quorum), &Task::gated);
+}
+
+Overlay Ask::overlay(const Cache& cache) const {
+  Overlay seen = without(cache, members);
+  for (const Task* other : displaced) {
+    seen.lift(*other);
+  }
+  if (outlook != Outlook::Empty || members.empty()) {
+    return seen;
+  }
+  // Its own job cannot end before it starts, so those pods stay even in an empty cluster.
+  const auto pin = [&](const Task* own) {
+    if (own != nullptr && own->state == TaskState::Bound && !own->evicting) {
+      seen.unplace(*own, *own->node);
+      seen.place(*own, *own->node, RoomUse::NodeBound);
+    }
+  };
+  pin(cache.find_task(members.front()->pod.owner_pod.view()));
+  if (whole_group && group->counts.bound > 0) {
+    std::ranges::for_each(group->tasks, pin);
+  }
+  return seen;
+}
+
+ResourcesByQueue Ask::relief(const Cache& cache) const {
+  ResourcesByQueue amounts;
+  const auto add = [&](const Task& task, const Resources& held, int sign) {
+    cache.note_effort(effort::kPod);
+    const QueueState* queue = task.account->queue;
+    for (const QueueState* level = queue == nullptr ? &cache.queues().cluster() : queue;
+         level != nullptr; level = level->parent) {
+      amounts[level].add(held, sign);
+    }
+  };
+  if (quota.queue == nullptr) {
+    return amounts;
+  }
+  std::unordered_set<const Group*> groups;
+  for (const Task* other : displaced) {
+    // A group that is partly on nodes goes on holding quota for its missing members.
+    if (other->group == nullptr || !other->group->has_member_on_node()) {
+      add(*other, other->request(), 1);
+    }
+    if (other->group != nullptr && groups.insert(other->group).second) {
+      add(*other, other->group->hold.total({Charge::Awaited}), 1);
+    }
+  }
+  const auto& terminating = cache.terminating();
+  for (auto late = terminating.upper_bound({when, SIZE_MAX}); late != terminating.end(); ++late) {
+    const Task& task = *cache.tasks().at(late->second);
+    add(task, task.request(), -1);
+  }
+  return amounts;
 }
 
 QuotaAsk Ask::quota_of(const Members& some) const {

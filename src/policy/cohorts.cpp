@@ -20,12 +20,13 @@ bool are_few(const Cohorts& cohorts, const Cache& cache) {
 /// A pod like the pool's members, which asks for no more of anything than each of them does.
 Task least_of_pool(const Cohorts& cohorts, const Cohort& member) {
   Task least = *member.members.front();
-  Resources& request = least.pod.request;
+  Resources request = least.request();
   for (const Cohort& cohort : cohorts) {
     if (cohort.pool == member.pool) {
-      request -= excess(request, cohort.members.front()->pod.request);
+      request -= excess(request, cohort.members.front()->request());
     }
   }
+  least.counted = std::make_shared<Resources>(std::move(request));
   return least;
 }
 
@@ -97,7 +98,7 @@ bool might_all_fit(const Cohorts& cohorts, const Overlay& overlay, const Placing
     for_each_candidate(overlay, task, terms.view.outlook, terms.scope, [&](const NodeState& node) {
       if (fit_in(terms.scope, overlay, task, node, terms.view).fits()) {
         Amount copies = members;
-        for (const auto& [resource, amount] : task.pod.request) {
+        for (const auto& [resource, amount] : task.request()) {
           copies = std::min(copies, free_on(overlay, node, resource, terms.view) / amount);
         }
         members -= task.traits.exclusivity == Exclusivity::Node ? 1 : copies;
@@ -143,7 +144,7 @@ bool NodeFinder::index_pool_of(const Cohort& cohort) {
   room_ = {};
   resources_ = {};
   for (const Cohort& other : cohorts_) {
-    resources_.add(other.members.front()->pod.request, other.pool == pool_ ? 1 : 0);
+    resources_.add(other.members.front()->request(), other.pool == pool_ ? 1 : 0);
   }
   const Task least = least_of_pool(cohorts_, cohort);
   for_each_candidate(

@@ -45,7 +45,7 @@ class NodeFinder {
       for_each_candidate(overlay_, sample, terms_.view.outlook, terms_.scope, visit);
       return;
     }
-    room_.for_each(sample.pod.request, go_round ? next_slot_ : 0, [&](std::size_t slot) {
+    room_.for_each(sample.request(), go_round ? next_slot_ : 0, [&](std::size_t slot) {
       next_slot_ = slot + 1;
       return visit(*overlay_.cache().nodes().at(slot));
     });

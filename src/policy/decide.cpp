@@ -20,14 +20,16 @@ std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
   return std::nullopt;
 }
 
-std::optional<QuotaShortage> shortage_of(const Ask& ask, const QuotaAsk& quota) {
-  if (ask.outlook == Outlook::Empty) {
+std::optional<QuotaShortage> shortage_of(const Cache& cache, const Ask& ask,
+                                         const QuotaAsk& quota) {
+  if (ask.outlook == Outlook::Empty || quota.queue == nullptr) {
     return std::nullopt;
   }
-  return first_shortage(quota,
-                        {.horizon = ask.outlook == Outlook::Later ? Horizon::Later : Horizon::Now,
-                         .for_gate = ask.for_gate != nullptr,
-                         .hopeless = ask.for_gate});
+  if (ask.outlook == Outlook::Later) {
+    const ResourcesByQueue relief = ask.relief(cache);
+    return first_shortage(quota, {.horizon = Horizon::Later, .relief = &relief});
+  }
+  return first_shortage(quota, {.for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate});
 }
 
 /// Whether some member fits one of the nodes that have gained room.
@@ -42,7 +44,7 @@ bool gains_from(const Overlay& overlay, const Ask& ask, const Nodes& freed) {
 
 /// Nodes for the first members if they fit, else for as many of any members.
 Assignments assign(const Cache& cache, const Ask& ask, Detail detail) {
-  const Overlay overlay = without(cache, ask.members);
+  const Overlay overlay = ask.overlay(cache);
   PlacingTerms terms{
       .view = ask.view(ask.outlook), .scope = ask.scope, .any_nodes = detail == Detail::Verdict};
   if (ask.freed != nullptr && ask.members.size() == 1) {
@@ -62,20 +64,20 @@ Assignments assign(const Cache& cache, const Ask& ask, Detail detail) {
 
 /// The members that found nodes may not be the first ones, and may need other quota. Where any part
 /// will do and only a part has quota, that part is taken.
-Decision check_quota_of(const Ask& ask, Assignments assignments) {
-  auto shortage = shortage_of(ask, ask.quota_of(members_of(assignments)));
+Decision check_quota_of(const Cache& cache, const Ask& ask, Assignments assignments) {
+  auto shortage = shortage_of(cache, ask, ask.quota_of(members_of(assignments)));
   if (!shortage) {
     return Fits{.assignments = std::move(assignments)};
   }
   for (const Assignment& assignment : ask.any_part ? assignments : Assignments{}) {
-    if (!shortage_of(ask, ask.quota_of({assignment.task}))) {
+    if (!shortage_of(cache, ask, ask.quota_of({assignment.task}))) {
       return Fits{.assignments = {assignment}};
     }
   }
   return LacksQuota{.shortage = std::move(*shortage)};
 }
 
-Decision check_without_victims(const Ask& ask, Fits found) {
+Decision check_without_victims(const Cache& cache, const Ask& ask, Fits found) {
   const std::unordered_set<const Task*> own{ask.members.begin(), ask.members.end()};
   const bool others_await =
       std::ranges::any_of(found.assignments, [&](const Assignment& assignment) {
@@ -85,7 +87,7 @@ Decision check_without_victims(const Ask& ask, Fits found) {
       });
   QuotaAsk quota = ask.quota_of(members_of(found.assignments));
   quota.holds_quota = false;
-  if (auto shortage = shortage_of(ask, quota)) {
+  if (auto shortage = shortage_of(cache, ask, quota)) {
     return LacksQuota{.shortage = std::move(*shortage), .lacks_room_too = others_await};
   }
   return others_await ? Decision{LacksRoom{}} : Decision{std::move(found)};
@@ -100,10 +102,11 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
     }
     return LacksRoom{};
   }
-  Decision decision = ask.whole_group || shortage ? check_quota_of(ask, std::move(assignments))
-                                                  : Fits{.assignments = std::move(assignments)};
+  Decision decision = ask.whole_group || shortage
+                          ? check_quota_of(cache, ask, std::move(assignments))
+                          : Fits{.assignments = std::move(assignments)};
   if (auto* found = std::get_if<Fits>(&decision); found != nullptr && ask.calls_off_evictions) {
-    return check_without_victims(ask, std::move(*found));
+    return check_without_victims(cache, ask, std::move(*found));
   }
   return decision;
 }
@@ -111,7 +114,7 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
 Refusal lack_of_room(const Ask& ask, bool too_large) {
   Resources request;
   for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
-    request += member->pod.request;
+    request += member->request();
   }
   return {.rule = too_large ? Rule::NeverFitsCluster : Rule::NoRoom,
           .detail = "request " + format_resources(request)};
@@ -126,7 +129,7 @@ Decision decide(const Cache& cache, const Ask& ask, Detail detail) {
   if (auto obstacle = obstacle_in(cache, ask)) {
     return std::move(*obstacle);
   }
-  std::optional<QuotaShortage> shortage = shortage_of(ask, ask.quota);
+  std::optional<QuotaShortage> shortage = shortage_of(cache, ask, ask.quota);
   const bool plans = ask.quorum > 0 && (detail == Detail::Verdict || detail == Detail::BestNodes);
   // A gate does not wait for the cluster to grow. So a gated pod that lacks nodes is told that, and
   // not that other queues' guarantees take up the cluster.
@@ -178,7 +181,7 @@ bool could_ever_fit(const Cache& cache, Ask ask) {
 
 Survey survey_nodes(const Cache& cache, const Ask& ask) {
   const Task& task = *ask.members.front();
-  Overlay overlay = without(cache, ask.members);
+  Overlay overlay = ask.overlay(cache);
   if (ask.passed_for != nullptr) {
     overlay.claim(*ask.passed_for);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "eviction/searches.hpp"
+#include "eviction/takeover.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/eligibility.hpp"
 
@@ -19,7 +20,8 @@ std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
   if (refusal) {
     return Nobody{.why = describe(*refusal)};
   }
-  if (!task.traits.group.empty() && (task.group == nullptr || !task.group->run.running)) {
+  if (!task.traits.group.empty() &&
+      (task.group == nullptr || !task.group->run.running || task.group->is_growing())) {
     return Nobody{.why =
                       "its group is not running, and Muster makes room for a whole group itself"};
   }
@@ -49,13 +51,13 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
           terms.actor == Actor::Verb ? verb_barred(cache, *ask.members.front()) : std::nullopt) {
     return nobody;
   }
-  if (ask.whole_group && std::cmp_less(ask.quorum, missing_members(*ask.group))) {
+  if (ask.whole_group && std::cmp_less(ask.quorum, ask.group->missing())) {
     return Nobody{.why = "too few members exist to complete its group"};
   }
   if (terms.history.futile) {
     return Nobody{.why =
-                      "room made or kept for it went unused, so it evicts nobody until its pods or "
-                      "the nodes change"};
+                      "room made or kept for it went unused, so it evicts nobody until its pods "
+                      "change or a node that it can use is added"};
   }
   if (terms.history.has_room) {
     return Nobody{.why = "room is already reserved for it"};
@@ -84,15 +86,20 @@ std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool
   }
   const bool may_reserve =
       owed_room || has_claim_on_terminating(found->assignments, ask.quota.priority);
+  const bool has_it_already =
+      std::ranges::all_of(found->assignments, [](const Assignment& assignment) {
+        return assignment.task->has_reservation(ReservationKind::Awaited) &&
+               assignment.task->reservation->node == assignment.node;
+      });
   return WaitForTermination{.assignments = std::move(found->assignments),
-                            .may_reserve = may_reserve};
+                            .may_reserve = may_reserve && !has_it_already};
 }
 
 /// A node where the pod could start already does not count. kube-scheduler has found something
 /// against that node which Muster does not see.
 std::optional<WaitForTermination> wait_as_verb(const Cache& cache, Ask ask) {
   const Task& task = *ask.members.front();
-  const Overlay overlay = without(cache, ask.members);
+  const Overlay overlay = ask.overlay(cache);
   const bool has_quota_now = fits(decide(cache, ask, Detail::Quota));
   ask.outlook = Outlook::Later;
   const bool has_quota_later = fits(decide(cache, ask, Detail::Quota));
@@ -146,65 +153,214 @@ std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_sched
   return search_one_node(preemptor, Scope::among(preemptor.terms.history.vetoed_on));
 }
 
-std::string why_none_found(const Ask& ask, const std::vector<Preemptor>& tried, bool cut_off) {
-  if (cut_off) {
-    return "the search for victims reached its limit of work, and goes on with other nodes later";
+std::string protection_of(const Cache& cache, const Task& task) {
+  const Cache::CoveringBudgets budgets = cache.budgets_of(task.pod);
+  const auto name = [](const Budget* budget) {
+    return budget->ns.str() + "/" + budget->name.str();
+  };
+  if (budgets.size() > 1) {
+    return "PodDisruptionBudgets " + name(budgets[0]) + " and " + name(budgets[1]) +
+           " both cover pod " + full_name(task.pod) + ", so the API server refuses to evict it";
   }
-  if (ask.scope.kind == Scope::Kind::Offered) {
-    return "on no offered node would the pods that it may displace make room for it";
-  }
-  if (tried.empty()) {
-    return "no running pod has a lower priority, and its queue has nothing to reclaim";
-  }
-  const std::vector<Symbol>& spared = tried.back().spared_jobs();
-  return spared.empty() ? "the pods that it may displace, within guarantees and disruption "
-                          "budgets, do not free enough"
-                        : "it and job " + spared.front().str() +
-                              " have been displacing each other in a circle";
+  return "PodDisruptionBudget " + name(budgets.front()) + " allows " +
+         std::to_string(budgets.front()->disruptions_allowed) +
+         " disruptions, which protects pod " + full_name(task.pod);
 }
+
+/// One call of `decide_eviction`. It first counts only on pods that stop soon, and then on slower
+/// ones.
+class Attempts {
+ public:
+  Attempts(const Cache& cache, const Ask& ask, const EvictionTerms& terms, bool barred)
+      : cache_(cache),
+        ask_(ask),
+        terms_(terms),
+        allowance_(cache),
+        owed_room_(terms.history.owed_room && !by_verb() && ask.quorum > 0),
+        // kube-scheduler does not preempt again for a pod whose victims are still terminating.
+        beyond_scheduler_(!by_verb() &&
+                          (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
+    for (const Basis basis : {Basis::Reclaim, Basis::Priority}) {
+      const Preemptor preemptor{.cache = cache,
+                                .ask = ask_,
+                                .terms = terms,
+                                .basis = basis,
+                                .allowance = allowance_,
+                                .notes = notes_};
+      const bool applies = basis == Basis::Reclaim || by_verb() || beyond_scheduler_ ||
+                           !terms.history.vetoed_on.empty();
+      if (!barred) {
+        rights_.push_back(preemptor);
+      }
+      if (!barred && applies && could_have_victims(preemptor)) {
+        searchers_.push_back(preemptor);
+      }
+    }
+  }
+
+  std::optional<EvictionDecision> run() {
+    constexpr std::size_t kLaterAttempts = 3;
+    constexpr int kTimesLonger = 4;
+    constexpr Duration kWorthMoreVictims = std::chrono::minutes{15};
+    if (!rights_.empty()) {
+      displaceable_ = displaceable_by(rights_);
+    }
+    ask_.when = terms_.now + kWorthMoreVictims;
+    if (auto wait = terms_.history.awaits_victims ? wait_for_terminating() : std::nullopt) {
+      return std::move(*wait);
+    }
+    ask_.when = terms_.now + terms_.patience;
+    std::optional<EvictionDecision> decision = attempt(terms_.max_effort);
+    for (std::size_t left = terms_.history.awaits_victims ? 0 : kLaterAttempts;
+         !decision && left > 0; --left) {
+      const auto late = cache_.terminating().upper_bound({ask_.when, SIZE_MAX});
+      const Time next = std::min(std::exchange(notes_.next_leave, kNever),
+                                 late == cache_.terminating().end() ? kNever : late->first);
+      if (next == kNever) {
+        break;
+      }
+      if (is_quicker_by_verb()) {
+        return Nobody{.why = "kube-scheduler can make room for it sooner, by priority",
+                      .may_pass = true};
+      }
+      ask_.when = left == 1
+                      ? kNever
+                      : std::max(next, terms_.now + ((ask_.when - terms_.now) * kTimesLonger));
+      decision = attempt(terms_.max_effort / kLaterAttempts);
+    }
+    return decision;
+  }
+
+  [[nodiscard]] Nobody why_none_found() const {
+    Nobody nobody{.may_pass = true, .cut_off = cut_off_};
+    if (notes_.protected_pod != nullptr) {
+      nobody.why = protection_of(cache_, *notes_.protected_pod) +
+                   "; the pods that it may displace do not free enough";
+      nobody.by_budget = true;
+    } else if (cut_off_) {
+      nobody.why =
+          "the search for victims reached its limit of work, and goes on with other nodes later";
+    } else if (ask_.scope.kind == Scope::Kind::Offered) {
+      nobody.why = "on no offered node would the pods that it may displace make room for it";
+    } else if (searchers_.empty()) {
+      nobody.why = "no running pod has a lower priority, and its queue has nothing to reclaim";
+    } else if (const std::vector<Symbol>& spared = searchers_.back().spared_jobs();
+               !spared.empty()) {
+      nobody.why =
+          "it and job " + spared.front().str() + " have been displacing each other in a circle";
+    } else {
+      nobody.why =
+          "the pods that it may displace, within guarantees and disruption budgets, do not free "
+          "enough";
+    }
+    return nobody;
+  }
+
+ private:
+  [[nodiscard]] bool by_verb() const { return terms_.actor == Actor::Verb; }
+
+  /// The gentlest way comes first: to wait, to take a reservation, to evict, and then to do both.
+  std::optional<EvictionDecision> attempt(std::size_t max_effort) {
+    displace({});
+    if (auto wait = wait_for_terminating()) {
+      return std::move(*wait);
+    }
+    if (terms_.history.saw_only_a_sample && fits_anywhere(cache_, ask_)) {
+      return Nobody{.why = "it fits on a node that filter was not offered"};
+    }
+    if (displaceable_.empty()) {
+      return evict(max_effort);
+    }
+    displace(displaceable_);
+    if (auto wait = wait_as_loop(cache_, ask_, true)) {
+      wait->displaced = displaced_by({.assignments = wait->assignments}, rights_.back());
+      return std::move(*wait);
+    }
+    displace({});
+    if (auto decision = evict(max_effort / 2)) {
+      return decision;
+    }
+    displace(displaceable_);
+    return evict(max_effort / 2);
+  }
+
+  /// The loop leaves a plain pod's priority to kube-scheduler. It must not reclaim slow pods
+  /// meanwhile.
+  bool is_quicker_by_verb() {
+    if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() ||
+        !could_have_victims(rights_.back())) {
+      return false;
+    }
+    ask_.displaced.clear();
+    allowance_.renew(terms_.max_effort / 4);
+    return search_one_node(rights_.back(), ask_.scope).has_value();
+  }
+
+  void displace(const Members& waiting) {
+    ask_.displaced = waiting;
+    for (Preemptor& preemptor : searchers_) {
+      preemptor.relief = ask_.relief(cache_);
+    }
+  }
+
+  /// Nobody is evicted for pods that will fit anyway.
+  [[nodiscard]] std::optional<WaitForTermination> wait_for_terminating() const {
+    if (by_verb()) {
+      return wait_as_verb(cache_, ask_);
+    }
+    const bool worth_asking = owed_room_ || !searchers_.empty() || terms_.history.awaits_victims;
+    return cache_.has_terminating() && worth_asking
+               ? wait_as_loop(cache_, ask_, owed_room_ || terms_.history.awaits_victims)
+               : std::nullopt;
+  }
+
+  std::optional<EvictionDecision> evict(std::size_t max_effort) {
+    for (Preemptor preemptor : searchers_) {
+      notes_.guarantee_in_the_way = false;
+      // A queue is taken below its guarantee only if there is no other way.
+      for (const bool may_dip : {false, true}) {
+        preemptor.may_dip_below_guarantee = may_dip;
+        if (may_dip && !notes_.guarantee_in_the_way) {
+          break;
+        }
+        allowance_.renew(max_effort / searchers_.size());
+        if (auto plan = search(preemptor, beyond_scheduler_)) {
+          plan->displaced = displaced_by(*plan, preemptor);
+          const Cause cause = cause_of(preemptor, *plan);
+          return Evict{.plan = std::move(*plan), .cause = cause};
+        }
+        cut_off_ |= allowance_.was_cut_off();
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Cache& cache_;
+  Ask ask_;
+  const EvictionTerms& terms_;
+  Allowance allowance_;
+  SearchNotes notes_;
+  const bool owed_room_;
+  const bool beyond_scheduler_;
+  std::vector<Preemptor> rights_;     ///< one for each basis
+  std::vector<Preemptor> searchers_;  ///< those of them that may find victims
+  Members displaceable_;
+  bool cut_off_ = false;
+};
 
 }  // namespace
 
 EvictionDecision decide_eviction(const Cache& cache, const Ask& ask, const EvictionTerms& terms) {
-  const bool by_verb = terms.actor == Actor::Verb;
-  const bool owed_room = terms.history.owed_room && !by_verb && ask.quorum > 0;
   std::optional<Nobody> barred = search_barred(cache, ask, terms);
-  if (barred && !owed_room) {
+  // Work that is owed room may still wait for pods that are terminating.
+  if (barred && (!terms.history.owed_room || terms.actor == Actor::Verb || ask.quorum == 0)) {
     return std::move(*barred);
   }
-  const bool beyond_scheduler = !by_verb && is_beyond_scheduler(cache, ask);
-  Allowance allowance{cache};
-  std::vector<Preemptor> preemptors;
-  for (const Basis basis : {Basis::Reclaim, Basis::Priority}) {
-    const Preemptor preemptor{
-        .cache = cache, .ask = ask, .terms = terms, .basis = basis, .allowance = allowance};
-    const bool applies =
-        basis == Basis::Reclaim || by_verb || beyond_scheduler || !terms.history.vetoed_on.empty();
-    if (!barred && applies && could_have_victims(preemptor)) {
-      preemptors.push_back(preemptor);
-    }
+  Attempts attempts{cache, ask, terms, barred.has_value()};
+  if (auto decision = attempts.run()) {
+    return std::move(*decision);
   }
-
-  // Nobody is evicted for pods that will fit anyway.
-  if (by_verb || (cache.has_terminating() && (owed_room || !preemptors.empty()))) {
-    if (auto wait = by_verb ? wait_as_verb(cache, ask) : wait_as_loop(cache, ask, owed_room)) {
-      return std::move(*wait);
-    }
-  }
-  if (terms.history.saw_only_a_sample && fits_anywhere(cache, ask)) {
-    return Nobody{.why = "it fits on a node that filter was not offered"};
-  }
-  bool cut_off = false;
-  for (const Preemptor& preemptor : preemptors) {
-    allowance.renew(terms.max_effort / preemptors.size());
-    if (auto plan = search(preemptor, beyond_scheduler)) {
-      const Cause cause = cause_of(preemptor, *plan);
-      return Evict{.plan = std::move(*plan), .cause = cause};
-    }
-    cut_off |= allowance.was_cut_off();
-  }
-  return barred.value_or(Nobody{
-      .why = why_none_found(ask, preemptors, cut_off), .may_pass = true, .cut_off = cut_off});
+  return barred.value_or(attempts.why_none_found());
 }
 
 }  // namespace muster

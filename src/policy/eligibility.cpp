@@ -68,20 +68,16 @@ std::optional<Refusal> bar_of(const Group& group) {
 
 }  // namespace
 
-std::int32_t missing_members(const Group& group) {
-  return std::max(0, group.min_member().value_or(0) - group.standing());
-}
-
 Stage stage_of(const Group& group) {
   if (!group.min_member() || group.account()->problem || dissenter(group) != nullptr ||
       is_being_evicted(group)) {
     return Stage::Barred;
   }
-  const std::int32_t missing = missing_members(group);
+  const std::int32_t missing = group.missing();
   if (missing == 0) {
     return group.run.running ? Stage::Open : Stage::Starting;
   }
-  if (group.standing() > 0) {
+  if (!group.starts_together()) {
     return Stage::Finishing;
   }
   return group.counts.waiting + group.counts.held < missing ? Stage::Gathering : Stage::Quorum;
@@ -108,6 +104,9 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   if (pod.gated_by_other) {
     return Refusal{.rule = Rule::OtherGate};
   }
+  if (!pod.problem.empty()) {
+    return Refusal{.rule = Rule::Unreadable, .detail = pod.problem.str()};
+  }
   if (task.traits.bad_exclusive_label) {
     return Refusal{.rule = Rule::BadLabel, .detail = label_value(pod.labels, exclusive).str()};
   }
@@ -118,6 +117,15 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   if (!task.account->problem && task.traits.exclusivity == Exclusivity::App && queue != nullptr &&
       !queue->queue.spec.allow_exclusive) {
     return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
+  }
+  for (const QueueState* level = task.account->problem ? nullptr : queue; level != nullptr;
+       level = level->parent) {
+    if (const auto most = level->queue.spec.max_priority; most && pod.priority > *most) {
+      return Refusal{.rule = Rule::PriorityTooHigh,
+                     .queue = level->name(),
+                     .request = pod.priority,
+                     .limit = *most};
+    }
   }
   return task.account->problem;
 }
@@ -130,8 +138,9 @@ std::optional<Refusal> obstacle_of(const Group& group) {
   } else if (stage == Stage::Gathering || stage == Stage::Starting) {
     obstacle =
         Refusal{.rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
-                .limit = *group.min_member(),
-                .used = group.counts.waiting + group.counts.held};
+                .limit = group.quorum(),
+                .used = group.counts.waiting + group.counts.held +
+                        (stage == Stage::Gathering ? group.standing() : 0)};
   }
   if (obstacle) {
     obstacle->group = group.full_name;
@@ -146,12 +155,13 @@ Refusal bad_min_member(const Symbol& text) {
 
 bool may_admit_without_pods(const Group& group) {
   const PodGroup* object = group.object();
-  if (object == nullptr || stage_of(group) != Stage::Gathering) {
+  if (object == nullptr || group.foreign || group.base != nullptr || group.has_member_on_node() ||
+      stage_of(group) != Stage::Gathering) {
     return false;
   }
   // In Volcano's API, operators create no pod while the phase is Pending, not even a replacement.
   if (object->api == GroupApi::Volcano) {
-    return !group.had_pods || group.counts.waiting > 0;
+    return group.phase() == GroupPhase::Pending || group.phase() == GroupPhase::Inqueue;
   }
   return !group.had_pods && !object->spec.min_resources.empty();
 }

@@ -22,6 +22,8 @@ CauseText text_of(Cause cause) {
       return {"quota", "it has a higher priority, and needs quota in the same queue"};
     case Cause::Rollback:
       return {"rollback", "its quorum could not be bound in time"};
+    case Cause::BrokenGang:
+      return {"broken-gang", "it has been below its minimum for longer than --broken-gang-timeout"};
     case Cause::Count:
       break;
   }

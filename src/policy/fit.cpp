@@ -22,7 +22,7 @@ bool is_dedicated_to(const Task& task, const Label& label) {
 
 bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
   return std::ranges::any_of(node.allocatable, [&](const Resources::Entry& size) {
-    return size.amount > 0 && task.pod.request[size.name] * kMillion >= size.amount * least_ppm;
+    return size.amount > 0 && task.request()[size.name] * kMillion >= size.amount * least_ppm;
   });
 }
 
@@ -70,7 +70,7 @@ Fit fit_beside_neighbours(const Overlay& overlay, const Task& task, const NodeSt
 
 Fit fit_in_room(const Overlay& overlay, const Task& task, const NodeState& node,
                 const Viewpoint& view) {
-  for (const Resources::Entry& request : task.pod.request) {
+  for (const Resources::Entry& request : task.request()) {
     if (const Amount free = free_on(overlay, node, request.name, view); free < request.amount) {
       const auto& row = overlay.at(node).ledger[request.name];
       const bool full = row.sum(kResidents.with(RoomUse::Provisional)) + request.amount >

@@ -33,7 +33,8 @@ class Climb {
     const QueueState* child = nullptr;
     for (const QueueState* level = ask_.queue; level != nullptr; level = level->parent) {
       idle_ += level->idle[horizon].below[resource_] -
-               (child == nullptr ? 0 : child->idle[horizon].own[resource_]);
+               (child == nullptr ? 0 : child->idle[horizon].own[resource_]) +
+               idled_below(*level, child);
       const Amount used = used_by_others(*level) + ask_.held[horizon][resource_];
       if (auto refusal = judge(*level, used, extra)) {
         const bool hopeless = ask_.alone[resource_] + idle() > refusal->limit;
@@ -47,6 +48,24 @@ class Climb {
  private:
   [[nodiscard]] Amount at(const QueueState& level, const ResourcesByQueue* amounts) const {
     return amounts == nullptr ? 0 : amount_in(*amounts, &level, resource_);
+  }
+
+  /// How much more of its children's guarantees is unused, once the relief has been given back.
+  [[nodiscard]] Amount idled_below(const QueueState& level, const QueueState* but) const {
+    if (terms_.relief == nullptr) {
+      return 0;
+    }
+    Amount idled = 0;
+    for (const auto& [queue, given] : *terms_.relief) {
+      if (queue->parent == &level && queue->guards && queue != but) {
+        const QueueState::Idle& before = queue->idle[terms_.horizon];
+        const Amount used = queue->usage[resource_].sum(used_at(terms_.horizon)) - given[resource_];
+        idled += std::max(queue->queue.spec.guarantee[resource_] - used,
+                          before.below[resource_] + idled_below(*queue, nullptr)) -
+                 before.own[resource_];
+      }
+    }
+    return idled;
   }
 
   [[nodiscard]] Charges counted() const {
@@ -155,9 +174,9 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
     if (ask.queue == nullptr) {
       continue;
     }
-    ask.request += member->pod.request;
+    ask.request += member->request();
     if (const auto charge = charge_of(*member)) {
-      ask.mine.add(*charge, member->pod.request, 1);
+      ask.mine.add(*charge, member->request(), 1);
       ask.holds_quota |= charge != Charge::Exposed;
     }
   }

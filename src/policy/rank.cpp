@@ -16,7 +16,7 @@ Amount nearness(const Overlay& overlay, const Task& task, const NodeState& node,
   for (std::size_t i = 0; may_conflict(task, occupancy) && i < occupancy.occupants.size(); ++i) {
     const Task& other = *occupancy.occupants[i].task;
     if (conflict(overlay.cache(), task, other, node)) {
-      in_the_way += std::max<Amount>(other.pod.request[request.name], 1);
+      in_the_way += std::max<Amount>(other.request()[request.name], 1);
     }
   }
   return in_the_way == 0 ? free : std::min(free, 0 - in_the_way);
@@ -35,7 +35,7 @@ Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Ou
   Rank rank{.node = &node,
             .jobs = occupancy.jobs,
             .pods = static_cast<std::int32_t>(occupancy.occupants.size())};
-  for (const Resources::Entry& request : task.pod.request) {
+  for (const Resources::Entry& request : task.request()) {
     if (request.name == pods) {
       continue;
     }
@@ -47,6 +47,11 @@ Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Ou
       rank.room = room;
       rank.tightest = &request.name;
     }
+  }
+  // With Spread, kube-scheduler weighs the pod's wishes itself.
+  if (outlook != Outlook::Empty &&
+      placement_of(task, overlay.cache().settings()) != Placement::Spread) {
+    rank.preference = preference_for(task.pod.constraints, node.node);
   }
   rank.holds_app = task.traits.exclusivity == Exclusivity::App &&
                    std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
@@ -65,6 +70,9 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   if (a.holds_app != b.holds_app) {
     return a.holds_app;
   }
+  if (a.preference != b.preference) {
+    return a.preference > b.preference;
+  }
   if (const auto room = a.room <=> b.room; std::is_neq(room)) {
     return placement == Placement::Pack && a_fits ? std::is_lt(room) : std::is_gt(room);
   }
@@ -77,10 +85,25 @@ Placement placement_of(const Task& task, const Settings& settings) {
                           : queue->queue.spec.placement.value_or(settings.placement);
 }
 
-bool has_scored_preference(const Task& task) {
+bool has_scored_preference(const Task& task, const Settings& settings) {
+  if (task.pod.has_preferences || placement_of(task, settings) != Placement::Spread) {
+    return task.pod.has_preferences;
+  }
+  // kube-scheduler spreads these controllers' pods by default, which only Spread agrees with.
   const std::string_view controller = task.pod.controller.kind.view();
-  return task.pod.has_preferences || controller == "ReplicaSet" || controller == "StatefulSet" ||
-         controller == "ReplicationController";
+  return !task.pod.constraints.preferred_nodes.empty() || controller == "ReplicaSet" ||
+         controller == "StatefulSet" || controller == "ReplicationController";
+}
+
+std::size_t nodes_to_pass(const Task& task, const Settings& settings) {
+  if (task.traits.exclusivity != Exclusivity::None) {
+    return 1;
+  }
+  if (settings.shortlist == 0 || has_scored_preference(task, settings)) {
+    return SIZE_MAX;
+  }
+  // Given a choice, kube-scheduler's default spreading and image locality would outvote packing.
+  return placement_of(task, settings) == Placement::Spread ? settings.shortlist : 1;
 }
 
 }  // namespace muster

@@ -85,6 +85,7 @@ void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>&
   Series limit = gauge("muster_queue_limit", "A queue's limits. CPU is in cores.");
   Series valid = gauge("muster_queue_valid", "1 if the queue can admit work, 0 if it is broken.");
   Series waiting = gauge("muster_queue_waiting_pods", "Pods that wait in a queue.");
+  Series suspect = gauge("muster_queue_warning", "1 if a valid queue's status has a warning.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};
     Resources shown = always_shown();
@@ -101,9 +102,10 @@ void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>&
       used.add(in_base_units(resource, amount), {name, {"resource", resource.view()}});
     }
     valid.add(queue.status.valid.value_or(true) ? 1 : 0, {name});
+    suspect.add(queue.status.valid.value_or(true) && !queue.status.message.empty() ? 1 : 0, {name});
     waiting.add(static_cast<double>(queue.status.waiting_pods), {name});
   }
-  for (Series* series : {&used, &limit, &valid, &waiting}) {
+  for (Series* series : {&used, &limit, &valid, &suspect, &waiting}) {
     series->append_to(out);
   }
 }
@@ -134,6 +136,12 @@ void add_core(const Statistics& core, std::vector<MetricFamily>& out) {
   gauge("muster_oldest_wait_seconds", "How long the oldest waiting work has waited.")
       .add(seconds(core.oldest_wait))
       .append_to(out);
+  gauge("muster_broken_groups", "Groups that hold nodes with fewer members than their minimum.")
+      .add(static_cast<double>(core.broken_groups))
+      .append_to(out);
+  gauge("muster_oldest_broken_group_seconds", "How long the oldest of those has been broken.")
+      .add(seconds(core.oldest_broken))
+      .append_to(out);
   Series idle = gauge("muster_reserved_idle",
                       "Free room that is kept for seats and held binds. CPU is in cores.");
   for (const auto& [resource, amount] : bounded(core.reserved_idle, always_shown())) {
@@ -158,6 +166,10 @@ void add_source(const Readings& readings, std::vector<MetricFamily>& out) {
       .append_to(out);
   counter("muster_undecodable_objects_total", "Objects from the API server that were skipped.")
       .add_each("kind", readings.source.undecodable)
+      .append_to(out);
+  gauge("muster_watch_forbidden",
+        "1 if Muster runs without a kind of object, for want of permission.")
+      .add_each("kind", readings.source.forbidden)
       .append_to(out);
   Series calls =
       counter("muster_api_calls_total", "API calls that perform Muster's actions, by result.");

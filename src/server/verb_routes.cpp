@@ -127,6 +127,14 @@ void VerbRoutes::mutate(const ExchangePtr& exchange) {
              if (!review.problem.empty()) {
                log::debug("not gating a pod: {}", review.problem);
              }
+             const auto refusal = review.resized ? runner_.read([&](const Core& core, Time) {
+               return core.refusal_of_resize(*review.resized);
+             })
+                                                 : std::nullopt;
+             if (refusal) {
+               exchange->respond({.body = codec::encode_review_denial(review, describe(*refusal))});
+               return;
+             }
              const bool gate = review.pod && runner_.read([&](const Core& core, Time) {
                return core.wants_gate(*review.pod);
              });

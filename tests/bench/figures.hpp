@@ -11,7 +11,7 @@ namespace muster::bench {
 using Samples = std::vector<double>;
 
 template <typename Work>
-double milliseconds_of(Work work) {
+double milliseconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}

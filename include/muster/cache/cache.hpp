@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
@@ -22,15 +23,18 @@ namespace muster {
 struct Changes {
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
-  std::vector<NodeState*> freed;   ///< something may fit here that did not
-  std::vector<NodeState*> shaken;  ///< a reservation here may no longer fit
-  std::vector<Account*> relieved;  ///< it holds less quota
-  bool nodes = false;              ///< a Node came, went or changed
-  bool rules = false;              ///< any waiting pod may have a new queue, limit or shape
+  std::vector<NodeState*> freed;      ///< something may fit here that did not
+  std::vector<NodeState*> shaken;     ///< a reservation here may no longer fit
+  std::vector<Account*> relieved;     ///< it holds less quota
+  std::vector<const Account*> ruled;  ///< its waiting pods may have a new queue or limit
+  std::vector<Symbol> apps;           ///< this application's pods may have a new shape
+  bool nodes = false;                 ///< a Node came, went or changed
+  bool queues = false;  ///< the queues were linked anew, which drops their quota reservations
+  bool rules = false;   ///< any waiting pod may have a new queue, limit or shape
 
   [[nodiscard]] bool empty() const {
     return tasks.empty() && groups.empty() && freed.empty() && shaken.empty() && relieved.empty() &&
-           !nodes && !rules;
+           apps.empty() && !nodes && !queues && !rules;
   }
 };
 
@@ -48,6 +52,11 @@ class Cache {
     Namespace ns;
     std::uint32_t listed = 0;
   };
+  struct ListedJob {
+    Job job;
+    std::uint32_t listed = 0;
+  };
+  using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
   using Budgets = std::map<Symbol, ListedBudget>;
 
   explicit Cache(Settings settings) : settings_(std::move(settings)) {}
@@ -76,9 +85,12 @@ class Cache {
   void release(Task& task);
   void reserve(Task& task, NodeState& node, ReservationKind kind);
   void unreserve(Task& task);
-  void set_evicting(Task& task, bool evicting);
+  void set_evicting(Task& task, Time now);
+  void spare(Task& task);
   void set_stuck(Task& task);
   void set_gate_opened(Task& task, bool opened);
+  /// The group stops counting on pods that do not exist, until another arrives.
+  void give_up_on_missing(Group& group);
   void set_admission(Group& group, Admission admission);
   void reserve_quota(const Symbol& leaf, const QueueState& top,
                      const QuotaReservation& reservation);
@@ -115,6 +127,8 @@ class Cache {
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
   [[nodiscard]] const auto& namespaces() const { return namespaces_; }
   [[nodiscard]] const auto& budgets() const { return budgets_; }
+  /// By UID.
+  [[nodiscard]] const auto& job_objects() const { return job_objects_; }
 
   [[nodiscard]] const Task* find_task(std::string_view uid) const;
   /// The newest, where a name has been reused.
@@ -124,6 +138,8 @@ class Cache {
   [[nodiscard]] std::vector<const NodeState*> find_nodes(
       std::span<const std::string_view> names) const;
   [[nodiscard]] const Group* find_group(const Symbol& ns, const Symbol& name) const;
+  /// The disruption budgets that the Eviction API would consult for the pod.
+  [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
   /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
@@ -136,7 +152,13 @@ class Cache {
   /// The Bound tasks that name this pod as an owner; null if there are none.
   [[nodiscard]] const std::set<Task*, ByAge>* dependents(const Task& owner) const;
   [[nodiscard]] const std::set<Task*, ByAge>& evicting() const { return evicting_; }
-  [[nodiscard]] bool has_terminating() const;
+  /// The pods that wait for victims with a reservation.
+  [[nodiscard]] const std::set<Task*, ByAge>& awaiting() const { return awaiting_; }
+  /// The pods that are terminating or about to be evicted, by when they will be gone, then by slot.
+  [[nodiscard]] const std::set<std::pair<Time, std::size_t>>& terminating() const {
+    return terminating_;
+  }
+  [[nodiscard]] bool has_terminating() const { return !terminating_.empty(); }
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
@@ -178,12 +200,25 @@ class Cache {
   Task& insert(Pod pod, bool watched);
   void adopt(Task& task, Pod pod);
   void attach(Task& task);
+  /// Sets `Task::counted`.
+  void measure(Task& task) const;
   void detach(Task& task);
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
   void note_release(const Holding& before, const Holding& after);
   void count_placement_use(const Pod& pod, const Traits& traits, int sign);
   bool count_placement_use(const Symbol& symbol, int sign);
+
+  // cache_jobs.cpp: what Jobs say about their groups.
+  void put(Job job);
+  void remove_job(const Symbol& uid);
+  void refresh_groups_of(const Symbol& job_uid);
+  [[nodiscard]] const Job* find_job(const Symbol& uid) const;
+  [[nodiscard]] Expectation expectation_of(const Group& group) const;
+  [[nodiscard]] bool is_latecomer(const Group& group, const Symbol& job_uid) const;
+  /// Gives each Job that has come late to a changed group a group of its own.
+  void split_latecomers();
+  Group& group_for(const Task& task);
 
   // cache_totals.cpp: sums and indexes.
   void count(Task& task, int sign);
@@ -216,6 +251,11 @@ class Cache {
   std::unordered_map<Symbol, JobTasks> jobs_;
   std::unordered_map<std::string_view, Dependents> dependents_;
   std::set<Task*, ByAge> evicting_;
+  std::set<Task*, ByAge> awaiting_;
+  std::set<std::pair<Time, std::size_t>> terminating_;
+  std::unordered_map<Symbol, ListedJob> job_objects_;
+  /// How many pods each Job, by UID, has in each group, by slot.
+  std::unordered_map<Symbol, std::map<std::size_t, std::int32_t>> groups_by_job_;
   std::map<std::int32_t, std::int64_t> priorities_;
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
@@ -231,6 +271,7 @@ class Cache {
   std::uint64_t capacity_version_ = 1;
   mutable std::size_t effort_ = 0;
   bool relink_due_ = false;
+  std::set<Symbol> edited_queues_;
   std::set<Symbol> deleted_queues_;
   bool synced_ = false;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -19,27 +20,50 @@ enum class Admission : std::uint8_t { None, Awaited, Admitted };
 
 /// Totals over a group's pods. Terminating pods, and pods behind another gate, are not members.
 struct MemberCounts {
+  /// The pods of one Job.
+  struct OfJob {
+    std::int32_t all = 0;
+    std::int32_t members = 0;
+    std::int32_t waiting = 0;
+    friend bool operator==(const OfJob&, const OfJob&) = default;
+  };
+
   std::int32_t waiting = 0;
   std::int32_t held = 0;
   std::int32_t issued = 0;
   std::int32_t bound = 0;
   std::int32_t evicting = 0;  ///< among `bound`
+  std::int32_t marked = 0;    ///< among `bound`, with the annotation muster.scheduler/failed-start
+  std::int32_t terminating = 0;
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
+  std::int32_t served = 0;                     ///< pods of a scheduler that Muster serves
   std::map<std::int32_t, std::int32_t> sizes;  ///< members by min-member annotation; 0 is a bad one
+  std::map<std::int32_t, std::int32_t> started_with;  ///< bound members by that annotation
+  std::map<Symbol, OfJob> jobs;                       ///< by the Job's UID
   Usage usage;
 
   /// Members on nodes that are not about to be evicted.
   [[nodiscard]] std::int32_t staying() const { return bound - evicting + issued; }
+  [[nodiscard]] std::int32_t members() const { return waiting + held + issued + bound; }
   void count(const Task& task, int sign);
   friend bool operator==(const MemberCounts&, const MemberCounts&) = default;
+};
+
+/// What a group's Jobs say about its size from now on.
+struct Expectation {
+  std::optional<std::int32_t> most;  ///< members that can exist at once; absent if no Job says
+  bool certain = false;              ///< Jobs make all of them
+  friend bool operator==(const Expectation&, const Expectation&) = default;
 };
 
 /// One run of a group. It lasts from its first member on a node until its last has left. Members
 /// that succeeded still count after their pods are deleted.
 struct Run {
-  bool running = false;  ///< minMember members have been bound or have succeeded
+  bool running = false;   ///< minMember members have been bound or have succeeded
+  std::int32_t size = 0;  ///< how many that took; it follows minMember once that is met
   std::int32_t succeeded = 0;
+  std::int32_t measured = 0;  ///< the number of pods in `quorum_request`
   Resources succeeded_request;
   Resources quorum_request;  ///< of its first minMember pods; used if minResources is not set
 };
@@ -58,7 +82,17 @@ struct Group {
   std::vector<std::pair<Account*, std::int32_t>> accounts;
   Account* own_account = nullptr;  ///< what its PodGroup names
 
+  /// A Job that reuses the label of a group that runs is a gang of its own. It is named
+  /// `label/job`, and shares the PodGroup of that `base` group.
+  Group* base = nullptr;
+  std::vector<Group*> latecomers;
+
   Run run;
+  Expectation expectation;
+  Symbol sole_job;       ///< the UID of a Job that has once filled the quorum by itself
+  bool gave_up = false;  ///< it has waited --member-timeout for pods, and counts on no more
+  bool foreign =
+      false;  ///< its pods are, or last were, all of a scheduler that Muster does not serve
   Admission admission = Admission::None;
   bool had_pods = false;
   std::optional<GroupPhase> outcome;  ///< of its last run
@@ -75,10 +109,26 @@ struct Group {
   }
   /// Absent if nothing states it, or if members state it badly or differently.
   [[nodiscard]] std::optional<std::int32_t> min_member() const;
+  /// How many members must be on nodes or have succeeded. That is `min_member`, or fewer where no
+  /// more pods will come. A group that has lost members first returns to the size at which it ran.
+  [[nodiscard]] std::int32_t quorum() const;
+  [[nodiscard]] std::int32_t missing() const { return std::max(0, quorum() - standing()); }
+  /// It runs whole, and its minimum has been raised since.
+  [[nodiscard]] bool is_growing() const {
+    return run.running && standing() >= run.size && missing() > 0;
+  }
+  /// Its missing members must start all at once.
+  [[nodiscard]] bool starts_together() const { return standing() == 0 || is_growing(); }
+  /// It holds nodes with too few members to do its work.
+  [[nodiscard]] bool is_broken() const;
+  /// It lacks pods, and only time can tell whether they will come.
+  [[nodiscard]] bool awaits_unknown_pods() const;
   [[nodiscard]] bool has_member_on_node() const { return counts.bound + counts.issued > 0; }
   /// Members that count towards the quorum and are not about to be evicted.
   [[nodiscard]] std::int32_t standing() const { return counts.staying() + run.succeeded; }
-  [[nodiscard]] bool vacant() const { return tasks.empty() && object() == nullptr; }
+  [[nodiscard]] bool vacant() const {
+    return tasks.empty() && latecomers.empty() && (base != nullptr || object() == nullptr);
+  }
   [[nodiscard]] GroupPhase phase() const;
   /// The least that its queue is charged while it is admitted or on a node.
   [[nodiscard]] Resources floor() const;
@@ -92,9 +142,15 @@ struct Group {
   /// Reads back the phase that an earlier Muster process wrote to the PodGroup.
   void recall_phase();
   void measure_quorum();
+
+ private:
+  [[nodiscard]] std::int32_t quorum_by_jobs() const;
+  void start_run();
 };
 
 bool is_member(const Task& task);
+/// The UID of the Job that made the pod; empty if no Job did.
+const Symbol& job_uid_of(const Pod& pod);
 /// 0 unless it is a whole number from 1 up.
 std::int32_t parse_min_member(const Symbol& text);
 

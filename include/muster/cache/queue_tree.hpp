@@ -126,6 +126,8 @@ class QueueTree {
 
   /// The queues whose status may have changed since the last call.
   std::set<Symbol> take_restated();
+  /// The cluster's size has changed, which every queue's warnings depend on.
+  void restate_all() { all_restated_ = true; }
 
  private:
   void link(QueueState& state);
@@ -134,6 +136,7 @@ class QueueTree {
   QueueState cluster_;
   std::map<Symbol, QueueState> queues_;
   std::set<Symbol> restated_;
+  bool all_restated_ = false;
 };
 
 /// The part of an account's usage that counts in its queue. Pods that may not use the queue hold no
@@ -141,6 +144,5 @@ class QueueTree {
 Usage borne_usage(const Account& account, const Usage& usage);
 /// Whether the account's waiting pods wait in its queue, rather than for a right to use it.
 bool waits_in_queue(const Account& account);
-QueueStatus status_of(const QueueState& state);
 
 }  // namespace muster

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -41,6 +42,9 @@ struct Reservation {
 struct Task {
   Pod pod;
   Traits traits;
+  /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.
+  std::shared_ptr<const Resources> counted;
+  Time leaves_at = kNever;                 ///< while it is terminating or about to be evicted
   NodeState* node = nullptr;               ///< while Assumed, only the node that ranked first
   std::optional<Reservation> reservation;  ///< survives a failed bind; ends once Bound
   Account* account = nullptr;
@@ -61,6 +65,7 @@ struct Task {
   std::uint32_t account_position = 0;
   std::uint32_t job_position = 0;
 
+  [[nodiscard]] const Resources& request() const { return counted ? *counted : pod.request; }
   [[nodiscard]] bool gated() const { return pod.gated && !gate_opened; }
   /// Has no node yet, and Muster may find it one.
   [[nodiscard]] bool waiting() const {

@@ -26,6 +26,8 @@ Body encode_action(const ClearNomination& action);
 Body encode_action(const OpenGate& action);
 /// PATCH the PodGroup's status subresource. Volcano's own CRD has none, and answers 404: the same
 /// body must then go to the PodGroup itself.
+Body encode_action(const MarkFailedLaunch& action);
+Body encode_action(const ExplainGate& action);
 Body encode_action(const WriteGroupStatus& action);
 /// PATCH the Queue's status subresource
 Body encode_action(const WriteQueueStatus& action);

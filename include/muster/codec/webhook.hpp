@@ -14,12 +14,15 @@ struct Review {
   std::string uid;
   /// Present only for the CREATE of a pod that could be understood. Its name may be empty.
   std::optional<Pod> pod;
-  std::string problem;  ///< why the pod could not be understood; else empty
+  std::optional<Pod> resized;  ///< for an in-place resize, the pod as it would be
+  std::string problem;         ///< why the pod could not be understood; else empty
 };
 
 /// Throws only if the body is no AdmissionReview with a `request.uid`.
 Review decode_review(std::string_view body);
-/// Always allows. With `add_gate`, it patches a pod that lacks Muster's scheduling gate.
+/// Denies the request.
+std::string encode_review_denial(const Review& review, const std::string& message);
+/// Allows the request. With `add_gate`, it patches a pod that lacks Muster's scheduling gate.
 std::string encode_review_reply(const Review& review, bool add_gate);
 
 }  // namespace muster::codec

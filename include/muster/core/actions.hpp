@@ -21,6 +21,7 @@ struct AnswerBind {
 struct BindPod {
   PodRef pod;
   Symbol node;
+  std::int32_t started_with = 0;  ///< unless 0, the annotation muster.scheduler/started-with
 };
 
 /// GET the pod. Always report back with `Core::pod_read`.
@@ -36,7 +37,7 @@ struct EvictPod {
   std::uint64_t round = 0;
 };
 
-// The core repeats the next five until the watch shows their effect, so they report nothing.
+// The core repeats the next six until the watch shows their effect, so they report nothing.
 
 /// Make kube-scheduler retry the pod, by writing `stamp` to the annotation muster.scheduler/woken,
 /// and set status.nominatedNodeName unless `node` is empty.
@@ -55,6 +56,12 @@ struct OpenGate {
   PodRef pod;
 };
 
+/// Add or remove the annotation muster.scheduler/failed-start.
+struct MarkFailedLaunch {
+  PodRef pod;
+  bool failed = true;
+};
+
 struct WriteGroupStatus {
   GroupApi api = GroupApi::SchedulerPlugins;
   Symbol ns;
@@ -66,6 +73,12 @@ struct WriteGroupStatus {
 struct WriteQueueStatus {
   Symbol name;
   QueueStatus status;
+};
+
+/// Set the message of a gated pod's condition PodScheduled. Unlike an Event, it does not expire.
+struct ExplainGate {
+  PodRef pod;
+  std::string message;
 };
 
 /// A Kubernetes Event on a pod.
@@ -83,7 +96,8 @@ struct Note {
 };
 
 using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, WakePod, ClearNomination,
-                            OpenGate, WriteGroupStatus, WriteQueueStatus, RecordEvent, Note>;
+                            OpenGate, MarkFailedLaunch, WriteGroupStatus, WriteQueueStatus,
+                            ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {
   Bound,

@@ -53,6 +53,8 @@ class Core {
   void abandon_bind(CallId call, Time now);
   /// Whether the admission webhook should add the gate to this new pod.
   [[nodiscard]] bool wants_gate(const Pod& pod) const;
+  /// Why the webhook should deny this in-place resize: its queue lacks the quota.
+  [[nodiscard]] std::optional<Refusal> refusal_of_resize(const Pod& resized) const;
 
   // What came of actions.
 

@@ -152,6 +152,8 @@ struct Statistics {
   std::int64_t waiting_pods = 0;
   std::int64_t held_binds = 0;
   Duration oldest_wait{};
+  std::int64_t broken_groups = 0;
+  Duration oldest_broken{};
   Resources reserved_idle;  ///< free room that seats and held binds keep from others
 };
 

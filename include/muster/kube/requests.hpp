@@ -16,7 +16,9 @@ struct Collection {
   std::string resource;    ///< as RBAC and kubectl name it, such as `queues.muster.scheduler`
   std::string path;
   std::string field_selector;
-  bool custom = false;  ///< its CRD may be missing
+  bool custom = false;  ///< the API server may not have it
+  /// If set, Muster also runs with no permission to watch it, and this says what is then lost.
+  std::string_view without_it;
 };
 
 Collection collection_of(Kind kind);

@@ -34,8 +34,8 @@ class WatchRecovery {
   static constexpr Duration kLongestRetryAfter{60'000};
   static constexpr Duration kMissingPoll{2'000};
 
-  /// For a `custom` resource, 404 means an empty collection.
-  WatchRecovery(bool custom, std::uint32_t seed);
+  /// For a `custom` resource, 404 means an empty collection. For an `optional` one, so does 403.
+  WatchRecovery(bool custom, std::uint32_t seed, bool optional = false);
 
   [[nodiscard]] Call call() const { return call_; }
   /// How long to wait before `call`.
@@ -45,7 +45,7 @@ class WatchRecovery {
   [[nodiscard]] const std::string& resource_version() const { return resource_version_; }
   /// Nothing says that the cache lags.
   [[nodiscard]] bool live() const { return live_; }
-  /// The CRD is not installed.
+  /// The API server does not have the resource, or does not let Muster read an optional one.
   [[nodiscard]] bool missing() const { return missing_; }
 
   void listed(std::string continue_token, std::string resource_version);
@@ -62,6 +62,7 @@ class WatchRecovery {
   void back_off();
 
   bool custom_;
+  bool optional_;
   std::minstd_rand random_;
   Call call_ = Call::List;
   Duration delay_{};

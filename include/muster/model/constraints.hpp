@@ -25,6 +25,13 @@ struct NodeTerm {
   friend std::strong_ordering operator<=>(const NodeTerm&, const NodeTerm&) = default;
 };
 
+/// A term of a preferred node affinity.
+struct PreferredNodes {
+  std::int32_t weight = 0;
+  NodeTerm term;
+  friend std::strong_ordering operator<=>(const PreferredNodes&, const PreferredNodes&) = default;
+};
+
 /// A required pod anti-affinity term whose topology key is kubernetes.io/hostname.
 /// A term with a null labelSelector matches no pod, and is left out.
 struct AntiAffinityTerm {
@@ -42,10 +49,11 @@ struct HostPort {
   friend std::strong_ordering operator<=>(const HostPort&, const HostPort&) = default;
 };
 
-/// The hard placement rules of kube-scheduler that Muster's plans model.
+/// The placement rules of kube-scheduler that Muster's plans model.
 struct Constraints {
   Selector node_selector;
   std::optional<std::vector<NodeTerm>> node_affinity;
+  std::vector<PreferredNodes> preferred_nodes;
   std::vector<Toleration> tolerations;
   std::vector<AntiAffinityTerm> anti_affinity;
   std::vector<HostPort> host_ports;
@@ -55,6 +63,9 @@ struct Constraints {
 /// The node selector and the required node affinity.
 bool selects(const Constraints& constraints, const Node& node);
 bool tolerates_taints(const Constraints& constraints, const Node& node);
+/// How much the pod wishes for the node: the weights of the preferred terms that it matches. Each
+/// PreferNoSchedule taint that the pod does not tolerate takes off more than all weights together.
+std::int64_t preference_for(const Constraints& constraints, const Node& node);
 bool tolerates_cordon(const Constraints& constraints);
 bool ports_collide(const Constraints& a, const Constraints& b);
 /// The one node that the affinity names, as for a DaemonSet's pod; else null.

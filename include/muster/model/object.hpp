@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "muster/model/job.hpp"
 #include "muster/model/node.hpp"
 #include "muster/model/pod.hpp"
 #include "muster/model/pod_group.hpp"
@@ -25,10 +26,12 @@ struct Budget {
   std::optional<Selector> selector;  ///< absent matches no pod
   /// Zero while the status is older than the spec, since the API server refuses evictions then.
   std::int32_t disruptions_allowed = 0;
+  /// Its unhealthyPodEvictionPolicy is AlwaysAllow, so it does not protect a pod that is not ready.
+  bool spares_only_ready = false;
   friend bool operator==(const Budget&, const Budget&) = default;
 };
 
-using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget>;
+using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job>;
 
 /// One watched collection.
 enum class Kind : std::uint8_t {
@@ -39,6 +42,7 @@ enum class Kind : std::uint8_t {
   VolcanoPodGroup,
   Queue,
   Budget,
+  Job,
   Count
 };
 

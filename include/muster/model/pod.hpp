@@ -34,6 +34,7 @@ struct Pod {
   Time created;
   std::optional<Time> deletion;  ///< deletionTimestamp: when its grace period ends
 
+  std::optional<Time> bound_at;  ///< when its condition PodScheduled became True
   Duration grace_period = std::chrono::seconds{30};  ///< terminationGracePeriodSeconds
 
   Symbol scheduler;  ///< never empty
@@ -42,12 +43,16 @@ struct Pod {
   /// The effective request, as kube-scheduler computes it: `pods` is 1, and nothing is zero.
   Resources request;
   Constraints constraints;
+  /// Why a part of the pod could not be read, naming the field. Its other fields are still good.
+  Symbol problem;
   std::int32_t priority = 0;
+  std::int32_t started_with = 0;  ///< muster.scheduler/started-with; 0 if absent
   PodPhase phase = PodPhase::Pending;
 
   bool mirror = false;          ///< annotation kubernetes.io/config.mirror
   bool never_preempts = false;  ///< preemptionPolicy Never
-  /// Preferred node affinity, preferred pod affinity or anti-affinity, or soft topology spread.
+  /// It has preferred pod affinity or anti-affinity, or soft topology spread. Only kube-scheduler
+  /// can weigh those.
   bool has_preferences = false;
   /// It has volume or resource claims, for which kube-scheduler may wait minutes before binding.
   bool has_claims = false;
@@ -55,6 +60,8 @@ struct Pod {
   bool gated_by_other = false;  ///< by any other scheduling gate
   bool unschedulable = false;   ///< PodScheduled is False, for any reason but SchedulingGated
   bool disrupted = false;       ///< DisruptionTarget is True
+  bool ready = false;           ///< Ready is True
+  bool failed_launch = false;   ///< annotation muster.scheduler/failed-start
 
   friend bool operator==(const Pod&, const Pod&) = default;
 };

@@ -21,6 +21,7 @@ struct QueueSpec {
   bool reclaimable = true;
   bool allow_exclusive = false;
   std::optional<Placement> placement;
+  std::optional<std::int32_t> max_priority;
   std::string problem;  ///< a field that cannot be read, such as a bad quantity; else empty
   friend bool operator==(const QueueSpec&, const QueueSpec&) = default;
 };
@@ -28,10 +29,11 @@ struct QueueSpec {
 /// No amount is zero.
 struct QueueStatus {
   std::optional<bool> valid;  ///< absent until it is first written
-  std::string message;        ///< why it is not valid
+  std::string message;        ///< why it is not valid, or else what looks wrong with it
   Resources used;             ///< allocated + inqueue
   Resources allocated;
   Resources inqueue;
+  Resources excess;  ///< by how much `allocated` is above its capability
   std::int64_t waiting_pods = 0;
   friend bool operator==(const QueueStatus&, const QueueStatus&) = default;
 };

@@ -26,6 +26,7 @@ enum class Rule : std::uint8_t {
   SeatElsewhere,
   // About the pod.
   BadLabel,
+  Unreadable,
   NotPending,
   OtherGate,
   UnknownNamespace,
@@ -36,6 +37,7 @@ enum class Rule : std::uint8_t {
   QueueInner,
   QueueForbidden,
   ExclusiveNotAllowed,
+  PriorityTooHigh,
   Quota,
   Guarantee,
   QuotaKept,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "muster/model/names.hpp"
@@ -21,6 +22,11 @@ struct Settings {
   std::int64_t exclusive_min_fill_ppm = 800'000;  ///< parts per million, to compare exactly
   Duration group_timeout = std::chrono::seconds{30};
   Duration starvation_after = std::chrono::seconds{60};
+  /// How long a group that has run waits for missing pods, where no Job says whether they will
+  /// come.
+  Duration member_timeout = std::chrono::minutes{5};
+  /// After this long below its minimum, a group's other members are evicted. Absent is never.
+  std::optional<Duration> broken_gang_timeout;
   Evictions evictions = Evictions::On;
 };
 

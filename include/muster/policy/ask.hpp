@@ -26,6 +26,9 @@ struct Ask {
   bool any_part = false;
   Scope scope;
   Outlook outlook = Outlook::Plan;
+  Time when = kNever;  ///< see `Viewpoint`
+  /// Other pods that await victims, whose reservations count as given up.
+  Members displaced;
   /// If set, the pods lacked room a moment ago, and only these nodes have gained any since.
   const Nodes* freed = nullptr;
   /// If set, filter has passed the pod for this node, and plans made since then have counted it.
@@ -43,8 +46,12 @@ struct Ask {
     return {members.begin(), members.begin() + static_cast<std::ptrdiff_t>(quorum)};
   }
   [[nodiscard]] Viewpoint view(Outlook as) const {
-    return {.outlook = as, .precedence = precedence};
+    return {.outlook = as, .precedence = precedence, .when = when};
   }
+  /// The nodes as these pods see them.
+  [[nodiscard]] Overlay overlay(const Cache& cache) const;
+  /// What `displaced` and `when` change in the queues' totals, once terminating pods are gone.
+  [[nodiscard]] ResourcesByQueue relief(const Cache& cache) const;
   /// Whether one of the first members still has Muster's scheduling gate.
   [[nodiscard]] bool gated() const;
   /// What another choice of its members would add to the queue.

@@ -38,6 +38,8 @@ struct EvictionHistory {
   bool owed_room = false;
   /// Room is reserved for the pod already, so the verb must not make more.
   bool has_room = false;
+  /// They await victims already. Only a plan that is much quicker is worth having.
+  bool awaits_victims = false;
   /// Filter refused the pod on every node that kube-scheduler sampled. Others may have room.
   bool saw_only_a_sample = false;
   /// Where the verb last vetoed, for a cause that may have passed. kube-scheduler will not ask
@@ -49,6 +51,9 @@ struct EvictionHistory {
 
 struct EvictionTerms {
   Actor actor = Actor::Loop;
+  Time now;
+  /// Pods that may take longer than this to stop are counted on only if there is no quicker way.
+  Duration patience = std::chrono::seconds{130};
   bool stale = false;  ///< the cache is known to be behind
   EvictionHistory history;
   /// Gives, by queue, the least that any of its waiting work asks of each resource.
@@ -64,13 +69,15 @@ struct Evict {
 /// The pods fit once pods that are already terminating are gone.
 struct WaitForTermination {
   Assignments assignments;
+  Members displaced;         ///< as in `EvictionPlan`
   bool may_reserve = false;  ///< that room should be kept for them
 };
 struct Nobody {
   std::string why;
-  bool may_pass =
-      false;  ///< the cause is in the cluster and not in the pods, so a later try may work
-  bool cut_off = false;  ///< the search stopped before it had seen every node
+  /// The cause is in the cluster and not in the pods, so a later try may work.
+  bool may_pass = false;
+  bool by_budget = false;  ///< `why` names a disruption budget
+  bool cut_off = false;    ///< the search stopped before it had seen every node
 };
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
 

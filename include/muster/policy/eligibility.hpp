@@ -18,8 +18,6 @@ enum class Stage : std::uint8_t {
 };
 
 Stage stage_of(const Group& group);
-/// How many more members it needs on nodes.
-std::int32_t missing_members(const Group& group);
 
 /// Why the pod needs no node: it has one, or is on its way out.
 std::optional<Refusal> needs_no_node(const Task& task);

@@ -9,7 +9,16 @@
 namespace muster {
 
 /// The rule by which pods are evicted.
-enum class Cause : std::uint8_t { Reclaim, Priority, Group, Exclusive, Quota, Rollback, Count };
+enum class Cause : std::uint8_t {
+  Reclaim,
+  Priority,
+  Group,
+  Exclusive,
+  Quota,
+  Rollback,
+  BrokenGang,
+  Count
+};
 
 /// As in the API and in metrics, such as `reclaim`.
 std::string_view name_of(Cause cause);
@@ -28,6 +37,7 @@ struct Victim {
 struct EvictionPlan {
   Assignments assignments;
   std::vector<Victim> victims;
+  Members displaced;  ///< pods that await their own victims, and lose their reservations
   std::int64_t budget_violations = 0;
   bool for_quota = false;  ///< a queue is full, and not only the cluster
 };

@@ -13,6 +13,7 @@ struct Rank {
   /// How many such pods the node's free room would hold, by its tightest resource.
   Ratio room = Ratio::infinite();
   const Symbol* tightest = nullptr;  ///< null for a pod that requests nothing
+  std::int64_t preference = 0;       ///< see `preference_for`
   std::int32_t jobs = 0;
   std::int32_t pods = 0;
   bool holds_app = false;  ///< the pod is `exclusive: app`, and its application is here already
@@ -29,6 +30,9 @@ struct RankOrder {
 
 Placement placement_of(const Task& task, const Settings& settings);
 /// Whether kube-scheduler would score nodes for a wish of this pod, and so must see them all.
-bool has_scored_preference(const Task& task);
+bool has_scored_preference(const Task& task, const Settings& settings);
+
+/// How many of its best nodes filter passes for the pod. kube-scheduler's scores choose among them.
+std::size_t nodes_to_pass(const Task& task, const Settings& settings);
 
 }  // namespace muster

@@ -28,6 +28,8 @@ struct Viewpoint {
   Outlook outlook = Outlook::Offered;
   /// The pod may use room that is kept for starving work of a lower priority than this.
   std::int64_t precedence = 0;
+  /// For `Later`: a terminating pod that may stay beyond this time still counts.
+  Time when = kNever;
 };
 
 /// Whether this occupant of the node counts against the new pod.
@@ -75,7 +77,7 @@ void for_each_candidate(const Overlay& overlay, const Task& task, Outlook outloo
     visit_all(std::array{cache.find_node(name->view())});
   } else if (visit_all(overlay.claimed())) {
     const RoomIndex& index = outlook == Outlook::Empty ? cache.empty_room() : cache.free_room();
-    index.for_each(task.pod.request, first_slot, [&](std::size_t slot) {
+    index.for_each(task.request(), first_slot, [&](std::size_t slot) {
       const NodeState& node = *cache.nodes().at(slot);
       return overlay.is_claimed(node) || visit(node);
     });

@@ -37,7 +37,7 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
   };
   for (const QueueState* level = queue == nullptr ? &cache.queues().cluster() : queue;
        level != nullptr && open.size() > 1; level = level->parent) {
-    if (std::ranges::any_of(peers.head().task->pod.request,
+    if (std::ranges::any_of(peers.head().task->request(),
                             [&](const auto& entry) { return is_over(*level, entry.name); })) {
       return true;
     }
@@ -129,6 +129,9 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   const QuotaShortage* shortage = shortage_in(verdict);
   if (has_room) {
     reservations_.check_quota(work);
+    if (has_lost_patience(work) && peers.search_due && make_room(peers, took_long)) {
+      return;
+    }
   } else {
     if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.needed > 0) {
       reservations_.withdraw(work);
@@ -162,6 +165,7 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
     return false;
   }
   const std::size_t effort_before = context_.cache.effort();
+  const std::uint64_t version = context_.cache.version();
   EvictionDecision decision = judge_.for_loop(work);
   searched_ = context_.cache.effort() - effort_before;
   if (const auto* evict = std::get_if<Evict>(&decision)) {
@@ -169,15 +173,32 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
                             {.cause = evict->cause, .beneficiary = work.title()});
   } else if (auto* wait = std::get_if<WaitForTermination>(&decision);
              wait != nullptr && wait->may_reserve) {
-    reservations_.make_room(work, {.assignments = std::move(wait->assignments)}, {});
+    reservations_.make_room(
+        work,
+        {.assignments = std::move(wait->assignments), .displaced = std::move(wait->displaced)}, {});
   } else if (const auto* nobody = std::get_if<Nobody>(&decision);
              nobody != nullptr && nobody->cut_off) {
     // The next sweep searches other nodes. A few such sweeps follow even if nothing changes.
     constexpr std::size_t kSearchesInARow = 32;
     context_.wakeups += ++peers.cut_offs % kSearchesInARow == 0 ? 0U : 1U;
   }
-  peers.search_due = work.is<state::AwaitingVictims>();
+  peers.search_due = context_.cache.version() != version;
   return peers.search_due;
+}
+
+bool Admitter::has_lost_patience(const Work& work) {
+  const Duration patience = EvictionTerms{}.patience;
+  const auto& terminating = context_.cache.terminating();
+  if (!work.is<state::AwaitingVictims>() || terminating.empty() ||
+      terminating.rbegin()->first <= context_.now + patience) {
+    return false;
+  }
+  // Most pods stop long before their grace period ends.
+  if (const Time until = work.reserved()->granted + patience; until > context_.now) {
+    patience_.set(subject_of(work), until);
+    return false;
+  }
+  return !evictor_.may_spare(work.reserved()->round);
 }
 
 void Admitter::end_pass() {
@@ -187,13 +208,22 @@ void Admitter::end_pass() {
 
 void Admitter::advance() {
   starvation_.advance();
+  while (const auto subject = patience_.take_due(context_.now)) {
+    if (const Work* work = backlog_.find_work(*subject);
+        work != nullptr && work->peers != nullptr) {
+      work->peers->search_due = true;
+      backlog_.mark_due(*work->peers);
+    }
+  }
   if (!backlog_.has_due()) {
     swept_ = sweep_.step();
   }
 }
 
 Time Admitter::next_due() const {
-  return backlog_.has_due() ? Time::min() : std::min(starvation_.next_due(), sweep_.next_due());
+  return backlog_.has_due()
+             ? Time::min()
+             : std::min({starvation_.next_due(), sweep_.next_due(), patience_.next()});
 }
 
 }  // namespace muster

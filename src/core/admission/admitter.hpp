@@ -38,7 +38,9 @@ class Admitter {
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
   /// Returns why the gates stay shut, or `Fits` if it has opened them.
   Decision open_gates(Ask ask);
-  /// Returns whether the work now awaits victims. With `verbs_first`, the search is left to the
+  /// Whether it has awaited its victims for so long that a quicker plan is worth looking for.
+  bool has_lost_patience(const Work& work);
+  /// Returns whether it has reserved room. With `verbs_first`, the search is left to the
   /// sweep.
   bool make_room(EquivalenceClass& peers, bool verbs_first);
 
@@ -49,6 +51,7 @@ class Admitter {
   const EvictionJudge& judge_;
   Starvation starvation_;
   Sweep sweep_;
+  Timers<const void*> patience_;
 
   /// The subjects of the work that fitted in this pass, and was left to kube-scheduler.
   std::vector<const void*> open_ahead_;

@@ -90,7 +90,9 @@ void Intake::check_reservation(Work& work) {
   const bool lost_one = work.forget_unreserved();
   const bool ready = work.is_ready();
   const bool respecified = group.admission == Admission::None && !work.starves_for_nodes();
-  const bool short_of_quorum = group.standing() == 0 && std::ssize(tasks) != missing_members(group);
+  const bool short_of_quorum =
+      group.starts_together() &&
+      std::ssize(tasks) - std::ranges::count_if(tasks, &Task::issued) != group.missing();
   if (tasks.empty() || work.stage() == Stage::Open) {
     reservations_.drop(work);
   } else if (respecified || short_of_quorum || (lost_one && !ready)) {
@@ -106,7 +108,7 @@ void Intake::gather_members(Work& work) {
   if (work.stage() != Stage::Quorum && work.stage() != Stage::Finishing) {
     return;
   }
-  std::ptrdiff_t missing = missing_members(group);
+  std::ptrdiff_t missing = group.missing();
   for (const Task* task : group.tasks) {
     if (!task->waiting() && !task->held()) {
       continue;
@@ -142,6 +144,8 @@ void Intake::gather_members(Work& work) {
 }
 
 void Intake::queue_up(Work& work, bool wanted) {
+  work.retry.in_eviction_cycle =
+      !work.members.empty() && cycles_.restrains(work.members.front()->traits.job);
   if (wanted && !work.obstacle && std::ranges::none_of(work.members, &Task::held)) {
     work.queue();
   } else {

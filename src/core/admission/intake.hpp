@@ -9,8 +9,9 @@ namespace muster {
 /// waiting work, who its members are, and whether its reservations still have their pods.
 class Intake {
  public:
-  Intake(Context& context, Backlog& backlog, Reservations& reservations)
-      : context_(context), backlog_(backlog), reservations_(reservations) {}
+  Intake(Context& context, Backlog& backlog, Reservations& reservations,
+         const EvictionCycles& cycles)
+      : context_(context), backlog_(backlog), reservations_(reservations), cycles_(cycles) {}
 
   void review(Task& task);
   void review(Group& group);
@@ -24,6 +25,7 @@ class Intake {
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
+  const EvictionCycles& cycles_;
 };
 
 }  // namespace muster

@@ -20,7 +20,7 @@ double distance_of(const Cache& cache, const Work& work, const QuotaShortage* sh
   for (const Task* task :
        work.reserved() == nullptr ? std::vector<Task*>{} : work.reserved()->tasks) {
     const NodeState& node = *task->reservation->node;
-    for (const auto& entry : task->pod.request) {
+    for (const auto& entry : task->request()) {
       const Amount size = node.node.allocatable[entry.name];
       // An exclusive pod waits for every other pod, whatever its size.
       const bool alone =
@@ -55,8 +55,7 @@ void Starvation::consider(Work& work, const QuotaShortage* shortage) {
   }
   const std::int32_t priority = work.peers->key->priority;
   if (shortage == nullptr) {
-    const Work* starver = reservations_.room_starver();
-    election_due_ |= starver == nullptr || starver->peers->key->priority < priority;
+    nominate(work);
     return;
   }
   const auto& kept = shortage->level->quota_reservations;
@@ -92,58 +91,58 @@ bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
   return false;
 }
 
+void Starvation::nominate(const Work& work) {
+  if (work.reserved() == nullptr) {
+    // Work whose turn ran out comes after all that has had none.
+    candidates_[{work.retry.starved_at, work.peers->sort_key()}] = subject_of(work);
+  }
+}
+
 void Starvation::elect() {
-  Work* starver = reservations_.room_starver();
-  const bool vacated = std::exchange(had_starver_, starver != nullptr) && starver == nullptr;
-  if (!std::exchange(election_due_, false) && !vacated) {
-    return;
-  }
-  // Work whose turn ran out comes after all that has had none.
-  std::vector<std::pair<std::pair<Time, SortKey>, Work*>> candidates;
-  for (const EquivalenceClass* peers : backlog_.short_of_room()) {
-    Work& work = peers->head();
-    const bool outranks =
-        starver == nullptr || (peers->key->priority > starver->peers->key->priority &&
-                               work.retry.starved_at == Time::min());
-    if (outranks && work.reserved() == nullptr && has_waited(work)) {
-      candidates.push_back({{work.retry.starved_at, peers->sort_key()}, &work});
+  if (std::exchange(vacancies_, reservations_.vacancies()) != reservations_.vacancies()) {
+    candidates_.clear();
+    for (const EquivalenceClass* peers : backlog_.short_of_room()) {
+      if (has_waited(peers->head())) {
+        nominate(peers->head());
+      }
     }
   }
-  std::ranges::make_heap(candidates, std::greater{});
   const Slice slice{context_.cache};
-  for (; !candidates.empty(); candidates.pop_back()) {
-    std::ranges::pop_heap(candidates, std::greater{});
-    Work& work = *candidates.back().second;
-    if (never_fits(context_.cache, *work.peers)) {
-      if (slice.is_spent()) {
-        election_due_ = true;  // the classes keep these judgements, so the next try gets further
-        return;
-      }
-      continue;
-    }
-    Ask ask = ask_of(work);
-    // Nodes are not kept idle for work that could not use them for want of quota.
-    if (!fits(decide(context_.cache, ask, Detail::Quota))) {
-      continue;
-    }
-    ask.outlook = Outlook::Empty;
-    ask.any_part = false;
-    if (const Decision nearest = decide(context_.cache, ask, Detail::BestNodes); fits(nearest)) {
-      if (starver != nullptr) {
-        reservations_.stop_starving(*starver);
-      }
-      keep_nodes(work, std::get<Fits>(nearest).assignments);
-      return;
+  while (!candidates_.empty() && !slice.is_spent() && !context_.cache.has_changes()) {
+    Work* work = backlog_.find_work(candidates_.extract(candidates_.begin()).mapped());
+    context_.cache.note_effort(effort::kPod);
+    if (work != nullptr && work->peers != nullptr && work->peers->short_of_room &&
+        work->reserved() == nullptr && has_waited(*work)) {
+      try_keeping_nodes(*work);
     }
   }
 }
 
-void Starvation::keep_nodes(Work& work, const Assignments& assignments) {
+void Starvation::try_keeping_nodes(Work& work) {
+  const std::optional<Nodes> open = pools_.open_to(work);
+  if ((open && open->empty()) || never_fits(context_.cache, *work.peers)) {
+    return;
+  }
+  Ask ask = ask_of(work);
+  // Nodes are not kept idle for work that could not use them for want of quota.
+  if (!fits(decide(context_.cache, ask, Detail::Quota))) {
+    return;
+  }
+  ask.outlook = Outlook::Empty;
+  ask.any_part = false;
+  ask.scope = open ? Scope::among(*open) : Scope{};
+  const Decision nearest = decide(context_.cache, ask, Detail::BestNodes);
+  if (!fits(nearest)) {
+    return;
+  }
+  const Assignments& assignments = std::get<Fits>(nearest).assignments;
+  for (Work* rival : pools_.rivals_of(work, assignments)) {
+    reservations_.stop_starving(*rival);
+  }
   reservations_.keep_nodes(work, assignments, {.deadline = context_.now + kWithoutProgress});
   StarvingTurn turn = *work.starving();
   turn.distance = distance_of(context_.cache, work, nullptr);
   work.set_starving(std::move(turn));
-  had_starver_ = true;
   context_.note(work.title() + " has waited long, and room is now kept for it");
 }
 

@@ -308,7 +308,7 @@ const ResourcesByQueue& Backlog::least_waiting() const {
     for (const auto& [resource, deserved] : queue->deserved) {
       Amount asked = 0;
       for (const Task* member : std::span{work.members}.first(work.needed)) {
-        asked += member->pod.request[resource];
+        asked += member->request()[resource];
       }
       if (asked > 0) {
         least[queue].set(resource, std::min(asked, least[queue].find(resource).value_or(asked)));

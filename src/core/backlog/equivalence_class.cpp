@@ -36,11 +36,18 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
     key.floor = group->floor();
   }
   if (key.tier != SortKey::Tier::New || work.reserved() != nullptr || work.is<state::Starving>() ||
-      work.retry.barred_at_epoch || work.retry.starved_at != Time::min()) {
+      work.retry.ban || work.retry.in_eviction_cycle || !work.retry.vetoed_on.empty() ||
+      work.retry.starved_at != Time::min()) {
     key.solo = work.serial;
   }
-  for (const Members& alike : group_by_shape(cache, work.members)) {
-    key.shapes.emplace_back(shape_of(cache, *alike.front()), alike.size());
+  key.owner_pod = first.empty() ? Symbol{} : first.front()->pod.owner_pod;
+  key.missing = work.group == nullptr ? 0 : work.group->missing();
+  const std::span all{work.members};
+  for (const auto some : {all.first(work.needed), all.subspan(work.needed)}) {
+    for (const Members& alike :
+         some.empty() ? std::vector<Members>{} : group_by_shape(cache, some)) {
+      key.shapes.emplace_back(shape_of(cache, *alike.front()), alike.size());
+    }
   }
   return key;
 }

@@ -43,7 +43,10 @@ struct EquivalenceClass {
     std::size_t needed = 0;
     Symbol within;           ///< the running group whose quota an extra member may use
     std::uint64_t solo = 0;  ///< the serial of work that has reservations or a history of its own
+    Symbol owner_pod;        ///< which it may not evict
+    std::int32_t missing = 0;
     Resources floor;
+    /// Those of its first members, and then those of the others.
     std::vector<std::pair<Shape, std::size_t>> shapes;
     friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
   };

@@ -23,6 +23,7 @@
 #include <variant>
 #include <vector>
 
+#include "backlog/eviction_ban.hpp"
 #include "muster/policy/ask.hpp"
 #include "muster/policy/eligibility.hpp"
 
@@ -46,6 +47,7 @@ struct StarvingTurn {
   double distance = 0;             ///< from fitting, at its nearest so far
   Time deadline;                   ///< moves on whenever the distance shrinks
   Symbol queue;                    ///< where its quota reservation starts
+  Symbol top;                      ///< and where it ends; empty for the cluster
   std::uint64_t quota_serial = 0;  ///< 0 if it has no quota reservation
 };
 
@@ -91,11 +93,11 @@ struct RetryState {
   Time starved_at = Time::min();           ///< when its last starving turn ran out
   std::unordered_set<std::string> absent;  ///< UIDs of the members that missed the last hold
   std::string first_absent;
-  /// It evicts nobody while the nodes and its pods are as they were then.
-  std::optional<std::uint64_t> barred_at_epoch;
-  std::size_t fingerprint = 0;    ///< of its pods, at its last failure
-  std::vector<Symbol> vetoed_on;  ///< see `EvictionHistory`
-  std::size_t rehearsed = 0;      ///< fingerprint of the victims that a dry run last announced
+  std::optional<EvictionBan> ban;
+  bool in_eviction_cycle = false;  ///< see `EvictionCycles`
+  std::size_t fingerprint = 0;     ///< of its pods, at its last failure
+  std::vector<Symbol> vetoed_on;   ///< see `EvictionHistory`
+  std::size_t rehearsed = 0;       ///< fingerprint of the victims that a dry run last announced
 };
 
 class Work {
@@ -178,7 +180,6 @@ class Work {
   }
   /// Whether filter keeps its pods to their reserved nodes. It does not for a lone pod's mere turn.
   [[nodiscard]] bool has_firm_reservations() const;
-  [[nodiscard]] bool is_barred_from_evicting(std::uint64_t nodes_epoch) const;
   /// For `QuotaAsk::seniority`.
   [[nodiscard]] std::uint64_t quota_seniority() const;
   [[nodiscard]] bool gated() const;
@@ -200,8 +201,5 @@ class Work {
 inline const void* subject_of(const Work& work) {
   return work.group != nullptr ? static_cast<const void*>(work.group) : work.task;
 }
-
-/// The same for the same pods in any order.
-std::size_t fingerprint_of(const Members& members);
 
 }  // namespace muster

@@ -122,14 +122,17 @@ void Binder::accept(CallId call, Task& task, NodeState& node) {
 }
 
 void Binder::issue(Task& task, CallId call) {
+  const Group* group = task.traits.served ? task.group : nullptr;
+  const std::int32_t size = group == nullptr ? 0 : std::max(group->quorum(), group->run.size);
   context_.cache.issue(task);
   Sent& sent = sent_[task.pod.uid];
   answer(sent.call, "muster: a later bind call has replaced this one");
   sent = {.pod = ref_of(task.pod),
           .node = task.node->node.name,
-          .group = task.traits.group,
+          .group = task.group == nullptr ? Symbol{} : task.group->name,
           .call = call};
-  context_.actions.emplace_back(BindPod{.pod = sent.pod, .node = sent.node});
+  context_.actions.emplace_back(
+      BindPod{.pod = sent.pod, .node = sent.node, .started_with = size > 1 ? size : 0});
   last_binding_ = context_.now;
 }
 
@@ -176,7 +179,7 @@ void Binder::fail(const std::string& uid, const std::string& error) {
   context_.warn("could not bind pod " + sent.pod.ns.str() + "/" + sent.pod.name + ": " + error);
   answer(sent.call, "muster: the Binding failed: " + error);
   if (const Group* group = cache.find_group(sent.pod.ns, sent.group)) {
-    rollbacks_.note_failed_binding(*group);
+    rollbacks_.note_failed_binding(*group, uid);
   }
   if (const Task* task = cache.find_task(uid); task != nullptr && task->issued) {
     cache.release(cache.edit(*task));
@@ -235,7 +238,7 @@ void Binder::review(Task& task) {
 
 void Binder::review(Group& group) {
   const Stage stage = group.counts.held == 0 ? Stage::Barred : stage_of(group);
-  const bool complete = stage == Stage::Quorum && group.counts.held == missing_members(group);
+  const bool complete = stage == Stage::Quorum && group.counts.held == group.missing();
   if (!complete && stage != Stage::Finishing) {
     return;
   }
@@ -252,6 +255,15 @@ void Binder::review(Group& group) {
   if (complete) {
     reservations_.renew(*backlog_.find(group));
     rollbacks_.note_launch(group);
+  }
+}
+
+void Binder::read_doubtful() {
+  for (auto& [uid, sent] : sent_) {
+    if (reads_.has(uid) && !sent.answered) {
+      sent.reads = 0;
+      reads_.set(uid, context_.now);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -27,6 +28,8 @@ class Binder {
 
   void review(Task& task);
   void review(Group& group);
+  /// The API server is back, so there is no reason to wait before asking what became of a Binding.
+  void read_doubtful();
   void stand_down();
   void advance();
   [[nodiscard]] Time next_due() const { return reads_.next(); }
@@ -64,7 +67,7 @@ class Binder {
 
   std::unordered_map<const Task*, CallId> held_;
   std::unordered_map<CallId, Task*> held_by_call_;
-  std::unordered_map<std::string, Sent> sent_;
+  std::map<std::string, Sent> sent_;
   Timers<std::string> reads_;
   std::unordered_map<const Task*, DecisionView> decisions_;
   bool called_ = false;

@@ -25,7 +25,7 @@ VictimView view_of(const Victim& victim) {
           .node = task.node->node.name,
           .queue = task.account->queue == nullptr ? Symbol{} : task.account->queue->name(),
           .priority = task.pod.priority,
-          .request = task.pod.request,
+          .request = task.request(),
           .with_job = !victim.chosen};
 }
 
@@ -39,7 +39,7 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
     Entry& entry = round.entries.emplace_back(
         Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen});
-    context_.cache.set_evicting(task, true);
+    context_.cache.set_evicting(task, context_.now);
     if (round.reason.schedulers_node == nullptr) {
       entry.step = Step::Probing;
       ++round.probing;
@@ -132,7 +132,7 @@ void Evictor::close(Round& round, Entry& entry, Step step) {
   --round.open;
   entry.step = step;
   round_of_.erase(&task);
-  context_.cache.set_evicting(task, false);
+  context_.cache.spare(task);
 }
 
 void Evictor::review(Task& task) {
@@ -231,6 +231,9 @@ void Evictor::proceed(std::uint64_t number) {
   for (Entry& entry : round.entries) {
     if (entry.step != Step::Waiting && entry.step != Step::Expected) {
       continue;
+    }
+    if (entry.give_up_at != kNever && context_.in_outage()) {
+      entry.give_up_at = context_.now + kPatience;  // other victims would make these needless
     }
     if (entry.give_up_at <= context_.now) {
       if (entry.step == Step::Waiting) {

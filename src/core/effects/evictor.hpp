@@ -37,6 +37,10 @@ class Evictor {
   std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
   /// Records what would happen, for `--evictions dry-run`.
   void rehearse(const std::vector<Victim>& victims, const EvictionReason& reason);
+  /// A reservation that is taken can close a circle of evictions, just as an eviction can.
+  void note_takeover(const Task& loser, const Task& taker) {
+    memory_.cycles.note_eviction(loser.traits.job, taker.traits.job, context_.now);
+  }
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
   /// Call it when the cache goes stale. No round may start on what a stale cache showed.

@@ -43,6 +43,14 @@ void Lifetimes::review(Task& task) {
   }
 }
 
+void Lifetimes::review(Group& group) {
+  if (!group.awaits_unknown_pods()) {
+    incomplete_.cancel(&group);
+  } else if (!incomplete_.has(&group)) {
+    incomplete_.set(&group, context_.now + context_.settings().member_timeout);
+  }
+}
+
 void Lifetimes::advance() {
   Cache& cache = context_.cache;
   const Time now = context_.now;
@@ -63,12 +71,17 @@ void Lifetimes::advance() {
       cache.set_stuck(**task);
     }
   }
+  while (const auto group = incomplete_.take_due(now)) {
+    // Its controller cannot make pods while the API server is away.
+    context_.in_outage() ? cache.touch(**group) : cache.give_up_on_missing(**group);
+  }
   while (deleted_.take_due(now)) {
   }
 }
 
 Time Lifetimes::next_due() const {
-  return std::min({claims_.next(), unwatched_.next(), terminating_.next(), deleted_.next()});
+  return std::min({claims_.next(), unwatched_.next(), terminating_.next(), deleted_.next(),
+                   incomplete_.next()});
 }
 
 }  // namespace muster

@@ -7,8 +7,9 @@
 
 namespace muster {
 
-/// Puts a time limit on three waits: for the bind call after filter has passed a pod, for the watch
-/// to show a pod that a verb told of, and for a terminating pod to go.
+/// Puts a time limit on four waits: for the bind call after filter has passed a pod, for the watch
+/// to show a pod that a verb told of, for a terminating pod to go, and for a group's missing pods
+/// to be made.
 class Lifetimes {
  public:
   explicit Lifetimes(Context& context) : context_(context) {}
@@ -16,6 +17,7 @@ class Lifetimes {
   /// Filter has just passed the task. `bind_follows` is whether the bind verb is registered.
   void note_claim(Task& task, bool bind_follows);
   void review(Task& task);
+  void review(Group& group);
   /// A verb may arrive after the watch has shown its pod's deletion.
   [[nodiscard]] bool was_deleted(const std::string& uid) const { return deleted_.has(uid); }
 
@@ -28,6 +30,7 @@ class Lifetimes {
   Timers<Task*> unwatched_;
   Timers<Task*> terminating_;
   Timers<std::string> deleted_;
+  Timers<Group*> incomplete_;
 };
 
 }  // namespace muster

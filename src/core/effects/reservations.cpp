@@ -83,6 +83,13 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
     }
     return;
   }
+  for (const Task* task : plan.displaced) {
+    if (Work* other = task->reservation ? backlog_.owner_of(*task) : nullptr) {
+      context_.note(work.title() + " takes the room that " + other->title() + " waited for");
+      evictor_.note_takeover(*task, *plan.assignments.front().task);
+      revoke(*other);
+    }
+  }
   work.await_victims(grant(work, plan.assignments, ReservationKind::Awaited));
   schedule(work);
   if (!plan.victims.empty()) {
@@ -95,8 +102,15 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
 void Reservations::keep_nodes(Work& work, const Assignments& assignments,
                               const StarvingTurn& turn) {
   work.starve(turn, grant(work, assignments, ReservationKind::Starving));
-  room_starver_ = &work;
-  reserve_quota_too(work);
+  room_starvers_.push_back(&work);
+  // It must still have quota when its nodes are free.
+  const QueueState* top = work.account().queue;
+  while (top != nullptr && !top->parent->is_cluster()) {
+    top = top->parent;
+  }
+  if (top != nullptr) {
+    reserve_quota(work, *top);
+  }
 }
 
 void Reservations::extend(Work& work, const Assignments& assignments) {
@@ -125,7 +139,7 @@ void Reservations::release(Work& work) {
     // Room that was not free yet was kept from others in ways that the cache does not report.
     context_.wakeups += work.is_ready() ? 0U : 1U;
   }
-  room_starver_ = room_starver_ == &work ? nullptr : room_starver_;
+  vacancies_ += std::erase(room_starvers_, &work);
   work.release();
   touch(work);
 }
@@ -136,7 +150,7 @@ void Reservations::drop(Work& work) {
   }
   Cache& cache = context_.cache;
   Group* admitted = work.is<state::Starving>() ? nullptr : work.group;
-  if (admitted != nullptr && admitted->standing() == 0) {
+  if (admitted != nullptr && admitted->starts_together()) {
     // Without its reservation, a member of a group that has not started may hold nothing.
     for (Task* task : work.reserved()->tasks) {
       if (task->state == TaskState::Assumed && !task->gone) {
@@ -201,25 +215,35 @@ void Reservations::renew(Work& work) {
 
 void Reservations::reserve_quota(Work& work, const QueueState& top) {
   drop_quota_reservation(work);
+  StarvingTurn turn = *work.starving();
+  turn.top = top.name();
+  turn.quota_serial = ++last_quota_reservation_;
+  quota_starvers_[turn.quota_serial] = &work;
+  work.set_starving(std::move(turn));
+  post_quota_reservation(work);
+  touch(work);
+}
+
+void Reservations::post_quota_reservation(Work& work) {
+  const QueueTree& queues = context_.cache.queues();
   const QuotaAsk quota = ask_of(work).quota;
   StarvingTurn turn = *work.starving();
+  const QueueState* top = turn.top.empty() ? &queues.cluster() : queues.find(turn.top);
+  if (quota.queue == nullptr || top == nullptr || !top->contains(quota.queue)) {
+    stop_starving(work);  // its queue has moved, so it has a new limit to wait at
+    return;
+  }
   turn.queue = quota.queue->name();
-  turn.quota_serial = ++last_quota_reservation_;
-  context_.cache.reserve_quota(turn.queue, top,
+  context_.cache.reserve_quota(turn.queue, *top,
                                {.serial = turn.quota_serial,
                                 .priority = quota.priority,
                                 .amount = quota.extra[Horizon::Now]});
   work.set_starving(std::move(turn));
-  touch(work);
 }
 
-void Reservations::reserve_quota_too(Work& work) {
-  const QueueState* top = work.starves_for_nodes() ? work.account().queue : nullptr;
-  while (top != nullptr && !top->parent->is_cluster()) {
-    top = top->parent;
-  }
-  if (top != nullptr) {
-    reserve_quota(work, *top);
+void Reservations::restore_quota_reservations() {
+  for (const auto& [serial, work] : std::map{quota_starvers_}) {
+    post_quota_reservation(*work);
   }
 }
 
@@ -228,6 +252,7 @@ void Reservations::drop_quota_reservation(Work& work) {
     return;
   }
   StarvingTurn turn = *work.starving();
+  quota_starvers_.erase(turn.quota_serial);
   context_.cache.drop_quota_reservation(turn.queue, std::exchange(turn.quota_serial, 0));
   backlog_.on_relieved(context_.cache.queues().find(turn.queue));
   work.set_starving(std::move(turn));
@@ -264,8 +289,7 @@ void Reservations::check_reservations(const NodeState& node) {
     }
     Work& work = *backlog_.owner_of(*task);
     if (work.reserved()->displaced && node.present && ++work.retry.lost_rooms >= kMostLostRooms) {
-      work.retry.barred_at_epoch = context_.nodes_epoch;
-      work.retry.fingerprint = fingerprint_of(work.members);
+      work.retry.ban.emplace(context_, work.members);
     }
     revoke(work);
   }
@@ -301,7 +325,9 @@ void Reservations::lapse(Work& work) {
     }
   }
   if (work.has_firm_reservations()) {
-    retry.barred_at_epoch = context_.nodes_epoch;
+    if (!context_.in_outage()) {
+      retry.ban.emplace(context_, waiting);
+    }
     context_.note(work.title() + " was not bound in time, and its seats are freed");
   }
   retry.fingerprint = fingerprint_of(waiting);
@@ -316,7 +342,8 @@ void Reservations::on_deadline(Work& work) {
     // Bindings that have been sent get their answer first.
     if (queued_behind_others || std::ranges::all_of(set->tasks, &Task::issued)) {
       work.set_deadline(now + kBusyWithin);
-    } else if (std::ranges::any_of(set->tasks, [&](const Task* task) {
+    } else if ((context_.in_outage() && (set->displaced || work.is<state::Finishing>())) ||
+               std::ranges::any_of(set->tasks, [&](const Task* task) {
                  return is_hidden_from_scheduler(context_.cache, *task);
                })) {
       revoke(work);

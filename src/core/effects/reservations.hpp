@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <unordered_map>
+#include <vector>
 
 #include "backlog/backlog.hpp"
 #include "effects/evictor.hpp"
@@ -27,8 +29,8 @@ class Reservations {
   void keep_nodes(Work& work, const Assignments& assignments, const StarvingTurn& turn);
   /// Keeps quota that comes free for starving work, in its queue and each one above, up to `top`.
   void reserve_quota(Work& work, const QueueState& top);
-  /// The same at every level, if it starves for nodes. It must still have quota when they are free.
-  void reserve_quota_too(Work& work);
+  /// Call it when the queues have been linked anew, which drops what they kept.
+  void restore_quota_reservations();
   /// Reserves for more members of a group that is `Finishing`.
   void extend(Work& work, const Assignments& assignments);
   void admit_without_pods(Work& work);
@@ -61,13 +63,16 @@ class Reservations {
 
   void advance();
   [[nodiscard]] Time next_due() const { return timers_.next(); }
-  [[nodiscard]] Work* room_starver() const { return room_starver_; }
+  /// The work for which nodes are kept, and how often such work has given them up.
+  [[nodiscard]] const std::vector<Work*>& room_starvers() const { return room_starvers_; }
+  [[nodiscard]] std::size_t vacancies() const { return vacancies_; }
 
  private:
   ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind);
   void release(Work& work);
   void on_deadline(Work& work);
   void lapse(Work& work);
+  void post_quota_reservation(Work& work);
   void drop_quota_reservation(Work& work);
   void schedule(Work& work);
   [[nodiscard]] bool still_fits(const Task& task) const;
@@ -77,7 +82,9 @@ class Reservations {
   Evictor& evictor_;
   Timers<Work*> timers_;
   std::unordered_map<std::uint64_t, Work*> by_round_;
-  Work* room_starver_ = nullptr;
+  std::vector<Work*> room_starvers_;
+  std::size_t vacancies_ = 0;
+  std::map<std::uint64_t, Work*> quota_starvers_;  ///< by serial
   Time last_arrival_ = Time::min();
   std::uint64_t last_quota_reservation_ = 0;
 };

@@ -1,27 +1,60 @@
 #include "effects/rollbacks.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
 namespace muster {
 namespace {
 
-constexpr Duration kBetweenJudgements = std::chrono::seconds{1};
+using namespace std::chrono_literals;
+
+constexpr Duration kBetweenJudgements = 1s;
+constexpr Duration kBetweenMarks = 5s;
+constexpr Duration kFirstRepeat = 5s;
+constexpr Duration kLongestRepeat = 5min;
+/// An older annotation may be left over from a launch that worked in the end.
+constexpr Duration kMarkBelieved = 1h;
+
+bool has_fresh_mark(const Group& group, Time now) {
+  return group.counts.marked > 0 && std::ranges::any_of(group.tasks, [&](const Task* task) {
+           return is_member(*task) && task->pod.failed_launch &&
+                  task->pod.bound_at.value_or(task->pod.created) + kMarkBelieved > now;
+         });
+}
 
 }  // namespace
 
 void Rollbacks::note_launch(Group& group) {
-  launch_failed_[&group] = false;
-  timers_.set(&group, context_.now + hold_time(group, context_.settings()));
+  troubles_[&group] = {.launching = !group.run.running, .clock = context_.now};
 }
 
-void Rollbacks::note_failed_binding(const Group& group) {
-  if (const auto launch = launch_failed_.find(&group); launch != launch_failed_.end()) {
-    launch->second = true;
+void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) {
+  Group& known = context_.cache.edit(group);
+  if (const auto found = troubles_.find(&known);
+      found != troubles_.end() && found->second.launching) {
+    Trouble& trouble = found->second;
+    trouble.launch_failed = true;
+    // Each pod gets the time for a second try.
+    trouble.clock = trouble.failed.insert(uid).second ? context_.now : trouble.clock;
+    context_.cache.touch(known);
   }
 }
 
 void Rollbacks::review(Group& group) {
-  if (group.run.running || !group.has_member_on_node()) {
-    launch_failed_.erase(&group);
-    timers_.cancel(&group);
+  const bool launching =
+      troubles_.contains(&group) && !group.run.running && group.has_member_on_node();
+  const bool being_evicted = troubles_.contains(&group) && group.counts.evicting > 0;
+  if (launching || being_evicted || group.is_broken()) {
+    follow(group, troubles_[&group]);
+  } else {
+    troubles_.erase(&group);
+    deadlines_.cancel(&group);
+  }
+  if (!context_.leading || !group.has_member_on_node()) {
+    marks_.cancel(&group);
+  } else if ((group.counts.marked > 0 || launching) && !marks_.has(&group) && write_mark(group)) {
+    marks_.set(&group, context_.now + kBetweenMarks);
   }
   if (Work* work = backlog_.find(group);
       work != nullptr && work->is<state::RollingBack>() && group.counts.evicting == 0) {
@@ -30,12 +63,78 @@ void Rollbacks::review(Group& group) {
   }
 }
 
+void Rollbacks::follow(Group& group, Trouble& trouble) {
+  const Time now = context_.now;
+  if (group.run.running) {
+    trouble.launching = trouble.launch_failed = false;
+  } else if (!trouble.launch_failed && has_fresh_mark(group, now)) {
+    trouble.launching = trouble.launch_failed = true;
+    trouble.clock = now;
+  }
+  if (!group.is_broken() && group.counts.evicting == 0) {
+    trouble.broken_since = kNever;
+  } else if (group.is_broken() && trouble.broken_since == kNever) {
+    trouble.broken_since = now;
+    trouble.clock = trouble.launch_failed ? trouble.clock : now;
+  }
+  if (group.counts.bound > trouble.bound) {
+    trouble.bound = group.counts.bound;
+    trouble.clock = trouble.launch_failed ? now : trouble.clock;
+  }
+  schedule(group, trouble);
+}
+
+Time Rollbacks::deadline_of(const Group& group, const Trouble& trouble) const {
+  const Settings& settings = context_.settings();
+  const std::optional<Duration> limit =
+      trouble.launch_failed ? hold_time(group, settings) : settings.broken_gang_timeout;
+  if (!limit || !group.is_broken() || !context_.leading || context_.stale ||
+      settings.evictions == Evictions::Off) {
+    return kNever;
+  }
+  return std::max(trouble.clock + *limit, trouble.retry_at);
+}
+
+void Rollbacks::schedule(Group& group, const Trouble& trouble) {
+  const Time deadline = deadline_of(group, trouble);
+  deadline == kNever ? deadlines_.cancel(&group) : deadlines_.set(&group, deadline);
+}
+
+void Rollbacks::postpone(Duration pause) {
+  for (auto& [group, trouble] : troubles_) {
+    trouble.clock = std::min(trouble.clock + pause, std::max(context_.now, context_.calm_at));
+    context_.cache.touch(*group);
+  }
+}
+
+bool Rollbacks::write_mark(const Group& group) {
+  const auto found = troubles_.find(&context_.cache.edit(group));
+  const bool wanted = found != troubles_.end() && found->second.launch_failed;
+  if (wanted == (group.counts.marked > 0) || (!wanted && !group.run.running)) {
+    return false;
+  }
+  bool written = false;
+  for (const Task* task : group.tasks) {
+    if (task->state == TaskState::Bound && task->pod.failed_launch != wanted &&
+        !(wanted && written)) {
+      context_.actions.emplace_back(MarkFailedLaunch{.pod = ref_of(task->pod), .failed = wanted});
+      written = true;
+    }
+  }
+  return written;
+}
+
 void Rollbacks::judge(Group& group) {
-  if (group.counts.issued > 0 || context_.stale) {
-    timers_.set(&group, context_.now + kBetweenJudgements);
+  Trouble& trouble = troubles_.at(&group);
+  if (deadline_of(group, trouble) > context_.now) {
     return;
   }
-  if (!launch_failed_.extract(&group).mapped() || context_.settings().evictions == Evictions::Off) {
+  Work& work = backlog_.work_of(group);
+  // A group that lost a member is spared while room is being found for the replacement.
+  const bool mending =
+      !trouble.launch_failed && (work.is_ready() || work.is<state::AwaitingVictims>());
+  if (group.counts.issued > 0 || mending || work.is<state::RollingBack>()) {
+    deadlines_.set(&group, context_.now + kBetweenJudgements);
     return;
   }
   std::vector<Victim> victims;
@@ -44,26 +143,34 @@ void Rollbacks::judge(Group& group) {
       victims.push_back({.task = task});
     }
   }
-  const EvictionReason reason{.cause = Cause::Rollback,
+  const EvictionReason reason{.cause = trouble.launch_failed ? Cause::Rollback : Cause::BrokenGang,
                               .beneficiary = "group " + group.full_name.str()};
   if (context_.settings().evictions == Evictions::DryRun) {
     evictor_.rehearse(victims, reason);
-  } else if (!victims.empty()) {
-    Work& work = backlog_.work_of(group);
-    reservations_.withdraw(work);
-    work.roll_back();
-    evictor_.begin(victims, reason);
+    trouble.retry_at = kNever;
+    return;
   }
-}
-
-void Rollbacks::stand_down() {
-  launch_failed_.clear();
-  timers_ = {};
+  trouble.retry_at = context_.now + back_off(kFirstRepeat, trouble.attempts++, kLongestRepeat);
+  reservations_.withdraw(work);
+  work.roll_back();
+  evictor_.begin(victims, reason);
 }
 
 void Rollbacks::advance() {
-  while (const auto group = timers_.take_due(context_.now)) {
+  while (const auto group = deadlines_.take_due(context_.now)) {
     judge(**group);
+  }
+  while (const auto group = marks_.take_due(context_.now)) {
+    context_.cache.touch(context_.cache.edit(**group));
+  }
+}
+
+void Rollbacks::count_broken(Statistics& statistics, Time now) const {
+  for (const auto& [group, trouble] : troubles_) {
+    if (trouble.broken_since != kNever) {
+      ++statistics.broken_groups;
+      statistics.oldest_broken = std::max(statistics.oldest_broken, now - trouble.broken_since);
+    }
   }
 }
 

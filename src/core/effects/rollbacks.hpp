@@ -1,39 +1,62 @@
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "effects/reservations.hpp"
 #include "timers.hpp"
 
 namespace muster {
 
-/// Evicts the bound members of a group that Muster could bind only in part.
+/// Evicts the members of a group that holds nodes with too few members to do its work.
 ///
-/// A *launch* is the sending of a quorum's Bindings. If one of them fails, and the group still does
-/// not run a hold's time later, its other members would idle on their nodes for ever.
+/// A *launch* is the sending of a quorum's Bindings. If one of them fails, and the group then makes
+/// no progress for a hold's time, its bound members are evicted. One of them gets an annotation, so
+/// that the next leader knows. A group that breaks in any other way is evicted only after
+/// `--broken-gang-timeout`.
 class Rollbacks {
  public:
   Rollbacks(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
       : context_(context), backlog_(backlog), reservations_(reservations), evictor_(evictor) {}
 
   void note_launch(Group& group);
-  void note_failed_binding(const Group& group);
-
+  void note_failed_binding(const Group& group, const std::string& uid);
   void review(Group& group);
-  void stand_down();
+  /// Moves every deadline on. The time of an outage does not count against a group.
+  void postpone(Duration pause);
   void advance();
-  [[nodiscard]] Time next_due() const { return timers_.next(); }
+  [[nodiscard]] Time next_due() const { return std::min(deadlines_.next(), marks_.next()); }
+  void count_broken(Statistics& statistics, Time now) const;
 
  private:
+  /// A group that is launching or broken.
+  struct Trouble {
+    bool launching = false;
+    bool launch_failed = false;
+    std::unordered_set<std::string> failed;  ///< the UIDs of the pods whose Binding has failed
+    std::int32_t bound = 0;
+    Time broken_since = kNever;
+    Time clock;  ///< the deadline counts from here
+    Time retry_at = Time::min();
+    int attempts = 0;
+  };
+
+  void follow(Group& group, Trouble& trouble);
+  [[nodiscard]] Time deadline_of(const Group& group, const Trouble& trouble) const;
+  void schedule(Group& group, const Trouble& trouble);
   void judge(Group& group);
+  /// Returns whether the annotation on the group's members was wrong.
+  bool write_mark(const Group& group);
 
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   Evictor& evictor_;
-  /// Each launched group that does not run yet, and whether one of its Bindings has failed.
-  std::unordered_map<const Group*, bool> launch_failed_;
-  Timers<Group*> timers_;
+  std::unordered_map<Group*, Trouble> troubles_;
+  Timers<Group*> deadlines_;
+  Timers<const Group*> marks_;
 };
 
 }  // namespace muster

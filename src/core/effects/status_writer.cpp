@@ -1,5 +1,7 @@
 #include "effects/status_writer.hpp"
 
+#include "muster/cache/queue_status.hpp"
+
 namespace muster {
 namespace {
 
@@ -24,7 +26,7 @@ GroupStatus status_of(const Group& group, GroupApi api) {
 }  // namespace
 
 void StatusWriter::review(const Group& group) {
-  if (group.object() == nullptr) {
+  if (group.object() == nullptr || group.foreign || group.base != nullptr) {
     groups_.cancel(&group);
   } else if (!groups_.has(&group)) {
     groups_.set(&group, context_.now + kGather);
@@ -54,7 +56,11 @@ void StatusWriter::write_queue(const Symbol& name) {
   if (state == nullptr) {
     return;
   }
-  if (QueueStatus status = status_of(*state); status != state->queue.status) {
+  QueueStatus status = status_of(*state);
+  // Helm does not upgrade CRDs, and an older one drops `excess`. The message has the same figures.
+  QueueStatus stored = state->queue.status;
+  stored.excess = stored.excess.empty() ? status.excess : stored.excess;
+  if (status != stored) {
     context_.actions.emplace_back(WriteQueueStatus{.name = name, .status = std::move(status)});
     queues_.set(name, context_.now + kBetweenWrites);
     next_queue_write_ = context_.now + kBetweenQueues;

@@ -16,6 +16,8 @@ constexpr Duration kLongestWithoutReservation = 30s;
 /// Most pods are placed sooner, and need no explanation.
 constexpr Duration kBeforeExplaining = 1s;
 constexpr Duration kBetweenExplanations = 250ms;
+constexpr Duration kBeforeEventExpires = 45min;
+constexpr Duration kBetweenIdleLaps = 5min;
 constexpr std::size_t kPodsEachTime = 200;
 constexpr std::size_t kEventsEachTime = 20;
 
@@ -154,7 +156,7 @@ bool Waker::does_better_unnominated(const Task& task) const {
     return work.retry.failures > 0;
   }
   // A nominated pod is tried on that node alone, which would override its preferences.
-  return !work.has_firm_reservations() && has_scored_preference(task);
+  return !work.has_firm_reservations() && has_scored_preference(task, context_.settings());
 }
 
 void Waker::send_patch(Task& task, Waiter& waiter) {
@@ -197,10 +199,16 @@ bool Waker::explain(const Task& task, Waiter& waiter) {
       !reason || reason->rule == Rule::InLine ||
       (reason->rule == Rule::NoRoom && reason->group.empty() && !task.gated());
   const std::string text = adds_nothing ? "" : describe(*reason);
-  if (text.empty() || text == waiter.told || text == waiter.explained) {
+  // kube-scheduler never looks at a gated pod, so nothing else says why it waits.
+  const bool fading = task.gated() && waiter.explained_at + kBeforeEventExpires <= context_.now;
+  if (text.empty() || text == waiter.told || (text == waiter.explained && !fading)) {
     return false;
   }
   waiter.explained = text;
+  waiter.explained_at = context_.now;
+  if (task.gated()) {
+    context_.actions.emplace_back(ExplainGate{.pod = ref_of(task.pod), .message = text});
+  }
   context_.actions.emplace_back(
       RecordEvent{.pod = ref_of(task.pod), .reason = "Waiting", .message = text});
   if (waiter.refused && !task.reservation && (!reason->group.empty() || !reason->queue.empty())) {
@@ -235,9 +243,11 @@ void Waker::advance(bool busy) {
 }
 
 Time Waker::next_due() const {
-  const bool lap_due =
-      !rotation_.empty() && (left_in_lap_ > 0 || lap_version_ != context_.version());
-  return std::min(patches_.next(), lap_due ? last_explained_ + kBetweenExplanations : kNever);
+  const bool lap_due = left_in_lap_ > 0 || lap_version_ != context_.version();
+  return std::min(patches_.next(),
+                  rotation_.empty()
+                      ? kNever
+                      : last_explained_ + (lap_due ? kBetweenExplanations : kBetweenIdleLaps));
 }
 
 }  // namespace muster

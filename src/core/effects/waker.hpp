@@ -50,6 +50,7 @@ class Waker {
     Time since;
     std::string told;       ///< the last reason that filter gave
     std::string explained;  ///< the last reason that an Event gave
+    Time explained_at;
     std::list<Task*>::iterator in_rotation;
   };
 

@@ -50,7 +50,7 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
   if (obstacle_of(cache, task) || (group != nullptr && stage_of(*group) != Stage::Gathering)) {
     return refusal;
   }
-  std::int32_t size = group == nullptr ? 0 : group->min_member().value_or(0);
+  std::int32_t size = group == nullptr ? 0 : group->missing();
   Members members{&task};
   if (group != nullptr) {
     std::ranges::copy_if(group->tasks, std::back_inserter(members), &Task::waiting);

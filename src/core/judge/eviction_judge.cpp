@@ -7,6 +7,7 @@ namespace muster {
 EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* work) const {
   EvictionTerms terms{
       .actor = actor,
+      .now = context_.now,
       .stale = context_.stale,
       .history = {.refused = &memory_.refused.tasks()},
       .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); }};
@@ -17,8 +18,8 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   if (work == nullptr) {
     return terms;
   }
-  history.futile = work->is_barred_from_evicting(context_.nodes_epoch) &&
-                   (actor == Actor::Loop || work->retry.failures > 1);
+  history.futile = work->retry.ban && work->retry.ban->holds(context_, work->members);
+  history.awaits_victims = actor == Actor::Loop && work->is<state::AwaitingVictims>();
   history.owed_room = work->retry.owed_room;
   history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
   for (const Symbol& name : work->retry.vetoed_on) {

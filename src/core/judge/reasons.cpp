@@ -37,8 +37,8 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
   }
   if (!reason && group != nullptr && stage_of(*group) == Stage::Quorum) {
     const bool extra = work != nullptr && work->is_ready();
-    reason = Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine,
-                     .limit = *group->min_member()};
+    reason =
+        Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine, .limit = group->quorum()};
   }
   if (reason && group != nullptr) {
     reason->group = group->full_name;

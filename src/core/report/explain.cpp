@@ -69,16 +69,21 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   }
   EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
   const bool verb_says_less =
-      std::holds_alternative<Nobody>(by_verb) && (work.group != nullptr || task.gated());
+      std::holds_alternative<Nobody>(by_verb) &&
+      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_budget);
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
 DisplacementView view_of(const EvictionDecision& decision) {
   const auto* evict = std::get_if<Evict>(&decision);
   if (evict == nullptr) {
-    const auto* nobody = std::get_if<Nobody>(&decision);
-    return {.why_nobody =
-                nobody != nullptr ? nobody->why : "it fits once terminating pods are gone"};
+    if (const auto* nobody = std::get_if<Nobody>(&decision)) {
+      return {.why_nobody = nobody->why};
+    }
+    const Members& displaced = std::get<WaitForTermination>(decision).displaced;
+    return {.why_nobody = displaced.empty() ? "it fits once terminating pods are gone"
+                                            : "it may take the room that is reserved for pod " +
+                                                  full_name(displaced.front()->pod)};
   }
   DisplacementView view{.cause = name_of(evict->cause),
                         .budget_violations = evict->plan.budget_violations};
@@ -147,7 +152,7 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
                .group = task->traits.group,
                .job = std::string{without_namespace(task->traits.job)},
                .priority = task->pod.priority,
-               .request = task->pod.request};
+               .request = task->request()};
   if (task->reservation) {
     view.seat = seat_view(*task);
   }

@@ -3,6 +3,7 @@
 
 #include "muster/cache/audit.hpp"
 #include "muster/cache/cursor.hpp"
+#include "muster/cache/queue_status.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
 
@@ -127,6 +128,12 @@ std::vector<Object> small_objects(const Cache& cache) {
       objects.emplace_back(entry.budget);
     }
   }
+  const auto jobs = static_cast<std::ptrdiff_t>(objects.size());
+  for (const auto& [uid, entry] : cache.job_objects()) {
+    objects.emplace_back(entry.job);
+  }
+  std::ranges::sort(objects.begin() + jobs, objects.end(), {},
+                    [](const Object& job) { return std::get<Job>(job).uid.view(); });
   return objects;
 }
 
@@ -256,7 +263,7 @@ Statistics Core::statistics(Time now) const {
     ++statistics.groups[group.phase()];
     for (auto task = group.tasks.begin(); group.counts.held > 0 && task != group.tasks.end();
          ++task) {
-      statistics.reserved_idle.add((*task)->pod.request, (*task)->held() ? 1 : 0);
+      statistics.reserved_idle.add((*task)->request(), (*task)->held() ? 1 : 0);
     }
   });
   cache.nodes().for_each([&](const NodeState& state) {
@@ -267,6 +274,7 @@ Statistics Core::statistics(Time now) const {
       statistics.reserved_idle.add(row.resource, std::min(free, row.sum(kReservations)));
     }
   });
+  parts_->rollbacks.count_broken(statistics, now);
   statistics.oldest_wait = now - std::min(now, parts_->waker.oldest_waiting());
   return statistics;
 }

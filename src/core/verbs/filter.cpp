@@ -59,10 +59,7 @@ class Filter {
  private:
   FilterAnswer offer_best() {
     const Settings& settings = cache_.settings();
-    std::size_t most = settings.shortlist == 0 || has_scored_preference(task_) ? nodes_.size()
-                                                                               : settings.shortlist;
-    most = task_.traits.exclusivity == Exclusivity::None ? most : 1;
-    survey_.keep_best(most, placement_of(task_, settings));
+    survey_.keep_best(nodes_to_pass(task_, settings), placement_of(task_, settings));
     FilterAnswer answer = with_misses();
     if (survey_.matches.empty()) {
       return refuse(std::move(answer), survey_.misses.empty()

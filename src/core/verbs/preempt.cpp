@@ -31,6 +31,8 @@ void leave_to_loop(Parts& parts, const Task* task, const std::vector<Victims>& o
       work->retry.vetoed_on.push_back(node->node.name);
     }
   }
+  parts.reservations.touch(*work);
+  parts.absorb();
 }
 
 /// One call of preempt for a pod that Muster serves.
@@ -63,7 +65,7 @@ class Preemption {
 
   PreemptAnswer answer(const WaitForTermination& wait) {
     if (wait.may_reserve) {
-      reserve({.assignments = wait.assignments}, {});
+      reserve({.assignments = wait.assignments, .displaced = wait.displaced}, {});
     }
     return veto("it fits on node " + wait.assignments.front().node->node.name.str() +
                 " once terminating pods are gone");

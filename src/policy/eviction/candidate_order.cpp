@@ -36,13 +36,13 @@ auto CandidateOrder::later_namespace() const {
   };
 }
 
-void CandidateOrder::assign(std::vector<Candidate> candidates) {
+void CandidateOrder::assign(const std::vector<Candidate>& candidates) {
   heaps_.clear();
   boost::unordered_flat_map<const void*, std::size_t> positions;
-  for (Candidate& candidate : candidates) {
+  for (const Candidate& candidate : candidates) {
     const auto [entry, added] =
         positions.try_emplace(candidate.task->pod.ns.identity(), heaps_.size());
-    (added ? heaps_.emplace_back() : heaps_[entry->second]).push_back(std::move(candidate));
+    (added ? heaps_.emplace_back() : heaps_[entry->second]).push_back(candidate);
   }
   for (Heap& heap : heaps_) {
     std::ranges::make_heap(heap, later_in_namespace());
@@ -64,7 +64,7 @@ void CandidateOrder::pop(std::optional<Candidate> replacement) {
   std::ranges::pop_heap(heap, later_in_namespace());
   heap.pop_back();
   if (replacement) {
-    heap.push_back(std::move(*replacement));
+    heap.push_back(*replacement);
     std::ranges::push_heap(heap, later_in_namespace());
   }
   if (heap.empty()) {

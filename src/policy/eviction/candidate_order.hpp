@@ -30,7 +30,7 @@ class CandidateOrder {
  public:
   explicit CandidateOrder(const Cache& cache) : cache_(cache) {}
 
-  void assign(std::vector<Candidate> candidates);
+  void assign(const std::vector<Candidate>& candidates);
   /// Empties the order.
   std::vector<Candidate> take_all();
 

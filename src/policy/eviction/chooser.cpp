@@ -79,7 +79,7 @@ class Chooser {
     }
     ResourceList requested;
     ResourceList named;
-    for (const auto& [resource, amount] : preemptor_.task().pod.request) {
+    for (const auto& [resource, amount] : preemptor_.task().request()) {
       if (resource != pods_resource()) {
         (queue != nullptr && queue->deserved.find(resource) ? named : requested)
             .push_back(&resource);
@@ -107,8 +107,8 @@ class Chooser {
   }
 
   [[nodiscard]] bool are_alike(const Task& a, const Task& b) const {
-    return a.pod.request == b.pod.request && a.account == b.account && a.group == b.group &&
-           budgets_of(cache_, a.pod) == budgets_of(cache_, b.pod);
+    return a.request() == b.request() && a.account == b.account && a.group == b.group &&
+           cache_.budgets_of(a.pod) == cache_.budgets_of(b.pod);
   }
 
   void note_refused(const Task& task) {
@@ -144,7 +144,7 @@ class Chooser {
       const Task& task = *candidate.task;
       if (!victim_set_.has(task) && candidate.breaks_group != victim_set_.would_break_group(task)) {
         judge(candidate);  // earlier victims have used up its group's spare members
-        order_.pop(std::move(candidate));
+        order_.pop(candidate);
         continue;
       }
       order_.pop();
@@ -160,8 +160,8 @@ class Chooser {
     const Group* whole = candidate.breaks_group ? task.group : nullptr;
     const std::size_t size = victim_set_.size();
     const std::int64_t violations = victim_set_.budget_violations();
-    bool is_protected = within_budgets &&
-                        (victim_set_.would_pass_budget(task) || protected_groups_.contains(whole));
+    bool is_protected = within_budgets && (victim_set_.budget_passed_by(task) != nullptr ||
+                                           protected_groups_.contains(whole));
     if (!is_protected && !refused_groups_.contains(whole) && try_taking(task, short_)) {
       is_protected = within_budgets && victim_set_.budget_violations() > violations;
       if (!is_protected) {
@@ -170,7 +170,14 @@ class Chooser {
         preemptor_.allowance.add_for(on_nodes() ? 0 : victim_set_.size() - size);
         return true;
       }
+      for (const Victim& victim : std::span{victim_set_.victims()}.subspan(size)) {
+        if (victim_set_.is_past_budget(*victim.task)) {
+          preemptor_.notes.note_protected(*victim.task);
+        }
+      }
       victim_set_.truncate(size);
+    } else if (is_protected) {
+      preemptor_.notes.note_protected(task);
     }
     if (is_protected) {
       protected_.push_back(candidate);
@@ -196,7 +203,7 @@ class Chooser {
     for (Candidate& candidate : open) {
       judge(candidate);
     }
-    order_.assign(std::move(open));
+    order_.assign(open);
     refused_groups_.clear();
   }
 
@@ -204,13 +211,13 @@ class Chooser {
     const Task& task = *candidate.task;
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
-    candidate.unneeded = unneeded_fraction(task.pod, short_);
+    candidate.unneeded = unneeded_fraction(task, short_);
     candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
       const Amount size = candidate.breaks_group
                               ? task.group->counts.usage[need->resource][Charge::Staying]
-                              : task.pod.request[need->resource];
+                              : task.request()[need->resource];
       Ratio share{size, need->scale};
       for (Ratio& larger : candidate.shares) {
         if (share > larger) {

@@ -4,23 +4,28 @@
 
 namespace muster {
 
-MustFree must_free_on(const Overlay& overlay, const Task& task, const NodeState& node,
-                      Clearing clearing) {
-  constexpr Viewpoint kView{.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll};
+MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
+                      const NodeState& node, Clearing clearing) {
+  const Viewpoint view{
+      .outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll, .when = preemptor.ask.when};
   const Occupancy& occupancy = overlay.at(node);
   overlay.cache().note_effort(effort::kNode);
   MustFree must_free;
-  for (const auto& [resource, amount] : task.pod.request) {
-    if (const Amount lack = amount - free_on(overlay, node, resource, kView); lack > 0) {
-      must_free.needs.push_back({.node = &node, .resource = resource, .amount = lack, .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
+  for (const auto& [resource, amount] : task.request()) {
+    if (const Amount lack = amount - free_on(overlay, node, resource, view); lack > 0) {
+      must_free.needs.push_back({.node = &node,
+                                 .resource = resource,
+                                 .amount = lack,
+                                 .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
     }
   }
   if (!may_conflict(task, occupancy)) {
     return must_free;
   }
   for (const auto& occupant : occupancy.occupants) {
-    const auto rule = counts_against(overlay, node, occupant, kView) ? conflict(overlay.cache(), task, *occupant.task, node)
-                                             : std::nullopt;
+    const auto rule = counts_against(overlay, node, occupant, view)
+                          ? conflict(overlay.cache(), task, *occupant.task, node)
+                          : std::nullopt;
     if (rule && (clearing == Clearing::Exclusivity || rule == Rule::HostPort ||
                  rule == Rule::AntiAffinity)) {
       must_free.conflicts.push_back(occupant.task);
@@ -33,9 +38,8 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
                       const MustFree& must_free) {
   const auto would_help = [&](const Task& task) {
     return !must_free.conflicts.empty() ||
-           std::ranges::any_of(must_free.needs, [&](const Need& need) {
-             return task.pod.request[need.resource] > 0;
-           });
+           std::ranges::any_of(must_free.needs,
+                               [&](const Need& need) { return task.request()[need.resource] > 0; });
   };
   const bool any_priority = !preemptor.needs_lower_priority();
   preemptor.cache.note_effort(node.occupancy.occupants.size() * effort::kComparison);
@@ -54,21 +58,26 @@ bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Tas
               const MustFree& must_free) {
   return std::ranges::any_of(must_free.needs, [&](const Need& need) {
     const Symbol* resource = &need.resource;
-    return task.pod.request[need.resource] > 0 &&
+    return task.request()[need.resource] > 0 &&
            queue_may_give(preemptor, victim_set, task, {&resource, 1});
   });
 }
 
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
-  return node.occupancy.lowest_priority < (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
+  return node.occupancy.lowest_priority <
+         (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
 }
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor,
                                            const VictimSet& victim_set) {
   preemptor.cache.note_effort(preemptor.quota().queue == nullptr ? 0 : effort::kChange);
+  ResourcesByQueue both = preemptor.relief;
+  for (const auto& [level, given] : both.empty() ? both : victim_set.relief()) {
+    both[level] += given;
+  }
   return shortages(preemptor.quota(), {.horizon = Horizon::Later,
-                                    .relief = &victim_set.relief(),
-                                    .for_reclaim = preemptor.basis == Basis::Reclaim});
+                                       .relief = both.empty() ? &victim_set.relief() : &both,
+                                       .for_reclaim = preemptor.basis == Basis::Reclaim});
 }
 
 bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set) {

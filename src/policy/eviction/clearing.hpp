@@ -18,19 +18,22 @@ enum class Clearing : std::uint8_t { Exclusivity, OnlySchedulersRules };
 
 /// What stands between the task and the node, once terminating pods are gone. Room that is kept for
 /// starving work does not count, since nobody is evicted for that work's sake.
-MustFree must_free_on(const Overlay& overlay, const Task& task, const NodeState& node, Clearing clearing);
+MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
+                      const NodeState& node, Clearing clearing = Clearing::Exclusivity);
 /// The node's pods that the preemptor may take, and whose going would help.
 Members candidates_on(const Preemptor& preemptor, const NodeState& node, const MustFree& must_free);
 /// False if the node has no pod of a priority that the preemptor may take.
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node);
 
 /// Whether the task holds something that is short, and its queue may give that.
-bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task, const MustFree& must_free);
+bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
+              const MustFree& must_free);
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor, const VictimSet& victim_set);
 bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set);
 /// Room that priority frees on this node would go to starving work, so nobody is evicted there.
 /// Reclaim goes before starving work.
-bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor, const NodeState& node);
+bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
+                          const NodeState& node);
 
 }  // namespace muster

@@ -37,7 +37,7 @@ class Search {
         preemptor_(preemptor),
         allowance_(preemptor.allowance),
         members_(preemptor.ask.first_members()),
-        base_(without(cache_, members_)),
+        base_(preemptor.ask.overlay(cache_)),
         overlay_(base_),
         victim_set_(cache_) {}
 
@@ -56,11 +56,11 @@ class Search {
     if (!place_all(free)) {
       victim_set_.truncate(quota_victims);
       const std::size_t shapes = group_by_shape(cache_, members_).size();
- if (free.empty() || shapes == 1 || shapes > kVictimsReplanned || !place_all({})) {
+      if (free.empty() || shapes == 1 || shapes > kVictimsReplanned || !place_all({})) {
         return std::nullopt;
       }
     }
-    if (first == First::Room && !free_quota(preemptor_, victim_set_)) {
+    if (!free_quota(preemptor_, victim_set_)) {
       return std::nullopt;
     }
     spare_the_unneeded();
@@ -106,7 +106,8 @@ class Search {
     }
     Members rest = members_;
     std::erase_if(rest, [&](const Task* member) { return placed.contains(member); });
-    const std::vector<Members> sets = most_constrained_first(base_, rest, {.view = {.outlook = Outlook::Empty}, .scope = preemptor_.ask.scope});
+    const std::vector<Members> sets = most_constrained_first(
+        base_, rest, {.view = {.outlook = Outlook::Empty}, .scope = preemptor_.ask.scope});
     const bool few = sets.size() <= kFewShapes;
     std::optional<Prospects> prospects;
     return std::ranges::all_of(sets, [&](const Members& alike) {
@@ -114,7 +115,8 @@ class Search {
         prospects.emplace(preemptor_, base_, few ? alike.front() : nullptr, rest.size());
       }
       const std::size_t compared = few ? kNodesCompared : kNodesCompared * kFewShapes / sets.size();
-      return place_alike(alike, offers_for(alike, *prospects, std::max(compared, 2 * alike.size())));
+      return place_alike(alike,
+                         offers_for(alike, *prospects, std::max(compared, 2 * alike.size())));
     });
   }
 
@@ -141,7 +143,8 @@ class Search {
       }
       place(**member++, *cheapest->node);
       allowance_.add_for(victim_set_.size() - before);
-      for (const NodeState* node : member == alike.end() ? Nodes{} : nodes_of(before, {cheapest->node})) {
+      for (const NodeState* node :
+           member == alike.end() ? Nodes{} : nodes_of(before, {cheapest->node})) {
         if (could_host(sample, *node)) {
           offer(offers, sample, *node);
         }
@@ -150,14 +153,15 @@ class Search {
     return true;
   }
 
-  /// The costs of up to `wanted` nodes. First come those that need no further victim, and then those
-  /// whose candidates have the lowest priority.
+  /// The costs of up to `wanted` nodes. First come those that need no further victim, and then
+  /// those whose candidates have the lowest priority.
   Offers offers_for(const Members& alike, Prospects& prospects, std::size_t wanted) {
     const Task& task = *alike.front();
     Offers offers;
     std::unordered_set<const NodeState*> offered;
     const auto is_enough = [&] {
-      return offered.size() >= wanted || allowance_.is_spent() || (offered.size() >= alike.size() && allowance_.is_low());
+      return offered.size() >= wanted || allowance_.is_spent() ||
+             (offered.size() >= alike.size() && allowance_.is_low());
     };
     const auto try_node = [&](const NodeState& node) {
       if (const auto victims = offered.contains(&node) ? std::nullopt : offer(offers, task, node)) {
@@ -166,22 +170,26 @@ class Search {
       }
     };
     const auto try_if_clear = [&](const NodeState& node) {
-      if (could_host(task, node) && must_free_on(overlay_, task, node, Clearing::Exclusivity).is_met(victim_set_)) {
+      if (could_host(task, node) &&
+          must_free_on(overlay_, preemptor_, task, node).is_met(victim_set_)) {
         try_node(node);
       }
       return !is_enough();
     };
-    for (const NodeState* node : nodes_of(victim_set_.size() - std::min(victim_set_.size(), kVictimsReplanned), {})) {
+    for (const NodeState* node :
+         nodes_of(victim_set_.size() - std::min(victim_set_.size(), kVictimsReplanned), {})) {
       try_if_clear(*node);
     }
     for_each_candidate(overlay_, task, Outlook::Later, preemptor_.ask.scope, try_if_clear);
 
     std::priority_queue<Prospects::Prospect, std::vector<Prospects::Prospect>, std::greater<>> read;
-    for (auto next = prospects.begin(); !is_enough() && (next != prospects.end() || !read.empty());) {
+    for (auto next = prospects.begin();
+         !is_enough() && (next != prospects.end() || !read.empty());) {
       if (!read.empty() && (next == prospects.end() || read.top() <= *next)) {
         try_node(*read.top().node);
         read.pop();
-      } else if (const auto unread = next++; const auto priority = lowest_candidate_on(task, *unread->node)) {
+      } else if (const auto unread = next++;
+                 const auto priority = lowest_candidate_on(task, *unread->node)) {
         read.push({.priority = *priority, .place = unread->place, .node = unread->node});
       } else {
         prospects.note_miss(unread);
@@ -196,7 +204,7 @@ class Search {
     if (!could_host(task, node)) {
       return std::nullopt;
     }
-    const MustFree must_free = must_free_on(overlay_, task, node, Clearing::Exclusivity);
+    const MustFree must_free = must_free_on(overlay_, preemptor_, task, node);
     if (must_free.is_met(victim_set_)) {
       return INT32_MIN;
     }
@@ -214,13 +222,14 @@ class Search {
 
   /// Adds the victims that the task needs on the node to the set, and returns their cost.
   std::optional<Cost> clear(const Task& task, const NodeState& node) {
-    const MustFree must_free = must_free_on(overlay_, task, node, Clearing::Exclusivity);
-    const bool kept_for_starving = must_free.needs.empty() && must_free.conflicts.empty()
-                                       ? !fit_on_offered(overlay_, task, node, preemptor_.ask.view(Outlook::Later)).fits()
-                                       : is_kept_for_starving(overlay_, preemptor_, node);
+    const MustFree must_free = must_free_on(overlay_, preemptor_, task, node);
+    const bool kept_for_starving =
+        must_free.needs.empty() && must_free.conflicts.empty()
+            ? !fit_on_offered(overlay_, task, node, preemptor_.ask.view(Outlook::Later)).fits()
+            : is_kept_for_starving(overlay_, preemptor_, node);
     const std::size_t before = victim_set_.size();
-    if (kept_for_starving || !choose_victims(preemptor_, must_free,
-                                             candidates_for(must_free, node), victim_set_)) {
+    if (kept_for_starving ||
+        !choose_victims(preemptor_, must_free, candidates_for(must_free, node), victim_set_)) {
       return std::nullopt;
     }
     return cost_of(cache_, victim_set_, before, must_free);
@@ -240,14 +249,13 @@ class Search {
   }
 
   void place(const Task& task, const NodeState& node) {
-    must_free_by_node_[&node].push_back(must_free_on(overlay_, task, node, Clearing::Exclusivity));
+    must_free_by_node_[&node].push_back(must_free_on(overlay_, preemptor_, task, node));
     overlay_.place(task, node, RoomUse::Reserved);
     assignments_.push_back({.task = &task, .node = &node});
   }
 
   /// `nodes`, and those of the victims from position `from` on, each once.
-  [[nodiscard]] Nodes nodes_of(std::size_t from,
-                                                       Nodes nodes) const {
+  [[nodiscard]] Nodes nodes_of(std::size_t from, Nodes nodes) const {
     for (const Victim& victim : std::span{victim_set_.victims()}.subspan(from)) {
       nodes.push_back(victim.task->node);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <tuple>
+
 #include "muster/policy/effort.hpp"
 
 namespace muster {
@@ -28,9 +29,9 @@ Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
     harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.pod.priority);
     ++harm.victims;
     harm.groups_broken += victim.breaker == &task && task.group != nullptr ? 1 : 0;
-    harm.unneeded = std::max(harm.unneeded, unneeded_fraction(task.pod, resources));
+    harm.unneeded = std::max(harm.unneeded, unneeded_fraction(task, resources));
     harm.seniority = std::max(harm.seniority, seniority_of(task.pod));
-    total += task.pod.request;
+    total += task.request();
     cost.drivers += is_driver(cache, task) ? 1 : 0;
     cost.opted_out += task.traits.opted_out ? 1 : 0;
     if (std::ranges::count(cost.namespaces, task.pod.ns) == 0) {

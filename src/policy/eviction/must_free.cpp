@@ -11,7 +11,7 @@ bool Need::is_met(const VictimSet& victim_set) const {
 
 bool Need::is_relieved_by(const Task& task) const {
   const bool there = node != nullptr ? node == task.node : queue->contains(task.account->queue);
-  return there && task.pod.request[resource] > 0;
+  return there && task.request()[resource] > 0;
 }
 
 bool MustFree::is_met(const VictimSet& victim_set) const {
@@ -23,17 +23,17 @@ bool MustFree::might_be_met_by(const Members& candidates) const {
   return std::ranges::all_of(needs, [&](const Need& need) {
     Amount held = 0;
     for (const Task* task : candidates) {
-      held += task->pod.request[need.resource];
+      held += task->request()[need.resource];
     }
     // A group that goes whole gives back more quota than its members request.
     return need.node == nullptr || held >= need.amount;
   });
 }
 
-Ratio unneeded_fraction(const Pod& pod, ShortResources resources) {
+Ratio unneeded_fraction(const Task& task, ShortResources resources) {
   Amount types = 0;
   Amount unneeded = 0;
-  for (const Resources::Entry& entry : pod.request) {
+  for (const Resources::Entry& entry : task.request()) {
     const bool is_short =
         std::ranges::any_of(resources, [&](const Symbol* name) { return *name == entry.name; });
     types += is_short || entry.name != pods_resource() ? 1 : 0;

@@ -34,6 +34,6 @@ struct MustFree {
 
 /// Of the resource types that the pod requests, the fraction that is not short. Every pod takes a
 /// `pods` slot, which counts as a type only when slots are short.
-Ratio unneeded_fraction(const Pod& pod, ShortResources resources);
+Ratio unneeded_fraction(const Task& task, ShortResources resources);
 
 }  // namespace muster

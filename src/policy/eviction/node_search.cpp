@@ -14,14 +14,15 @@ std::optional<Cost> preempt_on(const Overlay& overlay, const Preemptor& preempto
                                const NodeState& node, VictimSet& victim_set) {
   const Cache& cache = overlay.cache();
   const Task& task = preemptor.task();
-  const MustFree must_free = must_free_on(overlay, task, node, Clearing::OnlySchedulersRules);
+  const MustFree must_free =
+      must_free_on(overlay, preemptor, task, node, Clearing::OnlySchedulersRules);
   if (must_free.is_met(victim_set) || is_kept_for_starving(overlay, preemptor, node) ||
       !fit_to_purpose(task, node, cache.settings()).fits() ||
       !choose_victims(preemptor, must_free, candidates_on(preemptor, node, must_free),
                       victim_set)) {
     return std::nullopt;
   }
-  const bool clear = must_free_on(overlay, task, node, Clearing::Exclusivity).is_met(victim_set);
+  const bool clear = must_free_on(overlay, preemptor, task, node).is_met(victim_set);
   if (!clear || !has_quota(preemptor, victim_set)) {
     return std::nullopt;
   }
@@ -38,18 +39,20 @@ const NodeState* move_to_freed_node(const Overlay& overlay, const Preemptor& pre
     return victim_set.freed(*other, pods_resource()) > 0 &&
            !is_kept_for_starving(overlay, preemptor, *other) &&
            fit_to_purpose(task, *other, overlay.cache().settings()).fits() &&
-           must_free_on(overlay, task, *other, Clearing::Exclusivity).is_met(victim_set);
+           must_free_on(overlay, preemptor, task, *other).is_met(victim_set);
   };
   Nodes freed;
-  std::ranges::copy_if(offered, std::back_inserter(freed), [&](const NodeState* other) { return victim_set.freed(*other, pods_resource()) > 0; });
+  std::ranges::copy_if(offered, std::back_inserter(freed), [&](const NodeState* other) {
+    return victim_set.freed(*other, pods_resource()) > 0;
+  });
   victim_set.put_back(0, [&](const Task&) {
     return std::ranges::any_of(freed, has_room) && has_quota(preemptor, victim_set);
   });
   return has_room(node) ? node : *std::ranges::find_if(freed, has_room);
 }
 
-/// The nodes of the scope that may have victims. Those with the lowest priorities come first, so the
-/// answer does not depend on the order of an offer.
+/// The nodes of the scope that may have victims. Those with the lowest priorities come first, so
+/// the answer does not depend on the order of an offer.
 Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const Scope& scope) {
   const Task& task = preemptor.task();
   const std::size_t extent = overlay.cache().nodes().extent();
@@ -57,7 +60,8 @@ Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const S
   std::vector<std::pair<std::int64_t, std::size_t>> places;
   for_each_candidate(overlay, task, Outlook::Empty, scope, [&](const NodeState& node) {
     overlay.cache().note_effort(effort::kComparison);
-    if (may_have_candidates(preemptor, node) && (scope.kind == Scope::Kind::Offered || fit_to_constraints(task, node).fits())) {
+    if (may_have_candidates(preemptor, node) &&
+        (scope.kind == Scope::Kind::Offered || fit_to_constraints(task, node).fits())) {
       places.emplace_back(node.occupancy.lowest_priority, (node.slot + extent - first) % extent);
     }
     return true;
@@ -65,14 +69,16 @@ Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const S
   std::ranges::sort(places);
   places.erase(std::ranges::unique(places).begin(), places.end());
   Nodes nodes(places.size());
-  std::ranges::transform(places, nodes.begin(), [&](const auto& place) { return overlay.cache().nodes().at((place.second + first) % extent); });
+  std::ranges::transform(places, nodes.begin(), [&](const auto& place) {
+    return overlay.cache().nodes().at((place.second + first) % extent);
+  });
   return nodes;
 }
 
 }  // namespace
 
 std::optional<EvictionPlan> search_one_node(const Preemptor& preemptor, const Scope& scope) {
-  const Overlay overlay = without(preemptor.cache, {&preemptor.task()});
+  const Overlay overlay = preemptor.ask.overlay(preemptor.cache);
   const Nodes nodes = most_promising(overlay, preemptor, scope);
   Allowance& allowance = preemptor.allowance;
   VictimSet victim_set{preemptor.cache};
@@ -94,9 +100,10 @@ std::optional<EvictionPlan> search_one_node(const Preemptor& preemptor, const Sc
   }
   allowance.lift();  // this repeats a choice that has been made within the allowance
   preempt_on(overlay, preemptor, *cheapest->node, victim_set);
-  const NodeState* node = victim_set.size() > kVictimsReplanned || victim_set.budget_violations() > 0
-                              ? cheapest->node
-                              : move_to_freed_node(overlay, preemptor, nodes, cheapest->node, victim_set);
+  const NodeState* node =
+      victim_set.size() > kVictimsReplanned || victim_set.budget_violations() > 0
+          ? cheapest->node
+          : move_to_freed_node(overlay, preemptor, nodes, cheapest->node, victim_set);
   return EvictionPlan{.assignments = {{.task = &preemptor.task(), .node = node}},
                       .victims = victim_set.victims(),
                       .budget_violations = victim_set.budget_violations()};

@@ -1,6 +1,8 @@
 #include "preemptor.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
 
 #include "muster/policy/fit.hpp"
 
@@ -46,21 +48,44 @@ bool is_above(const Preemptor& preemptor, const VictimSet& victim_set, const Que
   });
 }
 
+/// The least that any one job among the victims holds of the resource, under this queue. A victim
+/// whose job goes on counts by itself.
+Amount smallest_loss(const VictimSet& victim_set, const QueueState& level, const Symbol& resource) {
+  std::unordered_map<const Task*, Amount> losses;
+  for (const Victim& victim : victim_set.victims()) {
+    if (const Amount held = victim.task->request()[resource];
+        held > 0 && level.contains(victim.task->account->queue)) {
+      losses[victim.breaker == nullptr ? victim.task : victim.breaker] += held;
+    }
+  }
+  return std::ranges::min(losses | std::views::values);
+}
+
+/// A guarantee protects the jobs that fit inside it. A queue may fall below its guarantee, but only
+/// if none of its victims could have stayed within it.
 bool keeps_guarantees(const Preemptor& preemptor, const VictimSet& victim_set,
                       const QueueState* queue, ShortResources resources) {
   return on_branch(preemptor, queue, [&](const QueueState& level) {
     return std::ranges::all_of(level.queue.spec.guarantee, [&](const Resources::Entry& guarantee) {
       const Amount before = staying(level, guarantee.name);
-      const Amount taken = victim_set.taken(level, guarantee.name);
+      const Amount left = before - victim_set.taken(level, guarantee.name);
       const auto is_this = [&](const Symbol* resource) { return *resource == guarantee.name; };
       const auto is_named = [&](const Symbol* resource) {
         return level.deserved.find(*resource).has_value();
       };
-      // Being below already on one resource does not shelter what is borrowed of another that
-      // the queue's share names.
+      // A queue that is below its guarantee of one resource may still have borrowed another, if its
+      // share names that one.
       const bool at_stake = before >= guarantee.amount || std::ranges::any_of(resources, is_this) ||
                             std::ranges::none_of(resources, is_named);
-      return taken == 0 || !at_stake || before - taken >= guarantee.amount;
+      if (left == before || !at_stake || left >= guarantee.amount) {
+        return true;
+      }
+      if (!preemptor.may_dip_below_guarantee) {
+        preemptor.notes.guarantee_in_the_way = true;
+        return false;
+      }
+      preemptor.cache.note_effort(victim_set.size() * effort::kComparison);
+      return left + smallest_loss(victim_set, level, guarantee.name) > guarantee.amount;
     });
   });
 }
@@ -68,14 +93,14 @@ bool keeps_guarantees(const Preemptor& preemptor, const VictimSet& victim_set,
 /// What a victim's controller would ask for again, in one piece.
 Amount comeback_of(const VictimSet& victim_set, const Victim& victim, const Symbol& resource) {
   if (victim.breaker == nullptr) {
-    return victim.task->pod.request[resource];
+    return victim.task->request()[resource];
   }
   if (const Group* group = victim.task->group) {
     return group->floor()[resource];
   }
   Amount job = 0;
   for (const Victim& other : victim_set.victims()) {
-    job += other.breaker == victim.breaker ? other.task->pod.request[resource] : 0;
+    job += other.breaker == victim.breaker ? other.task->request()[resource] : 0;
   }
   return job;
 }
@@ -85,7 +110,8 @@ Amount comeback_of(const VictimSet& victim_set, const Victim& victim, const Symb
 bool would_lack(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
                 const Symbol& resource, Amount comeback) {
   const QuotaAsk& ask = preemptor.quota();
-  const Amount free = free_on(Overlay{preemptor.cache}, *victim.node, resource, {.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll});
+  const Amount free = free_on(Overlay{preemptor.cache}, *victim.node, resource,
+                              {.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll});
   bool lacks = ask.request[resource] + comeback > free + victim_set.freed(*victim.node, resource);
   for (const QueueState* level = ask.queue; level != nullptr; level = level->parent) {
     const auto limit = level->queue.spec.capability.find(resource);
@@ -123,7 +149,9 @@ bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
            });
   };
   const auto waiting = [&](const Symbol& resource) {
-    return preemptor.terms.least_waiting ? amount_in(preemptor.terms.least_waiting(), queue, resource) : 0;
+    return preemptor.terms.least_waiting
+               ? amount_in(preemptor.terms.least_waiting(), queue, resource)
+               : 0;
   };
   const auto could_return = [&](const Victim& victim) {
     const auto comeback = [&](const Symbol& resource) {
@@ -133,7 +161,8 @@ bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
     return leads && victim.task->account->queue == queue &&
            (on_short_resources(comeback) || on_borrowed_resources(*victim.task, comeback));
   };
-  preemptor.cache.note_effort(queue->deserved.empty() ? 0 : victim_set.size() * effort::kComparison);
+  preemptor.cache.note_effort(queue->deserved.empty() ? 0
+                                                      : victim_set.size() * effort::kComparison);
   return queue->deserved.empty() ||
          (!on_short_resources(waiting) && std::ranges::none_of(victim_set.victims(), could_return));
 }
@@ -143,9 +172,39 @@ bool is_own_work(const Task& preemptor, const Task& victim) {
          preemptor.pod.owner_pod.view() == victim.pod.uid;
 }
 
+/// Whether the preemptor's right reaches this pod, by their priorities and their queues' settings.
+bool outranks(const Preemptor& preemptor, const Task& other) {
+  if (other.traits.node_bound ||
+      (preemptor.needs_lower_priority() && other.pod.priority >= preemptor.quota().priority)) {
+    return false;
+  }
+  const QueueState* queue = other.account->queue;
+  const bool crosses = crosses_queues(preemptor, other);
+  if (crosses && (!queue->problem.empty() || queue->contains(preemptor.quota().queue))) {
+    return false;
+  }
+  const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
+  if (preemptor.basis == Basis::Reclaim &&
+      (!crosses || is_system_critical(other.pod) || !on_branch(preemptor, queue, reclaimable))) {
+    return false;
+  }
+  return !is_own_work(preemptor.task(), other) &&
+         std::ranges::count(preemptor.spared_jobs(), other.traits.job) == 0;
+}
+
+/// Whether the queue deserves something of the request, and uses no more of that than it deserves.
+template <typename Used>
+bool is_within_share(const QueueState& queue, const Resources& request, Used used) {
+  const auto asked = [&](const Resources::Entry& deserved) { return request[deserved.name] > 0; };
+  return std::ranges::any_of(queue.deserved, asked) &&
+         std::ranges::all_of(queue.deserved, [&](const Resources::Entry& deserved) {
+           return !asked(deserved) || used(deserved.name) <= deserved.amount;
+         });
+}
+
 /// Whether this member of a job can go along with the chosen one.
-bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set,
-                 const Task& chosen, const Task& member) {
+bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set, const Task& chosen,
+                 const Task& member) {
   // A member that is still being bound cannot be a victim, so its job cannot go whole.
   const bool binding =
       member.group != nullptr && member.group->counts.held + member.group->counts.issued > 0;
@@ -153,8 +212,11 @@ bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set,
   const bool unjudged =
       member.account->queue != chosen.account->queue && crosses_queues(preemptor, member);
   // kube-scheduler deletes pods on one node. Elsewhere a budget would keep the member, idle.
-  const bool kept = preemptor.by_verb() && !is_privileged(preemptor) && member.node != chosen.node &&
-                    victim_set.is_past_budget(member);
+  const bool kept = preemptor.by_verb() && !is_privileged(preemptor) &&
+                    member.node != chosen.node && victim_set.is_past_budget(member);
+  if (kept) {
+    preemptor.notes.note_protected(member);
+  }
   return !binding && !unjudged && !kept && member.traits.job != preemptor.task().traits.job &&
          may_ever_take(preemptor, member);
 }
@@ -162,35 +224,47 @@ bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set,
 }  // namespace
 
 bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
- preemptor.cache.note_effort(effort::kPod);
-  if (victim.state != TaskState::Bound || victim.evicting || victim.traits.node_bound) {
+  preemptor.cache.note_effort(effort::kPod);
+  if (victim.state != TaskState::Bound || victim.evicting || !outranks(preemptor, victim)) {
     return false;
   }
-  if (preemptor.needs_lower_priority() &&
-      victim.pod.priority >= preemptor.quota().priority) {
-    return false;
-  }
-  const QueueState* queue = victim.account->queue;
-  const bool crosses = crosses_queues(preemptor, victim);
-  if (crosses && (!queue->problem.empty() || queue->contains(preemptor.quota().queue))) {
-    return false;
-  }
-  const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
-  if (preemptor.basis == Basis::Reclaim &&
-      (!crosses || is_system_critical(victim.pod) || !on_branch(preemptor, queue, reclaimable))) {
-    return false;
-  }
-  if (is_own_work(preemptor.task(), victim) || std::ranges::count(preemptor.spared_jobs(), victim.traits.job) > 0) {
+  if (const Time gone = preemptor.terms.now + victim.pod.grace_period; gone > preemptor.ask.when) {
+    preemptor.notes.note_slow(gone);
     return false;
   }
   if (preemptor.by_verb()) {
     return true;
   }
   // The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
+  const Cache::CoveringBudgets budgets = preemptor.cache.budgets_of(victim.pod);
+  if (budgets.size() > 1 || (!budgets.empty() && budgets.front()->disruptions_allowed <= 0)) {
+    preemptor.notes.note_protected(victim);
+    return false;
+  }
   const auto* refused = preemptor.terms.history.refused;
-  const CoveringBudgets budgets = budgets_of(preemptor.cache, victim.pod);
-  return (refused == nullptr || !refused->contains(&victim)) &&
-         (budgets.empty() || (budgets.size() == 1 && budgets.front()->disruptions_allowed > 0));
+  return refused == nullptr || !refused->contains(&victim);
+}
+
+bool may_displace(const Preemptor& preemptor, const Task& waiting) {
+  preemptor.cache.note_effort(effort::kPod);
+  if (!outranks(preemptor, waiting) || &waiting == &preemptor.task()) {
+    return false;
+  }
+  if (!crosses_queues(preemptor, waiting)) {
+    return true;
+  }
+  // Work within its share never gives way, so two pieces of work cannot displace each other.
+  const QueueState& theirs = *waiting.account->queue;
+  const QuotaAsk& own = preemptor.quota();
+  return !is_within_share(theirs, waiting.request(),
+                          [&](const Symbol& resource) {
+                            return theirs.usage[resource].sum(used_at(Horizon::Later));
+                          }) &&
+         (preemptor.basis == Basis::Priority ||
+          (own.queue != nullptr &&
+           is_within_share(*own.queue, own.request, [&](const Symbol& resource) {
+             return used_after(own, *own.queue, resource);
+           })));
 }
 
 bool may_claim(const Preemptor& preemptor, ShortResources resources) {
@@ -224,21 +298,20 @@ bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, con
     return true;
   };
   return std::ranges::any_of(resources, [&](const Symbol* resource) {
-    return victim.pod.request[*resource] > 0 &&
+    return victim.request()[*resource] > 0 &&
            is_above(preemptor, victim_set, queue, *resource, 0) &&
            (preemptor.basis == Basis::Priority || ancestors_within(*resource));
   });
 }
 
-bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set,
-                    std::size_t from, ShortResources resources) {
+bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
+                    ShortResources resources) {
   const Victim& chosen = victim_set.victims()[from];
   const QueueState* checked = nullptr;
   for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
     const QueueState* queue = task.account->queue;
-    if (victim.breaker != nullptr &&
-        !may_go_with(preemptor, victim_set, *chosen.task, task)) {
+    if (victim.breaker != nullptr && !may_go_with(preemptor, victim_set, *chosen.task, task)) {
       return false;
     }
     if (queue != checked && crosses_queues(preemptor, task)) {
@@ -254,11 +327,11 @@ bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set,
 }
 
 bool could_have_victims(const Preemptor& preemptor) {
- const Cache& cache = preemptor.cache;
+  const Cache& cache = preemptor.cache;
   const QuotaAsk& ask = preemptor.quota();
   if (preemptor.needs_lower_priority() && !cache.has_bound_below(ask.priority)) {
- return false;
-}
+    return false;
+  }
   if (preemptor.basis == Basis::Priority) {
     return true;
   }
@@ -266,7 +339,7 @@ bool could_have_victims(const Preemptor& preemptor) {
            const Symbol& resource = request.name;
            const auto borrows = [&](const auto& entry) {
              const QueueState& other = entry.second;
- cache.note_effort(effort::kNode);
+             cache.note_effort(effort::kNode);
              return !other.contains(ask.queue) && other.queue.spec.reclaimable &&
                     staying(other, resource) > other.deserved[resource];
            };

@@ -6,6 +6,7 @@
 #include "allowance.hpp"
 #include "must_free.hpp"
 #include "muster/policy/decide_eviction.hpp"
+#include "search_notes.hpp"
 
 // Which pods a preemptor may take as victims.
 namespace muster {
@@ -20,6 +21,9 @@ struct Preemptor {
   const EvictionTerms& terms;
   Basis basis;
   Allowance& allowance;
+  SearchNotes& notes;
+  bool may_dip_below_guarantee = false;  ///< for a job that does not fit inside it
+  ResourcesByQueue relief;               ///< `Ask::relief`
 
   /// The pod, or one member of the group.
   [[nodiscard]] const Task& task() const { return *ask.members.front(); }
@@ -28,19 +32,25 @@ struct Preemptor {
   /// Whether it may take only pods of a lower priority than its own.
   [[nodiscard]] bool needs_lower_priority() const { return basis == Basis::Priority || by_verb(); }
   [[nodiscard]] const std::vector<Symbol>& spared_jobs() const {
-    return basis == Basis::Priority ? terms.history.spared_by_priority : terms.history.spared_by_reclaim;
+    return basis == Basis::Priority ? terms.history.spared_by_priority
+                                    : terms.history.spared_by_reclaim;
   }
 };
 
 /// The rules that depend neither on what is short nor on the other victims.
 bool may_ever_take(const Preemptor& preemptor, const Task& victim);
+/// Whether it may take the reservation of a pod that awaits victims. It may if it could evict that
+/// pod once that ran.
+bool may_displace(const Preemptor& preemptor, const Task& waiting);
 /// To reclaim, its queue must stay within `deserved` on every resource that is short.
 bool may_claim(const Preemptor& preemptor, ShortResources resources);
-/// Whether the victim's queue has something to give. It has if it is the preemptor's own, if there is
-/// none, or if it is above `deserved` on a short resource even without the earlier victims.
-bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim, ShortResources resources);
+/// Whether the victim's queue has something to give. It has if it is the preemptor's own, if there
+/// is none, or if it is above `deserved` on a short resource even without the earlier victims.
+bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
+                    ShortResources resources);
 /// Judges the victims from position `from` on, which one `VictimSet::take` has just added.
-bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from, ShortResources resources);
+bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
+                    ShortResources resources);
 /// A quick test that rules out most searches.
 bool could_have_victims(const Preemptor& preemptor);
 

@@ -22,14 +22,16 @@ void keep_lowest(Members& candidates, std::ptrdiff_t most) {
   candidates.erase(candidates.begin() + most, candidates.end());
 }
 
-Members candidates_for_quota(const Preemptor& preemptor,
-                             const VictimSet& victim_set, const MustFree& must_free) {
+Members candidates_for_quota(const Preemptor& preemptor, const VictimSet& victim_set,
+                             const MustFree& must_free) {
   const Cache& cache = preemptor.cache;
   cache.note_effort(cache.accounts().size() * effort::kComparison);
   Members candidates;
   std::vector<const Account*> givers;
   for (const auto& entry : cache.accounts()) {
-    const auto gives = [&](const Need& need) { return may_give_quota(preemptor, entry.second, need); };
+    const auto gives = [&](const Need& need) {
+      return may_give_quota(preemptor, entry.second, need);
+    };
     if (std::ranges::any_of(must_free.needs, gives)) {
       givers.push_back(&entry.second);
     }
@@ -37,7 +39,8 @@ Members candidates_for_quota(const Preemptor& preemptor,
   const std::size_t first = starting_point(preemptor.terms.history.cut_offs, givers.size());
   std::ranges::rotate(givers, givers.begin() + static_cast<std::ptrdiff_t>(first));
   for (const Account* account : givers) {
-    for (auto task = account->tasks.begin(); task != account->tasks.end() && !preemptor.allowance.is_low(); ++task) {
+    for (auto task = account->tasks.begin();
+         task != account->tasks.end() && !preemptor.allowance.is_low(); ++task) {
       if (may_ever_take(preemptor, **task) && may_give(preemptor, victim_set, **task, must_free)) {
         candidates.push_back(*task);
       }
@@ -79,12 +82,19 @@ bool may_give_quota(const Preemptor& preemptor, const Account& account, const Ne
 }
 
 bool free_quota(const Preemptor& preemptor, VictimSet& victim_set) {
-  const std::optional<MustFree> must_free = quota_to_free(preemptor, victim_set);
-  return must_free &&
-         (must_free->needs.empty() ||
-          choose_victims(preemptor, *must_free,
-                         candidates_for_quota(preemptor, victim_set, *must_free),
-                         victim_set));
+  // Victims can leave their queue's guarantee unused. That is kept too, so more may have to go.
+  constexpr int kMostPasses = 4;
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    const std::optional<MustFree> must_free = quota_to_free(preemptor, victim_set);
+    if (!must_free || must_free->needs.empty()) {
+      return must_free.has_value();
+    }
+    if (!choose_victims(preemptor, *must_free,
+                        candidates_for_quota(preemptor, victim_set, *must_free), victim_set)) {
+      return false;
+    }
+  }
+  return has_quota(preemptor, victim_set);
 }
 
 }  // namespace muster

@@ -46,19 +46,6 @@ bool is_driver(const Cache& cache, const Task& task) {
   return task.traits.labelled_driver || cache.dependents(task) != nullptr;
 }
 
-CoveringBudgets budgets_of(const Cache& cache, const Pod& pod) {
-  CoveringBudgets covering;
-  if (const auto found = cache.budgets().find(pod.ns); found != cache.budgets().end()) {
-    cache.note_effort(found->second.size() * effort::kComparison);
-    for (const auto& [name, entry] : found->second) {
-      if (entry.budget.selector && matches(*entry.budget.selector, pod.labels)) {
-        covering.push_back(&entry.budget);
-      }
-    }
-  }
-  return covering;
-}
-
 Amount VictimSet::freed(const NodeState& node, const Symbol& resource) const {
   return amount_in(freed_, &node, resource);
 }
@@ -70,7 +57,7 @@ Amount VictimSet::taken(const QueueState& level, const Symbol& resource) const {
 bool VictimSet::is_below_minimum(const Group& group, std::int32_t further) const {
   const auto loss = losses_.find(&group);
   const std::int32_t lost = further + (loss == losses_.end() ? 0 : loss->second.members);
-  return group.standing() - lost < group.min_member().value_or(0);
+  return group.standing() - lost < std::max(group.quorum(), group.run.size);
 }
 
 bool VictimSet::would_break_group(const Task& task) const {
@@ -78,7 +65,7 @@ bool VictimSet::would_break_group(const Task& task) const {
 }
 
 bool VictimSet::is_past_budget(const Task& task) const {
-  const CoveringBudgets budgets = budgets_of(*cache_, task.pod);
+  const Cache::CoveringBudgets budgets = cache_->budgets_of(task.pod);
   return budgets.size() > 1 || (!budgets.empty() && allowance_of(*budgets.front()) < 0);
 }
 
@@ -176,7 +163,7 @@ bool VictimSet::put_back_job(std::size_t from, const Task* breaker, const Suffic
   // Sparing small members first leaves the fewest needed, which the job may be able to lose.
   const auto mends_by_size = [&](const Resources::Entry& resource) {
     const auto keys = [&](const Task* task) {
-      return std::pair{!is_driver(*cache_, *task), task->pod.request[resource.name]};
+      return std::pair{!is_driver(*cache_, *task), task->request()[resource.name]};
     };
     if (std::ranges::is_sorted(order, {}, keys)) {
       return false;
@@ -185,7 +172,7 @@ bool VictimSet::put_back_job(std::size_t from, const Task* breaker, const Suffic
     return try_mending(job, order, suffices);
   };
   if (!try_mending(job, order, suffices) &&
-      std::ranges::none_of(breaker->pod.request, mends_by_size)) {
+      std::ranges::none_of(breaker->request(), mends_by_size)) {
     return false;
   }
   for (Victim& victim : victims_) {
@@ -198,7 +185,7 @@ bool VictimSet::put_back_job(std::size_t from, const Task* breaker, const Suffic
 
 void VictimSet::count(const Task& task, int sign) {
   cache_->note_effort(effort::kChange);
-  const Resources& request = task.pod.request;
+  const Resources& request = task.request();
   if (sign > 0) {
     taken_.insert(&task);
   } else {
@@ -243,20 +230,24 @@ std::int64_t& VictimSet::allowance_of(const Budget& budget) const {
     // Evictions that are under way are not in its status yet.
     cache_->note_effort(cache_->evicting().size() * effort::kComparison);
     const auto under_way = std::ranges::count_if(cache_->evicting(), [&](const Task* task) {
-      return task->pod.ns == budget.ns && matches(*budget.selector, task->pod.labels);
+      return std::ranges::count(cache_->budgets_of(task->pod), &budget) > 0;
     });
     entry->second = std::max<std::int64_t>(entry->second - under_way, 0);
   }
   return entry->second;
 }
 
-bool VictimSet::would_pass_budget(const Task& task) const {
-  return std::ranges::any_of(budgets_of(*cache_, task.pod),
-                             [&](const Budget* budget) { return allowance_of(*budget) <= 0; });
+const Budget* VictimSet::budget_passed_by(const Task& task) const {
+  for (const Budget* budget : cache_->budgets_of(task.pod)) {
+    if (allowance_of(*budget) <= 0) {
+      return budget;
+    }
+  }
+  return nullptr;
 }
 
 void VictimSet::count_budgets(const Task& task, int sign) {
-  for (const Budget* budget : budgets_of(*cache_, task.pod)) {
+  for (const Budget* budget : cache_->budgets_of(task.pod)) {
     std::int64_t& allowance = allowance_of(*budget);
     violations_ -= std::max<std::int64_t>(0, -allowance);
     allowance -= sign;

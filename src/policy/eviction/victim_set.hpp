@@ -1,15 +1,14 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <unordered_map>
 #include <vector>
 
-#include "muster/policy/quota.hpp"
 #include "muster/policy/eviction_plan.hpp"
-#include <boost/container/small_vector.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
+#include "muster/policy/quota.hpp"
 
 namespace muster {
 
@@ -36,8 +35,8 @@ class VictimSet {
   /// Whether the API server would refuse to evict this victim along with the others.
   [[nodiscard]] bool is_past_budget(const Task& task) const;
 
-  /// Whether taking this task too would pass a disruption budget that covers it.
-  [[nodiscard]] bool would_pass_budget(const Task& task) const;
+  /// The disruption budget that taking this task too would pass; null if there is none.
+  [[nodiscard]] const Budget* budget_passed_by(const Task& task) const;
   /// Whether taking this task too would leave its group below its minimum.
   [[nodiscard]] bool would_break_group(const Task& task) const;
 
@@ -75,9 +74,8 @@ class VictimSet {
   std::int64_t violations_ = 0;
 };
 
-/// Whether the pod is labelled as its job's driver, or owns other pods. Its job cannot go on without it.
+/// Whether the pod is labelled as its job's driver, or owns other pods. Its job cannot go on
+/// without it.
 bool is_driver(const Cache& cache, const Task& task);
-using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
-CoveringBudgets budgets_of(const Cache& cache, const Pod& pod);
 
 }  // namespace muster

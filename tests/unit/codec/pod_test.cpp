@@ -76,12 +76,16 @@ TEST_CASE("host ports come from containers and sidecars, and from every port on 
 }
 
 TEST_CASE("only what kube-scheduler would score is a preference") {
-  for (const std::string kind : {"nodeAffinity", "podAffinity", "podAntiAffinity"}) {
+  for (const std::string kind : {"podAffinity", "podAntiAffinity"}) {
     const std::string start =
         "'affinity':{'" + kind + "':{'preferredDuringSchedulingIgnoredDuringExecution':";
     CHECK(pod_with_spec(start + "[{}]}}").has_preferences);
     CHECK_FALSE(pod_with_spec(start + "[]}}").has_preferences);
   }
+  const Pod wishing = pod_with_spec(
+      "'affinity':{'nodeAffinity':{'preferredDuringSchedulingIgnoredDuringExecution':[{'weight':7,'"
+      "preference':{}}]}}");
+  CHECK(wishing.constraints.preferred_nodes.at(0).weight == 7);
   const std::string spread = "'topologySpreadConstraints':[{'whenUnsatisfiable':";
   CHECK(pod_with_spec(spread + "'ScheduleAnyway'}]").has_preferences);
   CHECK_FALSE(pod_with_spec(spread + "'DoNotSchedule'}]").has_preferences);

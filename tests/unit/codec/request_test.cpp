@@ -100,8 +100,10 @@ TEST_CASE("a pod may name only so many resources, however its containers share t
     return "{'spec':{'containers':[" + containers + "]}}";
   };
   CHECK(pod_from(spec(codec::kMaxResourceNames)).request.size() == codec::kMaxResourceNames + 1);
-  CHECK(error_of([&] { pod_from(spec(codec::kMaxResourceNames + 1)); }) ==
-        "Pod.spec: names more than 1000 resources");
+  CHECK(pod_from(spec(codec::kMaxResourceNames)).problem.empty());
+  const Pod past = pod_from(spec(codec::kMaxResourceNames + 1));
+  CHECK(past.problem.view() == "Pod.spec: names more than 1000 resources");
+  CHECK(past.request.size() == codec::kMaxResourceNames + 2);
 }
 
 }  // namespace

@@ -15,17 +15,20 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(6)) {
+    switch (below(8)) {
       case 0:
         return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
       case 1:
         return Namespace{name(), labels()};
       case 2:
-        return Budget{name(), name(), maybe(selector()), below(5)};
+        return Budget{name(), name(), maybe(selector()), below(5), flag()};
       case 3:
         return group();
       case 4:
         return queue();
+      case 5:
+        return Job{name(),          name(),   name(),   time(), below(9),
+                   maybe(below(9)), below(9), below(9), flag()};
       default:
         return pod();
     }
@@ -93,6 +96,7 @@ class Maker {
   Requirement requirement() { return {name(), up_to(Operator::Lt), several(&Maker::text)}; }
   Selector selector() { return several(&Maker::requirement); }
   NodeTerm node_term() { return {selector(), selector()}; }
+  PreferredNodes preferred() { return {1 + below(100), node_term()}; }
   Taint taint() { return {name(), text(), static_cast<TaintEffect>(1 + below(3))}; }
   Toleration toleration() { return {text(), text(), flag(), up_to(TaintEffect::NoExecute)}; }
   HostPort host_port() { return {1 + below(65535), name(), text()}; }
@@ -107,8 +111,12 @@ class Maker {
     for (const auto& [key, value] : labels()) {
       exact.push_back({key, Operator::In, {value}});
     }
-    return {exact, maybe(several(&Maker::node_term)), several(&Maker::toleration),
-            several(&Maker::anti_affinity), several(&Maker::host_port)};
+    return {exact,
+            maybe(several(&Maker::node_term)),
+            several(&Maker::preferred),
+            several(&Maker::toleration),
+            several(&Maker::anti_affinity),
+            several(&Maker::host_port)};
   }
 
   Pod pod() {
@@ -130,9 +138,14 @@ class Maker {
     made.priority = static_cast<std::int32_t>(random_());
     made.phase = up_to(PodPhase::Failed);
     for (bool* field : {&made.mirror, &made.never_preempts, &made.has_preferences, &made.has_claims,
-                        &made.gated, &made.gated_by_other, &made.unschedulable, &made.disrupted}) {
+                        &made.gated, &made.gated_by_other, &made.unschedulable, &made.disrupted,
+                        &made.ready, &made.failed_launch}) {
       *field = flag();
     }
+    made.bound_at = made.unschedulable ? std::nullopt : maybe(time());
+    made.grace_period = std::chrono::seconds{below(60)};
+    made.started_with = below(3);
+    made.problem = text();
     return made;
   }
 
@@ -159,8 +172,10 @@ class Maker {
                  flag(),
                  flag(),
                  maybe(up_to(Placement::Pack)),
+                 maybe(below(100) - 50),
                  text().str()};
-    made.status = {maybe(flag()), text().str(), {}, amounts(1), amounts(1), below(1000)};
+    made.status = {maybe(flag()), text().str(), {},         amounts(1),
+                   amounts(1),    amounts(1),   below(1000)};
     made.status.used.add(made.status.allocated, 1 + below(1000));
     return made;
   }

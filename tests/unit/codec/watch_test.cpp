@@ -43,8 +43,10 @@ TEST_CASE(
       "{'metadata':{'name':'p','namespace':'ml','uid':'u','resourceVersion':'9'},'spec':7}";
   const auto changed = line(Kind::Pod, "MODIFIED", pod);
   CHECK(changed.resource_version == "9");
-  CHECK(std::get<Unreadable>(changed.content).problem == "Pod ml/p: spec: 7 is not an object");
-  CHECK(std::get<Unreadable>(changed.content).identity.uid == "u");
+  const Pod read = std::get<Pod>(std::get<Object>(std::get<Event>(changed.content)));
+  CHECK(read.problem.view() == "spec: 7 is not an object");
+  CHECK(read.uid == "u");
+  CHECK(std::get<Unreadable>(line(Kind::Node, "MODIFIED", pod).content).identity.uid == "u");
 
   const auto gone = std::get<Removal>(std::get<Event>(line(Kind::Pod, "DELETED", pod).content));
   CHECK(PodRef{gone.ns, gone.name, gone.uid} == PodRef{Symbol{"ml"}, "p", "u"});

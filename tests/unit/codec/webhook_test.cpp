@@ -59,5 +59,14 @@ TEST_CASE("a review with no UID cannot be answered") {
   CHECK(error_of([] { decode_review(R"({"request":{}})"); }) == "request.uid: is required");
 }
 
+TEST_CASE("a resize is read, and can be denied") {
+  const Review decoded = review("'containers':[{'resources':{'requests':{'cpu':'3'}}}]",
+                                "'operation':'UPDATE','subResource':'resize'");
+  CHECK(!decoded.pod);
+  CHECK((decoded.resized.value().request[cpu_resource()] == 3000));
+  CHECK(json_at(encode_review_denial(decoded, "no \"room\""), "/response") ==
+        expected("{'uid':'r','allowed':false,'status':{'code':403,'message':'no \\\"room\\\"'}}"));
+}
+
 }  // namespace
 }  // namespace muster::testing

@@ -73,7 +73,8 @@ struct PodOf : Pod {
   PodOf& rank(std::int32_t value) { return with(&Pod::priority, value); }
   PodOf& aged(Duration age) { return with(&Pod::created, kStart - age); }
   PodOf& gate() { return with(&Pod::gated, true); }
-  PodOf& terminating() { return with(&Pod::deletion, kStart + 30s); }
+  PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
+  PodOf& grace(Duration time) { return with(&Pod::grace_period, time); }
   PodOf& queue(std::string_view called) { return label(names::kQueue, called); }
   PodOf& app(std::string_view called) { return label(names::kApp, called); }
   PodOf& exclusive(std::string_view how) { return label(names::kExclusive, how); }
@@ -140,6 +141,15 @@ struct GroupOf : PodGroup {
     return *this;
   }
 };
+
+inline Job job_of(std::string_view name, std::int32_t size) {
+  return {.ns = Symbol{"default"},
+          .name = Symbol{name},
+          .uid = Symbol{name},
+          .created = kStart,
+          .parallelism = size,
+          .completions = size};
+}
 
 inline Namespace namespace_of(std::string_view name, std::string_view queue) {
   return {.name = Symbol{name}, .labels = {{.key = Symbol{names::kQueue}, .value = Symbol{queue}}}};

@@ -33,7 +33,9 @@ TEST_CASE_FIXTURE(Scene,
     remove("g-0");
     add(PodOf("g-2", gpus(1)).rank(9).gang("g", 2));
   }
-  SUBCASE("the nodes") { add(NodeOf("other", cores(1))); }
+  SUBCASE("the nodes") {
+    add(PodOf("high", gpus(2)).on("other").rank(9), NodeOf("other", gpus(2)));
+  }
   wait(1s);
   CHECK(evicted == Names{"low"});
 }

@@ -37,18 +37,6 @@ TEST_CASE_FIXTURE(Preempted, "freed room waits for the preemptor, and further ca
   CHECK(filter("again") == Names{"n"});
 }
 
-TEST_CASE_FIXTURE(Preempted, "a pod that twice leaves its room unused gets no more victims") {
-  remove("old-0");
-  remove("old-1");
-  wait(61s);
-  add(PodOf("second", gpus(4)).on("n"));
-  CHECK(preempt("p").uids == Names{"second"});
-  remove("second");
-  wait(66s);
-  add(PodOf("third", gpus(4)).on("n"));
-  CHECK(preempt("p").uids.empty());
-}
-
 TEST_CASE_FIXTURE(Preempted, "a preemptor that is deleted leaves no reservation") {
   remove("p");
   CHECK(node("n").reserved.empty());

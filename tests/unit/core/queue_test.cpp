@@ -325,4 +325,36 @@ TEST_CASE_FIXTURE(Scene,
   CHECK(evicted.empty());
 }
 
+TEST_CASE_FIXTURE(Scene, "a pod that cannot be read whole is charged, and is told the cause") {
+  add(NodeOf("n", gpus(8)), QueueOf("q").capped(gpus(4)),
+      PodOf("odd", gpus(4)).queue("q").on("n").with(&Pod::problem, "a bad field"),
+      PodOf("odder", cores(0)).with(&Pod::problem, "a bad field"));
+  CHECK((queue("q").status.used[gpu()] == 4));
+  CHECK(why("odder") == "muster: pod cannot be read: a bad field");
+}
+
+TEST_CASE_FIXTURE(Scene,
+                  "a resize past the limit is refused, and one that happened anyway is shown") {
+  add(NodeOf("n", cores(16)), QueueOf("q").capped(cores(4)),
+      PodOf("p", cores(2)).queue("q").on("n"));
+  const auto resized = [](Amount size) { return PodOf("p", cores(size)).queue("q").on("n"); };
+  CHECK(!core().refusal_of_resize(resized(4)));
+  CHECK(core().refusal_of_resize(resized(5)).value().rule == Rule::Quota);
+  add(resized(7));
+  CHECK(queue("q").status.excess == cores(3));
+  CHECK(says(queue("q").status.message, "3 cpu more than its capability"));
+  CHECK(!core().refusal_of_resize(resized(6)));
+}
+
+TEST_CASE_FIXTURE(Scene, "a queue with limits that cannot be meant is valid, and warns") {
+  add(NodeOf("n", gpus(8)), QueueOf("fine").capped(gpus(4)).guaranteed(gpus(4)),
+      QueueOf("inverted").capped(gpus(2)).guaranteed(gpus(4)), QueueOf("huge").guaranteed(gpus(9)),
+      QueueOf("typo").capped({{.name = Symbol{"gpu"}, .amount = 1}}));
+  CHECK(queue("fine").status.message.empty());
+  CHECK(says(queue("inverted").status.message, "is above its capability, 2"));
+  CHECK(says(queue("huge").status.message, "is above the cluster's size, 8"));
+  CHECK(queue("typo").status.message == "warning: no node has the resource gpu");
+  CHECK(queue("typo").status.valid == true);
+}
+
 }  // namespace muster::testing

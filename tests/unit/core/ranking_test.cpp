@@ -40,7 +40,7 @@ TEST_CASE_FIXTURE(Scene,
       QueueOf("q").with(&QueueSpec::placement, Placement::Spread));
   CHECK(filter(PodOf("queued", cores(1)).queue("q"), {}, Mode::DryRun).front() == "big");
   CHECK(filter(PodOf("first", cores(2))).front() == "small");
-  CHECK(filter(PodOf("second", cores(2))) == Names{"big", "small"});
+  CHECK(filter(PodOf("second", cores(2))) == Names{"big"});
 }
 
 TEST_CASE_FIXTURE(Scene, "a provisional node steers ranking, and never refuses a pod for room") {
@@ -152,6 +152,17 @@ TEST_CASE_FIXTURE(Scene, "exclusive: app in a queue needs allowExclusive") {
   CHECK(says(last_reason, "queue q does not allow"));
   add(QueueOf("q").with(&QueueSpec::allow_exclusive, true));
   CHECK(woken() == Names{"p"});
+}
+
+TEST_CASE_FIXTURE(Scene, "Pack leaves kube-scheduler no choice, unless the pod states a wish") {
+  settings.placement = Placement::Pack;
+  add(NodeOf("empty", gpus(8)).label("disk", "ssd"), NodeOf("used", gpus(8)),
+      PodOf("runs", gpus(1)).on("used"));
+  PodOf pod{"web", gpus(1)};
+  CHECK(filter(pod.owned("ReplicaSet", "web"), {}, Mode::DryRun) == Names{"used"});
+  pod.constraints.preferred_nodes = {{.weight = 1, .term = {.labels = selector("disk", "ssd")}}};
+  CHECK(filter(pod, {}, Mode::DryRun) == Names{"empty"});
+  CHECK(filter(pod.with(&Pod::has_preferences, true), {}, Mode::DryRun).size() == 2);
 }
 
 }  // namespace muster::testing

@@ -127,9 +127,11 @@ TEST_CASE_FIXTURE(Scene,
     place_all();
     wait(2s);
   }
-  CHECK(evicted.size() == 10);
-  CHECK(placed() == Names{"owed-3"});
-  CHECK(says(explain("free-3").displacement.value().why_nobody, "in a circle"));
+  CHECK(evicted.size() == 4);
+  CHECK(placed() == Names{"owed-" + std::to_string(replacements(jobs[2]))});
+  CHECK(
+      says(explain("free-" + std::to_string(replacements(jobs[1]))).displacement.value().why_nobody,
+           "in a circle"));
 }
 
 }  // namespace muster::testing

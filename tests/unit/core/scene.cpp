@@ -14,6 +14,7 @@ std::pair<Kind, std::string> key_of(const Object& object) {
                  [](const Pod& o) { return std::pair{Kind::Pod, o.name}; },
                  [](const Queue& o) { return std::pair{Kind::Queue, o.name.str()}; },
                  [](const Budget& o) { return std::pair{Kind::Budget, o.name.str()}; },
+                 [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
                  [](const PodGroup& o) {
                    return std::pair{
                        o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,
@@ -85,7 +86,7 @@ void Scene::remove(const std::string& pod) {
 void Scene::remove(Kind kind, const std::string& name) {
   Core& live = core();
   others_.erase({kind, name});
-  live.apply({Removal{.kind = kind, .ns = Symbol{"default"}, .name = name}}, now_);
+  live.apply({Removal{.kind = kind, .ns = Symbol{"default"}, .name = name, .uid = name}}, now_);
   settle();
 }
 
@@ -152,6 +153,8 @@ void Scene::bind_pod(const BindPod& binding) {
     core_->binding_finished(binding.pod.uid, BindingResult::Bound, "", now_);
     Pod bound = pod(binding.pod.name);
     bound.node = binding.node;
+    bound.bound_at = now_;
+    bound.started_with = binding.started_with;
     put(bound);
   } else if (planned->second) {
     core_->binding_finished(binding.pod.uid, *planned->second, "trouble", now_);
@@ -168,7 +171,7 @@ void Scene::evict_pod(const EvictPod& eviction) {
     evicted.push_back(eviction.pod.name);
     std::ranges::sort(evicted);
     Pod victim = pod(eviction.pod.name);
-    victim.deletion = now_ + 30s;
+    victim.deletion = now_ + victim.grace_period;
     victim.disrupted = true;
     put(victim);
   }
@@ -187,6 +190,8 @@ void Scene::patch(const Action& action) {
     change(clear->pod, &Pod::nominated_node, Symbol{});
   } else if (const auto* gate = std::get_if<OpenGate>(&action)) {
     change(gate->pod, &Pod::gated, false);
+  } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
+    change(mark->pod, &Pod::failed_launch, mark->failed);
   } else if (const auto* phase = std::get_if<WriteGroupStatus>(&action)) {
     PodGroup object = *core_->find_pod_group(phase->api, phase->ns, phase->name);
     object.status = phase->status;

@@ -101,10 +101,31 @@ TEST_CASE_FIXTURE(Given, "a gang of many shapes is planned with effort that grow
   }
   const std::size_t before = cache.effort();
   CHECK(lacks_room(decision(ask("g"))));
-  CHECK(cache.effort() - before < kMembers * kMembers * effort::kNode / 2);
+  CHECK(cache.effort() - before < std::size_t{kMembers} * kMembers * effort::kNode / 2);
   add(NodeOf("last", gpus(1) + cores(1)));
   CHECK(nodes_for("g").size() == kMembers);
 }
+
+namespace {
+
+/// A node with one pod, which runs, is terminating or has a reservation. Returns that pod.
+const Task& add_random_node(Given& given, Dice& dice, const std::string& name) {
+  static constexpr std::array kKinds{ReservationKind::Ready, ReservationKind::Awaited,
+                                     ReservationKind::Starving};
+  PodOf pod{"on-" + name, gpus(dice.roll(1, 4))};
+  pod.request += cores(dice.roll(1, 4));
+  if (dice.roll(1, 5) <= 2) {
+    dice.one_in(2) ? pod.on(name) : pod.on(name).terminating();
+  }
+  given.add(NodeOf(name, gpus(4) + cores(4)), pod);
+  if (pod.node.empty()) {
+    given.cache.reserve(given.cache.edit(given.task(pod.name)), given.cache.edit(*given.node(name)),
+                        dice.pick(kKinds));
+  }
+  return given.task(pod.name);
+}
+
+}  // namespace
 
 TEST_CASE("the candidates include every node that a full scan finds") {
   Dice dice{7};
@@ -113,21 +134,9 @@ TEST_CASE("the candidates include every node that a full scan finds") {
     Given given;
     Members lifted;
     for (int i = 0; i < 70; ++i) {
-      const std::string name = "n" + std::to_string(i);
-      PodOf pod{"on-" + name, gpus(dice.roll(1, 4)) + cores(dice.roll(1, 4))};
-      const int kind = dice.roll(1, 5);
-      given.add(NodeOf(name, gpus(4) + cores(4)), kind == 1   ? pod.on(name).terminating()
-                                                  : kind == 2 ? pod.on(name)
-                                                              : pod);
-      if (kind > 2) {
-        given.cache.reserve(given.cache.edit(given.task(pod.name)),
-                            given.cache.edit(*given.node(name)),
-                            kind == 3   ? ReservationKind::Ready
-                            : kind == 4 ? ReservationKind::Awaited
-                                        : ReservationKind::Starving);
-      }
+      const Task& task = add_random_node(given, dice, "n" + std::to_string(i));
       if (dice.one_in(4)) {
-        lifted.push_back(&given.task(pod.name));
+        lifted.push_back(&task);
       }
     }
     given.add(PodOf("p", gpus(dice.roll(1, 4)) + cores(dice.roll(1, 4))));

@@ -46,9 +46,7 @@ class Given {
     }
     Members members;
     std::ranges::copy_if(group->tasks, std::back_inserter(members), &Task::waiting);
-    Ask ask = ask_for(members,
-                      std::min(members.size(),
-                               static_cast<std::size_t>(*group->min_member() - group->standing())),
+    Ask ask = ask_for(members, std::min(members.size(), static_cast<std::size_t>(group->missing())),
                       *group->account(), group);
     ask.whole_group = true;
     return ask;
@@ -73,8 +71,8 @@ class Given {
     return refusal ? std::string{name_of(refusal->rule)} : "fits";
   }
 
-  [[nodiscard]] EvictionDecision eviction(const std::string& name,
-                                          const EvictionTerms& terms = {}) const {
+  [[nodiscard]] EvictionDecision eviction(const std::string& name, EvictionTerms terms = {}) const {
+    terms.now = kStart;
     const std::uint64_t version = cache.version();
     EvictionDecision answer = decide_eviction(cache, ask(name), terms);
     CHECK(cache.version() == version);

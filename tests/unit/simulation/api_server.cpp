@@ -76,7 +76,9 @@ void World::terminate(const std::string& name) {
     pod.uid = pod.name = name.substr(0, name.find('+')) + "+" + std::to_string(++recreated_);
     pod.node = pod.nominated_node = {};
     pod.deletion.reset();
-    pod.disrupted = pod.unschedulable = false;
+    pod.bound_at.reset();
+    pod.started_with = 0;
+    pod.disrupted = pod.unschedulable = pod.failed_launch = false;
     create({pod});
   }
 }
@@ -122,6 +124,8 @@ void World::write_binding(const BindPod& binding) {
   if (lands) {
     Pod pod = found->second;
     pod.node = binding.node;
+    pod.bound_at = now_;
+    pod.started_with = binding.started_with;
     store(pod);
     retry_parked(false);
     if (!truth_.nodes.contains(pod.node.str())) {
@@ -178,6 +182,8 @@ void World::write_patch(const Action& action) {
     retry_parked(true);
   } else if (const auto* gate = std::get_if<OpenGate>(&action)) {
     patch(gate->pod, [](Pod& pod) { pod.gated = false; });
+  } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
+    patch(mark->pod, [&](Pod& pod) { pod.failed_launch = mark->failed; });
   } else if (const auto* status = std::get_if<WriteGroupStatus>(&action);
              status != nullptr && !fails && truth_.groups.contains(status->name.str())) {
     truth_.groups.at(status->name.str()).status = status->status;

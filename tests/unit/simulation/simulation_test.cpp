@@ -145,9 +145,9 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
     if (const Symbol queue = queue_of(victim);
         !queue.empty() && queue != queue_of(newcomers.front())) {
       const QueueSpec& spec = before.queues.at(queue.str()).spec;
-      world.require(cleared.used_in(queue)[gpu()] >=
-                        std::min(spec.guarantee[gpu()], before.used_in(queue)[gpu()]),
-                    "queue " + queue.str() + " was taken below its guarantee");
+      const Amount with_it = spared.used_in(queue)[gpu()];
+      world.require(with_it > spec.guarantee[gpu()],
+                    victim.name + " was within the guarantee of queue " + queue.str());
     }
   }
 }

@@ -1,0 +1,151 @@
+// What Jobs say about their groups: how many pods will still come, and which pods belong together.
+#include <algorithm>
+
+#include "muster/cache/cache.hpp"
+
+namespace muster {
+namespace {
+
+Time start_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
+
+bool has_started(const Task& task) { return !task.pod.node.empty(); }
+
+Symbol latecomer_name(const Symbol& label, const Pod& pod) {
+  return Symbol{label.str() + "/" + pod.controller.name.str()};
+}
+
+}  // namespace
+
+void Cache::put(Job job) {
+  const auto [entry, added] = job_objects_.try_emplace(job.uid);
+  entry->second.listed = generations_[Kind::Job];
+  if (added || entry->second.job != job) {
+    entry->second.job = std::move(job);
+    refresh_groups_of(entry->first);
+  }
+}
+
+void Cache::remove_job(const Symbol& uid) {
+  job_objects_.erase(uid);
+  refresh_groups_of(uid);
+}
+
+void Cache::refresh_groups_of(const Symbol& job_uid) {
+  if (const auto found = groups_by_job_.find(job_uid); found != groups_by_job_.end()) {
+    for (const auto& [slot, pods] : found->second) {
+      refresh(*groups_.at(slot));
+    }
+  }
+}
+
+const Job* Cache::find_job(const Symbol& uid) const {
+  const auto found = job_objects_.find(uid);
+  return found == job_objects_.end() ? nullptr : &found->second.job;
+}
+
+/// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its
+/// known Jobs take off only the pods that they once ran and need no more.
+Expectation Cache::expectation_of(const Group& group) const {
+  const MemberCounts& counts = group.counts;
+  // A Job with no member left counts only if it ran beside the present ones, and not before them.
+  const auto ran_alongside = [&](const Symbol& uid) {
+    Time present_since = kNever;
+    Time last_start = Time::min();
+    for (const Task* task : group.tasks) {
+      const Job* job = find_job(job_uid_of(task->pod));
+      if (is_member(*task)) {
+        present_since = std::min(present_since, job != nullptr ? job->created : task->pod.created);
+      } else if (job_uid_of(task->pod) == uid && has_started(*task)) {
+        last_start = std::max(last_start, start_of(task->pod));
+      }
+    }
+    return last_start >= present_since;
+  };
+  std::int64_t at_first = 0;
+  std::int64_t from_now = 0;
+  std::int64_t others = counts.members();
+  for (const auto& [uid, pods] : counts.jobs) {
+    const Job* job = find_job(uid);
+    if (job != nullptr && (pods.members > 0 || ran_alongside(uid))) {
+      // A stopped Job makes no pods. So if one waits, the watch has not shown yet that the Job
+      // resumed.
+      const bool makes_pods = !job->stopped || pods.waiting > 0;
+      at_first += group.base != nullptr || uid == group.sole_job ? INT32_MAX : job->width();
+      from_now += std::max(makes_pods ? job->width_left() : 0, pods.members);
+      others -= pods.members;
+    }
+  }
+  if (at_first == 0) {
+    return {};
+  }
+  others = std::max(others, group.min_member().value_or(0) - at_first);
+  return {
+      .most = static_cast<std::int32_t>(std::min<std::int64_t>(from_now + others, INT32_MAX / 2)),
+      .certain = others == 0};
+}
+
+bool Cache::is_latecomer(const Group& group, const Symbol& job_uid) const {
+  const MemberCounts::OfJob& own = group.counts.jobs.at(job_uid);
+  const Job* job = find_job(job_uid);
+  const bool untried = own.waiting == own.all;
+  // A Job that has started is judged once, when a new process has listed the cluster.
+  if (own.members == 0 || own.members == group.counts.members() || (!untried && synced_) ||
+      (job != nullptr && job->width() < 2)) {
+    return false;
+  }
+  const auto is_own = [&](const Task* task) { return job_uid_of(task->pod) == job_uid; };
+  const Task& first = **std::ranges::find_if(group.tasks, is_own);
+  const auto ran_before = std::ranges::count_if(group.tasks, [&](const Task* task) {
+    return !is_own(task) && task->state == TaskState::Bound && !task->evicting &&
+           (untried || start_of(task->pod) < first.pod.created);
+  });
+  if (group.run.running && group.run.size > 1 &&
+      ran_before + group.run.succeeded >= group.run.size && !group.is_growing()) {
+    return true;
+  }
+  // A Job that can fill the quorum by itself is also kept apart from one that is ahead of it.
+  const auto fills_quorum = [&](const Job* any) {
+    return any != nullptr && group.min_member() > 1 && any->width() >= group.min_member();
+  };
+  return untried && fills_quorum(job) &&
+         (ran_before > 0 || std::ranges::any_of(group.counts.jobs, [&](const auto& entry) {
+            const Job* other = find_job(entry.first);
+            return entry.second.members > 0 && fills_quorum(other) &&
+                   std::tie(other->created, other->name) < std::tie(job->created, job->name);
+          }));
+}
+
+void Cache::split_latecomers() {
+  // Moving pods touches more groups, so the list may grow.
+  for (std::size_t next = 0; next < changes_.groups.size();) {
+    Group& group = *changes_.groups[next++];
+    for (const auto& entry :
+         group.base == nullptr ? group.counts.jobs : decltype(group.counts.jobs){}) {
+      if (!is_latecomer(group, entry.first)) {
+        continue;
+      }
+      std::vector<Task*> moved;
+      std::ranges::copy_if(group.tasks, std::back_inserter(moved),
+                           [&](const Task* task) { return job_uid_of(task->pod) == entry.first; });
+      Group& own = group_named(group.ns, latecomer_name(group.name, moved.front()->pod));
+      if (std::exchange(own.base, &group) == nullptr) {
+        group.latecomers.push_back(&own);
+      }
+      for (Task* task : moved) {
+        adopt(*task, task->pod);
+      }
+    }
+  }
+}
+
+Group& Cache::group_for(const Task& task) {
+  Group& labelled = group_named(task.pod.ns, task.traits.group);
+  if (labelled.latecomers.empty() || job_uid_of(task.pod).empty()) {
+    return labelled;
+  }
+  const auto own =
+      std::ranges::find(labelled.latecomers, latecomer_name(labelled.name, task.pod), &Group::name);
+  return own == labelled.latecomers.end() ? labelled : **own;
+}
+
+}  // namespace muster

@@ -1,0 +1,177 @@
+#include "muster/codec/timestamp.hpp"
+#include "muster/model/names.hpp"
+#include "write.hpp"
+
+namespace muster::codec {
+namespace {
+
+json::object write_node_term(const NodeTerm& term) {
+  json::object object = write_selector(term.labels);
+  put(object, "matchFields", write_each(term.fields, write_requirement));
+  return object;
+}
+
+json::object write_anti_affinity(const AntiAffinityTerm& term) {
+  json::object object{{"topologyKey", kHostnameLabel},
+                      {"labelSelector", write_selector(term.pods)}};
+  put(object, "namespaces", write_each(term.namespaces, write_symbol));
+  if (term.namespace_selector) {
+    object["namespaceSelector"] = write_selector(*term.namespace_selector);
+  }
+  return object;
+}
+
+json::object write_toleration(const Toleration& toleration) {
+  json::object object = write_taint(toleration);
+  object["operator"] = toleration.any_value ? "Exists" : "Equal";
+  return object;
+}
+
+json::object write_host_port(const HostPort& port) {
+  json::object object{
+      {"containerPort", port.port}, {"hostPort", port.port}, {"protocol", port.protocol.view()}};
+  put(object, "hostIP", port.ip.view());
+  return object;
+}
+
+void put_constraints(json::object& spec, const Constraints& constraints) {
+  json::object node_selector;
+  for (const Requirement& requirement : constraints.node_selector) {
+    for (const Symbol& value : requirement.values) {
+      node_selector[requirement.key.view()] = value.view();
+    }
+  }
+  put(spec, "nodeSelector", std::move(node_selector));
+  put(spec, "tolerations", write_each(constraints.tolerations, write_toleration));
+
+  json::object affinity;
+  json::object node_affinity;
+  if (constraints.node_affinity) {
+    node_affinity[kRequired] =
+        object_of("nodeSelectorTerms", write_each(*constraints.node_affinity, write_node_term));
+  }
+  put(node_affinity, kPreferred,
+      write_each(constraints.preferred_nodes, [](const PreferredNodes& wish) {
+        return json::object{{"weight", wish.weight}, {"preference", write_node_term(wish.term)}};
+      }));
+  put(affinity, "nodeAffinity", std::move(node_affinity));
+  if (!constraints.anti_affinity.empty()) {
+    affinity["podAntiAffinity"] =
+        object_of(kRequired, write_each(constraints.anti_affinity, write_anti_affinity));
+  }
+  put(spec, "affinity", std::move(affinity));
+}
+
+json::array write_owners(const Pod& pod) {
+  json::array owners;
+  const Owner& controller = pod.controller;
+  if (!pod.owner_pod.empty() &&
+      (controller.kind.view() != "Pod" || controller.uid != pod.owner_pod)) {
+    owners.emplace_back(
+        json::object{{"kind", "Pod"}, {"name", kUnknown}, {"uid", pod.owner_pod.view()}});
+  }
+  if (controller != Owner{}) {
+    owners.emplace_back(json::object{{"kind", controller.kind.view()},
+                                     {"name", controller.name.view()},
+                                     {"uid", controller.uid.view()},
+                                     {"controller", true}});
+  }
+  return owners;
+}
+
+json::object write_pod_metadata(const Pod& pod) {
+  json::object annotations;
+  put(annotations, names::kGroupAnnotation, pod.group_annotation.view());
+  if (pod.min_member) {
+    annotations[names::kMinMemberAnnotation] = pod.min_member->view();
+  }
+  if (pod.mirror) {
+    annotations[kMirrorAnnotation] = kUnknown;
+  }
+  put(annotations, names::kQuorumAnnotation,
+      pod.started_with == 0 ? "" : std::to_string(pod.started_with));
+  put(annotations, names::kFailedLaunchAnnotation, pod.failed_launch ? "true" : "");
+  put(annotations, kProblemAnnotation, pod.problem.view());
+  json::object metadata = named(pod.name, pod.ns, pod.labels);
+  metadata["uid"] = pod.uid;
+  metadata["creationTimestamp"] = format_time(pod.created);
+  if (pod.deletion) {
+    metadata["deletionTimestamp"] = format_time(*pod.deletion);
+  }
+  put(metadata, "annotations", std::move(annotations));
+  put(metadata, "ownerReferences", write_owners(pod));
+  return metadata;
+}
+
+/// One container, which asks for the pod's effective request.
+json::object write_container(const Pod& pod) {
+  json::object requests = write_resources(pod.request);
+  requests.erase(pods_resource().view());
+  json::object container{{"name", "all"},
+                         {"resources", object_of("requests", std::move(requests))}};
+  put(container, "ports", write_each(pod.constraints.host_ports, write_host_port));
+  return container;
+}
+
+json::object write_pod_spec(const Pod& pod) {
+  json::object spec{{"schedulerName", pod.scheduler.view()},
+                    {"priority", pod.priority},
+                    {"containers", list_of(write_container(pod))}};
+  put(spec, "nodeName", pod.node.view());
+  put_constraints(spec, pod.constraints);
+  if (pod.grace_period != Pod{}.grace_period) {
+    spec["terminationGracePeriodSeconds"] = pod.grace_period / std::chrono::seconds{1};
+  }
+  if (pod.never_preempts) {
+    spec["preemptionPolicy"] = "Never";
+  }
+  if (pod.has_preferences) {
+    spec["topologySpreadConstraints"] = list_of(
+        {{"maxSkew", 1}, {"topologyKey", kUnknown}, {"whenUnsatisfiable", "ScheduleAnyway"}});
+  }
+  if (pod.has_claims) {
+    spec["volumes"] =
+        list_of({{"name", kUnknown}, {"persistentVolumeClaim", object_of("claimName", kUnknown)}});
+  }
+  json::array gates;
+  if (pod.gated) {
+    gates.emplace_back(object_of("name", names::kGate));
+  }
+  if (pod.gated_by_other) {
+    gates.emplace_back(object_of("name", kUnknown));
+  }
+  put(spec, "schedulingGates", std::move(gates));
+  return spec;
+}
+
+json::object write_pod_status(const Pod& pod) {
+  json::array conditions;
+  if (pod.unschedulable) {
+    conditions.emplace_back(json::object{{"type", "PodScheduled"}, {"status", "False"}});
+  } else if (pod.bound_at) {
+    conditions.emplace_back(json::object{{"type", "PodScheduled"},
+                                         {"status", "True"},
+                                         {"lastTransitionTime", format_time(*pod.bound_at)}});
+  }
+  if (pod.ready) {
+    conditions.emplace_back(json::object{{"type", "Ready"}, {"status", "True"}});
+  }
+  if (pod.disrupted) {
+    conditions.emplace_back(json::object{{"type", "DisruptionTarget"}, {"status", "True"}});
+  }
+  json::object status = object_of("phase", word_for(kPodPhases, pod.phase));
+  put(status, "nominatedNodeName", pod.nominated_node.view());
+  put(status, "conditions", std::move(conditions));
+  return status;
+}
+
+}  // namespace
+
+json::object write_pod(const Pod& pod) {
+  json::object object = header(Kind::Pod, write_pod_metadata(pod));
+  object["spec"] = write_pod_spec(pod);
+  object["status"] = write_pod_status(pod);
+  return object;
+}
+
+}  // namespace muster::codec

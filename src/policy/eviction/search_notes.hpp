@@ -1,0 +1,21 @@
+#pragma once
+
+#include <algorithm>
+
+#include "muster/cache/task.hpp"
+
+namespace muster {
+
+/// What a search passed over. It tells the caller why nobody was found, and what to try next.
+struct SearchNotes {
+  const Task* protected_pod = nullptr;  ///< the first that only a disruption budget kept
+  Time next_leave = kNever;             ///< of the pods that would not be gone in time
+  bool guarantee_in_the_way = false;
+
+  void note_protected(const Task& task) {
+    protected_pod = protected_pod == nullptr ? &task : protected_pod;
+  }
+  void note_slow(Time leaves_at) { next_leave = std::min(next_leave, leaves_at); }
+};
+
+}  // namespace muster
