@@ -136,6 +136,10 @@ void Starvation::try_keeping_nodes(Work& work) {
     return;
   }
   const Assignments& assignments = std::get<Fits>(nearest).assignments;
+  // The members that found nodes may not be the first ones.
+  if (!fits(decide(context_.cache, ask_of(work, members_of(assignments)), Detail::Quota))) {
+    return;
+  }
   for (Work* rival : pools_.rivals_of(work, assignments)) {
     reservations_.stop_starving(*rival);
   }

@@ -258,6 +258,11 @@ void Binder::review(Group& group) {
   }
 }
 
+bool Binder::is_doubtful(const Task& task) const {
+  const auto sent = task.issued ? sent_.find(task.pod.uid) : sent_.end();
+  return sent != sent_.end() && !sent->second.answered && !sent->second.call;
+}
+
 void Binder::read_doubtful() {
   for (auto& [uid, sent] : sent_) {
     if (reads_.has(uid) && !sent.answered) {

@@ -34,6 +34,7 @@ class Binder {
   void advance();
   [[nodiscard]] Time next_due() const { return reads_.next(); }
 
+  [[nodiscard]] bool is_doubtful(const Task& task) const;
   [[nodiscard]] bool has_been_called() const { return called_; }
   [[nodiscard]] std::size_t held_calls() const { return held_.size(); }
   [[nodiscard]] Time last_binding() const { return last_binding_; }

@@ -36,7 +36,8 @@ void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) 
     Trouble& trouble = found->second;
     trouble.launch_failed = true;
     // Each pod gets the time for a second try.
-    trouble.clock = trouble.failed.insert(uid).second ? context_.now : trouble.clock;
+    trouble.clock =
+        std::max(trouble.clock, trouble.failed.insert(uid).second ? context_.now : Time::min());
     context_.cache.touch(known);
   }
 }
@@ -79,7 +80,7 @@ void Rollbacks::follow(Group& group, Trouble& trouble) {
   }
   if (group.counts.bound > trouble.bound) {
     trouble.bound = group.counts.bound;
-    trouble.clock = trouble.launch_failed ? now : trouble.clock;
+    trouble.clock = trouble.launch_failed ? std::max(trouble.clock, now) : trouble.clock;
   }
   schedule(group, trouble);
 }

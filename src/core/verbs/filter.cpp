@@ -218,6 +218,11 @@ FilterAnswer Core::filter(Pod pod, NodeNames nodes, Mode mode, Time now) {
   parts.settle_for_verb();
   const Subject subject{parts, std::move(pod), dry_run};
   if (Task* task = subject.claimable()) {
+    // After an error kube-scheduler tries again by itself. After a refusal it waits for its watch,
+    // which can take a minute to return from the outage that caused the doubt.
+    if (parts.binder.is_doubtful(*task)) {
+      return {.error = "muster: the outcome of the pod's last Binding is not known yet"};
+    }
     if (task->held()) {
       parts.binder.refuse_held(*task, "muster: the pod was filtered again");
     }

@@ -67,6 +67,7 @@ TEST_CASE_FIXTURE(FailedLaunch, "a launch that an outage cut short gets its time
   core().set_stale(true, now());
   wait(2min);
   core().set_stale(false, now());
+  place("g-2");
   wait(80s);
   CHECK(evicted.empty());
   binding_results.clear();
@@ -84,6 +85,8 @@ TEST_CASE_FIXTURE(Scene, "doubtful Bindings are read as soon as the API server i
   writes_fail = true;
   core().set_stale(true, now());
   wait(40s);
+  CHECK(filter("p").empty());
+  CHECK(says(last_reason, "not known yet"));
   writes_fail = false;
   core().set_stale(false, now());
   settle();

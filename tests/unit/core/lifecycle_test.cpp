@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(OnePod,
   writes_fail = false;
   wait(30s);
   CHECK(queue("q").status.allocated.empty());
-  CHECK_FALSE(woken().empty());
+  CHECK(filter("p").size() == 1);
 }
 
 TEST_CASE_FIXTURE(OnePod, "a Binding of unknown outcome that landed is a success") {

@@ -234,9 +234,11 @@ TEST_CASE("with victims recreated at once, every beneficiary is placed and evict
             return later.members_left == 0 &&
                    beneficiary.starts_with(group_of(later.victim).str() + "-");
           });
-      world.require(
-          lost_its_group || (placed != world.ever_bound.end() && placed->starts_with(beneficiary)),
-          eviction->victim.name + " was evicted for nothing: " + grounds);
+      const bool outranked =
+          world.displaced.find("/" + beneficiary + " waited for") != std::string::npos;
+      world.require(lost_its_group || outranked ||
+                        (placed != world.ever_bound.end() && placed->starts_with(beneficiary)),
+                    eviction->victim.name + " was evicted for nothing: " + grounds);
     }
     evictions += world.evictions.size();
   });

@@ -116,6 +116,10 @@ void World::collect_actions() {
       truth_.queues.at(status->name.str()).status = status->status;
       node_watch_.emplace_back(Object{truth_.queues.at(status->name.str())});
     } else if (const auto* note = std::get_if<Note>(&action)) {
+      if (const std::size_t start = note->text.find("takes the room that ");
+          start != std::string::npos) {
+        displaced += note->text.substr(start);
+      }
       trace(note->text);
     } else {
       requests_.emplace_back([this, action] { write_patch(action); });

@@ -57,6 +57,7 @@ class World {
   bool scheduler_runs = true;
   std::vector<Eviction> evictions;
   std::set<std::string> ever_bound;
+  std::string displaced;  ///< the notes about work that lost its room to work that outranks it
 
  private:
   /// kube-scheduler's queue entry for a pod that has no node.
