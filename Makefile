@@ -16,7 +16,7 @@ CLANG := -DCMAKE_CXX_COMPILER=clang++-19
 
 # The targets share apt and the machine's cores. Ninja builds in parallel by itself.
 .NOTPARALLEL:
-.PHONY: build run test unit lint lint-quick tidy format e2e fuzz bench package install manifests \
+.PHONY: build run test unit lint lint-quick tidy format e2e soak fuzz bench package install manifests \
         tools clean
 
 build:
@@ -66,6 +66,10 @@ tools:
 e2e: build tools
 	@scripts/install-packages run package lint e2e
 	$(PYTHON) -m pytest -n $(WORKERS) $(ARGS)
+
+soak: build tools
+	@scripts/install-packages run e2e
+	$(PYTHON) -m pytest -s tests/soak $(ARGS)
 
 fuzz:
 	@scripts/install-packages build fuzz

@@ -121,6 +121,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding, events, pods/eviction]
     verbs: [create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -287,6 +290,8 @@ spec:
             - --exclusive-min-fill=0.8
             - --group-timeout=30s
             - --starvation-after=60s
+            - --member-timeout=5m
+            - --broken-gang-timeout=off
             - --evictions=on
             - --api-qps=500
             - --log-level=info
@@ -378,6 +383,11 @@ webhooks:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+      # Muster denies an in-place resize that would take a queue past its limit.
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/resize]
+        operations: [UPDATE]
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -438,6 +448,26 @@ spec:
       message: this namespace has a queue, so spec.queue may not change
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-priority
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+  validations:
+    - expression: 'object.spec.?priorityClassName.orValue("") != "muster"'
+      message: the PriorityClass muster is only for Muster's own pods
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: muster
@@ -456,3 +486,21 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","muster-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-priority
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: muster-priority
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["muster-system"]

@@ -21,6 +21,8 @@ muster:
   exclusiveMinFill: 0.8
   groupTimeout: 30s # from 1ms to 5m
   starvationAfter: 60s
+  memberTimeout: 5m
+  brokenGangTimeout: "off"
   evictions: "on"
   apiQps: 500
   logLevel: info

@@ -8,6 +8,11 @@ spec:
   parallelism: 4
   completions: 4
   completionMode: Indexed
+  # An eviction is not the job's fault, so it must not count towards backoffLimit.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions: [{type: DisruptionTarget}]
   template:
     metadata:
       labels:

@@ -10,6 +10,7 @@ from harness.objects import (
     open_crd,
     pod,
     pod_group,
+    priority_class,
     volcano_group,
 )
 from harness.release import NAMESPACE, render
@@ -94,3 +95,13 @@ def test_other_changes_pass(api):
     for target in (LABELLED, PLAIN, POD_GROUP, VOLCANO_GROUP):
         assert not try_patch(api, target, {"metadata": metadata})
     assert not try_patch(api, POD_GROUP, {"spec": {"minMember": 2}})
+
+
+def test_the_charts_priority_class_is_for_its_own_pods(api):
+    api.create(priority_class("muster", 1_000_000_000))
+    eventually(
+        lambda: api.try_create(pod("p", namespace=NAMESPACE, priorityClassName="muster"))[0], 201
+    )
+    assert "only for Muster's own pods" in refusal(
+        api.try_create(pod("p", priorityClassName="muster"))
+    )

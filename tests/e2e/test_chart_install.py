@@ -41,6 +41,12 @@ def ca_bundle(lab):
     return lab.call("GET", WEBHOOK)["webhooks"][0]["clientConfig"]["caBundle"]
 
 
+def resize(lab, name, cpu):
+    seen = lab.get(lab.seen(name))
+    seen["spec"]["containers"][0]["resources"]["requests"]["cpu"] = cpu
+    return lab.request("PUT", f"{lab.path(seen)}/resize?dryRun=All", seen)
+
+
 def first_curl(lab, notes):
     """Runs the end of the notes. The replica's own port stands in for the forwarded one."""
     lines = notes[notes.index("for file in") :].splitlines()
@@ -61,6 +67,11 @@ def test_the_chart_schedules_from_install_to_uninstall(bare_lab):
     assert gates() == gates(namespace="kube-system", **SERVED) == []
     assert gates(namespace=NAMESPACE, **SERVED) == []
     gang_preempt_and_reclaim(lab, "muster")
+
+    lab.patch(queue("b"), {"spec": {"capability": {"cpu": "3"}}})
+    eventually(lambda: resize(lab, "b0", "3")[0], 403)
+    assert "queue b lacks quota for cpu" in resize(lab, "b0", "3")[1]["message"]
+    assert resize(lab, "b0", "2")[0] != 403
 
     lab.start_controllers("job")
     lab.kubectl("apply", "-f", "-", stdin=notes.split("<<'END'")[1].split("\nEND")[0])

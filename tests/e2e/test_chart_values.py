@@ -41,6 +41,8 @@ def test_every_flag_that_the_chart_can_write_is_accepted(sandbox):
         "exclusiveMinFill": 0.5,
         "groupTimeout": "2m",
         "starvationAfter": "1h",
+        "memberTimeout": "1m",
+        "brokenGangTimeout": "1h",
         "evictions": "dry-run",
         "logLevel": "warning",
         "logFormat": "text",
@@ -95,7 +97,7 @@ def test_admission_can_be_turned_off():
     def admission(values):
         return [d for d in render(values) if d["apiVersion"].startswith("admissionregistration")]
 
-    assert len(admission({})) == 3
+    assert len(admission({})) == 5
     assert admission({"webhook": {"enabled": False}, "admissionPolicy": {"enabled": False}}) == []
 
 

@@ -75,3 +75,14 @@ def test_ungate_removes_musters_gate_and_no_other(lab):
     run(MUSTER, "ungate", "--kubeconfig", lab.kubeconfig)
     assert [lab.get(p)["spec"].get("schedulingGates") for p in ours] == [None] * 3
     assert lab.get(shared)["spec"]["schedulingGates"] == OTHER_GATE
+
+
+def test_a_gated_pods_condition_says_why_it_waits(lab):
+    lab.create(
+        gpu_node("n"),
+        queue("q", capability={GPU: "1"}),
+        gpu_pod("p", 2, labels={QUEUE: "q"}, schedulingGates=GATE),
+    )
+    lab.start()
+    lab.expect_reason("p", "queue q can never have quota")
+    assert lab.gated() == ["p"]

@@ -195,3 +195,13 @@ def test_a_scheduler_that_hangs_up_releases_its_held_binds(lab):
     lab.create(gang("g", 4)[3])
     lab.start_scheduler(**lab.registration())
     lab.expect("g-", 4)
+
+
+def test_a_group_that_stays_below_its_minimum_is_evicted_after_the_timeout(lab):
+    lab.create(gpu_node("n"), *gang("g", 3))
+    lab.start("--broken-gang-timeout", "3s")
+    lab.expect("g-", 3)
+    lab.delete("g-2")
+    eventually(lambda: lab.metric("muster_broken_groups"), 1)
+    lab.expect_evicted("g-0", "g-1")
+    lab.expect_event("g-0", "broken-gang")

@@ -1,6 +1,5 @@
 """manifests/: the install for kubectl, the examples, and the self-managed default scheduler."""
 
-import json
 import os
 
 import yaml
@@ -58,12 +57,7 @@ def test_a_self_managed_default_scheduler_needs_no_more_than_its_role(lab):
 
     run(MANIFESTS / "make-certificates", files)
     lab.kubectl("apply", "-f", SELF_MANAGED / "rbac.yaml")
-    kubeconfig, user = json.loads(lab.kubeconfig.read_text()), lab.issue("muster")
-    kubeconfig["users"][0]["user"] = {
-        "client-certificate": str(user.cert),
-        "client-key": str(user.key),
-    }
-    (files / "muster.conf").write_text(json.dumps(kubeconfig))
+    (files / "muster.conf").write_text(lab.kubeconfig_of("muster").read_text())
     (lab.dir / "scheduler.yaml").write_text(local("scheduler-config.yaml"))
 
     (container,) = yaml.safe_load(local("static-pod.yaml"))["spec"]["containers"]

@@ -89,6 +89,9 @@ def test_the_rules_and_the_dashboards_queries_are_valid(documents, tmp_path):
         ("MusterHasNoLeader", "muster_leader", "1+0x30", "0+0x30"),
         ("MusterCacheIsStale", "muster_cache_stale", "0+0x30", "1+0x30"),
         ("MusterQueueIsBroken", "muster_queue_valid", "1+0x30", "0+0x30"),
+        ("MusterQueueHasWarning", "muster_queue_warning", "0+0x30", "1+0x30"),
+        ("MusterGroupIsBroken", "muster_oldest_broken_group_seconds", "0+0x30", "0+60x30"),
+        ("MusterMayNotWatch", "muster_watch_forbidden", "0+0x30", "1+0x30"),
         ("MusterCannotDecodeObjects", "muster_undecodable_objects_total", "1+0x30", "1+1x30"),
         (
             "MusterCertificateExpiresSoon",

@@ -73,7 +73,7 @@ def test_kubectl_shows_a_queues_usage(lab):
     eventually(lambda: lab.status(org).get("used"), used)
     eventually(lambda: [lab.status(team).get(f) for f in ("allocated", "waitingPods")], [used, 1])
     header, row = lab.kubectl("get", "queue", "team").splitlines()
-    assert header.split() == ["NAME", "PARENT", "VALID", "USED", "WAITING", "AGE"]
+    assert header.split() == ["NAME", "PARENT", "VALID", "USED", "WAITING", "AGE", "MESSAGE"]
     assert row.split()[:3] == ["team", "org", "true"]
     assert f"{GPU}=2" in row
     assert row.split()[-2] == "1"
@@ -97,3 +97,14 @@ def test_a_broken_queue_says_why_and_stops_only_its_subtree(lab):
     lab.expect("stopped", 1)
     assert wait_for(lambda: lab.status(bad)["valid"])
     assert not lab.status(bad).get("message")
+
+
+def test_other_spellings_are_understood_and_odd_limits_are_warned_of(lab):
+    spelt = queue("spelt", capability={"requests.cpu": "1", "count/pods": "5"}, maxPriority=10)
+    odd = queue("odd", capability={"gpu": "1"})
+    lab.create(gpu_node("n"), spelt, odd, pod("runs", "3", labels={QUEUE: "spelt"}, nodeName="n"))
+    lab.create(pod("high", labels={QUEUE: "spelt"}, priorityClassName="high"))
+    lab.start()
+    lab.expect_reason("high", "above the maxPriority 10")
+    eventually(lambda: lab.status(spelt).get("excess"), {"cpu": "2"})
+    eventually(lambda: "no node has the resource gpu" in lab.kubectl("get", "mq", "odd"), True)

@@ -23,9 +23,9 @@ spec:
         - {name: Used, type: string, jsonPath: .status.usedSummary}
         - {name: Waiting, type: integer, jsonPath: .status.waitingPods}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Message, type: string, jsonPath: .status.message}
         - {name: Capability, type: string, jsonPath: .spec.capability, priority: 1}
         - {name: Deserved, type: string, jsonPath: .spec.deserved, priority: 1}
-        - {name: Message, type: string, jsonPath: .status.message, priority: 1}
       schema:
         openAPIV3Schema:
           description: >-
@@ -86,6 +86,12 @@ spec:
                     least. The default is Muster's --placement.
                   type: string
                   enum: [Spread, Pack]
+                maxPriority:
+                  description: >-
+                    The highest priority that a pod of this queue, or of one below it, may have. A
+                    pod above it waits, and evicts nobody. The default is no limit.
+                  type: integer
+                  format: int32
             status:
               description: What Muster last saw. Amounts include those of the queue's children.
               type: object
@@ -96,7 +102,7 @@ spec:
                     that is not valid admits nothing.
                   type: boolean
                 message:
-                  description: Why the queue is not valid.
+                  description: Why the queue is not valid, or else a warning about its limits.
                   type: string
                 used:
                   description: What counts against the limits, which is allocated plus inqueue.
@@ -110,6 +116,11 @@ spec:
                     x-kubernetes-int-or-string: true
                 inqueue:
                   description: What admitted groups hold for members that are not placed yet.
+                  type: object
+                  additionalProperties:
+                    x-kubernetes-int-or-string: true
+                excess:
+                  description: By how much allocated is above capability, as after a resize.
                   type: object
                   additionalProperties:
                     x-kubernetes-int-or-string: true

@@ -27,6 +27,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Queue {{ $labels.queue }} admits nothing. Its status says why."
+      - alert: MusterQueueHasWarning
+        expr: max by (queue) (muster_queue_warning{SERIES}) == 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Queue {{ $labels.queue }} is past a limit, or has one that cannot be meant."
+      - alert: MusterGroupIsBroken
+        expr: max(muster_oldest_broken_group_seconds{SERIES}) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A group has held its nodes with too few members for 15 minutes.
+      - alert: MusterMayNotWatch
+        expr: max by (kind) (muster_watch_forbidden{SERIES}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Muster's role does not let it watch {{ $labels.kind }}, so it works without them."
       - alert: MusterWorkWaitsLong
         expr: max(muster_oldest_wait_seconds{SERIES}) > 6 * 3600
         for: 10m

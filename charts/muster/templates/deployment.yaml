@@ -64,6 +64,10 @@ spec:
             - --exclusive-min-fill={{ .exclusiveMinFill }}
             - --group-timeout={{ include "muster.groupTimeout" $ }}
             - --starvation-after={{ .starvationAfter }}
+            {{- with .memberTimeout }}
+            - --member-timeout={{ . }}
+            {{- end }}
+            - --broken-gang-timeout={{ .brokenGangTimeout | default "off" }}
             - --evictions={{ include "muster.evictions" $ }}
             - --api-qps={{ int .apiQps }}
             - --log-level={{ .logLevel }}

@@ -32,6 +32,11 @@ webhooks:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+      # Muster denies an in-place resize that would take a queue past its limit.
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/resize]
+        operations: [UPDATE]
     namespaceSelector:
       matchExpressions:
         - {{ include "muster.otherNamespaces" . | indent 10 | trim }}

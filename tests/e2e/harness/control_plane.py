@@ -20,7 +20,10 @@ _IN_DEFAULT = "/namespaces/default/"
 # Deleted between tests. Owners come before what they own.
 _WIPED = [
     f"/apis/batch/v1{_IN_DEFAULT}jobs",
-    *(f"/apis/apps/v1{_IN_DEFAULT}{r}" for r in ("daemonsets", "controllerrevisions")),
+    *(
+        f"/apis/apps/v1{_IN_DEFAULT}{r}"
+        for r in ("daemonsets", "controllerrevisions", "deployments", "replicasets")
+    ),
     *(f"/api/v1{_IN_DEFAULT}{r}" for r in ("pods", "events", "secrets", "serviceaccounts")),
     f"/apis/policy/v1{_IN_DEFAULT}poddisruptionbudgets",
     f"/apis/coordination.k8s.io/v1{_IN_DEFAULT}leases",

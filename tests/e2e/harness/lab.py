@@ -57,6 +57,17 @@ class Lab(Sandbox, Api):
         source = () if has_source else ("--kubeconfig", self.kubeconfig)
         super().start_muster(*source, *flags, wait=wait, env=env)
 
+    def kubeconfig_of(self, user: str) -> Path:
+        """For a user who has only the rights that RBAC gives to that name."""
+        config, identity = json.loads(self.kubeconfig.read_text()), self.issue(user)
+        config["users"][0]["user"] = {
+            "client-certificate": str(identity.cert),
+            "client-key": str(identity.key),
+        }
+        path = self.dir / f"{user}.kubeconfig"
+        path.write_text(json.dumps(config))
+        return path
+
     def registration(self, bind: bool = True) -> Json:
         files = {"caFile": str(self.cert), "certFile": str(self.cert), "keyFile": str(self.key)}
         common = {
@@ -134,6 +145,20 @@ class Lab(Sandbox, Api):
         nodes = {name: pod["spec"].get("nodeName") for name, pod in self.pods.copy().items()}
         return {name: node for name, node in nodes.items() if node and name.startswith(prefix)}
 
+    def running(self, prefix: str = "") -> list[str]:
+        """The pods that run and are not terminating."""
+        return sorted(
+            name
+            for name, pod in self.pods.copy().items()
+            if name.startswith(prefix)
+            and pod["status"]["phase"] == "Running"
+            and "deletionTimestamp" not in pod["metadata"]
+        )
+
+    def expect_running(self, prefix: str, count: int) -> list[str]:
+        eventually(lambda: len(self.running(prefix)), count)
+        return self.running(prefix)
+
     def gated(self) -> list[str]:
         return sorted(
             name for name, pod in self.pods.copy().items() if pod["spec"].get("schedulingGates")
@@ -204,6 +229,9 @@ class Lab(Sandbox, Api):
     def _act_as_kubelet(self, pod: Json) -> None:
         meta = pod["metadata"]
         if meta.get("deletionTimestamp"):
+            # A Job with a podFailurePolicy replaces a pod only once that has a final phase.
+            if meta.get("finalizers") and pod["status"]["phase"] in ("Pending", "Running"):
+                self.request("PATCH", self.path(pod) + "/status", {"status": {"phase": "Failed"}})
             self.request(
                 "DELETE",
                 self.path(pod),

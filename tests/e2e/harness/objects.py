@@ -93,6 +93,27 @@ def gang(
     ]
 
 
+def template(model: Json, **spec: Any) -> Json:
+    metadata = {key: model["metadata"][key] for key in ("labels", "annotations")}
+    return {"metadata": metadata, "spec": {**model["spec"], **spec}}
+
+
+def job(name: str, size: int, model: Json, **spec: Any) -> Json:
+    """An Indexed Job of pods like `model`."""
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"name": name, "namespace": model["metadata"]["namespace"]},
+        "spec": {
+            "parallelism": size,
+            "completions": size,
+            "completionMode": "Indexed",
+            "template": template(model, restartPolicy="Never"),
+            **spec,
+        },
+    }
+
+
 def with_missing_volume(member: Json) -> Json:
     """Muster can plan this pod but kube-scheduler never places it, so its group stays held."""
     member["spec"]["volumes"] = [{"name": "v", "persistentVolumeClaim": {"claimName": "missing"}}]

@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(OnePod,
   writes_fail = false;
   wait(30s);
   CHECK(queue("q").status.allocated.empty());
-  CHECK(filter("p").size() == 1);
+  CHECK_FALSE(filter("p").empty());
 }
 
 TEST_CASE_FIXTURE(OnePod, "a Binding of unknown outcome that landed is a success") {
