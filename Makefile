@@ -3,6 +3,7 @@
 PORT ?= 8443
 PREFIX ?= /usr/local
 WORKERS ?= 2
+IMAGE ?= muster:0.1.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/bin
 PYTHON := /usr/bin/python3
 
@@ -16,8 +17,8 @@ CLANG := -DCMAKE_CXX_COMPILER=clang++-19
 
 # The targets share apt and the machine's cores. Ninja builds in parallel by itself.
 .NOTPARALLEL:
-.PHONY: build run test unit lint lint-quick tidy format e2e soak fuzz bench package install manifests \
-        tools clean
+.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest soak fuzz bench package \
+        image image-test newest-libraries install manifests tools clean
 
 build:
 	@scripts/install-packages build
@@ -67,6 +68,9 @@ e2e: build tools
 	@scripts/install-packages run package lint e2e
 	$(PYTHON) -m pytest -n $(WORKERS) $(ARGS)
 
+e2e-oldest:
+	$(MAKE) e2e KUBERNETES_VERSION=1.30.3
+
 soak: build tools
 	@scripts/install-packages run e2e
 	$(PYTHON) -m pytest -s tests/soak $(ARGS)
@@ -88,6 +92,17 @@ package: build
 	@scripts/install-packages package
 	cpack --config build/CPackConfig.cmake -B build
 
+image:
+	scripts/build-image $(IMAGE) $(BASE)
+
+image-test: tools
+	@scripts/install-packages run e2e image
+	$(PYTHON) -m pytest tests/image $(ARGS)
+
+newest-libraries:
+	@scripts/install-packages build
+	scripts/build-with-newest
+
 install: build
 	cmake --install build --prefix $(PREFIX)
 
@@ -99,4 +114,4 @@ manifests:
 	mv manifests/install.yaml.new manifests/install.yaml
 
 clean:
-	rm -rf build build-bench build-debug build-fuzz build-tidy
+	rm -rf build build-bench build-debug build-fuzz build-newest build-tidy

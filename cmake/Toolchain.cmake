@@ -2,7 +2,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(Boost_USE_STATIC_LIBS ON)  # so that the binary does not depend on one Boost release
+option(Boost_USE_STATIC_LIBS "Keep the binary from depending on one Boost release" ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Most of the time goes to library headers, so a target builds and lints several times faster as one

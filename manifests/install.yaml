@@ -276,7 +276,7 @@ spec:
           command: [muster]
           args:
             - serve
-            - --listen=0.0.0.0:8443
+            - --listen=:8443
             - --tls-cert=/etc/muster/server-tls/tls.crt
             - --tls-key=/etc/muster/server-tls/tls.key
             - --client-ca=/etc/muster/server-tls/ca.crt
@@ -367,6 +367,9 @@ metadata:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Otherwise AKS edits the namespace selectors, and Helm's next upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: gate.muster.scheduler
     admissionReviewVersions: [v1]
@@ -396,6 +399,54 @@ webhooks:
     matchConditions:
       - name: served-scheduler
         expression: 'object.spec.schedulerName in ["muster"]'
+  # Sets schedulerName on the pods that the admission policy would refuse for want of one.
+  - name: scheduler-name.muster.scheduler
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A pod that misses the gate is still held to its quota. It only waits at a higher cost.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    # An operator's webhook may set the scheduler or the group after this one has run.
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {namespace: "muster-system", name: muster, path: /mutate}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: muster.scheduler/queue
+          operator: Exists
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","muster-system"]
+    matchConditions:
+      - name: default-scheduler
+        expression: 'object.spec.schedulerName == "default-scheduler"'
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: muster-leader-election
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration: {name: leader-election}
+  matchingPrecedence: 200
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: muster, namespace: "muster-system"}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: ["muster-system"]
+          verbs: [get, create, update]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -440,9 +491,13 @@ spec:
       messageExpression: >-
         "this namespace has a queue, so the label " + string(variables.changedLabels[0]) +
         " may not change"
+    # Volcano's controller adds the annotation to a pod that has none, and may come after the Binding.
     - expression: >-
         variables.creating || object.metadata.?annotations[?"scheduling.k8s.io/group-name"] ==
-        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"]
+        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"] ||
+        (oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"].orValue("") == "" &&
+        (dyn(oldObject).?spec.?nodeName.orValue("") == "" ||
+        authorizer.group("scheduling.volcano.sh").resource("queues").check("update").allowed()))
       message: this namespace has a queue, so the annotation scheduling.k8s.io/group-name may not change
     - expression: variables.creating || dyn(object).?spec.?queue == dyn(oldObject).?spec.?queue
       message: this namespace has a queue, so spec.queue may not change

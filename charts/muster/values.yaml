@@ -62,7 +62,8 @@ tls:
   # The common name of the scheduler's certificate, which alone may call the verbs for real.
   schedulerCommonName: muster-scheduler
 
-# Gates new pods that have a queue or a group, so that a backlog waits outside kube-scheduler.
+# Gates new pods that have a queue or a group, so that a backlog waits outside kube-scheduler. With
+# the admission policy, it also sets schedulerName in namespaces that have a queue.
 webhook:
   enabled: true
   timeoutSeconds: 5
@@ -71,6 +72,10 @@ webhook:
 
 # Keeps pods of namespaces that have a queue from dodging it.
 admissionPolicy:
+  enabled: true
+
+# Gives the Lease's renewals the API priority of leader election, apart from Bindings.
+flowSchema:
   enabled: true
 
 monitoring:
@@ -87,6 +92,8 @@ monitoring:
 
 # The default is a class that the chart creates, at the highest priority open to users.
 priorityClassName: ""
+# Leaves runAsUser, runAsGroup and fsGroup unset. On OpenShift the chart does that by itself.
+platformAssignsUser: false
 imagePullSecrets: []
 podAnnotations: {}
 podLabels: {}

@@ -1,6 +1,6 @@
 #include "muster/app/flag_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>
@@ -92,7 +92,7 @@ server::ListenAddress parse_listen_address(std::string_view text) {
   }
   try {
     return {
-        .host = host.empty() ? "0.0.0.0" : std::string{host},
+        .host = std::string{host},
         .port = static_cast<std::uint16_t>(parse_whole_number(text.substr(colon + 1), 0, 65535))};
   } catch (const std::invalid_argument&) {
     throw std::invalid_argument{"write HOST:PORT, with a port from 0 to 65535"};

@@ -32,7 +32,7 @@ int execute(const ServeCommand& command) {
   server::serve(command.service, [&](kube::Strand& strand) {
     if (!command.snapshot.empty()) {
       return kube::snapshot_source(strand, read_snapshot(command.snapshot),
-                                   command.cluster.group_apis);
+                                   command.cluster.group_apis, command.service.settings);
     }
     return kube::cluster_source(strand, kube::find_access(command.kubeconfig, environment),
                                 command.cluster);

@@ -26,10 +26,6 @@ const Symbol& dedicated_app(const NodeState& state) {
   return label_value(state.dedicated, key);
 }
 
-Kind kind_of(GroupApi api) {
-  return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;
-}
-
 GroupApi api_of(Kind kind) {
   return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
 }
@@ -79,6 +75,11 @@ std::vector<Removal> unlisted(const Cache& cache, Kind kind, std::uint32_t gener
         }
       }
       break;
+    case Kind::PriorityClass:
+      for (const auto& [name, entry] : cache.priority_classes()) {
+        check(entry.listed, {}, name);
+      }
+      break;
     case Kind::PodGroup:
     case Kind::VolcanoPodGroup:
       cache.groups().for_each(
@@ -116,6 +117,9 @@ void Cache::end_list(Kind kind) {
 }
 
 void Cache::set_synced() {
+  synced_ = true;
+  settle_queues();
+  synced_ = false;  // the groups are first judged as they were found
   tasks_.for_each([&](Task& task) {
     if (task.counted) {
       adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
@@ -178,10 +182,10 @@ NodeState& Cache::node_named(const Symbol& name) {
 
 void Cache::put(Namespace ns) {
   const auto [entry, added] = namespaces_.try_emplace(ns.name);
-  if (added || entry->second.ns != ns) {
+  if (added || entry->second.value != ns) {
     note_namespace_change(ns.name);
   }
-  entry->second = {.ns = std::move(ns), .listed = generations_[Kind::Namespace]};
+  entry->second = {.value = std::move(ns), .listed = generations_[Kind::Namespace]};
 }
 
 void Cache::note_namespace_change(const Symbol& ns) {
@@ -209,9 +213,10 @@ void Cache::put(Queue queue) {
   }
 }
 
-/// Once a batch, and from the accounts, so that its cost does not grow with the pods.
+/// Once a batch, or once for all the first lists, and from the accounts, so that its cost does not
+/// grow with the pods.
 void Cache::settle_queues() {
-  if (!std::exchange(relink_due_, false)) {
+  if (!synced_ || !std::exchange(relink_due_, false)) {
     return;
   }
   // Only now, since accounts point at these until they are resolved again.
@@ -238,8 +243,8 @@ void Cache::settle_queues() {
 }
 
 void Cache::put(Budget budget) {
-  ListedBudget& entry = budgets_[budget.ns][budget.name];
-  entry = {.budget = std::move(budget), .listed = generations_[Kind::Budget]};
+  Listed<Budget>& entry = budgets_[budget.ns][budget.name];
+  entry = {.value = std::move(budget), .listed = generations_[Kind::Budget]};
   ++version_;
 }
 
@@ -278,16 +283,35 @@ void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup>
   --group.own_account->groups;
   doubtful_accounts_.insert(std::exchange(group.own_account, &account)->key);
   changes_.relieved.push_back(group.account());
+  readopt_members(group);
+  for (Group* latecomer : group.latecomers) {
+    latecomer->admission = Admission::None;
+    readopt_members(*latecomer);
+  }
+}
+
+void Cache::readopt_members(Group& group) {
   for (Task* task : std::vector(group.tasks.begin(), group.tasks.end())) {
     adopt(*task, task->pod);
   }
   refresh(group);
-  for (Group* latecomer : group.latecomers) {
-    latecomer->admission = Admission::None;
-    for (Task* task : std::vector(latecomer->tasks.begin(), latecomer->tasks.end())) {
-      adopt(*task, task->pod);
-    }
+}
+
+void Cache::put(PriorityClass named) {
+  Listed<PriorityClass>& entry = priority_classes_[named.name];
+  entry.listed = generations_[Kind::PriorityClass];
+  if (entry.value != named) {
+    entry.value = std::move(named);
+    readopt_groups_of_class(entry.value.name);
   }
+}
+
+void Cache::readopt_groups_of_class(const Symbol& name) {
+  groups_.for_each([&](Group& group) {
+    if (group.object() != nullptr && group.object()->spec.priority_class == name) {
+      readopt_members(group);
+    }
+  });
 }
 
 void Cache::remove(const Removal& removal) {
@@ -321,6 +345,10 @@ void Cache::remove(const Removal& removal) {
       break;
     case Kind::Job:
       remove_job(Symbol{removal.uid});
+      break;
+    case Kind::PriorityClass:
+      priority_classes_.erase(name);
+      readopt_groups_of_class(name);
       break;
     case Kind::PodGroup:
     case Kind::VolcanoPodGroup:
@@ -432,8 +460,8 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
   if (const auto found = budgets_.find(pod.ns); found != budgets_.end()) {
     note_effort(found->second.size());
     for (const auto& [name, entry] : found->second) {
-      if (entry.budget.selector && matches(*entry.budget.selector, pod.labels)) {
-        covering.push_back(&entry.budget);
+      if (entry.value.selector && matches(*entry.value.selector, pod.labels)) {
+        covering.push_back(&entry.value);
       }
     }
   }
@@ -446,7 +474,7 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
 const Labels& Cache::namespace_labels(const Symbol& ns) const {
   static const Labels none;
   const auto found = namespaces_.find(ns);
-  return found == namespaces_.end() ? none : found->second.ns.labels;
+  return found == namespaces_.end() ? none : found->second.value.labels;
 }
 
 bool Cache::awaits_namespace(const Pod& pod) const {

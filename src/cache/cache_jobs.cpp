@@ -19,8 +19,8 @@ Symbol latecomer_name(const Symbol& label, const Pod& pod) {
 void Cache::put(Job job) {
   const auto [entry, added] = job_objects_.try_emplace(job.uid);
   entry->second.listed = generations_[Kind::Job];
-  if (added || entry->second.job != job) {
-    entry->second.job = std::move(job);
+  if (added || entry->second.value != job) {
+    entry->second.value = std::move(job);
     refresh_groups_of(entry->first);
   }
 }
@@ -40,7 +40,7 @@ void Cache::refresh_groups_of(const Symbol& job_uid) {
 
 const Job* Cache::find_job(const Symbol& uid) const {
   const auto found = job_objects_.find(uid);
-  return found == job_objects_.end() ? nullptr : &found->second.job;
+  return found == job_objects_.end() ? nullptr : &found->second.value;
 }
 
 /// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its

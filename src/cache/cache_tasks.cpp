@@ -214,9 +214,23 @@ void Cache::attach(Task& task) {
     }
     task.group->tasks.insert(&task);
     task.group->had_pods = true;
+    take_priority_of_group(task);
   }
   task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
   task.account->tasks.insert(task);
+}
+
+void Cache::take_priority_of_group(Task& task) const {
+  // Admission guards the system's classes, and Muster's own, on pods alone.
+  constexpr std::int32_t kReservedFrom = 1'000'000'000;
+  const PodGroup* object = task.group == nullptr ? nullptr : task.group->object();
+  const auto found = object == nullptr ? priority_classes_.end()
+                                       : priority_classes_.find(object->spec.priority_class);
+  if (found != priority_classes_.end() && found->second.value.value < kReservedFrom &&
+      !is_system_critical(task.pod)) {
+    task.traits.priority = found->second.value.value;
+    task.traits.never_preempts |= found->second.value.never_preempts;
+  }
 }
 
 void Cache::detach(Task& task) {
@@ -380,6 +394,7 @@ Task Cache::sketch(Pod pod, Account& account) const {
   measure(task);
   const auto group = group_by_name_.find({task.pod.ns, task.traits.group});
   task.group = group == group_by_name_.end() ? nullptr : group->second;
+  take_priority_of_group(task);
   account.key = account_key(task.pod.ns, task.pod.labels, task.group);
   resolve(account);
   task.account = &account;

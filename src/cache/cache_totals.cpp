@@ -72,9 +72,9 @@ void Cache::index_room(const NodeState& node, const Resources& resources) {
 
 void Cache::index_bound(Task& task, int sign) {
   const Pod& pod = task.pod;
-  priorities_[pod.priority] += sign;
-  if (priorities_[pod.priority] == 0) {
-    priorities_.erase(pod.priority);
+  priorities_[task.traits.priority] += sign;
+  if (priorities_[task.traits.priority] == 0) {
+    priorities_.erase(task.traits.priority);
   }
   if (task.evicting) {
     list_in(evicting_, task, sign);

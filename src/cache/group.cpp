@@ -12,6 +12,20 @@ void count_in(std::map<std::int32_t, std::int32_t>& counts, std::int32_t key, in
   }
 }
 
+void count_by_job(std::map<Symbol, MemberCounts::OfJob>& jobs, const Task& task, int sign) {
+  const Symbol& uid = job_uid_of(task.pod);
+  if (uid.empty()) {
+    return;
+  }
+  MemberCounts::OfJob& job = jobs[uid];
+  job.all += sign;
+  job.members += is_member(task) ? sign : 0;
+  job.waiting += task.waiting() ? sign : 0;
+  if (job.all == 0) {
+    jobs.erase(uid);
+  }
+}
+
 }  // namespace
 
 const Symbol& job_uid_of(const Pod& pod) {
@@ -40,15 +54,7 @@ void MemberCounts::count(const Task& task, int sign) {
   }
   served += task.traits.served ? sign : 0;
   terminating += task.state == TaskState::Releasing ? sign : 0;
-  if (const Symbol& uid = job_uid_of(task.pod); !uid.empty()) {
-    OfJob& job = jobs[uid];
-    job.all += sign;
-    job.members += is_member(task) ? sign : 0;
-    job.waiting += task.waiting() ? sign : 0;
-    if (job.all == 0) {
-      jobs.erase(uid);
-    }
-  }
+  count_by_job(jobs, task, sign);
   if (!is_member(task)) {
     return;
   }

@@ -51,8 +51,10 @@ std::optional<Footprint> footprint_of(const Task& task) {
 }
 
 void Occupancy::add(const Task& task, RoomUse use) {
-  const Occupant occupant{
-      .task = &task, .job = task.traits.job.identity(), .priority = task.pod.priority, .use = use};
+  const Occupant occupant{.task = &task,
+                          .job = task.traits.job.identity(),
+                          .priority = task.traits.priority,
+                          .use = use};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
   if (use == RoomUse::Firm) {

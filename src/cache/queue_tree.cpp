@@ -73,7 +73,7 @@ void QueueTree::link(QueueState& state) {
   const QueueState* ancestor = &state;
   for (std::size_t depth = 1; !ancestor->queue.spec.parent.empty(); ++depth) {
     const Symbol& next = ancestor->queue.spec.parent;
-    ancestor = find(next);
+    ancestor = ancestor->named_parent;
     if (ancestor == nullptr) {
       state.problem = (depth == 1 ? "its parent " : "its ancestor ") + next.str() + " is missing";
       return;
@@ -92,7 +92,7 @@ void QueueTree::link(QueueState& state) {
     }
   }
   if (!state.queue.spec.parent.empty()) {
-    state.parent = &queues_.at(state.queue.spec.parent);
+    state.parent = state.named_parent;
   }
 }
 
@@ -107,10 +107,19 @@ void QueueTree::relink() {
   };
   reset(cluster_);
   for (auto& [name, state] : queues_) {
+    const auto parent = queues_.find(state.queue.spec.parent);
+    state.named_parent = parent == queues_.end() ? nullptr : &parent->second;
+  }
+  for (auto& [name, state] : queues_) {
+    const std::string problem = state.problem;
+    const bool had_figures = !state.usage.rows().empty() || state.waiting_pods > 0 ||
+                             !state.queue.spec.guarantee.empty();
     reset(state);
     state.deserved = effective_deserved(state.queue.spec);
     link(state);
-    restated_.insert(name);
+    if (had_figures || problem != state.problem) {
+      restated_.insert(name);
+    }
   }
   for (auto& [name, state] : queues_) {
     state.parent->leaf = false;

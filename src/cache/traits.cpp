@@ -66,7 +66,7 @@ std::string_view after_slash(std::string_view text) { return text.substr(text.fi
 
 Traits traits_of(const Pod& pod, const Settings& settings) {
   const auto label = [&](const Symbol& key) { return label_value(pod.labels, key).view(); };
-  Traits traits;
+  Traits traits{.priority = pod.priority, .never_preempts = pod.never_preempts};
   traits.served = std::ranges::count(settings.schedulers, pod.scheduler) > 0;
   traits.node_bound = pod.mirror || pod.controller.kind.view() == "DaemonSet";
   if (traits.node_bound) {

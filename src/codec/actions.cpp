@@ -3,6 +3,7 @@
 #include "muster/codec/text.hpp"
 #include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
+#include "words.hpp"
 #include "write.hpp"
 
 namespace muster::codec {
@@ -102,8 +103,9 @@ Body encode_action(const WriteQueueStatus& action) {
 
 Body encode_action(const RecordEvent& action, std::string_view host, Time now) {
   json::object pod = metadata_of(action.pod);
-  pod["apiVersion"] = "v1";
-  pod["kind"] = "Pod";
+  const ApiType& type = type_of(action.group_api ? kind_of(*action.group_api) : Kind::Pod);
+  pod["apiVersion"] = type.version;
+  pod["kind"] = type.name;
   const json::object metadata{{"generateName", action.pod.name + "-"},
                               {"namespace", action.pod.ns.view()}};
   const std::string message = valid_utf8(action.message);

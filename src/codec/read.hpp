@@ -43,5 +43,8 @@ Labels read_labels(const Field& labels);
 Selector read_label_selector(const Field& selector);
 Quantities read_quantities(const Field& list);
 Constraints read_constraints(const Field& pod_spec, const Symbol& ns);
+/// Constraints are tested on every node, so their size is limited. Empty if they are within limits.
+std::string_view limit_passed_by(const Constraints& constraints);
+inline constexpr std::size_t kMaxRequirements = 256;
 
 }  // namespace muster::codec

@@ -4,9 +4,11 @@ namespace muster::codec {
 namespace {
 
 Requirement read_requirement(const Field& field) {
-  return {.key = field["key"].symbol(),
-          .op = *read_word(field.required("operator"), kOperators),
-          .values = read_each(field["values"], std::mem_fn(&Field::symbol))};
+  Requirement requirement{.key = field["key"].symbol(),
+                          .op = *read_word(field.required("operator"), kOperators),
+                          .values = read_each(field["values"], std::mem_fn(&Field::symbol))};
+  std::ranges::sort(requirement.values);
+  return requirement;
 }
 
 Selector read_exact_labels(const Field& labels) {
@@ -80,6 +82,7 @@ std::vector<HostPort> read_host_ports(const Field& spec) {
   for (const Field& container : spec["containers"].items()) {
     add_host_ports(container, host_network, ports);
   }
+  std::ranges::sort(ports);
   ports.shrink_to_fit();
   return ports;
 }
@@ -103,6 +106,33 @@ Selector read_label_selector(const Field& selector) {
   }
   requirements.shrink_to_fit();
   return requirements;
+}
+
+std::string_view limit_passed_by(const Constraints& constraints) {
+  std::size_t requirements = constraints.node_selector.size();
+  std::size_t namespaces = 0;
+  const auto count = [&](const NodeTerm& term) {
+    requirements += std::max<std::size_t>(term.labels.size() + term.fields.size(), 1);
+  };
+  if (constraints.node_affinity) {
+    std::ranges::for_each(*constraints.node_affinity, count);
+  }
+  std::ranges::for_each(constraints.preferred_nodes, count, &PreferredNodes::term);
+  for (const AntiAffinityTerm& term : constraints.anti_affinity) {
+    requirements +=
+        term.pods.size() + (term.namespace_selector ? term.namespace_selector->size() : 0);
+    namespaces += term.namespaces.size();
+  }
+  const std::array<std::pair<bool, std::string_view>, 5> limits{{
+      {constraints.anti_affinity.size() > 32, "has more than 32 terms about other pods"},
+      {requirements > kMaxRequirements,
+       "has more than 256 requirements in its selectors and affinities"},
+      {namespaces > 1'000, "names more than 1000 namespaces"},
+      {constraints.tolerations.size() > 256, "has more than 256 tolerations"},
+      {constraints.host_ports.size() > 1'024, "has more than 1024 host ports"},
+  }};
+  const auto* passed = std::ranges::find(limits, true, &std::pair<bool, std::string_view>::first);
+  return passed == limits.end() ? std::string_view{} : passed->second;
 }
 
 Constraints read_constraints(const Field& pod_spec, const Symbol& ns) {

@@ -108,6 +108,9 @@ Budget read_budget(const Field& object) {
   budget.name = metadata["name"].symbol();
   if (const Field selector = object["spec"]["selector"]) {
     budget.selector = read_label_selector(selector);
+    if (budget.selector->size() > kMaxRequirements) {
+      budget.selector->clear();  // to cover every pod is the safe side
+    }
   }
   budget.spares_only_ready = object["spec"]["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow";
   if (status["observedGeneration"].int64() >= metadata["generation"].int64()) {
@@ -133,6 +136,9 @@ GroupSpec read_group_spec(GroupApi api, const Field& object) {
       spec.queue_is_implicit = spec.queue.view() == kVolcanoDefaultQueue;
     }
   });
+  if (api == GroupApi::Volcano) {
+    attempt(spec.problem, [&] { spec.priority_class = field("priorityClassName").symbol(); });
+  }
   return spec;
 }
 
@@ -254,6 +260,10 @@ Object read_object(Kind kind, const Field& object) {
       return read_budget(object);
     case Kind::Job:
       return read_job(object);
+    case Kind::PriorityClass:
+      return PriorityClass{.name = metadata["name"].symbol(),
+                           .value = object["value"].int32(),
+                           .never_preempts = object["preemptionPolicy"].text() == "Never"};
     case Kind::Pod:
     case Kind::Count:
       break;
@@ -266,7 +276,8 @@ Removal identify(Kind kind, const Field& object) {
   std::string ignored;
   attempt(ignored, [&] { identity.name = object["metadata"]["name"].str(); });
   attempt(ignored, [&] { identity.uid = object["metadata"]["uid"].str(); });
-  if (kind != Kind::Node && kind != Kind::Namespace && kind != Kind::Queue) {
+  if (kind != Kind::Node && kind != Kind::Namespace && kind != Kind::Queue &&
+      kind != Kind::PriorityClass) {
     attempt(ignored, [&] { identity.ns = namespace_of(object["metadata"]); });
   }
   return identity;

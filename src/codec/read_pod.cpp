@@ -100,6 +100,10 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace) {
   faults.read([&] { read_metadata(metadata, fallback_namespace, pod); });
   faults.read([&] { read_spec(object["spec"], pod); });
   faults.read([&] { pod.constraints = read_constraints(object["spec"], pod.ns); });
+  if (const std::string_view limit = limit_passed_by(pod.constraints); !limit.empty()) {
+    pod.constraints = {};
+    faults.note(object["spec"], limit);
+  }
   faults.read([&] { read_status(object["status"], pod); });
   pod.request = read_request(object["spec"], object["status"], !pod.node.empty(), faults);
   const std::string stated = stated_problem(metadata);

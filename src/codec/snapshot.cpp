@@ -66,11 +66,6 @@ std::optional<Kind> kind_of(const TypeName& type) {
   return std::nullopt;
 }
 
-struct PriorityClass {
-  std::int32_t value = 0;
-  bool never_preempts = false;
-};
-
 /// Gathers a file's objects, and does for its pods what the Priority admission plugin would.
 class Collector {
  public:
@@ -124,8 +119,8 @@ class Collector {
     const std::string name = object.required("metadata").required("name").str();
     within([&] { return "PriorityClass " + excerpt(name); },
            [&] {
-             classes_[name] = {.value = object["value"].int32(),
-                               .never_preempts = object["preemptionPolicy"].text() == "Never"};
+             objects_.push_back(read_object(Kind::PriorityClass, object));
+             classes_[name] = std::get<PriorityClass>(objects_.back());
              if (object["globalDefault"].boolean()) {
                classes_[""] = classes_[name];
              }
@@ -136,8 +131,9 @@ class Collector {
   /// Pods with no priority: a position in `objects_`, and the name of a class.
   std::vector<std::pair<std::size_t, std::string>> unresolved_;
   /// The default class also has the empty name.
-  std::map<std::string, PriorityClass> classes_{{"system-cluster-critical", {2'000'000'000}},
-                                                {"system-node-critical", {2'000'001'000}}};
+  std::map<std::string, PriorityClass> classes_{
+      {"system-cluster-critical", {.value = 2'000'000'000}},
+      {"system-node-critical", {.value = 2'000'001'000}}};
 };
 
 Handling without_items(KeyPath path) {

@@ -56,11 +56,18 @@ Review decode_review(std::string_view body) {
   return review;
 }
 
-std::string encode_review_reply(const Review& review, bool add_gate) {
+std::string encode_review_reply(const Review& review, const PodMutation& mutation) {
   json::object response{{"uid", review.uid}, {"allowed", true}};
-  if (add_gate && review.pod && !review.pod->gated) {
+  json::array patch = mutation.add_gate && review.pod && !review.pod->gated
+                          ? gate_patch(*review.pod)
+                          : json::array{};
+  if (!mutation.scheduler.empty()) {
+    patch.emplace_back(json::object{
+        {"op", "add"}, {"path", "/spec/schedulerName"}, {"value", mutation.scheduler.view()}});
+  }
+  if (!patch.empty()) {
     response["patchType"] = "JSONPatch";
-    response["patch"] = encode_base64(json_text(gate_patch(*review.pod)));
+    response["patch"] = encode_base64(json_text(patch));
   }
   return reply_with(std::move(response));
 }

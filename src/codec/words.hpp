@@ -86,6 +86,7 @@ inline constexpr auto kApiTypes = std::to_array<ApiType>({
     {Kind::Queue, "Queue", "muster.scheduler/v1alpha1"},
     {Kind::Budget, "PodDisruptionBudget", "policy/v1"},
     {Kind::Job, "Job", "batch/v1", true},
+    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", true},
 });
 
 inline const ApiType& type_of(Kind kind) {

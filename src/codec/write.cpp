@@ -58,6 +58,13 @@ json::object write_kind(const Job& job) {
   return object;
 }
 
+json::object write_kind(const PriorityClass& named_class) {
+  json::object object = header(Kind::PriorityClass, named(named_class.name.view()));
+  object["value"] = named_class.value;
+  put(object, "preemptionPolicy", named_class.never_preempts ? "Never" : "");
+  return object;
+}
+
 json::object write_kind(const PodGroup& group) {
   json::object metadata = named(group.name.view(), group.ns);
   metadata["uid"] = group.uid;
@@ -66,6 +73,7 @@ json::object write_kind(const PodGroup& group) {
 
   json::object spec = object_of("minMember", group.spec.min_member);
   put(spec, "minResources", write_resources(group.spec.min_resources));
+  put(spec, "priorityClassName", group.spec.priority_class.view());
   if (group.spec.timeout) {
     spec["scheduleTimeoutSeconds"] = *group.spec.timeout / std::chrono::seconds{1};
   }
@@ -74,8 +82,7 @@ json::object write_kind(const PodGroup& group) {
   } else if (!group.spec.queue.empty()) {
     metadata["labels"] = object_of(names::kQueue, group.spec.queue.view());
   }
-  json::object object = header(
-      group.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup, std::move(metadata));
+  json::object object = header(kind_of(group.api), std::move(metadata));
   object["spec"] = std::move(spec);
   object["status"] = write_group_status(group.api, group.status);
   return object;

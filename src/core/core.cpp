@@ -133,13 +133,25 @@ void Core::abandon_bind(CallId call, Time now) {
   parts_->absorb();
 }
 
-bool Core::wants_gate(const Pod& pod) const {
-  Account account;
+PodMutation Core::mutation_of(Pod pod) const {
   const Cache& cache = parts_->context.cache;
-  const Task task = cache.sketch(pod, account);
+  const std::vector<Symbol>& served = cache.settings().schedulers;
+  PodMutation mutation;
+  if (!pod.node.empty()) {
+    return mutation;
+  }
+  // The API server fills in the default scheduler, which would pass the namespace's queue by.
+  if (pod.scheduler.view() == names::kDefaultScheduler &&
+      std::ranges::count(served, pod.scheduler) == 0 &&
+      !queue_label(cache.namespace_labels(pod.ns)).empty()) {
+    pod.scheduler = mutation.scheduler = served.front();
+  }
+  Account account;
+  const Task task = cache.sketch(std::move(pod), account);
   const bool queued = account.queue != nullptr || account.problem;
-  return task.traits.served && pod.node.empty() && !pod.gated &&
-         (queued || !task.traits.group.empty());
+  mutation.add_gate =
+      task.traits.served && !task.pod.gated && (queued || !task.traits.group.empty());
+  return mutation;
 }
 
 std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
@@ -149,9 +161,8 @@ std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
     return std::nullopt;
   }
   // The growth is asked for as if it were one more pod.
-  const Task growth{.pod = {.ns = resized.ns,
-                            .request = excess(resized.request, task->request()),
-                            .priority = task->pod.priority},
+  const Task growth{.pod = {.ns = resized.ns, .request = excess(resized.request, task->request())},
+                    .traits = {.priority = task->traits.priority},
                     .account = task->account,
                     .group = task->group};
   const Decision decision = decide(cache, ask_for(growth), Detail::Quota);

@@ -90,6 +90,7 @@ void Parts::review(const Changes& changes) {
   }
   for (Group* group : changes.groups) {
     lifetimes.review(*group);
+    warnings.review(*group);
     intake.review(*group);
     status_writer.review(*group);
     changed_groups_.push_back(group);

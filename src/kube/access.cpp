@@ -1,6 +1,6 @@
 #include "muster/kube/access.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/url/parse.hpp>
 #include <sstream>

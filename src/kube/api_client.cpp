@@ -1,6 +1,6 @@
 #include "muster/kube/api_client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <boost/asio/io_context.hpp>

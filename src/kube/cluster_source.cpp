@@ -45,7 +45,10 @@ class ClusterSource final : public Source {
       watch_objects(kind);
     }
     for (const GroupApi api : options_.group_apis) {
-      watch_objects(api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup);
+      watch_objects(kind_of(api));
+      if (api == GroupApi::Volcano) {
+        watch_objects(Kind::PriorityClass);
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 #include "muster/kube/files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "muster/kube/requests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
@@ -137,6 +137,12 @@ Collection collection_of(Kind kind) {
               .path = "/apis/batch/v1/jobs",
               .custom = true,
               .without_it = "a gang whose Job makes fewer pods waits for --member-timeout"};
+    case Kind::PriorityClass:
+      return {.label = "priorityclass",
+              .resource = "priorityclasses.scheduling.k8s.io",
+              .path = "/apis/scheduling.k8s.io/v1/priorityclasses",
+              .custom = true,
+              .without_it = "a Volcano PodGroup's priorityClassName is ignored"};
     case Kind::Budget:
     case Kind::Count:
       break;

@@ -143,10 +143,29 @@ class SnapshotSource final : public Source {
   Standing standing_;
 };
 
+void warn_if_none_is_served(const std::vector<Object>& objects, const Settings& settings) {
+  const Pod* unserved = nullptr;
+  for (const Object& object : objects) {
+    const auto* pod = std::get_if<Pod>(&object);
+    if (pod != nullptr && pod->node.empty() && pod->phase == PodPhase::Pending) {
+      if (std::ranges::count(settings.schedulers, pod->scheduler) > 0) {
+        return;
+      }
+      unserved = pod;
+    }
+  }
+  if (unserved != nullptr) {
+    log::warning("no pending pod names a scheduler that is served; add --scheduler-name {}",
+                 unserved->scheduler.view());
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> objects,
-                                        const std::vector<GroupApi>& group_apis) {
+                                        const std::vector<GroupApi>& group_apis,
+                                        const Settings& settings) {
+  warn_if_none_is_served(objects, settings);
   const std::size_t unread = std::erase_if(objects, [&](const Object& object) {
     const auto* group = std::get_if<PodGroup>(&object);
     return group != nullptr && std::ranges::find(group_apis, group->api) == group_apis.end();

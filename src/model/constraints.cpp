@@ -1,6 +1,7 @@
 #include "muster/model/constraints.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace muster {
 namespace {
@@ -53,11 +54,16 @@ bool tolerates_cordon(const Constraints& constraints) {
 }
 
 bool ports_collide(const Constraints& a, const Constraints& b) {
+  if (a.host_ports.size() > b.host_ports.size()) {
+    return ports_collide(b, a);
+  }
   return std::ranges::any_of(a.host_ports, [&](const HostPort& mine) {
-    return std::ranges::any_of(b.host_ports, [&](const HostPort& theirs) {
-      return mine.port == theirs.port && mine.protocol == theirs.protocol &&
-             (mine.ip.empty() || theirs.ip.empty() || mine.ip == theirs.ip);
-    });
+    const auto same = std::ranges::equal_range(
+        b.host_ports, std::tie(mine.port, mine.protocol), {},
+        [](const HostPort& theirs) { return std::tie(theirs.port, theirs.protocol); });
+    // The port on every address sorts first.
+    return !same.empty() &&
+           (mine.ip.empty() || same.front().ip.empty() || std::ranges::binary_search(same, mine));
   });
 }
 

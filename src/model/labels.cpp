@@ -2,10 +2,21 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <optional>
 
 namespace muster {
 namespace {
+
+/// Equality compares pointers and order compares text, so a scan is quicker until the list is long.
+template <typename Item, typename Key>
+const Item* find_sorted(const std::vector<Item>& items, const Symbol& wanted, Key key) {
+  constexpr std::size_t kLongestScan = 128;
+  const auto found = items.size() <= kLongestScan
+                         ? std::ranges::find(items, wanted, key)
+                         : std::ranges::lower_bound(items, wanted, {}, key);
+  return found != items.end() && std::invoke(key, *found) == wanted ? &*found : nullptr;
+}
 
 std::optional<std::int64_t> as_integer(std::string_view text) {
   std::int64_t number = 0;
@@ -25,8 +36,8 @@ bool compares(const Requirement& requirement, const Symbol& value) {
 }  // namespace
 
 const Symbol* find_label(const Labels& labels, const Symbol& key) {
-  const auto found = std::ranges::find(labels, key, &Label::key);
-  return found == labels.end() ? nullptr : &found->value;
+  const Label* found = find_sorted(labels, key, &Label::key);
+  return found == nullptr ? nullptr : &found->value;
 }
 
 const Symbol& label_value(const Labels& labels, const Symbol& key) {
@@ -37,7 +48,7 @@ const Symbol& label_value(const Labels& labels, const Symbol& key) {
 
 bool matches(const Requirement& requirement, const Symbol* value) {
   const bool listed =
-      value != nullptr && std::ranges::find(requirement.values, *value) != requirement.values.end();
+      value != nullptr && find_sorted(requirement.values, *value, std::identity{}) != nullptr;
   switch (requirement.op) {
     case Operator::In:
       return listed;

@@ -44,7 +44,7 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
     return Nobody{.why = "a group evicts nobody before its pods exist"};
   }
   if (std::ranges::any_of(ask.first_members(),
-                          [](const Task* member) { return member->pod.never_preempts; })) {
+                          [](const Task* member) { return member->traits.never_preempts; })) {
     return Nobody{.why = "its preemptionPolicy is Never"};
   }
   if (auto nobody =
@@ -123,9 +123,9 @@ bool fits_anywhere(const Cache& cache, Ask ask) {
 /// kube-scheduler starts preemption for a plain pod that lacks only room, and knows more about that
 /// pod than a plan does. For anything else it cannot.
 bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
-  return ask.whole_group || ask.gated() ||
-         ask.members.front()->traits.exclusivity != Exclusivity::None ||
-         !fits(decide(cache, ask, Detail::Quota));
+  const Task& first = *ask.members.front();
+  return ask.whole_group || ask.gated() || first.traits.priority != first.pod.priority ||
+         first.traits.exclusivity != Exclusivity::None || !fits(decide(cache, ask, Detail::Quota));
 }
 
 Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {

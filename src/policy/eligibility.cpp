@@ -120,10 +120,10 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   }
   for (const QueueState* level = task.account->problem ? nullptr : queue; level != nullptr;
        level = level->parent) {
-    if (const auto most = level->queue.spec.max_priority; most && pod.priority > *most) {
+    if (const auto most = level->queue.spec.max_priority; most && task.traits.priority > *most) {
       return Refusal{.rule = Rule::PriorityTooHigh,
                      .queue = level->name(),
-                     .request = pod.priority,
+                     .request = task.traits.priority,
                      .limit = *most};
     }
   }

@@ -168,9 +168,9 @@ void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
 
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
   QuotaAsk ask{.queue = account.queue};
-  ask.priority = members.empty() ? 0 : members.front()->pod.priority;
+  ask.priority = members.empty() ? 0 : members.front()->traits.priority;
   for (const Task* member : members) {
-    ask.priority = std::min(ask.priority, member->pod.priority);
+    ask.priority = std::min(ask.priority, member->traits.priority);
     if (ask.queue == nullptr) {
       continue;
     }

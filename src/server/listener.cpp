@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <boost/asio/ip/v6_only.hpp>
 
 #include "connection.hpp"
 #include "muster/kube/config_error.hpp"
@@ -35,19 +36,37 @@ std::size_t claim_descriptors() {
          kOtherDescriptors;
 }
 
+/// Every address of both families, or of IPv4 on a host that has IPv6 turned off.
+tcp::endpoint every_address(asio::io_context& io, std::uint16_t port) {
+  error_code no_ipv6;
+  static_cast<void>(tcp::acceptor{io}.open(tcp::v6(), no_ipv6));
+  return {no_ipv6 ? tcp::v4() : tcp::v6(), port};
+}
+
 tcp::acceptor open_acceptor(asio::io_context& io, const ListenAddress& address,
                             bool authenticates) {
   try {
     const tcp::endpoint endpoint =
-        *tcp::resolver{io}
-             .resolve(address.host, std::to_string(address.port), tcp::resolver::passive)
-             .begin();
+        address.host.empty()
+            ? every_address(io, address.port)
+            : tcp::resolver{io}
+                  .resolve(address.host, std::to_string(address.port), tcp::resolver::passive)
+                  .begin()
+                  ->endpoint();
     if (!endpoint.address().is_loopback() && !authenticates) {
-      throw kube::ConfigError{fmt::format(
-          "--listen {} is not loopback, so anyone could bind and evict pods; add --client-ca FILE",
-          address.host)};
+      throw kube::ConfigError{
+          fmt::format("--listen {}:{} is not loopback, so anyone could bind and evict pods; add "
+                      "--client-ca FILE",
+                      address.host, address.port)};
     }
-    return {io, endpoint};
+    tcp::acceptor acceptor{io, endpoint.protocol()};
+    acceptor.set_option(tcp::acceptor::reuse_address{true});
+    if (endpoint.address().is_v6()) {
+      acceptor.set_option(asio::ip::v6_only{false});
+    }
+    acceptor.bind(endpoint);
+    acceptor.listen();
+    return acceptor;
   } catch (const boost::system::system_error& error) {
     throw kube::ConfigError{
         fmt::format("cannot listen on {} port {}: {}; choose another with --listen", address.host,

@@ -4,6 +4,10 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include "muster/codec/text.hpp"
+
 namespace muster::server {
 namespace {
 
@@ -12,6 +16,12 @@ using prometheus::MetricType;
 
 /// Users choose the names of resources, so only this many that no limit names get a series.
 constexpr std::size_t kMaxUnlimitedResources = 16;
+
+/// The exposition format has no escape for a control character. Doubling backslashes first keeps
+/// two different names apart.
+std::string label_text(std::string_view text) {
+  return codec::printable(boost::algorithm::replace_all_copy(std::string{text}, "\\", "\\\\"));
+}
 
 /// One metric of one scrape.
 class Series {
@@ -24,7 +34,7 @@ class Series {
   Series& add(double value, std::initializer_list<Label> labels = {}) {
     prometheus::ClientMetric& metric = family_.metric.emplace_back();
     for (const auto& [name, text] : labels) {
-      metric.label.push_back({std::string{name}, std::string{text}});
+      metric.label.push_back({std::string{name}, label_text(text)});
     }
     (family_.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) = value;
     return *this;

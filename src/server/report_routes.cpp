@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t kRunning = 4;
 constexpr std::size_t kWaiting = 128;
+constexpr Duration kLongestWait = std::chrono::seconds{3};
+/// Of answers that have been made, and that their clients have not taken yet.
+constexpr std::size_t kMostUnsentBytes = std::size_t{64} << 20;
 constexpr std::string_view kPrometheusText = "text/plain; version=0.0.4; charset=utf-8";
 
 std::string_view content_type_of(codec::Format format) {
@@ -23,8 +26,18 @@ ReportRoutes::ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metric
       runner_(runner),
       metrics_(metrics),
       server_readings_(std::move(server_readings)),
-      views_(std::make_shared<Turnstile>(kRunning, kWaiting)),
-      scrapes_(std::make_shared<Turnstile>(kRunning, kWaiting)) {}
+      views_(kRunning),
+      snapshots_(kRunning),
+      scrapes_(kRunning) {}
+
+ReportRoutes::Lane::Lane(std::size_t running)
+    : turnstile(std::make_shared<Turnstile>(running, kWaiting)),
+      unsent_bytes(std::make_shared<std::size_t>(0)) {}
+
+ReportRoutes::Lane& ReportRoutes::lane_of(const Exchange& exchange) {
+  const Route route = exchange.call.route;
+  return route == Route::Metrics ? scrapes_ : route == Route::Snapshot ? snapshots_ : views_;
+}
 
 template <typename Item>
 void ReportRoutes::gather(Pager<Item> pager, std::function<void(std::vector<Item>)> then,
@@ -45,7 +58,11 @@ void ReportRoutes::gather(Pager<Item> pager, std::function<void(std::vector<Item
 template <typename Encode>
 void ReportRoutes::send(const ExchangePtr& exchange, std::string_view content_type, Encode encode) {
   run_step(loop_, Loop::Worker::Reports, exchange, std::move(encode),
-           [exchange, content_type](std::string text) {
+           [exchange, content_type, unsent = lane_of(*exchange).unsent_bytes](std::string text) {
+             // It gives up its turn, so that a client that is slow to read holds up nobody.
+             *unsent += text.size();
+             exchange->kept = {
+                 nullptr, [unsent, size = text.size()](void* /*nothing*/) { *unsent -= size; }};
              exchange->respond({.content_type = content_type, .body = std::move(text)});
            });
 }
@@ -62,14 +79,29 @@ void ReportRoutes::list(const ExchangePtr& exchange, Pager<Item> pager,
 }
 
 void ReportRoutes::handle(const ExchangePtr& exchange) {
-  Turnstile& turnstile = exchange->call.route == Route::Metrics ? *scrapes_ : *views_;
-  const bool entered = turnstile.enter([this, exchange](Turnstile::Pass pass) {
-    exchange->kept = std::move(pass);
-    loop_.post([this, exchange] { begin(exchange); });
+  const auto refuse = [](Exchange& refused) {
+    refused.respond(error_response(429, "too many reports are being made; try again"));
+  };
+  // Whichever comes first, its turn or the end of its wait, empties this.
+  const auto waiting = std::make_shared<ExchangePtr>(exchange);
+  Lane& lane = lane_of(*exchange);
+  const bool entered =
+      lane.turnstile->enter([=, this, unsent = lane.unsent_bytes](Turnstile::Pass pass) {
+        loop_.post([=, this, pass = std::move(pass)] {
+          if (const ExchangePtr taken = std::exchange(*waiting, nullptr);
+              taken && *unsent > kMostUnsentBytes) {
+            refuse(*taken);
+          } else if (taken) {
+            taken->kept = pass;
+            begin(taken);
+          }
+        });
+      });
+  loop_.post_after(entered ? kLongestWait : Duration{}, [refuse, waiting] {
+    if (const ExchangePtr taken = std::exchange(*waiting, nullptr)) {
+      refuse(*taken);
+    }
   });
-  if (!entered) {
-    exchange->respond(error_response(429, "too many reports are being made; try again"));
-  }
 }
 
 void ReportRoutes::begin(const ExchangePtr& exchange) {

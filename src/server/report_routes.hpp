@@ -22,6 +22,14 @@ class ReportRoutes {
   void handle(const ExchangePtr& exchange);
 
  private:
+  /// Each kind of report waits apart, so that one cannot keep another from its answer.
+  struct Lane {
+    explicit Lane(std::size_t running);
+    std::shared_ptr<Turnstile> turnstile;
+    std::shared_ptr<std::size_t> unsent_bytes;
+  };
+
+  Lane& lane_of(const Exchange& exchange);
   void begin(const ExchangePtr& exchange);
   void explain_pod(const ExchangePtr& exchange);
   void stream_snapshot(Exchange& exchange);
@@ -43,8 +51,9 @@ class ReportRoutes {
   CoreRunner& runner_;
   const Metrics& metrics_;
   ServerReadings server_readings_;
-  std::shared_ptr<Turnstile> views_;
-  std::shared_ptr<Turnstile> scrapes_;  ///< apart, since anyone may scrape
+  Lane views_;
+  Lane snapshots_;
+  Lane scrapes_;
 };
 
 }  // namespace muster::server

@@ -59,7 +59,8 @@ PemPair make_self_signed(const std::string& host) {
                              reinterpret_cast<const unsigned char*>("muster"), -1, -1, 0);
   X509_set_issuer_name(certificate, name);
   X509_set_pubkey(certificate, key.get());
-  add_extension(certificate, NID_subject_alt_name, alternative_names(host));
+  add_extension(certificate, NID_subject_alt_name,
+                alternative_names(host.empty() ? "localhost" : host));
   add_extension(certificate, NID_subject_key_identifier, "hash");
   require(X509_sign(certificate, key.get(), EVP_sha256()) > 0);
   return {.certificate = to_pem([&](BIO* out) { return PEM_write_bio_X509(out, certificate); }),

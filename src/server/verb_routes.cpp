@@ -135,10 +135,11 @@ void VerbRoutes::mutate(const ExchangePtr& exchange) {
                exchange->respond({.body = codec::encode_review_denial(review, describe(*refusal))});
                return;
              }
-             const bool gate = review.pod && runner_.read([&](const Core& core, Time) {
-               return core.wants_gate(*review.pod);
-             });
-             exchange->respond({.body = codec::encode_review_reply(review, gate)});
+             const PodMutation mutation = review.pod ? runner_.read([&](const Core& core, Time) {
+               return core.mutation_of(*review.pod);
+             })
+                                                     : PodMutation{};
+             exchange->respond({.body = codec::encode_review_reply(review, mutation)});
            });
 }
 

@@ -81,8 +81,30 @@ def test_the_labels_that_set_queue_group_and_exclusivity_are_frozen(api):
     for label in (QUEUE, GROUP, EXCLUSIVE, APP):
         for target, value in ((LABELLED, "other"), (LABELLED, None), (PLAIN, "added")):
             assert label in try_patch(api, target, {"metadata": {"labels": {label: value}}})
-    joining = {"annotations": {"scheduling.k8s.io/group-name": "g"}}
-    assert "group-name" in try_patch(api, PLAIN, {"metadata": joining})
+
+
+def test_a_group_name_may_be_added_but_not_changed(api):
+    joining = {"metadata": {"annotations": {"scheduling.k8s.io/group-name": "g"}}}
+    api.create(
+        member := served("member", annotations={"scheduling.k8s.io/group-name": "other"}),
+        bound := served("bound"),
+    )
+    api.call(
+        "POST",
+        f"{api.path(bound)}/binding",
+        {"metadata": {"name": "bound"}, "target": {"name": "n"}},
+    )
+    assert not try_patch(api, PLAIN, joining)
+    assert "group-name" in try_patch(api, member, joining)
+    assert not try_patch(api, bound, joining), (
+        "as for Volcano's controller, which may update queues"
+    )
+    api.kubectl("-n", "team", "create", "role", "edit-pods", "--verb=get,patch", "--resource=pods")
+    api.kubectl("-n", "team", "create", "rolebinding", "user", "--role=edit-pods", "--user=user")
+    with pytest.raises(RuntimeError, match="group-name may not change"):
+        api.kubectl(
+            "-n", "team", "--as=user", "annotate", "pod", "bound", "scheduling.k8s.io/group-name=g"
+        )
 
 
 def test_a_pod_groups_queue_is_frozen(api):

@@ -1,6 +1,7 @@
 """helm install, upgrade and uninstall on a real API server, with the pods as local processes."""
 
 import base64
+import re
 from collections import Counter
 
 import pytest
@@ -106,6 +107,28 @@ def test_the_chart_schedules_from_install_to_uninstall(bare_lab):
     assert len(lab.items(CRDS)) == 3
     assert lab.get(queue("b"))["spec"]["deserved"] == {GPU: "2"}
     assert "muster" not in lab.kubectl("get", "clusterroles,clusterrolebindings,priorityclasses")
+
+
+def test_a_queues_namespace_needs_no_scheduler_name_and_the_lease_has_its_own_level(bare_lab):
+    lab = bare_lab
+    Release(lab).install()
+    lab.create(node("n"), queue("q"), namespace("team", {QUEUE: "q"}))
+    replica = start_replica(lab, port=lab.muster_port)
+    eventually(
+        lambda: (
+            lab.try_create(pod("probe", namespace="team"))[1].get("spec", {}).get("schedulingGates")
+        ),
+        GATE,
+    )
+    lab.kubectl("-n", "team", "run", "plain", "--image=pause")
+    lab.expect("plain", 1)
+    assert lab.seen("plain")["spec"]["schedulerName"] == "muster"
+    assert lab.try_create(pod("p"))[1]["spec"]["schedulerName"] == "default-scheduler"
+    assert lab.try_create(pod("p", namespace="team", schedulerName="other"))[0] == 422
+
+    served = r'dispatched_requests_total{flow_schema="muster-leader-election".*} [1-9]'
+    assert wait_for(lambda: re.search(served, lab.call("GET", "/metrics").decode()))
+    replica.verify()
 
 
 def test_certificates_last_until_a_secret_is_deleted(bare_lab):

@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 from harness.release import CHART, NAMESPACE, only, render
-from harness.system import ROOT
+from harness.system import ROOT, run
 
 
 def container(documents, name):
@@ -20,6 +20,7 @@ def container(documents, name):
         ("v1.31.4-eks-2d5f260", "v1.31.4"),
         ("v1.33.5-gke.1080000", "v1.33.5"),
         ("v1.30.6+k3s1", "v1.30.6"),
+        ("1.31", "v1.31.0"),
     ],
 )
 def test_the_schedulers_tag_is_the_clusters_version_less_its_suffix(cluster, tag):
@@ -115,7 +116,7 @@ def test_cert_manager_is_asked_for_the_secrets_that_the_pods_mount():
         f"--verb-client={scheduler['spec']['commonName']}" in container(documents, "muster")["args"]
     )
     annotations = only(documents, "MutatingWebhookConfiguration")["metadata"]["annotations"]
-    assert annotations == {"cert-manager.io/inject-ca-from": f"{NAMESPACE}/muster-server"}
+    assert annotations["cert-manager.io/inject-ca-from"] == f"{NAMESPACE}/muster-server"
 
 
 def test_the_chart_has_the_projects_version():
@@ -125,3 +126,36 @@ def test_the_chart_has_the_projects_version():
         f"image: muster:{version}\n"
         in (ROOT / "manifests/self-managed/static-pod.yaml").read_text()
     )
+
+
+def test_the_platform_may_choose_the_user():
+    def contexts(documents):
+        return [
+            d["spec"]["template"]["spec"]["securityContext"]
+            for d in documents
+            if d["kind"] in ("Deployment", "Job")
+        ]
+
+    assert [context["fsGroup"] for context in contexts(render())] == [65532, 65532]
+    for documents in (
+        render({"platformAssignsUser": True}),
+        render(apis="security.openshift.io/v1"),
+    ):
+        assert [set(context) for context in contexts(documents)] == [
+            {"runAsNonRoot", "seccompProfile"}
+        ] * 2
+
+
+def test_aks_is_told_to_leave_the_webhook_alone():
+    annotations = only(render(), "MutatingWebhookConfiguration")["metadata"]["annotations"]
+    assert annotations["admissions.enforcer/disabled"] == "true"
+
+
+def test_the_charts_address_takes_both_ip_families(sandbox):
+    assert "--listen=:8443" in container(render(), "muster")["args"]
+    sandbox.serve(flags=("--listen", f":{sandbox.muster_port}"))
+    for host in ("127.0.0.1", "[::1]"):
+        assert (
+            run("curl", "-sgk", "--noproxy", "*", f"https://{host}:{sandbox.muster_port}/healthz")
+            == "ok\n"
+        )

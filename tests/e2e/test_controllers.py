@@ -145,8 +145,8 @@ def test_a_role_that_may_not_watch_jobs_works_and_warns(lab):
     lab.create(*documents[:2], gpu_node("n"), *gang("g", 2))
     lab.start("--kubeconfig", lab.kubeconfig_of("muster"))
     lab.expect("g-", 2)
-    assert lab.metric('muster_watch_forbidden{kind="jobs.batch"}') == 1
+    assert lab.metric('muster_watch_forbidden{kind="job"}') == 1
     assert "jobs.batch" in lab.log("muster")
     lab.patch(role, {"rules": whole})
-    eventually(lambda: lab.metric('muster_watch_forbidden{kind="jobs.batch"}'), 0)
+    eventually(lambda: lab.metric('muster_watch_forbidden{kind="job"}'), 0)
     lab.remove(role)

@@ -29,8 +29,8 @@ def test_the_install_for_kubectl_runs_the_examples(bare_lab):
     lab.kubectl("create", "-f", CRDS)
     lab.kubectl("apply", "-f", MANIFESTS / "install.yaml")
     local = {"service": None, "url": f"https://127.0.0.1:{lab.muster_port}/mutate"}
-    (hook,) = lab.call("GET", WEBHOOK)["webhooks"]
-    lab.call("PATCH", WEBHOOK, {"webhooks": [{**hook, "clientConfig": local}]})
+    hooks = lab.call("GET", WEBHOOK)["webhooks"]
+    lab.call("PATCH", WEBHOOK, {"webhooks": [{**hook, "clientConfig": local} for hook in hooks]})
     for script in ("make-certificates", "apply-certificates"):
         run(MANIFESTS / script, lab.dir / "certificates", env=lab.shell_environment())
     replica = start_replica(lab, port=lab.muster_port)
@@ -72,3 +72,34 @@ def test_a_self_managed_default_scheduler_needs_no_more_than_its_role(lab):
     assert tls.ask(lab.muster_port, debug, "/v1/audit") == (200, {"differences": []})
     assert "forbidden" not in lab.log("static-pod")
     assert lab.try_create(yaml.safe_load(local("static-pod.yaml")))[0] == 201
+
+
+def test_kubeadm_writes_the_schedulers_flag_and_volume_from_its_own_configuration(tmp_path):
+    config = yaml.safe_load((SELF_MANAGED / "kubeadm.yaml").read_text())
+    config["kubernetesVersion"] = run(tool("kubeadm"), "version", "-o", "short").strip()
+    if config["kubernetesVersion"].startswith("v1.30."):
+        config["apiVersion"] = "kubeadm.k8s.io/v1beta3"
+        config["scheduler"]["extraArgs"] = {
+            a["name"]: a["value"] for a in config["scheduler"]["extraArgs"]
+        }
+    host = {
+        "apiVersion": config["apiVersion"],
+        "kind": "InitConfiguration",
+        "localAPIEndpoint": {"advertiseAddress": "192.0.2.1"},
+        "nodeRegistration": {"criSocket": "unix:///none"},
+    }
+    (tmp_path / "config").write_text(yaml.dump_all([host, config]))
+    phase = (
+        "init",
+        "phase",
+        "control-plane",
+        "scheduler",
+        "--dry-run",
+        "--config",
+        tmp_path / "config",
+    )
+    run(tool("kubeadm"), *phase, env={**os.environ, "KUBEADM_INIT_DRYRUN_DIR": str(tmp_path)})
+    (written,) = tmp_path.rglob("kube-scheduler.yaml")
+    (container,) = yaml.safe_load(written.read_text())["spec"]["containers"]
+    assert "--config=/etc/kubernetes/muster/scheduler-config.yaml" in container["command"]
+    assert "/etc/kubernetes/muster" in [mount["mountPath"] for mount in container["volumeMounts"]]

@@ -48,7 +48,7 @@ void fuzz(std::string_view input) {
             "a bind names a pod and a node");
   }
   if (const auto review = decoded([&] { return codec::decode_review(input); })) {
-    require_json(codec::encode_review_reply(*review, true));
+    require_json(codec::encode_review_reply(*review, {.add_gate = true}));
   }
   require_json(codec::encode_error(input));
 }

@@ -14,8 +14,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness.control_plane import ControlPlane
-from harness.lab import Lab
+from harness.lab import own_lab
 from harness.objects import GPU, GROUP, HIGH, LOW, QUEUE, gang, gpu_node, job, queue
 from judge import Judge, label, size_of
 
@@ -34,16 +33,9 @@ IGNORE_EVICTIONS = {
 
 @pytest.fixture
 def lab(tmp_path):
-    (tmp_path / "plane").mkdir()
-    plane = ControlPlane(tmp_path / "plane")
-    with contextlib.ExitStack() as stack:
-        stack.callback(plane.kill_all)
-        plane.start()
-        plane.install_crds()
-        made = Lab(tmp_path, plane)
-        stack.callback(made.close)
+    with own_lab(tmp_path) as made:
+        made.plane.install_crds()
         yield made
-        made.verify()
 
 
 class Users:

@@ -32,8 +32,9 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end -}}
 
 {{- define "muster.schedulerImage" -}}
-{{- $release := regexFind "[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version -}}
-{{ .Values.scheduler.image.repository }}:{{ .Values.scheduler.image.tag | default (printf "v%s" $release) }}
+{{- /* Argo CD gives a version with no patch number, such as 1.31. */ -}}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+{{ .Values.scheduler.image.repository }}:{{ .Values.scheduler.image.tag | default (printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch) }}
 {{- end -}}
 
 {{/* YAML reads an unquoted on or off as a boolean. */}}
@@ -52,9 +53,11 @@ values: {{ list "kube-system" .Release.Namespace | uniq | toJson }}
 {{- define "muster.podSettings" -}}
 securityContext:
   runAsNonRoot: true
+  {{- if not (or .Values.platformAssignsUser (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
 {{- with get $.Values $key }}

@@ -40,9 +40,13 @@ spec:
       messageExpression: >-
         "this namespace has a queue, so the label " + string(variables.changedLabels[0]) +
         " may not change"
+    # Volcano's controller adds the annotation to a pod that has none, and may come after the Binding.
     - expression: >-
         variables.creating || object.metadata.?annotations[?"scheduling.k8s.io/group-name"] ==
-        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"]
+        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"] ||
+        (oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"].orValue("") == "" &&
+        (dyn(oldObject).?spec.?nodeName.orValue("") == "" ||
+        authorizer.group("scheduling.volcano.sh").resource("queues").check("update").allowed()))
       message: this namespace has a queue, so the annotation scheduling.k8s.io/group-name may not change
     - expression: variables.creating || dyn(object).?spec.?queue == dyn(oldObject).?spec.?queue
       message: this namespace has a queue, so spec.queue may not change

@@ -42,7 +42,7 @@ spec:
           command: [muster]
           args:
             - serve
-            - --listen=0.0.0.0:8443
+            - --listen=:8443
             - --tls-cert=/etc/muster/server-tls/tls.crt
             - --tls-key=/etc/muster/server-tls/tls.key
             - --client-ca=/etc/muster/server-tls/ca.crt

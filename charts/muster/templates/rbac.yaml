@@ -47,6 +47,10 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups]
     verbs: [patch]
+  # A Volcano PodGroup may name one.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
   {{- end }}
 {{- /* The cluster's own roles for kube-scheduler follow what each version of it needs. */}}
 {{- range $suffix, $role := dict "" $name "-kube-scheduler" "system:kube-scheduler" "-volume-scheduler" "system:volume-scheduler" }}

@@ -1,3 +1,21 @@
+{{- define "muster.webhookCall" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+# A pod that misses the gate is still held to its quota. It only waits at a higher cost.
+failurePolicy: Ignore
+timeoutSeconds: {{ int .Values.webhook.timeoutSeconds }}
+# An operator's webhook may set the scheduler or the group after this one has run.
+reinvocationPolicy: IfNeeded
+clientConfig:
+  {{- with .Values.webhook.url }}
+  url: {{ quote . }}
+  {{- else }}
+  service: {namespace: {{ .Release.Namespace | quote }}, name: {{ include "muster.name" . }}, path: /mutate}
+  {{- end }}
+  {{- with include "muster.caBundle" . }}
+  caBundle: {{ . }}
+  {{- end }}
+{{- end -}}
 {{- if .Values.webhook.enabled }}
 {{- $name := include "muster.name" . -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -5,28 +23,15 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: {{ $name }}
   labels: {{- include "muster.labels" . | nindent 4 }}
-  {{- if eq .Values.tls.source "cert-manager" }}
   annotations:
+    # Otherwise AKS edits the namespace selectors, and Helm's next upgrade conflicts with that.
+    admissions.enforcer/disabled: "true"
+    {{- if eq .Values.tls.source "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}-server
-  {{- end }}
+    {{- end }}
 webhooks:
   - name: gate.muster.scheduler
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    # A pod that misses the gate is still held to its quota. It only waits at a higher cost.
-    failurePolicy: Ignore
-    timeoutSeconds: {{ int .Values.webhook.timeoutSeconds }}
-    # An operator's webhook may set the scheduler or the group after this one has run.
-    reinvocationPolicy: IfNeeded
-    clientConfig:
-      {{- with .Values.webhook.url }}
-      url: {{ quote . }}
-      {{- else }}
-      service: {namespace: {{ .Release.Namespace | quote }}, name: {{ $name }}, path: /mutate}
-      {{- end }}
-      {{- with include "muster.caBundle" . }}
-      caBundle: {{ . }}
-      {{- end }}
+    {{- include "muster.webhookCall" . | nindent 4 }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -43,4 +48,22 @@ webhooks:
     matchConditions:
       - name: served-scheduler
         expression: 'object.spec.schedulerName in {{ include "muster.schedulerNames" . }}'
+  {{- if .Values.admissionPolicy.enabled }}
+  # Sets schedulerName on the pods that the admission policy would refuse for want of one.
+  - name: scheduler-name.muster.scheduler
+    {{- include "muster.webhookCall" . | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: muster.scheduler/queue
+          operator: Exists
+        - {{ include "muster.otherNamespaces" . | indent 10 | trim }}
+    matchConditions:
+      - name: default-scheduler
+        expression: 'object.spec.schedulerName == "default-scheduler"'
+  {{- end }}
 {{- end }}

@@ -38,26 +38,21 @@ struct Changes {
   }
 };
 
+/// An object, and the number of the last list of its kind that showed it.
+template <typename Value>
+struct Listed {
+  Value value;
+  std::uint32_t listed = 0;
+};
+
 /// The cluster as the watch shows it, plus what Muster has decided and the watch does not show yet.
 /// Every change to a task takes it out of all totals, changes it, and puts it back. So no pod is
 /// counted twice.
 class Cache {
  public:
   using JobTasks = TaskList<&Task::job_position>;
-  struct ListedBudget {
-    Budget budget;
-    std::uint32_t listed = 0;
-  };
-  struct ListedNamespace {
-    Namespace ns;
-    std::uint32_t listed = 0;
-  };
-  struct ListedJob {
-    Job job;
-    std::uint32_t listed = 0;
-  };
   using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
-  using Budgets = std::map<Symbol, ListedBudget>;
+  using Budgets = std::map<Symbol, Listed<Budget>>;
 
   explicit Cache(Settings settings) : settings_(std::move(settings)) {}
   Cache(const Cache&) = delete;
@@ -127,6 +122,7 @@ class Cache {
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
   [[nodiscard]] const auto& namespaces() const { return namespaces_; }
   [[nodiscard]] const auto& budgets() const { return budgets_; }
+  [[nodiscard]] const auto& priority_classes() const { return priority_classes_; }
   /// By UID.
   [[nodiscard]] const auto& job_objects() const { return job_objects_; }
 
@@ -188,6 +184,9 @@ class Cache {
   void put(PodGroup object);
   void put(Queue queue);
   void put(Budget budget);
+  void put(PriorityClass named);
+  void readopt_members(Group& group);
+  void readopt_groups_of_class(const Symbol& name);
   void remove(const Removal& removal);
   void set_node(NodeState& state, Node node, bool present);
   void set_group_object(Group& group, GroupApi api, std::optional<PodGroup> object);
@@ -202,6 +201,7 @@ class Cache {
   void attach(Task& task);
   /// Sets `Task::counted`.
   void measure(Task& task) const;
+  void take_priority_of_group(Task& task) const;
   void detach(Task& task);
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
@@ -240,8 +240,9 @@ class Cache {
   RoomIndex empty_room_;
   QueueTree queues_;
   std::map<Account::Key, Account> accounts_;
-  std::map<Symbol, ListedNamespace> namespaces_;
+  std::map<Symbol, Listed<Namespace>> namespaces_;
   std::unordered_map<Symbol, Budgets> budgets_;
+  std::map<Symbol, Listed<PriorityClass>> priority_classes_;
 
   std::unordered_map<std::string_view, Task*> task_by_uid_;
   std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
@@ -253,7 +254,7 @@ class Cache {
   std::set<Task*, ByAge> evicting_;
   std::set<Task*, ByAge> awaiting_;
   std::set<std::pair<Time, std::size_t>> terminating_;
-  std::unordered_map<Symbol, ListedJob> job_objects_;
+  std::unordered_map<Symbol, Listed<Job>> job_objects_;
   /// How many pods each Job, by UID, has in each group, by slot.
   std::unordered_map<Symbol, std::map<std::size_t, std::int32_t>> groups_by_job_;
   std::map<std::int32_t, std::int64_t> priorities_;

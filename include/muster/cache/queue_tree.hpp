@@ -61,9 +61,10 @@ struct QueueState {
   };
 
   Queue queue;
-  QueueState* parent = nullptr;  ///< the cluster for a top queue; null for the cluster
-  std::string problem;           ///< its own, or an ancestor's
-  Resources deserved;            ///< with the guarantee where the spec names nothing
+  QueueState* parent = nullptr;        ///< the cluster for a top queue; null for the cluster
+  QueueState* named_parent = nullptr;  ///< the same, before the tree has been checked
+  std::string problem;                 ///< its own, or an ancestor's
+  Resources deserved;                  ///< with the guarantee where the spec names nothing
   bool leaf = true;
   bool guards = false;  ///< it or a descendant has a guarantee
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "muster/codec/error.hpp"
+#include "muster/core/verbs.hpp"
 #include "muster/model/pod.hpp"
 
 namespace muster::codec {
@@ -22,7 +23,7 @@ struct Review {
 Review decode_review(std::string_view body);
 /// Denies the request.
 std::string encode_review_denial(const Review& review, const std::string& message);
-/// Allows the request. With `add_gate`, it patches a pod that lacks Muster's scheduling gate.
-std::string encode_review_reply(const Review& review, bool add_gate);
+/// Allows the request, with a patch if the mutation changes its pod.
+std::string encode_review_reply(const Review& review, const PodMutation& mutation);
 
 }  // namespace muster::codec

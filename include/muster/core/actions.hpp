@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -81,9 +82,10 @@ struct ExplainGate {
   std::string message;
 };
 
-/// A Kubernetes Event on a pod.
+/// A Kubernetes Event on a pod, or on a PodGroup.
 struct RecordEvent {
   PodRef pod;
+  std::optional<GroupApi> group_api;  ///< if set, `pod` names a PodGroup of this API
   bool warning = false;
   std::string reason;
   std::string message;

@@ -51,8 +51,8 @@ class Core {
   void bind(CallId call, const BindRequest& request, Mode mode, Time now);
   /// The caller hung up. Its call may still be answered; drop that answer.
   void abandon_bind(CallId call, Time now);
-  /// Whether the admission webhook should add the gate to this new pod.
-  [[nodiscard]] bool wants_gate(const Pod& pod) const;
+  /// What the admission webhook should change in this new pod.
+  [[nodiscard]] PodMutation mutation_of(Pod pod) const;
   /// Why the webhook should deny this in-place resize: its queue lacks the quota.
   [[nodiscard]] std::optional<Refusal> refusal_of_resize(const Pod& resized) const;
 

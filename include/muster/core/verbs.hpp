@@ -50,6 +50,11 @@ struct PreemptAnswer {
   std::string veto;  ///< why, for people; kube-scheduler does not read it
 };
 
+struct PodMutation {
+  Symbol scheduler;  ///< its new spec.schedulerName; empty leaves that
+  bool add_gate = false;
+};
+
 struct BindRequest {
   PodRef pod;
   std::string node;

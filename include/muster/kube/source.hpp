@@ -74,6 +74,7 @@ std::unique_ptr<Source> cluster_source(Strand& strand, Access access, ClusterOpt
 
 /// A cluster that exists only in the core: each action changes the core's own objects.
 std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> objects,
-                                        const std::vector<GroupApi>& group_apis);
+                                        const std::vector<GroupApi>& group_apis,
+                                        const Settings& settings);
 
 }  // namespace muster::kube

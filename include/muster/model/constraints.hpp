@@ -56,7 +56,7 @@ struct Constraints {
   std::vector<PreferredNodes> preferred_nodes;
   std::vector<Toleration> tolerations;
   std::vector<AntiAffinityTerm> anti_affinity;
-  std::vector<HostPort> host_ports;
+  std::vector<HostPort> host_ports;  ///< in order
   friend std::strong_ordering operator<=>(const Constraints&, const Constraints&) = default;
 };
 

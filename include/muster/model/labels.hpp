@@ -27,7 +27,7 @@ enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist, Gt, Lt };
 struct Requirement {
   Symbol key;
   Operator op = Operator::In;
-  std::vector<Symbol> values;
+  std::vector<Symbol> values;  ///< in order
   friend std::strong_ordering operator<=>(const Requirement&, const Requirement&) = default;
 };
 

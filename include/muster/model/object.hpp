@@ -31,7 +31,14 @@ struct Budget {
   friend bool operator==(const Budget&, const Budget&) = default;
 };
 
-using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job>;
+struct PriorityClass {
+  Symbol name;
+  std::int32_t value = 0;
+  bool never_preempts = false;
+  friend bool operator==(const PriorityClass&, const PriorityClass&) = default;
+};
+
+using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass>;
 
 /// One watched collection.
 enum class Kind : std::uint8_t {
@@ -43,8 +50,13 @@ enum class Kind : std::uint8_t {
   Queue,
   Budget,
   Job,
+  PriorityClass,
   Count
 };
+
+inline Kind kind_of(GroupApi api) {
+  return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;
+}
 
 /// A deletion needs only metadata, so it works for an object that cannot be understood.
 struct Removal {

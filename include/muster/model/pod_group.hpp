@@ -29,7 +29,8 @@ struct GroupSpec {
   Symbol queue;  ///< the label muster.scheduler/queue, else Volcano's spec.queue
   /// `queue` is Volcano's implicit `default`, which means no queue unless a Queue has that name.
   bool queue_is_implicit = false;
-  std::string problem;  ///< why the object cannot be used, naming the field; else empty
+  Symbol priority_class;  ///< only Volcano's API has one
+  std::string problem;    ///< why the object cannot be used, naming the field; else empty
   friend bool operator==(const GroupSpec&, const GroupSpec&) = default;
 };
 

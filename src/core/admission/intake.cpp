@@ -127,7 +127,7 @@ void Intake::gather_members(Work& work) {
   if (!work.is_ready()) {
     const auto keys = [&](const Task* task) {
       return std::tuple{!footprint_of(*task), work.retry.absent.contains(task->pod.uid),
-                        -std::int64_t{task->pod.priority}};
+                        -std::int64_t{task->traits.priority}};
     };
     std::ranges::stable_sort(work.members, {}, keys);
   }

@@ -24,10 +24,10 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   } else if (work.stage() == Stage::Finishing) {
     key.tier = SortKey::Tier::Finishing;
   }
-  key.priority = first.empty() ? 0 : first.front()->pod.priority;
+  key.priority = first.empty() ? 0 : first.front()->traits.priority;
   for (const Task* member : first) {
-    key.priority = std::min(key.priority, member->pod.priority);
-    key.never_preempts |= member->pod.never_preempts;
+    key.priority = std::min(key.priority, member->traits.priority);
+    key.never_preempts |= member->traits.never_preempts;
   }
   const Group* group = work.any_group();
   if (group != nullptr && (group->has_member_on_node() || group->admission != Admission::None)) {

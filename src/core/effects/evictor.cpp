@@ -24,7 +24,7 @@ VictimView view_of(const Victim& victim) {
   return {.pod = full_name(task.pod),
           .node = task.node->node.name,
           .queue = task.account->queue == nullptr ? Symbol{} : task.account->queue->name(),
-          .priority = task.pod.priority,
+          .priority = task.traits.priority,
           .request = task.request(),
           .with_job = !victim.chosen};
 }

@@ -13,6 +13,7 @@ constexpr Duration kGather = 200ms;
 constexpr Duration kBetweenWrites = 1s;
 /// However many queues change, their statuses take little of the API server's time.
 constexpr Duration kBetweenQueues = 20ms;
+constexpr int kQueuesEachTime = 256;
 
 GroupStatus status_of(const Group& group, GroupApi api) {
   const GroupPhase phase = group.phase();
@@ -71,7 +72,9 @@ void StatusWriter::advance() {
   while (const auto group = groups_.take_due(context_.now)) {
     write(**group);
   }
-  while (next_queue_write_ <= context_.now && queues_.next() <= context_.now) {
+  for (int compared = 0; compared < kQueuesEachTime && next_queue_write_ <= context_.now &&
+                         queues_.next() <= context_.now;
+       ++compared) {
     write_queue(*queues_.take_due(context_.now));
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "muster/model/names.hpp"
+#include "muster/policy/eligibility.hpp"
 
 namespace muster {
 namespace {
@@ -26,7 +27,41 @@ std::optional<RecordEvent> warning_for(const Task& task) {
   return std::nullopt;
 }
 
+/// Some operators make no pod until the PodGroup is admitted, so there may be no pod to tell.
+std::optional<RecordEvent> warning_for(const Group& group) {
+  const PodGroup* object = group.object();
+  if (object == nullptr || group.foreign || group.base != nullptr) {
+    return std::nullopt;
+  }
+  std::optional<Refusal> refusal =
+      stage_of(group) == Stage::Barred && group.phase() == GroupPhase::Pending ? obstacle_of(group)
+                                                                               : std::nullopt;
+  if (!refusal) {
+    return std::nullopt;
+  }
+  const bool may_be_volcanos =
+      refusal->rule == Rule::QueueMissing && object->api == GroupApi::Volcano;
+  return RecordEvent{
+      .reason = "Waiting",
+      .message =
+          describe(*refusal) +
+          (may_be_volcanos ? "; Muster reads queues.muster.scheduler, and not Volcano's queues"
+                           : "")};
+}
+
 }  // namespace
+
+void Warnings::review(const Group& group) {
+  std::optional<RecordEvent> warning = context_.active() ? warning_for(group) : std::nullopt;
+  if (!warning) {
+    last_said_.erase(&group);
+  } else if (std::exchange(last_said_[&group], warning->message) != warning->message) {
+    warning->pod = {.ns = group.ns, .name = group.name.str(), .uid = group.object()->uid};
+    warning->group_api = group.object()->api;
+    warning->warning = true;
+    context_.actions.emplace_back(std::move(*warning));
+  }
+}
 
 void Warnings::review(const Task& task) {
   if (task.gone) {

@@ -151,7 +151,7 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
                .queue = queue == nullptr ? Symbol{} : queue->name(),
                .group = task->traits.group,
                .job = std::string{without_namespace(task->traits.job)},
-               .priority = task->pod.priority,
+               .priority = task->traits.priority,
                .request = task->request()};
   if (task->reservation) {
     view.seat = seat_view(*task);

@@ -118,19 +118,22 @@ QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
 std::vector<Object> small_objects(const Cache& cache) {
   std::vector<Object> objects;
   for (const auto& [name, entry] : cache.namespaces()) {
-    objects.emplace_back(entry.ns);
+    objects.emplace_back(entry.value);
   }
   for (const auto& [name, state] : cache.queues().all()) {
     objects.emplace_back(state.queue);
   }
   for (const auto& [ns, budgets] : cache.budgets()) {
     for (const auto& [name, entry] : budgets) {
-      objects.emplace_back(entry.budget);
+      objects.emplace_back(entry.value);
     }
+  }
+  for (const auto& [name, entry] : cache.priority_classes()) {
+    objects.emplace_back(entry.value);
   }
   const auto jobs = static_cast<std::ptrdiff_t>(objects.size());
   for (const auto& [uid, entry] : cache.job_objects()) {
-    objects.emplace_back(entry.job);
+    objects.emplace_back(entry.value);
   }
   std::ranges::sort(objects.begin() + jobs, objects.end(), {},
                     [](const Object& job) { return std::get<Job>(job).uid.view(); });

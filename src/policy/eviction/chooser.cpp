@@ -40,7 +40,7 @@ class Chooser {
       open.push_back({.task = task,
                       .driver = is_driver(cache_, *task),
                       .opted_out = task->traits.opted_out,
-                      .priority = task->pod.priority,
+                      .priority = task->traits.priority,
                       .seniority = seniority_of(task->pod)});
     }
     return take_in_order(std::move(open), true);
@@ -155,6 +155,14 @@ class Chooser {
     return true;
   }
 
+  void note_protected_from(std::size_t position) const {
+    for (const Victim& victim : std::span{victim_set_.victims()}.subspan(position)) {
+      if (victim_set_.is_past_budget(*victim.task)) {
+        preemptor_.notes.note_protected(*victim.task);
+      }
+    }
+  }
+
   bool take(const Candidate& candidate, bool within_budgets) {
     const Task& task = *candidate.task;
     const Group* whole = candidate.breaks_group ? task.group : nullptr;
@@ -170,11 +178,7 @@ class Chooser {
         preemptor_.allowance.add_for(on_nodes() ? 0 : victim_set_.size() - size);
         return true;
       }
-      for (const Victim& victim : std::span{victim_set_.victims()}.subspan(size)) {
-        if (victim_set_.is_past_budget(*victim.task)) {
-          preemptor_.notes.note_protected(*victim.task);
-        }
-      }
+      note_protected_from(size);
       victim_set_.truncate(size);
     } else if (is_protected) {
       preemptor_.notes.note_protected(task);

@@ -216,7 +216,7 @@ class Search {
     if (candidates.empty() || !must_free.might_be_met_by(candidates)) {
       return std::nullopt;
     }
-    const auto priority = [](const Task* candidate) { return candidate->pod.priority; };
+    const auto priority = [](const Task* candidate) { return candidate->traits.priority; };
     return priority(std::ranges::min(candidates, {}, priority));
   }
 

@@ -26,7 +26,7 @@ Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
   Resources total;
   for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
-    harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.pod.priority);
+    harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.traits.priority);
     ++harm.victims;
     harm.groups_broken += victim.breaker == &task && task.group != nullptr ? 1 : 0;
     harm.unneeded = std::max(harm.unneeded, unneeded_fraction(task, resources));

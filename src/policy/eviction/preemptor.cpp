@@ -175,7 +175,7 @@ bool is_own_work(const Task& preemptor, const Task& victim) {
 /// Whether the preemptor's right reaches this pod, by their priorities and their queues' settings.
 bool outranks(const Preemptor& preemptor, const Task& other) {
   if (other.traits.node_bound ||
-      (preemptor.needs_lower_priority() && other.pod.priority >= preemptor.quota().priority)) {
+      (preemptor.needs_lower_priority() && other.traits.priority >= preemptor.quota().priority)) {
     return false;
   }
   const QueueState* queue = other.account->queue;

@@ -16,7 +16,8 @@ void keep_lowest(Members& candidates, std::ptrdiff_t most) {
     return;
   }
   const auto keys = [](const Task* task) {
-    return std::tuple{task->pod.priority, seniority_of(task->pod), std::string_view{task->pod.uid}};
+    return std::tuple{task->traits.priority, seniority_of(task->pod),
+                      std::string_view{task->pod.uid}};
   };
   std::ranges::nth_element(candidates, candidates.begin() + most, {}, keys);
   candidates.erase(candidates.begin() + most, candidates.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <unordered_set>
 #include <vector>
 
@@ -55,11 +56,11 @@ Members displaceable_by(std::span<const Preemptor> preemptors) {
   }
   Members found;
   std::unordered_set<const void*> works;
-  for (auto task = awaiting.rbegin(); task != awaiting.rend(); ++task) {
-    if (!safe.contains(work_of(*task)) &&
-        (works.size() < kMostDisplaced || works.contains(work_of(*task)))) {
-      works.insert(work_of(*task));
-      found.push_back(*task);
+  for (const Task* task : std::views::reverse(awaiting)) {
+    if (!safe.contains(work_of(task)) &&
+        (works.size() < kMostDisplaced || works.contains(work_of(task)))) {
+      works.insert(work_of(task));
+      found.push_back(task);
     }
   }
   return found;
@@ -70,7 +71,7 @@ Members displaced_by(const EvictionPlan& plan, const Preemptor& preemptor) {
   // The highest priority, and then the oldest, gets the first chance to keep its room.
   Members order{ask.displaced.rbegin(), ask.displaced.rend()};
   std::ranges::stable_sort(order, std::greater{},
-                           [](const Task* task) { return task->pod.priority; });
+                           [](const Task* task) { return task->traits.priority; });
   std::unordered_set<const void*> tried;
   for (const Task* task : order) {
     if (tried.insert(work_of(task)).second) {

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,7 @@ class Lab(Sandbox, Api):
             f"--tls-private-key-file={self.key}",
         )
         context = self.client(False)
-        self.await_start("scheduler", lambda: tls.status_of(port, context, "/readyz") in (200, 403))
+        self.await_start("scheduler", lambda: tls.status_of(port, context, "/healthz") == 200)
 
     def start_controllers(self, *names: str) -> None:
         self.spawn(
@@ -244,3 +245,16 @@ class Lab(Sandbox, Api):
                 "status": {"phase": "Running", "conditions": conditions},
             }
             self.request("PATCH", self.path(pod) + "/status", change)
+
+
+@contextlib.contextmanager
+def own_lab(folder: Path) -> Iterator[Lab]:
+    """A lab with a control plane of its own and no CRDs, for the suites outside tests/e2e."""
+    (folder / "plane").mkdir()
+    plane = ControlPlane(folder / "plane")
+    with contextlib.ExitStack() as stack:
+        stack.callback(plane.kill_all)
+        plane.start()
+        lab = stack.enter_context(contextlib.closing(Lab(folder, plane)))
+        yield lab
+        lab.verify()

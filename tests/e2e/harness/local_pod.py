@@ -61,7 +61,7 @@ class LocalPod:
         """Starts the containers, and waits for all their probes."""
         for name, container in self._containers.items():
             prefix = with_hostname(self.name) if own_hostname else []
-            command = [*prefix, *self._command(container)]
+            command = [*prefix, *self.command(container)]
             self._lab.spawn(self.process(name), *command, env={"KUBECONFIG": str(self._kubeconfig)})
         for name, container in self._containers.items():
             for probe in (container[key] for key in container if key.endswith("Probe")):
@@ -103,13 +103,14 @@ class LocalPod:
         assert get["scheme"] == "HTTPS"
         return tls.status_of(self._ports[get["port"]], tls.unverified_context(), get["path"]) == 200
 
-    def _command(self, container: Json) -> list[str]:
+    def command(self, container: Json) -> list[str]:
         root = self._lab.dir / self.process(container["name"])
         mounts = {m["mountPath"]: m["name"] for m in container.get("volumeMounts", [])}
 
         def localize(text: str) -> str:
             text = re.sub(r"\b\d{4,5}\b", lambda m: str(self._ports.get(int(m[0]), m[0])), text)
-            return text.replace("0.0.0.0", "127.0.0.1").replace("/etc/", f"{root}/etc/")
+            text = text.replace("0.0.0.0", "127.0.0.1").replace("--listen=:", "--listen=127.0.0.1:")
+            return text.replace("/etc/", f"{root}/etc/")
 
         for path, name in mounts.items():
             (volume,) = (v for v in self._spec["volumes"] if v["name"] == name)

@@ -19,9 +19,16 @@ NAMESPACE = "muster-system"
 WEBHOOK = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/muster"
 
 
-def render(values: Json | None = None, kubernetes: str = "1.34.3") -> list[Json]:
+def render(values: Json | None = None, kubernetes: str = "1.34.3", apis: str = "v1") -> list[Json]:
     command = [tool("helm"), "template", "muster", CHART, "-n", NAMESPACE, "--values=-"]
-    text = run(*command, "--kube-version", kubernetes, stdin=json.dumps(values or {}))
+    text = run(
+        *command,
+        "--kube-version",
+        kubernetes,
+        "--api-versions",
+        apis,
+        stdin=json.dumps(values or {}),
+    )
     return [document for document in yaml.safe_load_all(text) if document]
 
 

@@ -36,14 +36,16 @@ def tool(name: str) -> str:
     return found
 
 
-def run(*command: str | Path, stdin: str | None = None, **options: Any) -> str:
+def run(
+    *command: str | Path, stdin: str | None = None, timeout: float = 600, **options: Any
+) -> str:
     """The output of a command that must succeed."""
     done = subprocess.run(
         command,
         input=stdin or "",
         text=True,
         capture_output=True,
-        timeout=600,
+        timeout=timeout,
         check=False,
         **options,
     )

@@ -15,7 +15,7 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(8)) {
+    switch (below(9)) {
       case 0:
         return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
       case 1:
@@ -29,6 +29,8 @@ class Maker {
       case 5:
         return Job{name(),          name(),   name(),   time(), below(9),
                    maybe(below(9)), below(9), below(9), flag()};
+      case 6:
+        return PriorityClass{name(), below(100), flag()};
       default:
         return pod();
     }
@@ -93,7 +95,13 @@ class Maker {
     return made;
   }
 
-  Requirement requirement() { return {name(), up_to(Operator::Lt), several(&Maker::text)}; }
+  template <typename Value>
+  static std::vector<Value> sorted(std::vector<Value> values) {
+    std::ranges::sort(values);
+    return values;
+  }
+
+  Requirement requirement() { return {name(), up_to(Operator::Lt), sorted(several(&Maker::text))}; }
   Selector selector() { return several(&Maker::requirement); }
   NodeTerm node_term() { return {selector(), selector()}; }
   PreferredNodes preferred() { return {1 + below(100), node_term()}; }
@@ -116,7 +124,7 @@ class Maker {
             several(&Maker::preferred),
             several(&Maker::toleration),
             several(&Maker::anti_affinity),
-            several(&Maker::host_port)};
+            sorted(several(&Maker::host_port))};
   }
 
   Pod pod() {
@@ -157,6 +165,7 @@ class Maker {
                  text()};
     made.spec.queue_is_implicit = volcano && made.spec.queue.view() == "default" && flag();
     made.spec.problem = text().str();
+    made.spec.priority_class = volcano ? text() : Symbol{};
     made.status = {maybe(up_to(volcano ? GroupPhase::Finished : GroupPhase::Failed)), below(9),
                    below(9), below(9)};
     return made;

@@ -15,7 +15,7 @@ Review review(const std::string& spec, const std::string& request = kCreatePod) 
 }
 
 bool allowed_unchanged(const Review& decoded, bool add_gate = true) {
-  return canonical(encode_review_reply(decoded, add_gate)) ==
+  return canonical(encode_review_reply(decoded, {.add_gate = add_gate})) ==
          expected(
              "{'apiVersion':'admission.k8s.io/v1','kind':'AdmissionReview',"
              "'response':{'uid':'r','allowed':true}}");
@@ -28,13 +28,14 @@ TEST_CASE("a new pod needs no name, and takes its namespace from the request") {
 }
 
 TEST_CASE("the gate starts the list of gates, or goes at its end") {
-  const std::string first = encode_review_reply(review("'schedulingGates':[]"), true);
+  const std::string first = encode_review_reply(review("'schedulingGates':[]"), {.add_gate = true});
   CHECK(json_at(first, "/response/patchType") == expected("'JSONPatch'"));
   // [{"op":"add","path":"/spec/schedulingGates","value":[{"name":"muster.scheduler/admission"}]}]
   CHECK(json_at(first, "/response/patch") ==
         expected("'W3sib3AiOiJhZGQiLCJwYXRoIjoiL3NwZWMvc2NoZWR1bGluZ0dhdGVzIiwidmFs"
                  "dWUiOlt7Im5hbWUiOiJtdXN0ZXIuc2NoZWR1bGVyL2FkbWlzc2lvbiJ9XX1d'"));
-  const std::string second = encode_review_reply(review("'schedulingGates':[{'name':'x'}]"), true);
+  const std::string second =
+      encode_review_reply(review("'schedulingGates':[{'name':'x'}]"), {.add_gate = true});
   // [{"op":"add","path":"/spec/schedulingGates/-","value":{"name":"muster.scheduler/admission"}}]
   CHECK(json_at(second, "/response/patch") ==
         expected("'W3sib3AiOiJhZGQiLCJwYXRoIjoiL3NwZWMvc2NoZWR1bGluZ0dhdGVzLy0iLCJ2"

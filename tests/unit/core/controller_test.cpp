@@ -150,4 +150,18 @@ TEST_CASE_FIXTURE(Scene, "min-member with no group label gets one warning") {
   CHECK(says(events_of("p"), "without the label scheduling.x-k8s.io/pod-group"));
 }
 
+TEST_CASE_FIXTURE(Scene,
+                  "a PodGroup's class gives its pods their priority, unless it is a reserved one") {
+  const auto named = [](std::int32_t value) {
+    return PriorityClass{.name = Symbol{"class"}, .value = value};
+  };
+  add(NodeOf("n", gpus(1)), GroupOf("g", 1).volcano().with(&GroupSpec::priority_class, "class"),
+      PodOf("p", gpus(1)).group("g").rank(3));
+  CHECK(explain("p").priority == 3);
+  add(named(70));
+  CHECK(explain("p").priority == 70);
+  add(named(1'000'000'000));
+  CHECK(explain("p").priority == 3);
+}
+
 }  // namespace muster::testing

@@ -67,12 +67,13 @@ TEST_CASE_FIXTURE(
 
 TEST_CASE_FIXTURE(Scene, "the webhook gates served pods that have a queue or a group and no node") {
   add(namespace_of("team", "q"));
-  CHECK(core().wants_gate(PodOf("p", {}).in("team")));
-  CHECK(core().wants_gate(PodOf("p", {}).queue("typo")));
-  CHECK(core().wants_gate(PodOf("p", {}).group("g")));
-  CHECK_FALSE(core().wants_gate(PodOf("p", {})));
-  CHECK_FALSE(core().wants_gate(PodOf("p", {}).in("team").on("n")));
-  CHECK_FALSE(core().wants_gate(PodOf("p", {}).in("team").with(&Pod::scheduler, "other")));
+  CHECK(core().mutation_of(PodOf("p", {}).in("team")).add_gate);
+  CHECK(core().mutation_of(PodOf("p", {}).queue("typo")).add_gate);
+  CHECK(core().mutation_of(PodOf("p", {}).group("g")).add_gate);
+  CHECK_FALSE(core().mutation_of(PodOf("p", {})).add_gate);
+  CHECK_FALSE(core().mutation_of(PodOf("p", {}).in("team").on("n")).add_gate);
+  CHECK_FALSE(
+      core().mutation_of(PodOf("p", {}).in("team").with(&Pod::scheduler, "other")).add_gate);
 }
 
 }  // namespace muster::testing

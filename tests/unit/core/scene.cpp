@@ -9,17 +9,18 @@ namespace {
 
 std::pair<Kind, std::string> key_of(const Object& object) {
   return std::visit(
-      Overloaded{[](const Node& o) { return std::pair{Kind::Node, o.name.str()}; },
-                 [](const Namespace& o) { return std::pair{Kind::Namespace, o.name.str()}; },
-                 [](const Pod& o) { return std::pair{Kind::Pod, o.name}; },
-                 [](const Queue& o) { return std::pair{Kind::Queue, o.name.str()}; },
-                 [](const Budget& o) { return std::pair{Kind::Budget, o.name.str()}; },
-                 [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
-                 [](const PodGroup& o) {
-                   return std::pair{
-                       o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,
-                       o.name.str()};
-                 }},
+      Overloaded{
+          [](const Node& o) { return std::pair{Kind::Node, o.name.str()}; },
+          [](const Namespace& o) { return std::pair{Kind::Namespace, o.name.str()}; },
+          [](const Pod& o) { return std::pair{Kind::Pod, o.name}; },
+          [](const Queue& o) { return std::pair{Kind::Queue, o.name.str()}; },
+          [](const Budget& o) { return std::pair{Kind::Budget, o.name.str()}; },
+          [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
+          [](const PriorityClass& o) { return std::pair{Kind::PriorityClass, o.name.str()}; },
+          [](const PodGroup& o) {
+            return std::pair{o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,
+                             o.name.str()};
+          }},
       object);
 }
 

@@ -30,7 +30,7 @@ int exit_status_of(const std::function<void(Loop&, CoreRunner&)>& use,
     try {
       Loop loop;
       CoreRunner runner{
-          loop, {}, [](kube::Strand& strand) { return kube::snapshot_source(strand, {}, {}); }};
+          loop, {}, [](kube::Strand& strand) { return kube::snapshot_source(strand, {}, {}, {}); }};
       use(loop, runner);
     } catch (const std::logic_error&) {
       std::_Exit(EXIT_SUCCESS);
