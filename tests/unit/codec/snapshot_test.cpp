@@ -18,7 +18,9 @@ std::string snapshot_error(const std::string& text) {
 
 template <typename Value>
 Value only(const std::string& text) {
-  const std::vector<Object> objects = decode_snapshot(text);
+  std::vector<Object> objects = decode_snapshot(text);
+  std::erase_if(objects,
+                [](const Object& any) { return std::holds_alternative<PriorityClass>(any); });
   REQUIRE(objects.size() == 1);
   return std::get<Value>(objects.front());
 }
