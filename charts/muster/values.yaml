@@ -15,7 +15,7 @@ muster:
     pullPolicy: IfNotPresent
   # Each of these is the flag of the same name.
   podGroupApis: [scheduling.x-k8s.io]
-  placement: Spread
+  placement: Auto
   shortlist: 16
   exclusiveTypes: []
   exclusiveMinFill: 0.8

@@ -177,9 +177,10 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            [&settings](const std::string& text) {
              add_once(settings.schedulers, Symbol{not_empty(text)});
            });
-  add_flag(command, "--placement", "POLICY", "Spread or Pack (Spread)",
-           choice_into<Placement>(settings.placement,
-                                  {{"Spread", Placement::Spread}, {"Pack", Placement::Pack}}));
+  add_flag(command, "--placement", "POLICY", "Auto, Spread or Pack (Spread)",
+           choice_into<Placement>(settings.placement, {{"Spread", Placement::Spread},
+                                                       {"Pack", Placement::Pack},
+                                                       {"Auto", Placement::Auto}}));
   add_flag(command, "--shortlist", "N", "Nodes that filter passes; 0 for all that fit (16)",
            [&settings](const std::string& text) {
              settings.shortlist =
@@ -214,6 +215,20 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            choice_into<Evictions>(
                settings.evictions,
                {{"on", Evictions::On}, {"dry-run", Evictions::DryRun}, {"off", Evictions::Off}}));
+}
+
+void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
+  add_flag(command, "--snapshot", "FILE", "The nodes, the queues and the pods that run",
+           text_into(simulate.snapshot))
+      ->required();
+  add_flag(command, "--jobs", "FILE", "A CSV of the jobs to replay, such as /v1/history gives",
+           text_into(simulate.jobs))
+      ->required();
+  add_flag(command, "--runs", "FILE", "Write each run to this CSV", text_into(simulate.runs));
+  add_flag(command, "--format", "FORMAT", "text or json (text)",
+           choice_into<codec::Format>(
+               simulate.format, {{"text", codec::Format::Text}, {"json", codec::Format::Json}}));
+  add_placement_flags(command, simulate.settings);
 }
 
 /// As kube-scheduler reads it for its Lease.
@@ -255,6 +270,11 @@ Command parse_command_line(std::vector<std::string> arguments) {
   add_placement_flags(serving, serve.service.settings);
   add_log_flags(serving, serve.log);
 
+  SimulateCommand simulate{.settings = {.schedulers = {}}};
+  CLI::App& simulating =
+      *app.add_subcommand("simulate", "Replay jobs in simulated time, to try a quota or a flag");
+  add_simulate_flags(simulating, simulate);
+
   UngateCommand ungate;
   CLI::App& ungating =
       *app.add_subcommand("ungate", "Remove Muster's scheduling gate from every pod");
@@ -269,16 +289,22 @@ Command parse_command_line(std::vector<std::string> arguments) {
   } catch (const CLI::CallForVersion&) {
     return PrintCommand{app.version() + "\n"};
   } catch (const CLI::ParseError& error) {
-    throw kube::ConfigError{
-        fmt::format("{}; see muster {}--help", error.what(), serving ? "serve " : "")};
+    throw kube::ConfigError{fmt::format("{}; see muster {}--help", error.what(),
+                                        serving      ? "serve "
+                                        : simulating ? "simulate "
+                                                     : "")};
   }
   if (serving) {
     return with_defaults(std::move(serve));
   }
+  if (simulating) {
+    add_once(simulate.settings.schedulers, Settings{}.schedulers.front());
+    return simulate;
+  }
   if (ungating) {
     return ungate;
   }
-  throw kube::ConfigError{"give a command, serve or ungate; see muster --help"};
+  throw kube::ConfigError{"give a command, serve, simulate or ungate; see muster --help"};
 }
 
 }  // namespace muster::app

@@ -2,39 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
 
+#include "muster/model/duration.hpp"
+
 namespace muster::app {
 namespace {
-
-constexpr double kLongestMilliseconds = 1e12;
-
-/// Takes a number with no sign or exponent off the front.
-std::optional<double> take_decimal(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  const bool whole = error == std::errc{} && end == digits.end();
-  text.remove_prefix(digits.size());
-  return whole ? std::optional{value} : std::nullopt;
-}
-
-/// In milliseconds.
-std::optional<double> take_unit(std::string_view& text) {
-  constexpr std::array<std::pair<std::string_view, double>, 4> kUnits{
-      {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}}};
-  for (const auto& [name, milliseconds] : kUnits) {
-    if (text.starts_with(name)) {
-      text.remove_prefix(name.size());
-      return milliseconds;
-    }
-  }
-  return std::nullopt;
-}
 
 bool is_object_name(std::string_view text) {
   return !text.empty() && text.front() != '.' &&
@@ -44,22 +20,14 @@ bool is_object_name(std::string_view text) {
 }  // namespace
 
 Duration parse_duration(std::string_view text) {
-  if (text == "0") {
-    return {};
+  const std::optional<Duration> duration = read_duration(text);
+  if (!duration) {
+    throw std::invalid_argument{"write a duration with its unit, such as 500ms, 30s or 5m"};
   }
-  double total = 0;
-  do {
-    const auto count = take_decimal(text);
-    const auto unit = take_unit(text);
-    if (!count || !unit) {
-      throw std::invalid_argument{"write a duration with its unit, such as 500ms, 30s or 5m"};
-    }
-    total += *count * *unit;
-  } while (!text.empty());
-  if (total > kLongestMilliseconds) {
+  if (*duration > kLongestDuration) {
     throw std::invalid_argument{"write a duration below 30 years"};
   }
-  return Duration{std::llround(total)};
+  return *duration;
 }
 
 int parse_whole_number(std::string_view text, int least, int most) {
@@ -72,8 +40,8 @@ int parse_whole_number(std::string_view text, int least, int most) {
 }
 
 std::int64_t parse_fraction(std::string_view text) {
-  const auto value = take_decimal(text);
-  if (!value || !text.empty() || *value > 1) {
+  const auto value = read_decimal(text);
+  if (!value || *value > 1) {
     throw std::invalid_argument{"write a fraction from 0 to 1, such as 0.8"};
   }
   return std::llround(*value * 1e6);

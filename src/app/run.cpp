@@ -8,6 +8,7 @@
 #include "muster/kube/files.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/ungate.hpp"
+#include "simulate.hpp"
 
 namespace muster::app {
 namespace {
@@ -17,14 +18,6 @@ constexpr int kBadCommandLine = 2;
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-std::vector<Object> read_snapshot(const std::filesystem::path& file) {
-  try {
-    return codec::decode_snapshot(kube::read_file(file, "--snapshot"));
-  } catch (const codec::DecodeError& error) {
-    throw kube::ConfigError{fmt::format("--snapshot {}: {}", file.string(), error.what())};
-  }
 }
 
 int execute(const ServeCommand& command) {
@@ -37,6 +30,12 @@ int execute(const ServeCommand& command) {
     return kube::cluster_source(strand, kube::find_access(command.kubeconfig, environment),
                                 command.cluster);
   });
+  return EXIT_SUCCESS;
+}
+
+int execute(const SimulateCommand& command) {
+  start_logging({});
+  run_simulation(command);
   return EXIT_SUCCESS;
 }
 

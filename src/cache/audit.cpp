@@ -182,6 +182,9 @@ void audit_queues(const Cache& cache, Differences& out) {
   Resources size;
   cache.nodes().for_each([&](const NodeState& state) { size += state.node.allocatable; });
   compare(out, "cluster size", cluster.queue.spec.capability, size);
+  if (cache.settings().placement == Placement::Auto && !cache.node_values().is_consistent()) {
+    out.emplace_back("the room for the commonest shapes differs from its sum over the nodes");
+  }
   if (!cache.free_room().is_consistent() || !cache.empty_room().is_consistent()) {
     out.emplace_back("the index of free room has a block with the wrong largest amount");
   }

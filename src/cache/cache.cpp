@@ -134,6 +134,9 @@ void Cache::set_synced() {
   split_latecomers();
   synced_ = true;
   groups_.for_each([&](Group& group) { refresh(group); });
+  if (settings_.placement == Placement::Auto) {
+    static_cast<void>(node_values());  // the first reading is slow, and no verb waits yet
+  }
 }
 
 void Cache::put(Node node) {
@@ -149,6 +152,7 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
     queues_.resize_cluster(state.node.allocatable, sign);
     index_room(state, state.node.allocatable);
+    accelerator_nodes_ += accelerators_in(state.node.allocatable) > 0 ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
   if (state.node.allocatable != node.allocatable) {
@@ -159,6 +163,7 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
   state.present = present;
   state.dedicated = dedication_of(state.node);
   count_size(1);
+  node_values_.note_node(state.slot);
   changes_.rules |= count_placement_use(dedicated_app(state), 1);
   count_placement_use(app_before, -1);
 

@@ -20,6 +20,10 @@ bool has_ended(const Pod& pod) {
 
 bool runs_on_node(const Pod& pod) { return !pod.node.empty() && !has_ended(pod); }
 
+bool is_on_node(const Task& task) {
+  return !task.gone && (task.state == TaskState::Bound || task.state == TaskState::Releasing);
+}
+
 /// Moves a task to where its pod shows it. A pod with no node stays Assumed or Binding.
 void follow_pod(Task& task, NodeState* node) {
   const Pod& pod = task.pod;
@@ -70,9 +74,20 @@ template <typename Mutation>
 void Cache::change(Task& task, Mutation mutation) {
   const Holding before{task};
   Group* group_before = task.group;
+  const bool ran = is_on_node(task);
+  const Changes::Ended ending{
+      .task = &task,
+      .group = group_before,
+      .members_on_nodes = group_before == nullptr
+                              ? 1
+                              : group_before->counts.bound + group_before->counts.terminating,
+      .evicted = task.evicting || task.pod.disrupted};
   count(task, -1);
   mutation();
   count(task, 1);
+  if (ran && !is_on_node(task)) {
+    changes_.ended.push_back(ending);
+  }
   if (task.group != nullptr) {
     task.group->credit(task);
     refresh(*task.group);
@@ -142,6 +157,7 @@ Task& Cache::insert(Pod pod, bool watched) {
   task.watched = watched;
   count_placement_use(task.pod, task.traits, 1);
   attach(task);
+  node_values_.note_pod(task, synced_);
   if (task.group != nullptr) {
     task.group->gave_up = false;
   }
@@ -178,6 +194,7 @@ void Cache::adopt(Task& task, Pod pod) {
 /// the resources that some node has, or that some queue limits, are counted.
 void Cache::measure(Task& task) const {
   task.counted.reset();
+  task.traits.accelerated = accelerators_in(task.pod.request) > 0;
   if (task.pod.request.size() <= kMostCountedResources) {
     return;
   }

@@ -63,6 +63,7 @@ void Cache::count(Task& task, int sign) {
 }
 
 void Cache::index_room(const NodeState& node, const Resources& resources) {
+  node_values_.note_room(node.slot);
   for (const auto& entry : resources) {
     const auto& row = node.occupancy.ledger[entry.name];
     free_room_.set(node.slot, entry.name, row[RoomUse::Allocatable] - row.sum(kAlwaysTaken));

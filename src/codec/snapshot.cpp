@@ -10,7 +10,6 @@
 namespace muster::codec {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kList = "List";
 
 /// An object's `apiVersion` and `kind`. The items of a typed list, such as a NodeList, have
@@ -161,7 +160,7 @@ void add_json(std::string_view text, std::size_t& offset, Collector& collector) 
 }  // namespace
 
 std::vector<Object> decode_snapshot(std::string_view text) {
-  text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+  text = without_byte_order_mark(text);
   Collector collector;
   // JSON is YAML too, but the JSON parser is far faster, and dumps are large.
   if (const std::size_t first = text.find_first_not_of(" \t\r\n");

@@ -18,6 +18,15 @@ std::size_t characters(const std::string& text) {
 
 }  // namespace
 
+std::string show_duration(Duration duration) {
+  const std::int64_t seconds = duration / std::chrono::seconds{1};
+  if (seconds >= 3600) {
+    return std::to_string(seconds / 3600) + "h" + std::to_string(seconds / 60 % 60) + "m";
+  }
+  return (seconds >= 60 ? std::to_string(seconds / 60) + "m" : "") + std::to_string(seconds % 60) +
+         "s";
+}
+
 void Table::add(std::vector<std::string> cells) {
   for (std::string& cell : cells) {
     cell = cell.empty() ? "-" : printable(cell);

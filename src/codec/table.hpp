@@ -4,7 +4,12 @@
 #include <utility>
 #include <vector>
 
+#include "muster/model/time.hpp"
+
 namespace muster::codec {
+
+/// To the nearest second or minute below, such as `45s` or `26h5m`.
+std::string show_duration(Duration duration);
 
 /// Text in aligned columns. Control characters are escaped, and an empty cell shows as `-`.
 class Table {

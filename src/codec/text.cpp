@@ -66,6 +66,11 @@ std::string excerpt(std::string_view text) {
   return printable(cut(text, kExcerptBytes)) + (text.size() > kExcerptBytes ? "..." : "");
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 bool equal_in_any_case(std::string_view a, std::string_view b) {
   const auto lower = [](unsigned char letter) { return std::tolower(letter); };
   return std::ranges::equal(a, b, {}, lower, lower);

@@ -118,6 +118,7 @@ json::object write_group(const GroupView& group) {
 void put_rank_keys(json::object& object, const RankView& keys) {
   object["room"] = or_null(keys.room);
   object["tightest"] = text_or_null(keys.tightest.view());
+  object["loss"] = or_null(keys.loss);
   object["jobs"] = keys.jobs;
   object["pods"] = keys.pods;
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <charconv>
 #include <map>
 #include <ranges>
@@ -26,14 +28,6 @@ std::string show_ratio(const std::optional<double>& ratio) {
   const auto [end, error] =
       std::to_chars(digits.begin(), digits.end(), *ratio, std::chars_format::fixed, 2);
   return {digits.data(), error == std::errc{} ? end : digits.data()};
-}
-
-std::string show_duration(Duration duration) {
-  const std::int64_t seconds = duration / std::chrono::seconds{1};
-  if (seconds >= 3600) {
-    return to_string(seconds / 3600) + "h" + to_string(seconds / 60 % 60) + "m";
-  }
-  return (seconds >= 60 ? to_string(seconds / 60) + "m" : "") + to_string(seconds % 60) + "s";
 }
 
 /// Pods have a column of their own.
@@ -103,7 +97,8 @@ void add_queue(Table& table, const QueueView& queue, std::size_t depth) {
 std::string show_rank_keys(const RankView& keys) {
   const std::string room =
       keys.room ? "room " + show_ratio(keys.room) + " by " + keys.tightest.str() + ", " : "";
-  return room + "jobs " + to_string(keys.jobs) + ", pods " + to_string(keys.pods);
+  const std::string loss = keys.loss ? fmt::format("loss {:.3g}%, ", 100 * *keys.loss) : "";
+  return loss + room + "jobs " + to_string(keys.jobs) + ", pods " + to_string(keys.pods);
 }
 
 std::string show_displacement(const DisplacementView& plan) {

@@ -44,9 +44,10 @@ inline constexpr Words<PodPhase, 5> kPodPhases{{
     {"Unknown", PodPhase::Running},
 }};
 
-inline constexpr Words<Placement, 2> kPlacements{{
+inline constexpr Words<Placement, 3> kPlacements{{
     {"Spread", Placement::Spread},
     {"Pack", Placement::Pack},
+    {"Auto", Placement::Auto},
 }};
 
 inline constexpr Words<GroupPhase, 5> kSchedulerPluginsPhases{{

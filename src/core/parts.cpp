@@ -82,6 +82,9 @@ void Parts::touch_ruled(const Changes& changes) {
 
 void Parts::review(const Changes& changes) {
   touch_ruled(changes);
+  for (const Changes::Ended& ended : changes.ended) {
+    history.note_end(ended);
+  }
   for (Task* task : changes.tasks) {
     lifetimes.review(*task);
     evictor.review(*task);
@@ -89,6 +92,7 @@ void Parts::review(const Changes& changes) {
     intake.review(*task);
   }
   for (Group* group : changes.groups) {
+    history.review(*group);
     lifetimes.review(*group);
     warnings.review(*group);
     intake.review(*group);

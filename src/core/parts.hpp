@@ -3,6 +3,7 @@
 #include "admission/admitter.hpp"
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
+#include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
@@ -20,6 +21,7 @@ struct Parts {
   EvictionMemory eviction_memory;
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
   Evictor evictor{context, eviction_memory};
+  History history{context};
   Lifetimes lifetimes{context};
   StatusWriter status_writer{context};
   Warnings warnings{context};

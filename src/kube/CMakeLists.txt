@@ -6,6 +6,6 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 muster_layer(kube
-  PUBLIC muster_core muster_codec fmt::fmt
+  PUBLIC muster_sim muster_codec fmt::fmt
   PRIVATE Boost::json Boost::url OpenSSL::SSL spdlog::spdlog Threads::Threads yaml-cpp)
 target_compile_definitions(muster_kube PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")

@@ -77,4 +77,18 @@ Resources excess(const Resources& a, const Resources& b) {
   return result;
 }
 
+bool is_accelerator(const Symbol& resource) {
+  const std::string_view name = resource.view();
+  const std::size_t slash = name.find('/');
+  return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io");
+}
+
+Amount accelerators_in(const Resources& resources) {
+  Amount total = 0;
+  for (const auto& [name, amount] : resources) {
+    total += is_accelerator(name) ? amount : 0;
+  }
+  return total;
+}
+
 }  // namespace muster

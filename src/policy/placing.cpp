@@ -171,7 +171,7 @@ Assignments place_members(const Overlay& overlay, const Members& members,
   }
   const Placement placement = terms.view.outlook == Outlook::Empty
                                   ? Placement::Spread
-                                  : placement_of(*members.front(), overlay.cache().settings());
+                                  : placement_of(*members.front(), overlay.cache());
   Planner first{overlay, terms};
   const Members rest = first.keep_places(members);
   Cohorts cohorts = first.hardest_first(rest);

@@ -22,6 +22,58 @@ Amount nearness(const Overlay& overlay, const Task& task, const NodeState& node,
   return in_the_way == 0 ? free : std::min(free, 0 - in_the_way);
 }
 
+/// Before any accelerator pod has been seen, each idle accelerator is taken to need its even share
+/// of the node. Returns the fraction of the node that the pod would take from them.
+float share_stranded(const Overlay& overlay, const Task& task, const NodeState& node,
+                     const Viewpoint& view) {
+  const Resources& size = node.node.allocatable;
+  const auto free_share = [&](const Symbol& resource, Amount taken) {
+    return rough(free_on(overlay, node, resource, view) - taken) / rough(size[resource]);
+  };
+  float idle = 0;
+  for (const auto& entry : size) {
+    idle = is_accelerator(entry.name) ? std::max(idle, free_share(entry.name, 0)) : idle;
+  }
+  float before = idle;
+  float after = idle;
+  for (const auto& [resource, amount] : task.request()) {
+    if (resource != pods_resource() && size[resource] > 0) {
+      before = std::min(before, free_share(resource, 0));
+      after = std::min(after, free_share(resource, amount));
+    }
+  }
+  return std::max(before, 0.0F) - std::max(after, 0.0F);
+}
+
+void add_auto_keys(Rank& rank, const Overlay& overlay, const Task& task, const Viewpoint& view) {
+  const NodeState& node = *rank.node;
+  const NodeValues& values = overlay.cache().node_values();
+  overlay.cache().note_effort(effort::kNode);
+  NodeValues::Room before{};
+  NodeValues::Room after{};
+  for (std::size_t column = 0; column < values.resources().size(); ++column) {
+    const Symbol& resource = values.resources()[column];
+    const Amount free = free_on(overlay, node, resource, view);
+    const Amount asked = task.request()[resource];
+    before[column] = rough(free);
+    after[column] = rough(free - asked);
+    if (task.traits.accelerated && resource == cpu_resource()) {
+      rank.cpu = before[column];
+    } else if (task.traits.accelerated && asked > 0 && values.is_accelerator_at(column)) {
+      rank.accelerators += before[column];
+    }
+  }
+  rank.loss = values.resources().empty() ? share_stranded(overlay, task, node, view)
+                                         : values.loss(node.slot, before, after);
+}
+
+/// Whether kube-scheduler's own scores help to choose the pod's node.
+bool spreads(const Task& task, const Cache& cache) {
+  const Placement placement = placement_of(task, cache);
+  return placement == Placement::Spread ||
+         (placement == Placement::Auto && !task.traits.accelerated);
+}
+
 }  // namespace
 
 Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Outlook outlook) {
@@ -48,10 +100,14 @@ Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Ou
       rank.tightest = &request.name;
     }
   }
+  const Placement placement =
+      outlook == Outlook::Empty ? Placement::Spread : placement_of(task, overlay.cache());
   // With Spread, kube-scheduler weighs the pod's wishes itself.
-  if (outlook != Outlook::Empty &&
-      placement_of(task, overlay.cache().settings()) != Placement::Spread) {
+  if (placement != Placement::Spread) {
     rank.preference = preference_for(task.pod.constraints, node.node);
+  }
+  if (placement == Placement::Auto) {
+    add_auto_keys(rank, overlay, task, view);
   }
   rank.holds_app = task.traits.exclusivity == Exclusivity::App &&
                    std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
@@ -73,20 +129,28 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   if (a.preference != b.preference) {
     return a.preference > b.preference;
   }
+  const auto auto_keys = [](const Rank& rank) {
+    return std::tuple{rank.loss.value_or(0), rank.accelerators, rank.cpu};
+  };
+  if (placement == Placement::Auto && a_fits && auto_keys(a) != auto_keys(b)) {
+    return auto_keys(a) < auto_keys(b);
+  }
   if (const auto room = a.room <=> b.room; std::is_neq(room)) {
     return placement == Placement::Pack && a_fits ? std::is_lt(room) : std::is_gt(room);
   }
   return std::tie(a.jobs, a.pods, a.node->node.name) < std::tie(b.jobs, b.pods, b.node->node.name);
 }
 
-Placement placement_of(const Task& task, const Settings& settings) {
+Placement placement_of(const Task& task, const Cache& cache) {
   const QueueState* queue = task.account->queue;
-  return queue == nullptr ? settings.placement
-                          : queue->queue.spec.placement.value_or(settings.placement);
+  const Placement chosen = queue == nullptr || !queue->queue.spec.placement
+                               ? cache.settings().placement
+                               : *queue->queue.spec.placement;
+  return chosen == Placement::Auto && !cache.has_accelerators() ? Placement::Spread : chosen;
 }
 
-bool has_scored_preference(const Task& task, const Settings& settings) {
-  if (task.pod.has_preferences || placement_of(task, settings) != Placement::Spread) {
+bool has_scored_preference(const Task& task, const Cache& cache) {
+  if (task.pod.has_preferences || !spreads(task, cache)) {
     return task.pod.has_preferences;
   }
   // kube-scheduler spreads these controllers' pods by default, which only Spread agrees with.
@@ -95,15 +159,19 @@ bool has_scored_preference(const Task& task, const Settings& settings) {
          controller == "StatefulSet" || controller == "ReplicationController";
 }
 
-std::size_t nodes_to_pass(const Task& task, const Settings& settings) {
+std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
   if (task.traits.exclusivity != Exclusivity::None) {
     return 1;
   }
-  if (settings.shortlist == 0 || has_scored_preference(task, settings)) {
+  if (cache.settings().shortlist == 0 || has_scored_preference(task, cache)) {
     return SIZE_MAX;
   }
   // Given a choice, kube-scheduler's default spreading and image locality would outvote packing.
-  return placement_of(task, settings) == Placement::Spread ? settings.shortlist : 1;
+  return spreads(task, cache) ? cache.settings().shortlist : 1;
+}
+
+bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache) {
+  return cache.settings().shortlist == 0 || task.pod.has_preferences || other.loss <= best.loss;
 }
 
 }  // namespace muster

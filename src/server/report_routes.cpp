@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "muster/codec/snapshot.hpp"
+#include "muster/codec/trace.hpp"
 
 namespace muster::server {
 namespace {
@@ -12,6 +13,7 @@ constexpr std::size_t kWaiting = 128;
 constexpr Duration kLongestWait = std::chrono::seconds{3};
 /// Of answers that have been made, and that their clients have not taken yet.
 constexpr std::size_t kMostUnsentBytes = std::size_t{64} << 20;
+constexpr std::string_view kCsv = "text/csv; charset=utf-8";
 constexpr std::string_view kPrometheusText = "text/plain; version=0.0.4; charset=utf-8";
 
 std::string_view content_type_of(codec::Format format) {
@@ -36,7 +38,9 @@ ReportRoutes::Lane::Lane(std::size_t running)
 
 ReportRoutes::Lane& ReportRoutes::lane_of(const Exchange& exchange) {
   const Route route = exchange.call.route;
-  return route == Route::Metrics ? scrapes_ : route == Route::Snapshot ? snapshots_ : views_;
+  return route == Route::Metrics                               ? scrapes_
+         : route == Route::Snapshot || route == Route::History ? snapshots_
+                                                               : views_;
 }
 
 template <typename Item>
@@ -121,6 +125,14 @@ void ReportRoutes::begin(const ExchangePtr& exchange) {
       list<std::string>(
           exchange, [](const Core& core, std::size_t at, Time) { return core.audit(at); },
           codec::encode_audit);
+      break;
+    case Route::History:
+      gather<TraceJob>([](const Core& core, std::size_t at, Time) { return core.history(at); },
+                       [this, exchange](std::vector<TraceJob> jobs) {
+                         send(exchange, kCsv, [jobs = std::move(jobs)]() mutable {
+                           return codec::encode_jobs(std::move(jobs));
+                         });
+                       });
       break;
     case Route::Pod:
       explain_pod(exchange);

@@ -45,6 +45,8 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {Route::Audit, Access::Operator, "GET", "/v1/audit", 0, "how the totals differ from a recount"},
     {Route::Snapshot, Access::Operator, "GET", "/v1/snapshot", 0,
      "the cache, as a file for --snapshot"},
+    {Route::History, Access::Operator, "GET", "/v1/history", 0,
+     "the jobs that have ended, as a CSV for muster simulate"},
     {Route::Index, Access::Open, "GET", "/", 0, "this list"},
     {Route::Health, Access::Open, "GET", "/healthz", 0, "200 while the process answers"},
     {Route::Ready, Access::Open, "GET", "/readyz", 0,
@@ -83,6 +85,9 @@ std::string take_parameter(const urls::param& parameter, Call& call) {
     return value == "true" || value == "false" ? "" : "dryRun must be true or false";
   }
   call.format = value == "text" ? codec::Format::Text : codec::Format::Json;
+  if (call.route == Route::History) {
+    return value == "csv" ? "" : "format must be csv for the history";
+  }
   if (call.route == Route::Snapshot) {
     return value == "json" ? "" : "format must be json for a snapshot";
   }

@@ -83,9 +83,10 @@ spec:
                 placement:
                   description: >-
                     Spread prefers the node with the most room left, and Pack the one with the
-                    least. The default is Muster's --placement.
+                    least. Auto prefers the one that keeps most accelerators usable. The default is
+                    Muster's --placement.
                   type: string
-                  enum: [Spread, Pack]
+                  enum: [Spread, Pack, Auto]
                 maxPriority:
                   description: >-
                     The highest priority that a pod of this queue, or of one below it, may have. A

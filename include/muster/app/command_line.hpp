@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "muster/app/logging.hpp"
+#include "muster/codec/views.hpp"
 #include "muster/server/service.hpp"
 
 namespace muster::app {
@@ -18,6 +19,14 @@ struct ServeCommand {
   LogOptions log;
 };
 
+struct SimulateCommand {
+  std::filesystem::path snapshot;
+  std::filesystem::path jobs;
+  std::filesystem::path runs;  ///< empty to write none
+  Settings settings;
+  codec::Format format = codec::Format::Text;
+};
+
 struct UngateCommand {
   std::filesystem::path kubeconfig;
   LogOptions log;
@@ -28,7 +37,7 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<ServeCommand, UngateCommand, PrintCommand>;
+using Command = std::variant<ServeCommand, SimulateCommand, UngateCommand, PrintCommand>;
 
 /// `arguments` leaves out the program's name. Throws `kube::ConfigError`.
 Command parse_command_line(std::vector<std::string> arguments);

@@ -11,7 +11,7 @@
 // The values that flags take. A bad one throws `std::invalid_argument`, which says what to write.
 namespace muster::app {
 
-/// As Go writes it, from milliseconds to hours: `500ms`, `1.5s`, `1h30m`.
+/// See `read_duration`.
 Duration parse_duration(std::string_view text);
 int parse_whole_number(std::string_view text, int least, int most);
 /// From 0 to 1, in parts per million.

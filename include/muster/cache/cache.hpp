@@ -12,6 +12,7 @@
 
 #include "muster/cache/group.hpp"
 #include "muster/cache/node_state.hpp"
+#include "muster/cache/node_values.hpp"
 #include "muster/cache/queue_tree.hpp"
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
@@ -21,6 +22,15 @@ namespace muster {
 
 /// What has changed since the core last looked. The pointers are valid until `Cache::collect`.
 struct Changes {
+  /// A pod that has left its node, as things stood just before.
+  struct Ended {
+    const Task* task = nullptr;
+    const Group* group = nullptr;
+    std::int32_t members_on_nodes = 0;
+    bool evicted = false;
+  };
+
+  std::vector<Ended> ended;
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
   std::vector<NodeState*> freed;      ///< something may fit here that did not
@@ -118,6 +128,11 @@ class Cache {
   [[nodiscard]] const RoomIndex& free_room() const { return free_room_; }
   /// Each node's size, less its DaemonSet and mirror pods.
   [[nodiscard]] const RoomIndex& empty_room() const { return empty_room_; }
+  [[nodiscard]] const NodeValues& node_values() const {
+    node_values_.refresh(nodes_, queues_.cluster().queue.spec.capability);
+    return node_values_;
+  }
+  [[nodiscard]] bool has_accelerators() const { return accelerator_nodes_ > 0; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
   [[nodiscard]] const auto& namespaces() const { return namespaces_; }
@@ -238,6 +253,8 @@ class Cache {
   Slots<Group> groups_;
   RoomIndex free_room_;
   RoomIndex empty_room_;
+  mutable NodeValues node_values_;
+  std::int64_t accelerator_nodes_ = 0;
   QueueTree queues_;
   std::map<Account::Key, Account> accounts_;
   std::map<Symbol, Listed<Namespace>> namespaces_;

@@ -21,6 +21,7 @@ struct Traits {
   Exclusivity exclusivity = Exclusivity::None;
   bool bad_exclusive_label = false;
   bool served = false;
+  bool accelerated = false;  ///< it requests accelerators
   bool node_bound = false;
   bool labelled_driver = false;
   bool opted_out = false;

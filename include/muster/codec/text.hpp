@@ -15,6 +15,8 @@ std::string_view cut(std::string_view text, std::size_t bytes);
 std::string printable(std::string_view text);
 /// The printable start of a user's text, for a message.
 std::string excerpt(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
+
 bool equal_in_any_case(std::string_view a, std::string_view b);
 
 }  // namespace muster::codec

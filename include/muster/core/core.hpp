@@ -11,6 +11,7 @@
 #include "muster/core/verbs.hpp"
 #include "muster/core/views.hpp"
 #include "muster/model/settings.hpp"
+#include "muster/model/trace.hpp"
 
 namespace muster {
 
@@ -84,6 +85,8 @@ class Core {
   [[nodiscard]] Page<std::string> audit(std::size_t cursor) const;
   /// Every object that the cluster has shown.
   [[nodiscard]] Page<Object> objects(std::size_t cursor) const;
+  /// The jobs that have ended lately.
+  [[nodiscard]] Page<TraceJob> history(std::size_t cursor) const;
   [[nodiscard]] Statistics statistics(Time now) const;
 
   // Single objects, for a source that applies actions in memory. Null if unknown.
@@ -92,6 +95,9 @@ class Core {
   [[nodiscard]] const PodGroup* find_pod_group(GroupApi api, const Symbol& ns,
                                                const Symbol& name) const;
   [[nodiscard]] const Queue* find_queue(const Symbol& name) const;
+  [[nodiscard]] std::optional<PodBrief> brief(std::string_view uid) const;
+  /// As kube-scheduler sees it, which knows of no reservation. The node must exist.
+  [[nodiscard]] Resources free_room_of(const Symbol& node) const;
 
  private:
   std::unique_ptr<Parts> parts_;

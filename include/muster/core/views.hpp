@@ -89,6 +89,7 @@ struct GroupView {
 struct RankView {
   std::optional<double> room;  ///< absent for a pod that requests nothing
   Symbol tightest;             ///< the resource that sets `room`
+  std::optional<double> loss;  ///< with `Auto`: the share of the free room's value that is lost
   std::int64_t jobs = 0;
   std::int64_t pods = 0;
 };
@@ -142,6 +143,13 @@ struct PodView {
   std::optional<DecisionView> decision;
   std::optional<DisplacementView> displacement;
   std::vector<VerdictView> nodes;  ///< by rank, then the refused ones by name
+};
+
+/// The part of a `PodView` that costs nothing to find.
+struct PodBrief {
+  Symbol queue;
+  Resources request;
+  std::optional<Refusal> reason;  ///< why it waited when it was last tried
 };
 
 /// For metrics. The keys of the maps come from fixed sets, and the counters have every key.

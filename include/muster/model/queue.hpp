@@ -9,7 +9,7 @@
 
 namespace muster {
 
-enum class Placement : std::uint8_t { Spread, Pack };
+enum class Placement : std::uint8_t { Spread, Pack, Auto };
 
 /// In the three limits an explicit zero is kept, since it differs from absent.
 struct QueueSpec {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <vector>
@@ -16,6 +18,15 @@ __extension__ using Amount = __int128;
 const Symbol& cpu_resource();
 /// Every pod takes one.
 const Symbol& pods_resource();
+
+/// Whether it is an extended resource, such as nvidia.com/gpu.
+bool is_accelerator(const Symbol& resource);
+
+/// For figures that only order things. Converting 128 bits directly is far slower.
+inline float rough(Amount amount) {
+  return static_cast<float>(
+      static_cast<std::int64_t>(std::clamp<Amount>(amount, INT64_MIN, INT64_MAX)));
+}
 
 /// Amounts by resource, in name order. `set` keeps a zero, which differs from absent in a limit;
 /// arithmetic drops an entry that reaches zero.
@@ -60,5 +71,7 @@ Resources operator+(Resources a, const Resources& b);
 Resources operator-(Resources a, const Resources& b);
 /// max(0, a - b) for each resource of `a`.
 Resources excess(const Resources& a, const Resources& b);
+
+Amount accelerators_in(const Resources& resources);
 
 }  // namespace muster

@@ -28,6 +28,8 @@ struct Settings {
   /// After this long below its minimum, a group's other members are evicted. Absent is never.
   std::optional<Duration> broken_gang_timeout;
   Evictions evictions = Evictions::On;
+  /// Whether statuses and the reasons of waiting pods are written. A simulation has no reader.
+  bool writes_reports = true;
 };
 
 /// No bind is held longer than this, whatever a PodGroup or the operator asks for.

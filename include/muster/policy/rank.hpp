@@ -14,6 +14,10 @@ struct Rank {
   Ratio room = Ratio::infinite();
   const Symbol* tightest = nullptr;  ///< null for a pod that requests nothing
   std::int64_t preference = 0;       ///< see `preference_for`
+  // Only for `Auto`. The last two are zero for a pod with no accelerator.
+  std::optional<float> loss;  ///< see `NodeValues`
+  float accelerators = 0;     ///< that are free, of those that the pod requests
+  float cpu = 0;
   std::int32_t jobs = 0;
   std::int32_t pods = 0;
   bool holds_app = false;  ///< the pod is `exclusive: app`, and its application is here already
@@ -28,11 +32,16 @@ struct RankOrder {
   bool operator()(const Rank& a, const Rank& b) const;
 };
 
-Placement placement_of(const Task& task, const Settings& settings);
+/// `Auto` is `Spread` in a cluster with no accelerators.
+Placement placement_of(const Task& task, const Cache& cache);
 /// Whether kube-scheduler would score nodes for a wish of this pod, and so must see them all.
-bool has_scored_preference(const Task& task, const Settings& settings);
+bool has_scored_preference(const Task& task, const Cache& cache);
 
 /// How many of its best nodes filter passes for the pod. kube-scheduler's scores choose among them.
-std::size_t nodes_to_pass(const Task& task, const Settings& settings);
+std::size_t nodes_to_pass(const Task& task, const Cache& cache);
+
+/// Whether kube-scheduler may choose this node over the best one. With `Auto` it may not choose one
+/// that strands more accelerators.
+bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache);
 
 }  // namespace muster

@@ -23,6 +23,7 @@ enum class Route : std::uint8_t {
   Pod,
   Audit,
   Snapshot,
+  History,
   Index,
   Health,
   Ready,

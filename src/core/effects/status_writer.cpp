@@ -27,7 +27,8 @@ GroupStatus status_of(const Group& group, GroupApi api) {
 }  // namespace
 
 void StatusWriter::review(const Group& group) {
-  if (group.object() == nullptr || group.foreign || group.base != nullptr) {
+  if (group.object() == nullptr || group.foreign || group.base != nullptr ||
+      !context_.settings().writes_reports) {
     groups_.cancel(&group);
   } else if (!groups_.has(&group)) {
     groups_.set(&group, context_.now + kGather);
@@ -35,7 +36,7 @@ void StatusWriter::review(const Group& group) {
 }
 
 void StatusWriter::review_queue(const Symbol& name) {
-  if (!queues_.has(name)) {
+  if (!queues_.has(name) && context_.settings().writes_reports) {
     queues_.set(name, context_.now + kGather);
   }
 }

@@ -156,7 +156,7 @@ bool Waker::does_better_unnominated(const Task& task) const {
     return work.retry.failures > 0;
   }
   // A nominated pod is tried on that node alone, which would override its preferences.
-  return !work.has_firm_reservations() && has_scored_preference(task, context_.settings());
+  return !work.has_firm_reservations() && has_scored_preference(task, context_.cache);
 }
 
 void Waker::send_patch(Task& task, Waiter& waiter) {
@@ -245,7 +245,7 @@ void Waker::advance(bool busy) {
 Time Waker::next_due() const {
   const bool lap_due = left_in_lap_ > 0 || lap_version_ != context_.version();
   return std::min(patches_.next(),
-                  rotation_.empty()
+                  rotation_.empty() || !context_.settings().writes_reports
                       ? kNever
                       : last_explained_ + (lap_due ? kBetweenExplanations : kBetweenIdleLaps));
 }

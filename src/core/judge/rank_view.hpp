@@ -6,7 +6,7 @@
 namespace muster {
 
 inline RankView view_of(const Rank& rank) {
-  RankView view{.jobs = rank.jobs, .pods = rank.pods};
+  RankView view{.loss = rank.loss, .jobs = rank.jobs, .pods = rank.pods};
   if (rank.tightest != nullptr) {
     view.room = rank.room.approximate() - 1;
     view.tightest = *rank.tightest;

@@ -32,7 +32,7 @@ std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
   Ask ask = ask_of_pod(parts.context, parts.backlog, task, nodes);
   ask.scope = Scope::among(nodes);
   Survey survey = survey_nodes(cache, ask);
-  survey.keep_best(nodes.size(), placement_of(task, cache.settings()));
+  survey.keep_best(nodes.size(), placement_of(task, cache));
   std::ranges::sort(survey.misses, {},
                     [](const Survey::Miss& miss) { return miss.node->node.name.view(); });
 
@@ -134,6 +134,18 @@ SeatView seat_view(const Task& task) {
     state = task.has_reservation(ReservationKind::Awaited) ? "awaiting-victims" : "starving";
   }
   return {.pod = task.pod.name, .node = task.reservation->node->node.name, .state = state};
+}
+
+std::optional<PodBrief> Core::brief(std::string_view uid) const {
+  const Task* task = parts_->context.cache.find_task(uid);
+  if (task == nullptr) {
+    return std::nullopt;
+  }
+  const QueueState* queue = task->account->queue;
+  return PodBrief{.queue = queue == nullptr ? Symbol{} : queue->name(),
+                  .request = task->request(),
+                  .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
+                                            : std::nullopt};
 }
 
 std::optional<PodView> Core::explain(std::string_view ns, std::string_view name, Time now) const {

@@ -255,6 +255,13 @@ Page<Object> Core::objects(std::size_t cursor) const {
   return page;
 }
 
+Page<TraceJob> Core::history(std::size_t cursor) const { return parts_->history.page(cursor); }
+
+Resources Core::free_room_of(const Symbol& node) const {
+  const NodeState& state = *parts_->context.cache.find_node(node.view());
+  return state.node.allocatable - state.occupancy.ledger.total(kResidents);
+}
+
 Statistics Core::statistics(Time now) const {
   const Context& context = parts_->context;
   const Cache& cache = context.cache;

@@ -58,8 +58,7 @@ class Filter {
 
  private:
   FilterAnswer offer_best() {
-    const Settings& settings = cache_.settings();
-    survey_.keep_best(nodes_to_pass(task_, settings), placement_of(task_, settings));
+    survey_.keep_best(nodes_to_pass(task_, cache_), placement_of(task_, cache_));
     FilterAnswer answer = with_misses();
     if (survey_.matches.empty()) {
       return refuse(std::move(answer), survey_.misses.empty()
@@ -67,7 +66,9 @@ class Filter {
                                            : survey_.misses.front().fit.broken_rule.value());
     }
     for (const Survey::Match& match : survey_.matches) {
-      answer.passed.push_back(match.position);
+      if (may_stand_in(survey_.matches.front().rank, match.rank, task_, cache_)) {
+        answer.passed.push_back(match.position);
+      }
     }
     if (Task* task = subject_.claimable()) {
       if (Work* work = parts_.backlog.owner_of(*task); work != nullptr && task->reservation) {
@@ -90,7 +91,7 @@ class Filter {
     if (auto answer = swap_reservations(false)) {
       return std::move(*answer);
     }
-    survey_.keep_best(1, placement_of(task_, cache_.settings()));
+    survey_.keep_best(1, placement_of(task_, cache_));
     if (!survey_.matches.empty() && survey_.matches.front().rank.room >= Ratio{1, 1}) {
       return pass(survey_.matches.front().position, *survey_.matches.front().rank.node);
     }
@@ -262,7 +263,7 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
       }
     }
   }
-  found.keep_best(nodes.size(), placement_of(task, cache.settings()));
+  found.keep_best(nodes.size(), placement_of(task, cache));
   if (task.has_reservation(ReservationKind::Ready)) {
     std::ranges::stable_partition(found.matches, [&](const Survey::Match& match) {
       return match.rank.node == task.reservation->node;

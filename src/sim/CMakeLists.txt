@@ -1,0 +1,1 @@
+muster_layer(sim PUBLIC muster_core)

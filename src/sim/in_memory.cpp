@@ -1,0 +1,118 @@
+#include "muster/sim/in_memory.hpp"
+
+#include <utility>
+
+namespace muster::sim {
+namespace {
+
+constexpr std::size_t kObjectsABatch = 256;
+
+class Performer {
+ public:
+  Performer(Core& core, Time now) : core_(core), now_(now) {}
+
+  void operator()(const BindPod& action) const {
+    const Pod* pod = core_.find_pod(action.pod.uid);
+    if (pod == nullptr || pod->gated || pod->gated_by_other || !pod->node.empty()) {
+      core_.binding_finished(action.pod.uid, BindingResult::Failed,
+                             "the pod is gone, gated or already on a node", now_);
+      return;
+    }
+    Pod bound = *pod;
+    bound.node = action.node;
+    bound.nominated_node = {};
+    bound.unschedulable = false;
+    bound.bound_at = now_;
+    bound.started_with = action.started_with;
+    core_.binding_finished(action.pod.uid, BindingResult::Bound, "", now_);
+    show(Object{std::move(bound)});
+  }
+
+  void operator()(const ReadPod& action) const {
+    const Pod* pod = core_.find_pod(action.pod.uid);
+    const Symbol node = pod == nullptr ? Symbol{} : pod->node;
+    core_.pod_read(action.pod.uid, pod == nullptr ? ReadResult::Gone : ReadResult::Found, node,
+                   now_);
+  }
+
+  void operator()(const EvictPod& action) const {
+    const bool found = core_.find_pod(action.pod.uid) != nullptr;
+    core_.eviction_finished(action, found ? EvictionResult::Accepted : EvictionResult::Gone, "",
+                            now_);
+    if (found && !action.dry_run) {
+      show(Removal{
+          .kind = Kind::Pod, .ns = action.pod.ns, .name = action.pod.name, .uid = action.pod.uid});
+    }
+  }
+
+  void operator()(const WakePod& action) const {
+    if (!action.node.empty()) {
+      change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.nominated_node = action.node; });
+    }
+  }
+
+  void operator()(const ClearNomination& action) const {
+    change(core_.find_pod(action.pod.uid), [](Pod& pod) { pod.nominated_node = {}; });
+  }
+
+  void operator()(const OpenGate& action) const {
+    change(core_.find_pod(action.pod.uid), [](Pod& pod) { pod.gated = false; });
+  }
+
+  void operator()(const MarkFailedLaunch& action) const {
+    change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.failed_launch = action.failed; });
+  }
+  void operator()(const ExplainGate& /*action*/) const {}
+  void operator()(const WriteGroupStatus& action) const {
+    change(core_.find_pod_group(action.api, action.ns, action.name),
+           [&](PodGroup& group) { group.status = action.status; });
+  }
+
+  void operator()(const WriteQueueStatus& action) const {
+    change(core_.find_queue(action.name), [&](Queue& queue) { queue.status = action.status; });
+  }
+
+  void operator()(const RecordEvent& /*action*/) const {}
+
+  void operator()(const AnswerBind& /*action*/) const {}
+  void operator()(const Note& /*action*/) const {}
+
+ private:
+  void show(Event event) const {
+    std::vector<Event> events;
+    events.push_back(std::move(event));
+    core_.apply(std::move(events), now_);
+  }
+
+  template <typename Value, typename Edit>
+  void change(const Value* current, Edit edit) const {
+    if (current != nullptr) {
+      Value changed = *current;
+      edit(changed);
+      show(Object{std::move(changed)});
+    }
+  }
+
+  Core& core_;
+  Time now_;
+};
+
+}  // namespace
+
+void perform_in_memory(Core& core, const Action& action, Time now) {
+  std::visit(Performer{core, now}, action);
+}
+
+void load(Core& core, std::vector<Object> objects, Time now) {
+  std::vector<Event> batch;
+  for (Object& object : objects) {
+    batch.emplace_back(std::move(object));
+    if (batch.size() == kObjectsABatch) {
+      core.apply(std::exchange(batch, {}), now);
+    }
+  }
+  core.apply(std::move(batch), now);
+  core.set_synced(now);
+}
+
+}  // namespace muster::sim

@@ -1,0 +1,107 @@
+#include "start.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "muster/model/names.hpp"
+
+namespace muster::sim {
+namespace {
+
+using QualifiedNames = std::set<std::pair<Symbol, Symbol>>;
+
+/// For a snapshot with no timestamp. To the core, the epoch itself means that a time is unknown.
+constexpr Time kAnyDay{std::chrono::days{20'000}};
+
+const Symbol& group_of(const Pod& pod) {
+  static const Symbol key{names::kGroupLabel};
+  const Symbol& labelled = label_value(pod.labels, key);
+  return labelled.empty() ? pod.group_annotation : labelled;
+}
+
+/// Returns the names of the groups and controllers that are left.
+QualifiedNames keep_running(std::vector<Object>& objects) {
+  QualifiedNames taken;
+  std::erase_if(objects, [&](const Object& object) {
+    const auto* pod = std::get_if<Pod>(&object);
+    const bool runs = pod != nullptr && !pod->node.empty() && !pod->deletion &&
+                      (pod->phase == PodPhase::Pending || pod->phase == PodPhase::Running);
+    if (runs) {
+      taken.insert({{pod->ns, group_of(*pod)}, {pod->ns, pod->controller.name}});
+    }
+    return pod != nullptr && !runs;
+  });
+  std::erase_if(objects, [&](const Object& object) {
+    const auto* group = std::get_if<PodGroup>(&object);
+    return group != nullptr && !taken.contains({group->ns, group->name});
+  });
+  return taken;
+}
+
+Time latest_time_in(const std::vector<Object>& objects) {
+  Time latest;
+  for (const Object& object : objects) {
+    if (const auto* pod = std::get_if<Pod>(&object)) {
+      latest = std::max({latest, pod->created, pod->bound_at.value_or(Time{})});
+    }
+  }
+  return latest;
+}
+
+}  // namespace
+
+Start start_of(std::vector<Object> snapshot, const Trace& trace) {
+  const Time taken_at = latest_time_in(snapshot);
+  Time first;
+  if (trace.dated && !trace.jobs.empty()) {
+    first = std::ranges::min(trace.jobs, {}, &TraceJob::submit).submit;
+  }
+  Start start{.objects = std::move(snapshot)};
+  start.time = std::max(first, taken_at == Time{} ? kAnyDay : taken_at);
+  start.shift = start.time - first;
+
+  QualifiedNames taken = keep_running(start.objects);
+  for (Object& object : start.objects) {
+    if (auto* pod = std::get_if<Pod>(&object); pod != nullptr && pod->created == Time{}) {
+      pod->created = start.time;
+    }
+  }
+  for (const TraceJob& job : trace.jobs) {
+    Symbol name{job.name};
+    while (!taken.emplace(job.ns, name).second) {
+      name = Symbol{name.str() + "~" + std::to_string(start.names.size() + 1)};
+    }
+    start.names.push_back(std::move(name));
+  }
+  return start;
+}
+
+std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
+                         const Symbol& scheduler, Time now) {
+  Pod model{.ns = job.ns,
+            .controller = {.kind = Symbol{"Job"}, .name = name, .uid = name},
+            .created = now,
+            .grace_period = {},
+            .scheduler = scheduler,
+            .request = job.request,
+            .priority = job.priority};
+  model.request.set(pods_resource(), 1);
+  if (!job.queue.empty()) {
+    model.labels.push_back({.key = Symbol{names::kQueue}, .value = job.queue});
+  }
+  if (job.pods > 1) {
+    model.group_annotation = name;
+    model.min_member = Symbol{std::to_string(job.pods)};
+  }
+  for (const auto& [key, value] : job.node_selector) {
+    model.constraints.node_selector.push_back({.key = key, .values = {value}});
+  }
+  std::vector<Pod> pods(static_cast<std::size_t>(job.pods), model);
+  for (std::size_t index = 0; index < pods.size(); ++index) {
+    pods[index].name = name.str() + "-" + std::to_string(index);
+    pods[index].uid = job.ns.str() + " " + pods[index].name + " " + std::to_string(attempt);
+  }
+  return pods;
+}
+
+}  // namespace muster::sim

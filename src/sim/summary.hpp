@@ -1,0 +1,11 @@
+#pragma once
+
+#include "muster/sim/outcome.hpp"
+
+namespace muster::sim {
+
+/// Fills in the outcome's figures from its runs. `queues` has each job's queue.
+void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& queues,
+               Amount accelerators);
+
+}  // namespace muster::sim
