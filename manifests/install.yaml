@@ -285,7 +285,7 @@ spec:
             - --hostname=$(POD_NAME)
             - --scheduler-name=muster
             - --pod-group-api=scheduling.x-k8s.io
-            - --placement=Spread
+            - --placement=Auto
             - --shortlist=16
             - --exclusive-min-fill=0.8
             - --group-timeout=30s

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.objects import APP, EXCLUSIVE, daemon, node, pod
+from harness.objects import APP, EXCLUSIVE, QUEUE, daemon, gang, gpu_node, gpu_pod, node, pod, queue
 
 
 def test_equal_room_goes_to_fewer_jobs(lab):
@@ -35,6 +35,41 @@ def test_pack_fills_one_node_before_the_next(lab):
     lab.create(*(node(f"n{i}", cpu="4") for i in range(4)), *(pod(f"p{i}") for i in range(8)))
     lab.start("--placement", "Pack")
     assert sorted(Counter(lab.expect("p", 8).values()).values()) == [4, 4]
+
+
+def test_auto_leaves_whole_nodes_for_a_gang(lab):
+    lab.create(*(gpu_node(f"n{i}") for i in range(4)))
+    lab.start("--placement", "Auto")
+    lab.create_many(gpu_pod(f"small{i}") for i in range(8))
+    assert len(set(lab.expect("small", 8).values())) == 1
+    lab.create(*gang("big", 3, gpus=8))
+    lab.expect("big", 3)
+
+
+def test_auto_keeps_a_scarce_model_for_the_pods_that_name_it(lab):
+    h100 = {"model": "H100"}
+    lab.create(gpu_node("scarce", labels=h100), gpu_node("usual0"), gpu_node("usual1"))
+    lab.create(gpu_pod("picky", nodeName="scarce", nodeSelector=h100))
+    lab.start("--placement", "Auto")
+    lab.create(*(gpu_pod(f"any{i}") for i in range(6)))
+    assert "scarce" not in lab.expect("any", 6).values()
+
+
+def test_auto_keeps_other_pods_off_the_cpus_that_idle_gpus_need(lab):
+    lab.create(gpu_node("gpus"), node("cpus", cpu="32"), gpu_pod("seen", cpu="8", nodeName="gpus"))
+    lab.start("--placement", "Auto")
+    lab.create(pod("etl", "30"))
+    assert lab.expect("etl", 1) == {"etl": "cpus"}
+
+
+def test_a_queue_may_choose_auto(lab):
+    lab.create(gpu_node("empty"), gpu_node("used"), gpu_pod("resident", 2, nodeName="used"))
+    lab.create(queue("q", placement="Auto"))
+    lab.start()
+    lab.create(gpu_pod("queued", labels={QUEUE: "q"}))
+    assert lab.expect("queued", 1) == {"queued": "used"}
+    lab.create(gpu_pod("plain"))
+    assert lab.expect("plain", 1) == {"plain": "empty"}
 
 
 def test_a_stated_preference_survives_the_shortlist(lab):

@@ -36,6 +36,20 @@ def test_each_printed_command_shows_what_it_promises(sample):
     assert len(victims["Pods"]) == 1
 
 
+def test_the_printed_simulation_starts_every_job(sample):
+    (command,) = (line for line in sample.log("sample").splitlines() if " simulate " in line)
+    table = run("bash", "-c", command, cwd="/")
+    jobs = {row.split()[0]: row.split()[1] for row in table.splitlines()[1:]}
+    assert jobs == {"production": "25", "research": "60", "(all)": "85"}, table
+
+
+def test_the_sample_is_served_with_auto(sample):
+    (command,) = (line for line in sample.log("sample").splitlines() if "/v1/pods/" in line)
+    command = command.replace("?format=text", "")
+    pod = json.loads(run("bash", "-c", f"{command} --fail --noproxy '*'"))
+    assert any(node.get("loss") is not None for node in pod["nodes"]), pod["nodes"]
+
+
 def test_a_port_in_use_is_reported_with_the_remedy(sample):
     second = subprocess.run([SCRIPT, str(sample.muster_port)], capture_output=True, timeout=60)
     assert second.returncode == 1
