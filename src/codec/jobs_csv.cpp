@@ -49,6 +49,15 @@ std::int32_t read_number_cell(std::string_view cell, std::int32_t least, std::in
   return value;
 }
 
+/// A spreadsheet may capitalise a name, and the job would then pass its namespace's quota unseen.
+void read_namespace_cell(std::string_view cell, TraceJob& job) {
+  const std::string_view name = from_cell_text(cell);
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string_view::npos) {
+    reject_cell(cell, "is not a namespace; write lower-case letters, digits and hyphens");
+  }
+  job.ns = Symbol{name};
+}
+
 Labels read_selector_cell(std::string_view cell) {
   Labels labels;
   std::istringstream words{std::string{cell}};
@@ -110,7 +119,8 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
        job.pods = read_number_cell(cell, 1, kMostPodsOfAJob);
      },
      [](const TraceJob& job) { return std::to_string(job.pods); }},
-    text_column<&TraceJob::ns>("namespace"),
+    {"namespace", false, read_namespace_cell,
+     [](const TraceJob& job) { return as_cell_text(job.ns.view()); }},
     text_column<&TraceJob::queue>("queue"),
     {"priority", false,
      [](std::string_view cell, TraceJob& job) {
