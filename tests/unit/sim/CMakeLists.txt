@@ -1,0 +1,1 @@
+muster_unit_test(sim muster_sim)
