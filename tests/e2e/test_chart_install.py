@@ -70,9 +70,12 @@ def test_the_chart_schedules_from_install_to_uninstall(bare_lab):
     gang_preempt_and_reclaim(lab, "muster")
 
     lab.patch(queue("b"), {"spec": {"capability": {"cpu": "3"}}})
-    eventually(lambda: resize(lab, "b0", "3")[0], 403)
-    assert "queue b lacks quota for cpu" in resize(lab, "b0", "3")[1]["message"]
-    assert resize(lab, "b0", "2")[0] != 403
+    if lab.minor_version() >= 33:
+        eventually(lambda: resize(lab, "b0", "3")[0], 403)
+        assert "queue b lacks quota for cpu" in resize(lab, "b0", "3")[1]["message"]
+        assert resize(lab, "b0", "2")[0] != 403
+    else:
+        assert resize(lab, "b0", "3")[0] == 404, "this release cannot resize a pod"
 
     lab.start_controllers("job")
     lab.kubectl("apply", "-f", "-", stdin=notes.split("<<'END'")[1].split("\nEND")[0])

@@ -95,7 +95,11 @@ class Api:
         return f"{self.collection(obj)}/{obj['metadata']['name']}"
 
     def items(self, collection: str) -> list[Json]:
-        return list(self.call("GET", collection)["items"])
+        # Kubernetes 1.30 leaves out some empty lists.
+        return list(self.call("GET", collection).get("items") or [])
+
+    def minor_version(self) -> int:
+        return int(self.call("GET", "/version")["minor"])
 
     def get(self, obj: Json) -> Json:
         return dict(self.call("GET", self.path(obj)))

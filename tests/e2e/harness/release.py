@@ -76,13 +76,15 @@ class Release:
             job = LocalPod(lab, lab.call("GET", path), "hook")
             job.start()
             assert job.finish() == [0], lab.log(job.process("ungate"))
-            lab.call("PATCH", f"{path}/status", {"status": _COMPLETE})
+            lab.call("PATCH", f"{path}/status", {"status": _completed(lab.minor_version())})
             helm.result()
 
 
-_COMPLETE = {
-    "succeeded": 1,
-    "startTime": "2026-01-01T10:00:00Z",
-    "completionTime": "2026-01-01T10:00:01Z",
-    "conditions": [{"type": t, "status": "True"} for t in ("SuccessCriteriaMet", "Complete")],
-}
+def _completed(minor_version: int) -> Json:
+    conditions = ["SuccessCriteriaMet", "Complete"] if minor_version >= 31 else ["Complete"]
+    return {
+        "succeeded": 1,
+        "startTime": "2026-01-01T10:00:00Z",
+        "completionTime": "2026-01-01T10:00:01Z",
+        "conditions": [{"type": each, "status": "True"} for each in conditions],
+    }
