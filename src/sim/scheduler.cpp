@@ -80,7 +80,8 @@ void Scheduler::stop_waiting(Entry& entry) {
 
 void Scheduler::count_running(const Entry& entry, int sign) {
   entry.host->used_by_priority[entry.priority()].add(entry.request, sign);
-  if ((running_by_priority_[entry.priority()] += sign) == 0) {
+  running_by_priority_[entry.priority()] += sign;
+  if (running_by_priority_[entry.priority()] == 0) {
     running_by_priority_.erase(entry.priority());
   }
 }
