@@ -9,7 +9,7 @@ PYTHON := /usr/bin/python3
 
 CXX_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.hpp')
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci manifests scripts tests) scripts/common.sh
-PYTHON_FILES := tests scripts/tidy
+PYTHON_FILES := tests scripts/tidy scripts/generate-jobs
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2)
@@ -17,8 +17,8 @@ CLANG := -DCMAKE_CXX_COMPILER=clang++-19
 
 # The targets share apt and the machine's cores. Ninja builds in parallel by itself.
 .NOTPARALLEL:
-.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest soak fuzz bench package \
-        image image-test newest-libraries install manifests tools clean
+.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest soak fuzz bench \
+        bench-traces package image image-test newest-libraries install manifests tools clean
 
 build:
 	@scripts/install-packages build
@@ -87,6 +87,13 @@ bench: build tools
 	cmake --build build-bench --target benchmarks
 	tests/bench/run build-bench
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/beside_stock.py $(ARGS)
+	$(if $(TRACES),$(MAKE) bench-traces,@echo "Set TRACES=FOLDER to measure packing and waiting too.")
+
+bench-traces: build tools
+	$(if $(TRACES),,$(error set TRACES to the folder that holds the traces; see docs/performance.md))
+	@scripts/install-packages run e2e
+	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/waiting.py "$(TRACES)"
+	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/packing.py "$(TRACES)"
 
 package: build
 	@scripts/install-packages package

@@ -11,14 +11,13 @@ Run it with `make bench`, or with tests/e2e on PYTHONPATH.
 from __future__ import annotations
 
 import argparse
-import contextlib
+import os
 import statistics
-import tempfile
 import time
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 
-from harness.control_plane import ControlPlane
+from fresh_lab import fresh_lab
 from harness.lab import Lab
 from harness.objects import GATE, GPU, QUEUE, gang, gpu_node, gpu_pod, queue
 from harness.system import wait_for
@@ -29,34 +28,35 @@ BACKLOG = 3000
 WORKLOADS = ["plain", "groups", "backlog"]
 
 
-@contextlib.contextmanager
-def fresh_lab() -> Iterator[Lab]:
-    with contextlib.ExitStack() as stack:
-        folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2)]
-        plane = ControlPlane(folders[0])
-        stack.callback(plane.kill_all)
-        plane.start()
-        plane.install_crds()
-        lab = stack.enter_context(contextlib.closing(Lab(folders[1], plane)))
-        lab.kubelet = False
-        yield lab
+def processor_seconds(lab: Lab) -> Counter[str]:
+    """What each process has used so far."""
+    pids = {name: child.pid for name, child in (lab.plane.processes | lab.processes).items()}
+    used: Counter[str] = Counter()
+    for name, pid in (pids | {"load generator": os.getpid()}).items():
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        used[name] = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return used
 
 
-def rate(lab: Lab, workload: str, tag: str) -> float:
+def rate(lab: Lab, workload: str, tag: str, used: Counter[str]) -> float:
+    """Pods bound per second. Adds each process's processor time to `used`."""
     pods = [gpu_pod(f"{tag}-{i}") for i in range(PODS)]
     if workload == "groups":
         names = (f"{tag}-{i}" for i in range(PODS // GROUP_SIZE))
         pods = [p for name in names for p in gang(name, GROUP_SIZE, labels={QUEUE: "open"})]
+    before = processor_seconds(lab)
     target, start = len(lab.bound_at) + PODS, time.monotonic()
     lab.create_many(pods)
     if not wait_for(lambda: len(lab.bound_at) >= target, 120):
         raise SystemExit(f"{tag}: {target - len(lab.bound_at)} pods were not bound")
+    used.update(processor_seconds(lab) - before)
     return PODS / (max(lab.bound_at.values()) - start)
 
 
-def compare(workload: str, nodes: int, rounds: int) -> float:
+def compare(workload: str, nodes: int, rounds: int, placement: str) -> float:
     """The median ratio of rounds that alternate between the two."""
     ratios = []
+    used: dict[str, Counter[str]] = {"stock": Counter(), "muster": Counter()}
     with fresh_lab() as lab:
         lab.create(queue("open"), queue("full", capability={GPU: "1"}))
         lab.create(gpu_pod("filler", labels={QUEUE: "full"}, nodeName="n0"))
@@ -67,14 +67,17 @@ def compare(workload: str, nodes: int, rounds: int) -> float:
         lab.seen("filler")
         for turn in range(rounds):
             lab.start_scheduler()
-            stock = rate(lab, workload, f"stock{turn}")
+            stock = rate(lab, workload, f"stock{turn}", used["stock"])
             lab.kill("scheduler")
-            lab.start("--api-qps", "5000")
-            muster = rate(lab, workload, f"muster{turn}")
+            lab.start("--api-qps", "5000", "--placement", placement)
+            muster = rate(lab, workload, f"muster{turn}", used["muster"])
             lab.kill("scheduler")
             lab.verify()
             ratios.append(muster / stock)
             print(f"  stock {stock:.0f} pods/s, muster {muster:.0f} pods/s", flush=True)
+    for who, seconds in used.items():
+        each = (f"{name} {1000 * total / PODS / rounds:.2f}" for name, total in seconds.items())
+        print(f"  processor ms for a pod, {who}: {', '.join(each)}")
     return statistics.median(ratios)
 
 
@@ -85,10 +88,11 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--nodes", nargs="+", type=int, default=[1000, 5000])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--placement", default="Spread")
     options = parser.parse_args()
     for nodes in options.nodes:
         for workload in options.workloads:
-            ratio = compare(workload, nodes, options.rounds)
+            ratio = compare(workload, nodes, options.rounds, options.placement)
             print(f"{workload} at {nodes} nodes: {ratio:.2f} of stock", flush=True)
 
 

@@ -14,7 +14,8 @@ int main(int argc, char** argv) try {
   std::string folder;
   CLI::App app{"Measures Muster alone. Start it with tests/bench/run."};
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
-  app.add_option("--only", only, "One part")->check(CLI::IsMember({"core", "service", "hard"}));
+  app.add_option("--only", only, "One part")
+      ->check(CLI::IsMember({"core", "service", "auto", "hard"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -24,6 +25,9 @@ int main(int argc, char** argv) try {
              Cluster{scale, scale}.summary());
   if (only.empty() || only == "service") {
     measure_service(scale, program, folder);
+  }
+  if (only.empty() || only == "auto") {
+    measure_auto(scale, program, folder);
   }
   if (only.empty() || only == "core") {
     measure_core(scale);

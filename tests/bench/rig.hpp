@@ -45,7 +45,7 @@ class Rig final : kube::Strand {
   double longest_call_ = 0;
   std::deque<Task> echoes_;
   std::optional<std::size_t> evictions_;  ///< absent while none is expected
-  std::unique_ptr<kube::Source> writes_ = kube::snapshot_source(*this, {}, {});
+  std::unique_ptr<kube::Source> writes_ = kube::snapshot_source(*this, {}, {}, {});
 };
 
 }  // namespace muster::bench

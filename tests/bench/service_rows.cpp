@@ -7,6 +7,7 @@
 
 #include "api_server.hpp"
 #include "figures.hpp"
+#include "muster/cache/shape_census.hpp"
 #include "process.hpp"
 #include "rows.hpp"
 
@@ -55,26 +56,26 @@ clusters:
 
 class ServiceBench {
  public:
-  ServiceBench(double scale, const fs::path& program, const fs::path& folder)
+  ServiceBench(double scale, const fs::path& program, const fs::path& folder,
+               const std::string& placement)
       : cluster_(scale, scale),
         tls_(folder),
         api_(cluster_, tls_),
         port_(Listener{tls_}.port()),
-        muster_({program, "serve", "--kubeconfig", write_kubeconfig(folder, api_.port()),
-                 "--listen", fmt::format("127.0.0.1:{}", port_), "--tls-cert", folder / "tls.crt",
-                 "--tls-key", folder / "tls.key", "--group-timeout", "5m"},
-                folder / "muster.log"),
+        muster_(
+            {program, "serve", "--kubeconfig", write_kubeconfig(folder, api_.port()), "--listen",
+             fmt::format("127.0.0.1:{}", port_), "--tls-cert", folder / "tls.crt", "--tls-key",
+             folder / "tls.key", "--group-timeout", "5m", "--placement", placement},
+            folder / "muster.log"),
         log_(folder / "muster.log") {}
 
   void run() {
-    const double start = milliseconds_of(
-        [&] { wait_until([&] { return ready(); }, 1200s, "Muster did not become ready"); });
-    print_figure("from start to ready", start / 1000, "s");
+    print_start();
     print_figure("peak resident memory, once ready", muster_.peak_megabytes(), "MB");
 
     print_longest_wait("admission", [&] { stir_admission(); });
-    const double before = print_filter(kSample, 1);
-    print_filter(5000, 5);
+    const double before = print_filter("filter over TLS", kSample, 1);
+    print_filter("filter over TLS", 5000, 5);
     print_longest_wait("a relist", [&] {
       api_.force_relist();
       std::this_thread::sleep_for(1s);  // The last page is still to be applied.
@@ -88,7 +89,33 @@ class ServiceBench {
     require(api_.evictions() == 0, "the backlog is not blocked: Muster evicted a pod");
   }
 
+  /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.
+  void run_auto() {
+    print_start();
+    for (std::size_t node = 0; node < cluster_.nodes(); ++node) {
+      publish("DELETED", {cluster_.gpu_pod(node, 3)});
+    }
+    Connection connection{tls_, port_};
+    const PodShape last = cluster_.gpu_pod(cluster_.nodes() - 1, 3);
+    const std::string target = fmt::format("/v1/pods/{}/{}", last.ns, last.name);
+    wait_until([&] { return connection.call(target).status == 404; }, 60s, "no GPU came free");
+    for (const std::size_t gpus : {1U, 0U}) {
+      probe_gpus_ = gpus;
+      probe_name_ = gpus == 0 ? "cpu-probe" : "gpu-probe";
+      const std::string_view what =
+          gpus == 0 ? "filter of a pod with no GPU" : "filter of a GPU pod";
+      print_filter(what, kSample, 1);
+      print_filter(what, 5000, 5);
+    }
+  }
+
  private:
+  void print_start() {
+    const double start = milliseconds_of(
+        [&] { wait_until([&] { return ready(); }, 1200s, "Muster did not become ready"); });
+    print_figure("from start to ready", start / 1000, "s");
+  }
+
   bool ready() {
     require(muster_.running(), "Muster exited; see " + log_.string());
     try {
@@ -102,9 +129,10 @@ class ServiceBench {
   template <typename More>
   Samples filter_times(std::size_t offered, More more) {
     std::vector<std::string> bodies;
-    for (std::size_t number = 0; number < 64; ++number) {
-      PodShape pod = cluster_.newcomer(fmt::format("probe-{}", number));
-      pod.millicores = 500 + (100 * number);
+    for (std::size_t number = 0; number < ShapeCensus::kPlaces; ++number) {
+      PodShape pod = cluster_.newcomer(fmt::format("{}-{}", probe_name_, number));
+      pod.millicores = 500 + (50 * number);
+      pod.gpus = probe_gpus_;
       bodies.push_back(filter_body(pod, cluster_.node_names(number * kSample, offered)));
     }
     Connection connection{tls_, port_};
@@ -122,10 +150,9 @@ class ServiceBench {
     return filter_times(offered, [](std::size_t done) { return done < kCalls; });
   }
 
-  double print_filter(std::size_t offered, double limit) {
+  double print_filter(std::string_view call, std::size_t offered, double limit) {
     const Samples samples = filter_times(offered);
-    const std::string what =
-        fmt::format("filter over TLS, {} names", std::min(offered, cluster_.nodes()));
+    const std::string what = fmt::format("{}, {} names", call, std::min(offered, cluster_.nodes()));
     print_figure(what + ", median", quantile(samples, 0.5), "ms");
     print_under(what + ", p99", quantile(samples, 0.99), limit, "ms");
     return quantile(samples, 0.99);
@@ -237,13 +264,20 @@ class ServiceBench {
   const std::uint16_t port_;
   const Process muster_;
   const fs::path log_;
+  std::string_view probe_name_ = "probe";
+  std::size_t probe_gpus_ = 0;
 };
 
 }  // namespace
 
 void measure_service(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, OVER LOOPBACK");
-  ServiceBench{scale, program, folder}.run();
+  ServiceBench{scale, program, folder, "Spread"}.run();
+}
+
+void measure_auto(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE WITH PLACEMENT AUTO, AND TWO FREE GPUS ON EACH NODE");
+  ServiceBench{scale, program, folder, "Auto"}.run_auto();
 }
 
 }  // namespace muster::bench
