@@ -62,6 +62,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
              task.has_reservation(ReservationKind::Awaited),
          "is wrongly listed as awaiting victims or not");
+  expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
   if (!task.traits.group.empty()) {
     const Group* group = cache.find_group(task.pod.ns, task.traits.group);
     expect(group != nullptr && (group == task.group || group == task.group->base) &&

@@ -230,9 +230,14 @@ void Cache::settle_queues() {
   }
   queues_.relink();
   const std::set<Symbol> edited = std::exchange(edited_queues_, {});
+  std::vector<const Account*> retimed;
   for (auto& [key, account] : accounts_) {
     const std::pair before{account.queue, account.problem};
+    const QueueTimes times_before = account.times;
     resolve(account);
+    if (account.times != times_before) {
+      retimed.push_back(&account);
+    }
     queues_.post(account, account.usage, account.waiting_pods);
     bool ruled = before != std::pair{account.queue, account.problem};
     changes_.rules |= ruled && !account.usage.total(kAllocated).empty();  // its usage has moved
@@ -242,6 +247,9 @@ void Cache::settle_queues() {
     if (ruled) {
       changes_.ruled.push_back(&account);
     }
+  }
+  for (const Account* account : retimed) {
+    retime(*account);
   }
   changes_.queues = true;
   ++version_;

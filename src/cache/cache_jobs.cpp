@@ -6,7 +6,7 @@
 namespace muster {
 namespace {
 
-Time start_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
+Time bound_at_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
 
 bool has_started(const Task& task) { return !task.pod.node.empty(); }
 
@@ -56,7 +56,7 @@ Expectation Cache::expectation_of(const Group& group) const {
       if (is_member(*task)) {
         present_since = std::min(present_since, job != nullptr ? job->created : task->pod.created);
       } else if (job_uid_of(task->pod) == uid && has_started(*task)) {
-        last_start = std::max(last_start, start_of(task->pod));
+        last_start = std::max(last_start, bound_at_of(task->pod));
       }
     }
     return last_start >= present_since;
@@ -97,7 +97,7 @@ bool Cache::is_latecomer(const Group& group, const Symbol& job_uid) const {
   const Task& first = **std::ranges::find_if(group.tasks, is_own);
   const auto ran_before = std::ranges::count_if(group.tasks, [&](const Task* task) {
     return !is_own(task) && task->state == TaskState::Bound && !task->evicting &&
-           (untried || start_of(task->pod) < first.pod.created);
+           (untried || bound_at_of(task->pod) < first.pod.created);
   });
   if (group.run.running && group.run.size > 1 &&
       ran_before + group.run.succeeded >= group.run.size && !group.is_growing()) {

@@ -82,8 +82,10 @@ void Cache::change(Task& task, Mutation mutation) {
                               ? 1
                               : group_before->counts.bound + group_before->counts.terminating,
       .evicted = task.evicting || task.pod.disrupted};
+  const bool seen_unbound = synced_ && task.watched && !task.gone && task.pod.node.empty();
   count(task, -1);
   mutation();
+  note_start(task, seen_unbound);
   count(task, 1);
   if (ran && !is_on_node(task)) {
     changes_.ended.push_back(ending);
@@ -178,6 +180,7 @@ void Cache::adopt(Task& task, Pod pod) {
   const bool reshaped = pod.request != task.pod.request || pod.labels != task.pod.labels;
   change(task, [&] {
     detach(task);
+    task.timing.started = pod.bound_at == task.pod.bound_at ? task.timing.started : kNever;
     task.pod = std::move(pod);
     task.traits = std::move(traits);
     attach(task);
@@ -235,6 +238,7 @@ void Cache::attach(Task& task) {
   }
   task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
   task.account->tasks.insert(task);
+  take_times_of_queue(task);
 }
 
 void Cache::take_priority_of_group(Task& task) const {
@@ -247,6 +251,28 @@ void Cache::take_priority_of_group(Task& task) const {
       !is_system_critical(task.pod)) {
     task.traits.priority = found->second.value.value;
     task.traits.never_preempts |= found->second.value.never_preempts;
+  }
+}
+
+void Cache::take_times_of_queue(Task& task) {
+  // The cluster cannot do without these, so they are never past a limit.
+  const bool exempt = task.traits.node_bound || is_system_critical(task.pod);
+  task.timing.limit = exempt ? kNoLimit : limit_in_queue(task.pod, task.account->times);
+  task.timing.min_run = task.account->times.min_run;
+}
+
+void Cache::note_start(Task& task, bool just_bound) const {
+  if (task.timing.started != kNever || !is_on_node(task)) {
+    return;
+  }
+  const Time stated = task.pod.bound_at.value_or(task.pod.created);
+  // A start that this process saw is exact on its own clock, whatever the API server's says.
+  task.timing.started = just_bound || stated == Time{} ? std::max(stated, now()) : stated;
+}
+
+void Cache::retime(const Account& account) {
+  for (Task* task : account.tasks) {
+    change(*task, [&] { take_times_of_queue(*task); });
   }
 }
 
@@ -316,9 +342,9 @@ void Cache::release(Task& task) {
   });
 }
 
-void Cache::reserve(Task& task, NodeState& node, ReservationKind kind) {
+void Cache::reserve(Task& task, NodeState& node, ReservationKind kind, Keep keep) {
   change(task, [&] {
-    task.reservation = Reservation{.node = &node, .kind = kind};
+    task.reservation = Reservation{.node = &node, .kind = kind, .keep = keep};
     task.node = task.state == TaskState::Assumed ? &node : task.node;
   });
 }
@@ -415,6 +441,7 @@ Task Cache::sketch(Pod pod, Account& account) const {
   account.key = account_key(task.pod.ns, task.pod.labels, task.group);
   resolve(account);
   task.account = &account;
+  take_times_of_queue(task);
   return task;
 }
 

@@ -42,6 +42,7 @@ void Cache::count(Task& task, int sign) {
   } else if (task.has_reservation(ReservationKind::Awaited)) {
     list_in(awaiting_, task, sign);
   }
+  endings_.count(task, sign);
   Usage change;
   if (const auto charge = charge_of(task)) {
     change.add(*charge, task.request(), sign);
@@ -133,6 +134,7 @@ void Cache::refresh(Group& group) {
     group.charged = group.account();
     post(*group.charged, group.hold, 0);
   }
+  endings_.refresh(group);
   if (group.vacant()) {
     doubtful_groups_.insert(group.slot);
   }
@@ -175,6 +177,7 @@ Account& Cache::account_for(const Account::Key& key) {
 
 void Cache::resolve(Account& account) const {
   queues_.resolve(account, queue_label(namespace_labels(account.key.ns)));
+  account.times = times_of(account.queue);
 }
 
 const Cache::JobTasks* Cache::job_tasks(const Symbol& job) const {

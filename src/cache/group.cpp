@@ -6,9 +6,20 @@
 namespace muster {
 namespace {
 
-void count_in(std::map<std::int32_t, std::int32_t>& counts, std::int32_t key, int sign) {
+template <typename Key>
+void count_in(std::map<Key, std::int32_t>& counts, Key key, int sign) {
   if (const std::int32_t count = counts[key] += sign; count == 0) {
     counts.erase(key);
+  }
+}
+
+void count_times(MemberCounts& counts, const Task& member, int sign) {
+  if (member.timing.limit != kNoLimit) {
+    counts.limited += sign;
+    count_in(counts.limits, member.timing.limit, sign);
+  }
+  if (member.state == TaskState::Bound && member.timing.has_rules()) {
+    count_in(counts.starts, member.timing.started, sign);
   }
 }
 
@@ -58,6 +69,7 @@ void MemberCounts::count(const Task& task, int sign) {
   if (!is_member(task)) {
     return;
   }
+  count_times(*this, task, sign);
   if (task.state == TaskState::Bound) {
     bound += sign;
     evicting += task.evicting ? sign : 0;

@@ -51,10 +51,13 @@ std::optional<Footprint> footprint_of(const Task& task) {
 }
 
 void Occupancy::add(const Task& task, RoomUse use) {
-  const Occupant occupant{.task = &task,
-                          .job = task.traits.job.identity(),
-                          .priority = task.traits.priority,
-                          .use = use};
+  const Keep keep = use == RoomUse::Starving ? task.reservation->keep : Keep{};
+  add_planned(task, use, keep.start, keep.firm);
+  occupants.back().planned = false;
+}
+
+void Occupancy::add_planned(const Task& task, RoomUse use, Time time, bool firm) {
+  const Occupant occupant{.task = &task, .job = task.traits.job.identity(), .priority = task.traits.priority, .use = use, .firm = firm, .planned = true, .time = time};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
   if (use == RoomUse::Firm) {

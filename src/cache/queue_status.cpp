@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "muster/model/quantity.hpp"
+#include "muster/model/duration.hpp"
 
 namespace muster {
 namespace {
@@ -32,6 +33,14 @@ void check_guarantee(const QueueState& state, Warnings& warnings) {
         break;
       }
     }
+  }
+}
+
+void check_times(const QueueState& state, Warnings& warnings) {
+  const QueueTimes times = times_of(&state);
+  const auto& own_default = state.queue.spec.default_time_limit;
+  if (own_default && own_default->length > times.max_limit) {
+    warnings.push_back("its defaultTimeLimit of " + own_default->text.str() + " is cut to the maxTimeLimit, " + format_duration(times.max_limit));
   }
 }
 
@@ -74,6 +83,7 @@ QueueStatus status_of(const QueueState& state) {
   }
   check_guarantee(state, warnings);
   check_names(state, warnings);
+  check_times(state, warnings);
   warnings.resize(state.problem.empty() ? std::min(warnings.size(), kMostWarnings) : 0);
   for (const std::string& warning : warnings) {
     status.message += (status.message.empty() ? "warning: " : "; ") + warning;

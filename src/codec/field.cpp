@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <charconv>
+#include <cmath>
 
 #include "muster/codec/timestamp.hpp"
 
@@ -183,6 +184,24 @@ std::int32_t Field::int32() const {
     reject("does not fit in 32 bits");
   }
   return static_cast<std::int32_t>(number);
+}
+
+double Field::number() const {
+  constexpr int kDigits = 12;
+  if (value_ == nullptr) {
+    return 0;
+  }
+  const std::string written = value_->is_number() || (origin_ == Origin::File && value_->is_string()) ? scalar_text(*value_) : "";
+  const std::string_view digits = written;
+  double number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc{} || end != digits.end() || !std::isfinite(number)) {
+    reject("is not a number");
+  }
+  std::array<char, 32> rounded{};
+  const char* last = std::to_chars(rounded.begin(), rounded.end(), number, std::chars_format::general, kDigits).ptr;
+  std::from_chars(rounded.data(), last, number);
+  return number;
 }
 
 Quantity Field::quantity() const {

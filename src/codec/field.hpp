@@ -46,6 +46,8 @@ class Field {
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::int64_t int64() const;
   [[nodiscard]] std::int32_t int32() const;
+  /// To twelve digits, so that it reads back as it was written. Always finite.
+  [[nodiscard]] double number() const;
   /// Never negative.
   [[nodiscard]] Quantity quantity() const;
   [[nodiscard]] std::optional<Time> time() const;

@@ -127,6 +127,14 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
        job.priority = read_number_cell(cell, INT32_MIN, INT32_MAX);
      },
      [](const TraceJob& job) { return std::to_string(job.priority); }},
+    {"time-limit", false,
+     [](std::string_view cell, TraceJob& job) {
+       job.time_limit = read_time_cell(cell);
+       if (job.time_limit == Duration{} || job.time_limit > kLongestLimit) {
+         reject_cell(cell, "is not a time limit such as 5400 or 90m, above 0 and up to 3650d");
+       }
+     },
+     [](const TraceJob& job) { return job.time_limit == kNoLimit ? "" : seconds_cell(job.time_limit); }},
     {"node-selector", false,
      [](std::string_view cell, TraceJob& job) {
        job.node_selector = read_selector_cell(from_cell_text(cell));

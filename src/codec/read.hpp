@@ -20,6 +20,7 @@ Object read_object(Kind kind, const Field& object);
 Pod read_pod(const Field& object, std::string_view fallback_namespace = kDefaultNamespace);
 
 Job read_job(const Field& object);
+Queue read_queue(const Field& object);
 
 /// As much as can be read. It never throws.
 Removal identify(Kind kind, const Field& object);
@@ -39,6 +40,8 @@ std::string uid_of(const Field& metadata);
 std::string stated_problem(const Field& metadata);
 /// A whole number that is not negative.
 std::int32_t read_count(const Field& field);
+/// The resource that a ResourceQuota, or Volcano, means by this key.
+Symbol resource_meant_by(const Symbol& key);
 Labels read_labels(const Field& labels);
 Selector read_label_selector(const Field& selector);
 Quantities read_quantities(const Field& list);

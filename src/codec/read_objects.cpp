@@ -14,28 +14,6 @@ Resources read_amounts(const Field& list) {
   return amounts;
 }
 
-/// The resource that a ResourceQuota, or Volcano, means by this key.
-Symbol resource_meant_by(const Symbol& key) {
-  constexpr std::string_view kRequests = "requests.";
-  if (key.view() == "count/pods") {
-    return pods_resource();
-  }
-  return key.view().starts_with(kRequests) && key.view() != kRequests
-             ? Symbol{key.view().substr(kRequests.size())}
-             : key;
-}
-
-/// Where two keys mean one resource, the smaller limit holds.
-Resources read_limits(const Field& list) {
-  Resources limits;
-  for (const auto& [key, quantity] : read_quantities(list)) {
-    const Symbol name = resource_meant_by(key);
-    const Amount amount = to_amount(name, quantity, Rounding::Down);
-    limits.set(name, std::min(amount, limits.find(name).value_or(amount)));
-  }
-  return limits;
-}
-
 /// Volcano's controllers list each resource in several spellings, and list limits too.
 Resources read_min_resources(const Field& list) {
   Resources amounts;
@@ -46,37 +24,6 @@ Resources read_min_resources(const Field& list) {
     }
   }
   return amounts;
-}
-
-/// A sum of requests may pass the largest quantity. `format_amount` then writes plain digits, and
-/// they must come back unchanged, or the status would be rewritten for ever.
-Amount read_total(const Symbol& resource, const Field& field) {
-  constexpr std::size_t kFewestDigits = 16;
-  constexpr std::size_t kMostDigits = 30;
-  const std::string text = field.json();
-  std::string_view digits = std::string_view{text}.substr(1, text.size() - 2);
-  const bool millis = resource == cpu_resource() && digits.ends_with('m');
-  digits.remove_suffix(millis ? 1 : 0);
-  if (!text.starts_with('"') || digits.size() < kFewestDigits || digits.size() > kMostDigits ||
-      digits.find_first_not_of("0123456789") != std::string_view::npos) {
-    return to_amount(resource, field.quantity(), Rounding::Up);
-  }
-  Amount total = 0;
-  for (const char digit : digits) {
-    total = (total * 10) + (digit - '0');
-  }
-  return resource == cpu_resource() && !millis ? total * 1000 : total;
-}
-
-Resources read_totals(const Field& list) {
-  Resources totals;
-  for (const auto& [key, value] : list.members()) {
-    const Symbol name{key};
-    if (const Amount total = read_total(name, value); total != 0) {
-      totals.set(name, total);
-    }
-  }
-  return totals;
 }
 
 Taint read_taint(const Field& field) {
@@ -163,51 +110,6 @@ PodGroup read_pod_group(GroupApi api, const Field& object) {
   return group;
 }
 
-/// Field by field, so that a queue with one bad field keeps its place in the tree.
-QueueSpec read_queue_spec(const Field& object) {
-  const auto field = [&](const char* key) { return object["spec"][key]; };
-  QueueSpec spec{.problem = stated_problem(object["metadata"])};
-  attempt(spec.problem, [&] { spec.parent = field("parent").symbol(); });
-  attempt(spec.problem, [&] { spec.capability = read_limits(field("capability")); });
-  attempt(spec.problem, [&] { spec.deserved = read_limits(field("deserved")); });
-  attempt(spec.problem, [&] { spec.guarantee = read_limits(field("guarantee")); });
-  attempt(spec.problem,
-          [&] { spec.namespaces = read_each(field("namespaces"), std::mem_fn(&Field::symbol)); });
-  attempt(spec.problem,
-          [&] { spec.reclaimable = !field("reclaimable") || field("reclaimable").boolean(); });
-  attempt(spec.problem, [&] { spec.allow_exclusive = field("allowExclusive").boolean(); });
-  attempt(spec.problem, [&] { spec.placement = read_word(field("placement"), kPlacements); });
-  attempt(spec.problem, [&] {
-    if (const Field most = field("maxPriority")) {
-      spec.max_priority = most.int32();
-    }
-  });
-  return spec;
-}
-
-QueueStatus read_queue_status(const Field& field) {
-  QueueStatus status;
-  if (const Field valid = field["valid"]) {
-    status.valid = valid.boolean();
-  }
-  status.message = field["message"].str();
-  status.used = read_totals(field["used"]);
-  status.allocated = read_totals(field["allocated"]);
-  status.inqueue = read_totals(field["inqueue"]);
-  status.excess = read_totals(field["excess"]);
-  status.waiting_pods = field["waitingPods"].int64();
-  return status;
-}
-
-Queue read_queue(const Field& object) {
-  Queue queue;
-  queue.name = object["metadata"]["name"].symbol();
-  queue.spec = read_queue_spec(object);
-  std::string ignored;
-  attempt(ignored, [&] { queue.status = read_queue_status(object["status"]); });
-  return queue;
-}
-
 Pod read_stored_pod(const Field& object) {
   Pod pod = read_pod(object);
   if (pod.uid.empty()) {
@@ -217,6 +119,16 @@ Pod read_stored_pod(const Field& object) {
 }
 
 }  // namespace
+
+Symbol resource_meant_by(const Symbol& key) {
+  constexpr std::string_view kRequests = "requests.";
+  if (key.view() == "count/pods") {
+    return pods_resource();
+  }
+  return key.view().starts_with(kRequests) && key.view() != kRequests
+             ? Symbol{key.view().substr(kRequests.size())}
+             : key;
+}
 
 Symbol namespace_of(const Field& metadata) {
   const std::string_view ns = metadata["namespace"].text();

@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include "muster/model/names.hpp"
+#include "muster/model/time_limit.hpp"
 #include "pod_reading.hpp"
 #include "read.hpp"
 
@@ -20,6 +21,9 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   pod.group_annotation = annotations[names::kGroupAnnotation].symbol();
   if (const Field min_member = annotations[names::kMinMemberAnnotation]) {
     pod.min_member = min_member.symbol();
+  }
+  if (const Field limit = annotations[names::kTimeLimitAnnotation]) {
+    pod.time_limit = limit.symbol();
   }
   pod.mirror = static_cast<bool>(annotations[kMirrorAnnotation]);
   const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
@@ -64,6 +68,9 @@ void read_spec(const Field& spec, Pod& pod) {
   if (const Field grace = spec["terminationGracePeriodSeconds"]) {
     pod.grace_period = std::chrono::seconds{std::clamp<std::int64_t>(grace.int64(), 0, INT32_MAX)};
   }
+  if (const std::int64_t seconds = spec["activeDeadlineSeconds"].int64(); seconds > 0) {
+    pod.active_deadline = std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
+  }
   pod.has_preferences = has_preferences(spec);
   pod.has_claims = has_claims(spec);
   for (const Field& gate : spec["schedulingGates"].items()) {
@@ -88,6 +95,9 @@ void read_status(const Field& status, Pod& pod) {
     } else if (type == "DisruptionTarget") {
       pod.disrupted = equal_in_any_case(truth, "True");
     }
+  }
+  if (!pod.bound_at) {
+    pod.bound_at = status["startTime"].time();
   }
 }
 

@@ -6,6 +6,8 @@
 
 #include "table.hpp"
 #include "view_forms.hpp"
+#include "muster/model/duration.hpp"
+#include "muster/codec/timestamp.hpp"
 
 namespace muster::codec {
 namespace {
@@ -65,11 +67,16 @@ std::string show_notes(const NodeView& node) {
   return notes;
 }
 
+std::string show_time(const std::optional<Time>& time) {
+  return time ? format_time(std::chrono::ceil<std::chrono::seconds>(*time)) : "";
+}
+
 std::string show_wait(const std::optional<WaitView>& wait) {
   if (!wait) {
     return "";
   }
-  return (wait->place ? "#" + to_string(*wait->place) + " in line: " : "") + wait->reason;
+  const std::string start = wait->expected_start ? ", expected at " + show_time(wait->expected_start) : "";
+  return (wait->place ? "#" + to_string(*wait->place) + " in line" + start + ": " : "") + wait->reason;
 }
 
 /// Only the resources that its limits name, if they name any, which keeps the row short.
@@ -128,6 +135,8 @@ Table facts_of(const PodView& pod) {
   fact("Job:", pod.job);
   fact("Priority:", to_string(pod.priority));
   fact("Request:", show_without_pods(pod.request));
+  fact("Time limit:", pod.time_limit ? format_duration(*pod.time_limit) : "");
+  fact("Limit ends at:", show_time(pod.limit_ends_at));
   if (pod.seat) {
     fact("Seat:", pod.seat->node.str() + ", " + std::string{pod.seat->state});
   }
@@ -136,6 +145,7 @@ Table facts_of(const PodView& pod) {
     fact("To unblock:", pod.wait->remedy);
     fact("Place in line:", pod.wait->place ? to_string(*pod.wait->place) : "");
     fact("Waited:", show_duration(pod.wait->waited));
+    fact("Expected start:", show_time(pod.wait->expected_start));
   }
   if (pod.decision) {
     fact("Placed:", std::string{pod.decision->how} + "; " + show_rank_keys(pod.decision->keys));

@@ -90,6 +90,7 @@ json::object write_kind(const PodGroup& group) {
 
 json::object write_kind(const Queue& queue) {
   json::object metadata = named(queue.name.view());
+  put(metadata, "uid", queue.uid.view());
   put_problem(metadata, queue.spec.problem);
   json::object object = header(Kind::Queue, std::move(metadata));
   object["spec"] = write_queue_spec(queue.spec);
@@ -166,6 +167,14 @@ json::object write_resources(const Resources& resources) {
   return object;
 }
 
+json::object write_figures(const Figures& figures) {
+  json::object object;
+  for (const auto& [name, figure] : figures) {
+    object.emplace(name.view(), figure);
+  }
+  return object;
+}
+
 json::object write_queue_spec(const QueueSpec& spec) {
   json::object object;
   put(object, "parent", spec.parent.view());
@@ -180,6 +189,12 @@ json::object write_queue_spec(const QueueSpec& spec) {
   }
   if (spec.max_priority) {
     object["maxPriority"] = *spec.max_priority;
+  }
+  put(object, "defaultTimeLimit", text_of(spec.default_time_limit));
+  put(object, "maxTimeLimit", text_of(spec.max_time_limit));
+  put(object, "minRunTime", text_of(spec.min_run_time));
+  if (spec.weight != 1) {
+    object["weight"] = spec.weight;
   }
   return object;
 }
@@ -196,6 +211,11 @@ json::object write_queue_status(const QueueStatus& status) {
   put(object, "excess", write_resources(status.excess));
   object["waitingPods"] = status.waiting_pods;
   object["usedSummary"] = format_resources(status.used);
+  put(object, "resourceHours", write_figures(status.over_time.resource_hours));
+  put(object, "pastUse", write_figures(status.over_time.past_use));
+  if (status.over_time.measured_at) {
+    object["measuredAt"] = format_time(*status.over_time.measured_at);
+  }
   return object;
 }
 

@@ -19,11 +19,17 @@ std::string json_text(const json::value& value);
 json::value write_symbol(const Symbol& symbol);
 json::object write_labels(const Labels& labels);
 json::object write_resources(const Resources& resources);
+json::object write_figures(const Figures& figures);
 json::object write_queue_spec(const QueueSpec& spec);
 json::object write_queue_status(const QueueStatus& status);
 json::object write_group_status(GroupApi api, const GroupStatus& status);
 /// The least Kubernetes object that reads back as this one.
 json::object write_object(const Object& object);
+
+/// Empty if it is not set.
+inline std::string_view text_of(const std::optional<WrittenDuration>& duration) {
+  return duration ? duration->text.view() : std::string_view{};
+}
 
 template <typename Range, typename Write>
 json::array write_each(const Range& values, Write write) {

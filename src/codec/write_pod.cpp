@@ -85,6 +85,9 @@ json::object write_pod_metadata(const Pod& pod) {
   if (pod.min_member) {
     annotations[names::kMinMemberAnnotation] = pod.min_member->view();
   }
+  if (pod.time_limit) {
+    annotations[names::kTimeLimitAnnotation] = pod.time_limit->view();
+  }
   if (pod.mirror) {
     annotations[kMirrorAnnotation] = kUnknown;
   }
@@ -121,6 +124,9 @@ json::object write_pod_spec(const Pod& pod) {
   put_constraints(spec, pod.constraints);
   if (pod.grace_period != Pod{}.grace_period) {
     spec["terminationGracePeriodSeconds"] = pod.grace_period / std::chrono::seconds{1};
+  }
+  if (pod.active_deadline) {
+    spec["activeDeadlineSeconds"] = *pod.active_deadline / std::chrono::seconds{1};
   }
   if (pod.never_preempts) {
     spec["preemptionPolicy"] = "Never";
@@ -160,6 +166,9 @@ json::object write_pod_status(const Pod& pod) {
     conditions.emplace_back(json::object{{"type", "DisruptionTarget"}, {"status", "True"}});
   }
   json::object status = object_of("phase", word_for(kPodPhases, pod.phase));
+  if (pod.unschedulable && pod.bound_at) {
+    status["startTime"] = format_time(*pod.bound_at);
+  }
   put(status, "nominatedNodeName", pod.nominated_node.view());
   put(status, "conditions", std::move(conditions));
   return status;

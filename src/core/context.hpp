@@ -28,10 +28,10 @@ class Slice {
 /// What every part of the core shares. The parts tell each other most things through the cache:
 /// one changes a task, and the others are asked to `review` it.
 struct Context {
-  explicit Context(Settings settings) : cache(std::move(settings)) {}
+  explicit Context(Settings settings) : cache(std::move(settings), now) {}
 
-  Cache cache;
   Time now;
+  Cache cache;
   Time last_verb;
   bool synced = false;
   bool stale = false;

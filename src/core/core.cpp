@@ -29,6 +29,7 @@ void take_over(Parts& parts) {
   cache.groups().for_each([&](const Group& group) { cache.touch(cache.edit(group)); });
   parts.rollbacks.postpone(kLongestHold);  // nobody could bind while there was no leader
   for (const auto& [name, state] : cache.queues().all()) {
+    parts.meter.review(name);
     parts.status_writer.review_queue(name);
   }
   parts.absorb();
@@ -106,6 +107,8 @@ void Core::set_stale(bool stale, Time now) {
   parts_->absorb();
 }
 
+void Core::set_clock_lead(Duration lead) { parts_->context.cache.set_clock_lead(lead); }
+
 void Core::set_leading(bool leading, std::string leader, Time now) {
   Context& context = parts_->context;
   context.now = now;
@@ -163,6 +166,7 @@ std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
   // The growth is asked for as if it were one more pod.
   const Task growth{.pod = {.ns = resized.ns, .request = excess(resized.request, task->request())},
                     .traits = {.priority = task->traits.priority},
+.timing = task->timing,
                     .account = task->account,
                     .group = task->group};
   const Decision decision = decide(cache, ask_for(growth), Detail::Quota);
@@ -195,6 +199,7 @@ void Core::advance(Time now) {
   Parts& parts = *parts_;
   parts.context.now = now;
   parts.lifetimes.advance();
+  parts.intake.advance();
   parts.absorb();
   parts.binder.advance();
   parts.rollbacks.advance();
@@ -220,7 +225,7 @@ void Core::advance(Time now) {
 Time Core::next_due() const {
   const Parts& parts = *parts_;
   const Time always =
-      std::min({parts.lifetimes.next_due(), parts.binder.next_due(), parts.rollbacks.next_due()});
+      std::min({parts.lifetimes.next_due(), parts.intake.next_due(), parts.binder.next_due(), parts.rollbacks.next_due()});
   if (!parts.context.active()) {
     return always;
   }

@@ -56,6 +56,7 @@ void Parts::absorb() {
   }
   offer(std::move(freed), std::move(relieved), nodes);
   for (const Symbol& name : cache.take_restated_queues()) {
+    meter.review(name);
     status_writer.review_queue(name);
   }
   cache.collect();
@@ -84,6 +85,9 @@ void Parts::review(const Changes& changes) {
   touch_ruled(changes);
   for (const Changes::Ended& ended : changes.ended) {
     history.note_end(ended);
+  }
+  if (!changes.ended.empty()) {
+    admitter.note_ends();
   }
   for (Task* task : changes.tasks) {
     lifetimes.review(*task);

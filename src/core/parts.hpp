@@ -1,6 +1,7 @@
 #pragma once
 
 #include "admission/admitter.hpp"
+#include "admission/forecast.hpp"
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
 #include "effects/history.hpp"
@@ -17,13 +18,14 @@ struct Parts {
   explicit Parts(Settings settings) : context(std::move(settings)) {}
 
   Context context;
-  Backlog backlog{context};
+  UsageMeter meter{context};
+  Backlog backlog{context, meter};
   EvictionMemory eviction_memory;
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
   Evictor evictor{context, eviction_memory};
   History history{context};
   Lifetimes lifetimes{context};
-  StatusWriter status_writer{context};
+  StatusWriter status_writer{context, meter};
   Warnings warnings{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};
@@ -31,6 +33,7 @@ struct Parts {
   Binder binder{context, backlog, reservations, rollbacks};
   Intake intake{context, backlog, reservations, eviction_memory.cycles};
   Admitter admitter{context, backlog, reservations, evictor, eviction_judge};
+  Forecast forecast{context, backlog, meter, reservations};
 
   /// Shows every change in the cache to every part, until their reactions cause no further change.
   void absorb();

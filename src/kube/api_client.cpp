@@ -11,6 +11,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
+#include <ctime>
 
 #include "muster/codec/watch.hpp"
 #include "muster/kube/config_error.hpp"
@@ -104,6 +105,16 @@ std::optional<Duration> parse_retry_after(std::string_view text) {
   return std::chrono::seconds{seconds};
 }
 
+std::optional<Time> parse_http_date(std::string_view text) {
+  std::tm parts{};
+  if (strptime(std::string{text}.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) {
+    return std::nullopt;
+  }
+  return Time{std::chrono::seconds{timegm(&parts)}};
+}
+
+Duration steady_time() { return std::chrono::floor<Duration>(Clock::now().time_since_epoch()); }
+
 }  // namespace
 
 class ApiServer::Shared {
@@ -114,6 +125,18 @@ class ApiServer::Shared {
         context_(make_context(identity_)) {}
 
   Credentials& credentials() { return credentials_; }
+
+  void note_date(std::string_view header) {
+    if (const std::optional<Time> date = parse_http_date(header)) {
+      const std::scoped_lock lock{mutex_};
+      steady_epoch_ = *date - steady_time();
+    }
+  }
+
+  std::optional<Time> time() {
+    const std::scoped_lock lock{mutex_};
+    return steady_epoch_ ? std::optional{*steady_epoch_ + steady_time()} : std::nullopt;
+  }
 
   std::shared_ptr<asio::ssl::context> context_for(const TlsIdentity& identity) {
     const std::scoped_lock lock{mutex_};
@@ -133,10 +156,13 @@ class ApiServer::Shared {
   std::mutex mutex_;
   TlsIdentity identity_;
   std::shared_ptr<asio::ssl::context> context_;
+  std::optional<Time> steady_epoch_;  ///< the server's time when the steady clock read zero
 };
 
 ApiServer::ApiServer(Access access) : shared_(std::make_unique<Shared>(std::move(access))) {}
 ApiServer::~ApiServer() = default;
+std::optional<Time> ApiServer::time() const { return shared_->time(); }
+
 const std::string& ApiServer::url() const { return shared_->credentials().access().server.url; }
 
 /// Asio has deadlines only for asynchronous operations, so each runs to its end on a private loop.
@@ -260,7 +286,11 @@ class ApiConnection::Channel {
     parser.body_limit(reader ? std::numeric_limits<std::uint64_t>::max() : kMaxBodySize);
     auto& response = parser.get();
     for (bool wanted = true; wanted && !parser.is_done();) {
+      const bool had_header = parser.is_header_done();
       read_into(parser);
+      if (!had_header && parser.is_header_done() && request.method == Method::Get) {
+        server_.note_date(response[http::field::date]);
+      }
       if (reader && parser.is_header_done() && response.result_int() == 200) {
         wanted = reader(response.body());
         response.body().clear();

@@ -17,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 
 /// A watch that has just opened may still be catching up, or about to report a 410.
 constexpr Duration kSettlingTime = 500ms;
+constexpr Duration kDateResolution = 1s;
+constexpr Duration kLeadWorthAWarning = 30s;
 
 class ClusterSource final : public Source {
  public:
@@ -104,7 +106,7 @@ class ClusterSource final : public Source {
                            const std::stop_token& stop) { inbox_.push(std::move(events), stop); },
          .end_list =
              [this, kind] {
-               inbox_.push([kind](Core& core, Time now) { core.end_list(kind, now); });
+               inbox_.push([this, kind](Core& core, Time now) { compare_clocks(core, now); core.end_list(kind, now); });
              }});
   }
 
@@ -126,8 +128,18 @@ class ClusterSource final : public Source {
                              .end_list = [] {}});
   }
 
+  /// A clock that is ahead of the API server's would see jobs pass their limits too early.
+  void compare_clocks(Core& core, Time now) {
+    const Duration lead = std::max(Duration{}, now - server_.time().value_or(now) - kDateResolution);
+    if (lead > kLeadWorthAWarning && !std::exchange(warned_of_clock_, true)) {
+      log::warning("this host's clock is {} s ahead of the API server's", lead / 1s);
+    }
+    core.set_clock_lead(lead);
+  }
+
   void judge_freshness(Core& core, Time now) {
     const std::uint64_t change = ++liveness_changes_;
+    compare_clocks(core, now);
     const bool live = std::ranges::all_of(watches_, &Watch::live);
     if (!standing_.synced) {
       if (std::ranges::all_of(watches_, &Watch::was_live)) {
@@ -188,6 +200,7 @@ class ClusterSource final : public Source {
   LeaseFollower lease_;
   Time next_lease_check_ = kNever;
   std::uint64_t liveness_changes_ = 0;
+  bool warned_of_clock_ = false;
   std::deque<Watch> watches_;  ///< last, so that its threads end before what they use
 };
 

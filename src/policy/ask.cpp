@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "muster/policy/effort.hpp"
+#include "muster/policy/timeline.hpp"
 
 namespace muster {
 
@@ -14,7 +15,10 @@ bool Ask::gated() const {
 }
 
 Overlay Ask::overlay(const Cache& cache) const {
-  Overlay seen = without(cache, members);
+  Overlay seen = future == nullptr ? Overlay{cache} : future->nodes().layer();
+  for (const Task* member : members) {
+    seen.lift(*member);
+  }
   for (const Task* other : displaced) {
     seen.lift(*other);
   }

@@ -97,11 +97,7 @@ bool might_all_fit(const Cohorts& cohorts, const Overlay& overlay, const Placing
   const auto holds = [&](const Task& task, Amount members) {
     for_each_candidate(overlay, task, terms.view.outlook, terms.scope, [&](const NodeState& node) {
       if (fit_in(terms.scope, overlay, task, node, terms.view).fits()) {
-        Amount copies = members;
-        for (const auto& [resource, amount] : task.request()) {
-          copies = std::min(copies, free_on(overlay, node, resource, terms.view) / amount);
-        }
-        members -= task.traits.exclusivity == Exclusivity::Node ? 1 : copies;
+        members -= copies_on(overlay, task, node, terms.view, members);
       }
       return members > 0;
     });

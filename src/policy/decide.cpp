@@ -7,6 +7,7 @@
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
 #include "muster/policy/shape.hpp"
+#include "muster/policy/timeline.hpp"
 
 namespace muster {
 namespace {
@@ -29,7 +30,16 @@ std::optional<QuotaShortage> shortage_of(const Cache& cache, const Ask& ask,
     const ResourcesByQueue relief = ask.relief(cache);
     return first_shortage(quota, {.horizon = Horizon::Later, .relief = &relief});
   }
-  return first_shortage(quota, {.for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate});
+  QuotaTerms terms{.for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate, .now = cache.now()};
+  terms.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
+    return ask.future != nullptr ? ask.future->released_by(level, resource, time) : Timeline{cache}.released_by(level, resource, time);
+  };
+  if (ask.future != nullptr) {
+    terms.relief = &ask.future->relief();
+    terms.now = ask.future->now();
+    terms.kept = ask.future->kept_quota();
+  }
+  return first_shortage(quota, terms);
 }
 
 /// Whether some member fits one of the nodes that have gained room.
@@ -183,7 +193,7 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   const Task& task = *ask.members.front();
   Overlay overlay = ask.overlay(cache);
   if (ask.passed_for != nullptr) {
-    overlay.claim(*ask.passed_for);
+    overlay.claim(*ask.passed_for, Overlay::Claim::Passed);
   }
   const Viewpoint view = ask.view(ask.outlook);
   Survey survey;

@@ -8,9 +8,32 @@
 #include "eviction/takeover.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/eligibility.hpp"
+#include "muster/model/duration.hpp"
 
 namespace muster {
 namespace {
+
+constexpr std::string_view kNeverPreempts = "its preemptionPolicy is Never";
+
+/// Such pods may still take the room of a job that is past its time limit.
+bool never_preempts(const Ask& ask) {
+  return std::ranges::any_of(ask.first_members(), [](const Task* member) { return member->traits.never_preempts; });
+}
+
+/// By slot. Empty if no pod is past its limit, or if the asking pods' own gang is.
+std::vector<bool> nodes_with_overruns(const Cache& cache, const Ask& ask) {
+  if (!has_overruns(cache) || (ask.group != nullptr && ask.group->ends_at <= cache.certainly_past())) {
+    return {};
+  }
+  std::vector<bool> nodes(cache.nodes().extent());
+  std::for_each(cache.endings().running.begin(), cache.endings().after(cache.certainly_past()), [&](const JobEnd& job) {
+    job.for_each_pod([&](const Task& task) {
+      cache.note_effort(effort::kComparison);
+      nodes[task.node->slot] = true;
+    });
+  });
+  return nodes;
+}
 
 /// Why kube-scheduler must not preempt for this pod.
 std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
@@ -43,9 +66,8 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
   if (ask.quorum == 0) {
     return Nobody{.why = "a group evicts nobody before its pods exist"};
   }
-  if (std::ranges::any_of(ask.first_members(),
-                          [](const Task* member) { return member->traits.never_preempts; })) {
-    return Nobody{.why = "its preemptionPolicy is Never"};
+  if (never_preempts(ask) && (terms.actor == Actor::Verb || !has_overruns(cache))) {
+    return Nobody{.why = std::string{kNeverPreempts}};
   }
   if (auto nobody =
           terms.actor == Actor::Verb ? verb_barred(cache, *ask.members.front()) : std::nullopt) {
@@ -129,6 +151,9 @@ bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
 }
 
 Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {
+  if (std::ranges::all_of(plan.victims, &Victim::overrun) && !plan.victims.empty()) {
+    return Cause::Overrun;
+  }
   if (preemptor.basis == Basis::Reclaim) {
     return Cause::Reclaim;
   }
@@ -144,13 +169,24 @@ Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {
 }
 
 std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_scheduler) {
+  const auto marked = [&](std::optional<EvictionPlan> plan) {
+    for (Victim& victim : plan ? std::span{plan->victims} : std::span<Victim>{}) {
+      victim.overrun = is_overrun(preemptor.cache, *victim.task);
+    }
+    return plan;
+  };
   if (preemptor.by_verb()) {
-    return search_one_node(preemptor, preemptor.ask.scope);
+    return marked(search_one_node(preemptor, preemptor.ask.scope));
   }
-  if (preemptor.basis == Basis::Reclaim || beyond_scheduler) {
-    return search_cluster(preemptor);
+  if (preemptor.basis != Basis::Priority || beyond_scheduler) {
+    return marked(search_cluster(preemptor));
   }
-  return search_one_node(preemptor, Scope::among(preemptor.terms.history.vetoed_on));
+  // kube-scheduler offers no node where a pod of no lower priority must go too, as an overrun may.
+  if (auto plan = marked(preemptor.overrun_nodes.empty() ? std::nullopt : search_one_node(preemptor, preemptor.ask.scope));
+      plan && std::ranges::any_of(plan->victims, &Victim::overrun)) {
+    return plan;
+  }
+  return marked(search_one_node(preemptor, Scope::among(preemptor.terms.history.vetoed_on)));
 }
 
 std::string protection_of(const Cache& cache, const Task& task) {
@@ -176,23 +212,19 @@ class Attempts {
         ask_(ask),
         terms_(terms),
         allowance_(cache),
+        overrun_nodes_(nodes_with_overruns(cache, ask)),
         owed_room_(terms.history.owed_room && !by_verb() && ask.quorum > 0),
         // kube-scheduler does not preempt again for a pod whose victims are still terminating.
         beyond_scheduler_(!by_verb() &&
                           (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
-    for (const Basis basis : {Basis::Reclaim, Basis::Priority}) {
-      const Preemptor preemptor{.cache = cache,
-                                .ask = ask_,
-                                .terms = terms,
-                                .basis = basis,
-                                .allowance = allowance_,
-                                .notes = notes_};
-      const bool applies = basis == Basis::Reclaim || by_verb() || beyond_scheduler_ ||
-                           !terms.history.vetoed_on.empty();
-      if (!barred) {
-        rights_.push_back(preemptor);
+    for (const Basis basis : {Basis::Overrun, Basis::Reclaim, Basis::Priority}) {
+      const Preemptor preemptor{.cache = cache, .ask = ask_, .terms = terms, .basis = basis, .allowance = allowance_, .notes = notes_, .overrun_nodes = overrun_nodes_};
+      if (barred || (basis != Basis::Overrun && never_preempts(ask))) {
+        continue;
       }
-      if (!barred && applies && could_have_victims(preemptor)) {
+      rights_.push_back(preemptor);
+      const bool applies = basis != Basis::Priority || by_verb() || beyond_scheduler_ || !terms.history.vetoed_on.empty() || !overrun_nodes_.empty();
+      if (applies && could_have_victims(preemptor)) {
         searchers_.push_back(preemptor);
       }
     }
@@ -232,11 +264,16 @@ class Attempts {
   }
 
   [[nodiscard]] Nobody why_none_found() const {
-    Nobody nobody{.may_pass = true, .cut_off = cut_off_};
+    Nobody nobody{.may_pass = true, .cut_off = cut_off_, .retry_at = notes_.young_until};
     if (notes_.protected_pod != nullptr) {
       nobody.why = protection_of(cache_, *notes_.protected_pod) +
                    "; the pods that it may displace do not free enough";
-      nobody.by_budget = true;
+      nobody.by_protection = true;
+    } else if (const Task* young = notes_.young_pod) {
+      nobody.why = "pod " + full_name(young->pod) + " is inside its queue's minRunTime of " + format_duration(young->timing.min_run) + "; the pods that it may displace do not free enough";
+      nobody.by_protection = true;
+    } else if (never_preempts(ask_)) {
+      nobody.why = kNeverPreempts;
     } else if (cut_off_) {
       nobody.why =
           "the search for victims reached its limit of work, and goes on with other nodes later";
@@ -287,8 +324,7 @@ class Attempts {
   /// The loop leaves a plain pod's priority to kube-scheduler. It must not reclaim slow pods
   /// meanwhile.
   bool is_quicker_by_verb() {
-    if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() ||
-        !could_have_victims(rights_.back())) {
+    if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() || never_preempts(ask_) || !could_have_victims(rights_.back())) {
       return false;
     }
     ask_.displaced.clear();
@@ -340,6 +376,7 @@ class Attempts {
   const EvictionTerms& terms_;
   Allowance allowance_;
   SearchNotes notes_;
+  const std::vector<bool> overrun_nodes_;
   const bool owed_room_;
   const bool beyond_scheduler_;
   std::vector<Preemptor> rights_;     ///< one for each basis

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "muster/model/names.hpp"
+#include "muster/model/duration.hpp"
 
 namespace muster {
 namespace {
@@ -47,6 +48,24 @@ const Account* dissenter(const Group& group) {
     }
   }
   return nullptr;
+}
+
+/// What the pod's queue, or one above it, does not allow.
+std::optional<Refusal> refusal_by_queue(const Task& task) {
+  const QueueState* queue = task.account->queue;
+  if (task.traits.exclusivity == Exclusivity::App && queue != nullptr && !queue->queue.spec.allow_exclusive) {
+    return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
+  }
+  for (const QueueState* level = queue; level != nullptr; level = level->parent) {
+    const QueueSpec& spec = level->queue.spec;
+    if (spec.max_priority && task.traits.priority > *spec.max_priority) {
+      return Refusal{.rule = Rule::PriorityTooHigh, .queue = level->name(), .request = task.traits.priority, .limit = *spec.max_priority};
+    }
+    if (const Duration limit = task.timing.limit; spec.max_time_limit && limit != kNoLimit && limit > spec.max_time_limit->length) {
+      return Refusal{.rule = Rule::TimeLimitTooLong, .queue = level->name(), .detail = format_duration(limit) + " is above the maxTimeLimit " + spec.max_time_limit->text.str()};
+    }
+  }
+  return std::nullopt;
 }
 
 bool is_being_evicted(const Group& group) {
@@ -110,24 +129,13 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   if (task.traits.bad_exclusive_label) {
     return Refusal{.rule = Rule::BadLabel, .detail = label_value(pod.labels, exclusive).str()};
   }
+  if (has_bad_time_limit(pod)) {
+    return Refusal{.rule = Rule::BadTimeLimit, .detail = pod.time_limit->str()};
+  }
   if (cache.awaits_namespace(pod)) {
     return Refusal{.rule = Rule::UnknownNamespace, .detail = pod.ns.str()};
   }
-  const QueueState* queue = task.account->queue;
-  if (!task.account->problem && task.traits.exclusivity == Exclusivity::App && queue != nullptr &&
-      !queue->queue.spec.allow_exclusive) {
-    return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
-  }
-  for (const QueueState* level = task.account->problem ? nullptr : queue; level != nullptr;
-       level = level->parent) {
-    if (const auto most = level->queue.spec.max_priority; most && task.traits.priority > *most) {
-      return Refusal{.rule = Rule::PriorityTooHigh,
-                     .queue = level->name(),
-                     .request = task.traits.priority,
-                     .limit = *most};
-    }
-  }
-  return task.account->problem;
+  return task.account->problem ? task.account->problem : refusal_by_queue(task);
 }
 
 std::optional<Refusal> obstacle_of(const Group& group) {

@@ -20,6 +20,8 @@ CauseText text_of(Cause cause) {
       return {"exclusive", "it has a higher priority, and needs a node to itself"};
     case Cause::Quota:
       return {"quota", "it has a higher priority, and needs quota in the same queue"};
+    case Cause::Overrun:
+      return {"overrun", "it needs the room, and this pod is past its time limit"};
     case Cause::Rollback:
       return {"rollback", "its quorum could not be bound in time"};
     case Cause::BrokenGang:

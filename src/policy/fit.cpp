@@ -140,6 +140,16 @@ Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const N
                                             : fit_on_any(overlay, task, node, view);
 }
 
+Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node, const Viewpoint& view, Amount most) {
+  if (conflict(overlay.cache(), task, task, node)) {
+    return 1;
+  }
+  for (const auto& [resource, amount] : task.request()) {
+    most = std::min(most, free_on(overlay, node, resource, view) / amount);
+  }
+  return most;
+}
+
 Refusal refusal_of(const Fit& fit, const NodeState* node) {
   if (fit.request == nullptr) {
     return {.rule = *fit.broken_rule};

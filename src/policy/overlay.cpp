@@ -4,43 +4,84 @@
 
 namespace muster {
 
+Overlay Overlay::layer() const {
+  Overlay above{*cache_};
+  above.base_ = this;
+  above.now_ = now_;
+  above.is_roomier_ = is_roomier_;
+  above.roomier_ = roomier_;
+  return above;
+}
+
 Overlay::Scratch& Overlay::edit(const NodeState& node) {
   is_changed_.resize(cache_->nodes().extent());
   is_changed_[node.slot] = true;
   const auto [entry, added] = changed_.try_emplace(&node);
   if (added) {
-    entry->second.occupancy = node.occupancy;
+    entry->second.occupancy = base_ == nullptr ? node.occupancy : base_->at(node);
   }
   return entry->second;
 }
 
-void Overlay::claim(const NodeState& node) {
-  if (!std::exchange(edit(node).claimed, true)) {
-    claimed_.push_back(&node);
+std::optional<Footprint> Overlay::home_of(const Task& task) const {
+  const auto found = moved_.find(&task);
+  if (found == moved_.end()) {
+    return base_ == nullptr ? footprint_of(task) : base_->home_of(task);
+  }
+  if (found->second == nullptr) {
+    return std::nullopt;
+  }
+  return Footprint{.node = const_cast<NodeState*>(found->second), .use = RoomUse::Starving};
+}
+
+void Overlay::note_roomier(const NodeState& node) {
+  if (!is_roomier(node)) {
+    is_roomier_.resize(cache_->nodes().extent());
+    is_roomier_[node.slot] = true;
+    roomier_.push_back(&node);
   }
 }
 
+void Overlay::claim(const NodeState& node, Claim claim) {
+  Claim& held = edit(node).claim;
+  held = std::max(held, claim);
+  note_roomier(node);
+}
+
 void Overlay::lift(const Task& task) {
-  if (const auto footprint = footprint_of(task)) {
+  if (const auto footprint = home_of(task)) {
     unplace(task, *footprint->node);
     if (footprint->use != RoomUse::Provisional && footprint->use != RoomUse::Starving) {
-      claim(*footprint->node);
+      claim(*footprint->node, Claim::Owned);
     }
   }
 }
 
-void Overlay::place(const Task& task, const NodeState& node, RoomUse use) {
-  edit(node).occupancy.add(task, use);
+void Overlay::place(const Task& task, const NodeState& node, RoomUse use, Keep keep) {
+  edit(node).occupancy.add_planned(task, use, keep.start, keep.firm);
 }
 
-void Overlay::unplace(const Task& task, const NodeState& node) {
-  edit(node).occupancy.remove(task);
-}
+void Overlay::unplace(const Task& task, const NodeState& node) { edit(node).occupancy.remove(task); }
 
 void Overlay::evict(const Task& task) {
   unplace(task, *task.node);
   place(task, *task.node, RoomUse::Terminating);
-  claim(*task.node);
+  claim(*task.node, Claim::Passed);
+}
+
+void Overlay::vacate(const Task& task, const NodeState& node) {
+  unplace(task, node);
+  note_roomier(node);
+}
+
+void Overlay::move(const Task& task, const NodeState* node, Keep keep) {
+  if (const auto home = home_of(task)) {
+    vacate(task, *home->node);
+  }
+  moved_[&task] = node;
+  if (node != nullptr) {
+    place(task, *node, RoomUse::Starving, keep);
+  }
 }
 
 Overlay without(const Cache& cache, const Members& members) {

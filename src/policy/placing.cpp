@@ -14,9 +14,9 @@ namespace {
 constexpr std::size_t kLargestSearchedGroup = 64;
 constexpr std::size_t kSearchSteps = 20'000;
 
-const NodeState* former_place(const Cache& cache, const Task& task) {
-  const auto footprint = footprint_of(task);
-  return footprint ? footprint->node : cache.find_node(task.pod.nominated_node.view());
+const NodeState* former_place(const Overlay& overlay, const Task& task) {
+  const auto home = overlay.home_of(task);
+  return home ? home->node : overlay.cache().find_node(task.pod.nominated_node.view());
 }
 
 /// One attempt to place a gang, on its own copy of the overlay.
@@ -36,7 +36,7 @@ class Planner {
   Members keep_places(const Members& members) {
     Members rest;
     for (const Task* member : members) {
-      const NodeState* node = former_place(overlay_.cache(), *member);
+      const NodeState* node = former_place(overlay_, *member);
       if (node != nullptr && terms_.view.outlook != Outlook::Empty &&
           fit_on_any(overlay_, *member, *node, terms_.view).fits()) {
         place(*member, *node);

@@ -1,4 +1,5 @@
 #include "muster/policy/quota.hpp"
+#include "muster/policy/time_rules.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -10,15 +11,6 @@ namespace {
 Amount others(const QuotaAsk& ask, const QueueState& level, const Symbol& resource,
               Charges charges) {
   return level.usage[resource].sum(charges) - ask.mine[resource].sum(charges);
-}
-
-Amount kept_from(const QuotaAsk& ask, const QueueState& level, const Symbol& resource) {
-  Amount kept = 0;
-  for (const QuotaReservation& reservation : level.quota_reservations) {
-    const bool older = ask.seniority == 0 || reservation.serial < ask.seniority;
-    kept += older && reservation.priority >= ask.priority ? reservation.amount[resource] : 0;
-  }
-  return kept;
 }
 
 /// Checks one resource against each limit, from the asker's queue up to the cluster.
@@ -116,6 +108,30 @@ class Climb {
     return refuse(level, idle() > 0 ? Rule::Guarantee : Rule::Quota, real + idle(), request);
   }
 
+  /// The quota that must be left for starving work, where `spare` is what the ask would leave.
+  [[nodiscard]] Amount kept_at(const QueueState& level, Amount spare) const {
+    static const std::vector<QuotaReservation> none;
+    const auto* reservations = &level.quota_reservations;
+    if (terms_.kept != nullptr) {
+      const auto found = terms_.kept->find(&level);
+      reservations = found == terms_.kept->end() ? &none : &found->second;
+    }
+    const bool only_firm = terms_.for_reclaim && &level != ask_.queue;
+    Amount kept = 0;
+    Time start = kNever;
+    for (const QuotaReservation& other : *reservations) {
+      const bool older = ask_.seniority == 0 || other.serial < ask_.seniority;
+      if (older && (other.keep.firm || !only_firm) && is_kept_from(other.keep, other.priority, ask_.priority, end_after(terms_.now, ask_.limit))) {
+        kept += other.amount[resource_];
+        start = std::min(start, other.keep.start);
+      }
+    }
+    if (kept <= spare || start == kNever || !terms_.released_by) {
+      return kept;
+    }
+    return std::max<Amount>(0, kept - terms_.released_by(level, resource_, start));
+  }
+
   [[nodiscard]] std::optional<Refusal> judge(const QueueState& level, Amount used,
                                              Amount extra) const {
     const auto limit = limit_at(level);
@@ -134,9 +150,8 @@ class Climb {
     if (used + idle() + extra > *limit) {
       return refuse(level, Rule::Guarantee, used + idle(), extra);
     }
-    const bool first_served =
-        ask_.holds_quota || guaranteed_ || (terms_.for_reclaim && &level != ask_.queue);
-    const Amount kept = used + idle() + (first_served ? 0 : kept_from(ask_, level, resource_));
+    const bool first_served = ask_.holds_quota || guaranteed_;
+    const Amount kept = used + idle() + (first_served ? 0 : kept_at(level, *limit - used - idle() - extra));
     if (kept + extra > *limit) {
       return refuse(level, Rule::QuotaKept, kept, extra);
     }
@@ -169,7 +184,9 @@ void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
   QuotaAsk ask{.queue = account.queue};
   ask.priority = members.empty() ? 0 : members.front()->traits.priority;
+  ask.limit = members.empty() ? kNoLimit : Duration{};
   for (const Task* member : members) {
+    ask.limit = std::max(ask.limit, limit_of(*member));
     ask.priority = std::min(ask.priority, member->traits.priority);
     if (ask.queue == nullptr) {
       continue;
@@ -239,11 +256,11 @@ Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& re
          ask.extra[kLater][resource];
 }
 
-std::int64_t precedence_of(const QuotaAsk& ask) {
+std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief) {
   bool guaranteed = false;
   if (ask.queue != nullptr) {
     for (const auto& [resource, amount] : ask.queue->queue.spec.guarantee) {
-      if (ask.request[resource] > 0 && used_after(ask, *ask.queue, resource) > amount) {
+      if (ask.request[resource] > 0 && used_after(ask, *ask.queue, resource) - amount_in(relief, ask.queue, resource) > amount) {
         return ask.priority;
       }
       guaranteed |= ask.request[resource] > 0;
@@ -252,16 +269,16 @@ std::int64_t precedence_of(const QuotaAsk& ask) {
   return guaranteed ? std::numeric_limits<std::int64_t>::max() : ask.priority;
 }
 
-Ratio share_of(const QueueState* queue) {
+Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief) {
   if (queue == nullptr) {
     return {};
   }
-  constexpr Charges kUsed = used_at(Horizon::Now);
+  const auto used = [&](const Symbol& resource) { return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource); };
   Ratio share;
   for (const auto& [resource, amount] : queue->deserved) {
-    share = std::max(share, Ratio{queue->usage[resource].sum(kUsed), amount});
+    share = std::max(share, Ratio{used(resource), amount});
   }
-  const auto in_use = [&](const Usage::Row& row) { return row.sum(kUsed) > 0; };
+  const auto in_use = [&](const Usage::Row& row) { return used(row.resource) > 0; };
   const bool goes_last =
       queue->deserved.empty() && std::ranges::any_of(queue->usage.rows(), in_use);
   return goes_last ? Ratio::infinite() : share;

@@ -1,4 +1,5 @@
 #include "muster/policy/room.hpp"
+#include "muster/policy/time_rules.hpp"
 
 #include <algorithm>
 
@@ -40,13 +41,39 @@ Amount still_terminating(const Occupancy& occupancy, const Symbol& resource, Amo
   return late;
 }
 
+/// How much of the node's free room must be left for starving work. Pods that end before that work
+/// starts will give it some of what it needs.
+Amount kept_on(const Overlay& overlay, const NodeState& node, const Symbol& resource, const Viewpoint& view) {
+  const auto& occupants = overlay.at(node).occupants;
+  Amount kept = 0;
+  Time start = kNever;
+  for (const auto& occupant : occupants) {
+    if (occupant.use == RoomUse::Starving && counts_against(overlay, node, occupant, view)) {
+      kept += occupant.task->request()[resource];
+      start = std::min(start, occupant.time);
+    }
+  }
+  for (auto other = occupants.begin(); start != kNever && kept > 0 && other != occupants.end(); ++other) {
+    // A pod that awaits victims shares its room with them, so neither is counted on.
+    const bool shared = other->use == RoomUse::Terminating && overlay.at(node).ledger[resource][RoomUse::Awaited] > 0;
+    if (other->use != RoomUse::Starving && !shared && counts_against(overlay, node, *other, view) &&
+        (other->planned ? other->time : expected_end(overlay.cache(), *other->task)) <= std::max(start, overlay.now())) {
+      kept -= other->task->request()[resource];
+    }
+  }
+  return std::max<Amount>(kept, 0);
+}
+
 }  // namespace
 
 bool counts_against(const Overlay& overlay, const NodeState& node,
                     const Occupancy::Occupant& occupant, const Viewpoint& view) {
   if (occupant.use == RoomUse::Starving) {
-    return view.outlook != Outlook::Empty && !overlay.is_claimed(node) &&
-           occupant.priority >= view.precedence;
+    const Overlay::Claim claim = overlay.claim_on(node);
+    const bool waived = claim == Overlay::Claim::Owned || (claim == Overlay::Claim::Passed && !occupant.firm);
+    // Work that waits for terminating pods cannot tell when it will end.
+    const Time ends_at = view.outlook == Outlook::Later ? kNever : end_after(overlay.now(), view.limit);
+    return view.outlook != Outlook::Empty && !waived && is_kept_from(occupant.keep(), occupant.priority, view.precedence, ends_at);
   }
   return uses_against(view.outlook).has(occupant.use) || outstays(occupant, view);
 }
@@ -63,18 +90,9 @@ Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& reso
   free -= uses_against(view.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
   const Amount terminating =
       still_terminating(occupancy, resource, row[RoomUse::Terminating], view);
-  if (overlay.is_claimed(node)) {
-    // A pod that awaits victims is never on the node at the same time as those victims.
-    return free - std::max(row[RoomUse::Awaited], terminating);
-  }
-  free -= row[RoomUse::Awaited] + terminating;
-  for (std::size_t i = 0; row[RoomUse::Starving] > 0 && i < occupancy.occupants.size(); ++i) {
-    const auto& occupant = occupancy.occupants[i];
-    if (occupant.use == RoomUse::Starving && counts_against(overlay, node, occupant, view)) {
-      free -= occupant.task->request()[resource];
-    }
-  }
-  return free;
+  // A pod that awaits victims is never on the node at the same time as those victims.
+  free -= overlay.claim_on(node) == Overlay::Claim::None ? row[RoomUse::Awaited] + terminating : std::max(row[RoomUse::Awaited], terminating);
+  return row[RoomUse::Starving] > 0 ? free - kept_on(overlay, node, resource, view) : free;
 }
 
 }  // namespace muster

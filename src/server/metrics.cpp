@@ -67,10 +67,6 @@ Series counter(std::string name, std::string help) {
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 
-double in_base_units(const Symbol& resource, Amount amount) {
-  return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);
-}
-
 /// `shown`, at the amounts of `amounts`, and a bounded number of that one's other resources.
 Resources bounded(const Resources& amounts, Resources shown) {
   std::size_t others = 0;
@@ -116,6 +112,26 @@ void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>&
     waiting.add(static_cast<double>(queue.status.waiting_pods), {name});
   }
   for (Series* series : {&used, &limit, &valid, &suspect, &waiting}) {
+    series->append_to(out);
+  }
+}
+
+void add_use_over_time(const std::vector<QueueView>& queues, std::vector<MetricFamily>& out) {
+  constexpr double kSecondsAnHour = 3'600;
+  Series held = counter("muster_queue_resource_seconds_total", "All that a queue and its subtree have held. CPU is in cores.");
+  Series past = gauge("muster_queue_past_use", "A queue's average use, with older use fading. CPU is in cores.");
+  Series weight = gauge("muster_queue_weight", "What a queue's past use is divided by.");
+  for (const QueueView& queue : queues) {
+    const Series::Label name{"queue", queue.name.view()};
+    for (const auto& [resource, hours] : queue.status.over_time.resource_hours) {
+      held.add(hours * kSecondsAnHour, {name, {"resource", resource.view()}});
+    }
+    for (const auto& [resource, use] : queue.status.over_time.past_use) {
+      past.add(use, {name, {"resource", resource.view()}});
+    }
+    weight.add(queue.spec.weight, {name});
+  }
+  for (Series* series : {&held, &past, &weight}) {
     series->append_to(out);
   }
 }
@@ -237,6 +253,7 @@ std::string Metrics::render(const Readings& readings) const {
   std::vector<MetricFamily> families = durations_->registry.Collect();
   add_core(readings.core, families);
   add_queues(readings.queues, families);
+  add_use_over_time(readings.queues, families);
   add_source(readings, families);
   add_server(readings, families);
   const prometheus::TextSerializer serializer;

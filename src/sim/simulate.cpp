@@ -31,7 +31,18 @@ class Simulation {
         jobs_(trace.jobs.size()),
         queues_(trace.jobs.size()),
         arrivals_(trace.jobs.size()) {
+    std::vector<std::string> running;
+    for (const Object& object : start.objects) {
+      if (const auto* pod = std::get_if<Pod>(&object)) {
+        running.push_back(pod->uid);
+      }
+    }
     load(core_, std::move(start.objects), now_);
+    for (std::string& uid : running) {
+      if (const Time end = core_.brief(uid)->limit_ends_at; end != kNever) {
+        snapshot_ends_.emplace(std::max(end, now_), std::move(uid));
+      }
+    }
     scheduler_.emplace(core_);
     std::iota(arrivals_.begin(), arrivals_.end(), 0);
     std::ranges::stable_sort(arrivals_, {}, [&](std::size_t job) { return submit_of(job); });
@@ -78,11 +89,13 @@ class Simulation {
   [[nodiscard]] Time submit_of(std::size_t job) const { return trace_.jobs[job].submit + shift_; }
 
   [[nodiscard]] Time next_news() const {
-    return std::min(ends_.empty() ? kNever : ends_.begin()->first,
-                    arrived_ == arrivals_.size() ? kNever : submit_of(arrivals_[arrived_]));
+    return std::min({ends_.empty() ? kNever : ends_.begin()->first, snapshot_ends_.empty() ? kNever : snapshot_ends_.begin()->first, arrived_ == arrivals_.size() ? kNever : submit_of(arrivals_[arrived_])});
   }
 
   void take_news() {
+    while (!snapshot_ends_.empty() && snapshot_ends_.begin()->first <= now_) {
+      remove({snapshot_ends_.extract(snapshot_ends_.begin()).mapped()});
+    }
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       end_run(ends_.begin()->second, Run::End::Finished);
       ++ended_;
@@ -235,6 +248,7 @@ class Simulation {
   std::size_t arrived_ = 0;
   std::size_t ended_ = 0;
   std::set<std::pair<Time, std::size_t>> ends_;
+  std::multimap<Time, std::string> snapshot_ends_;  ///< the UIDs of its pods that have a limit
   /// The job, and the pod's position in it.
   std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> member_by_uid_;
   Outcome outcome_;

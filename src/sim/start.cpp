@@ -4,6 +4,7 @@
 #include <set>
 
 #include "muster/model/names.hpp"
+#include "muster/model/duration.hpp"
 
 namespace muster::sim {
 namespace {
@@ -43,6 +44,8 @@ Time latest_time_in(const std::vector<Object>& objects) {
   for (const Object& object : objects) {
     if (const auto* pod = std::get_if<Pod>(&object)) {
       latest = std::max({latest, pod->created, pod->bound_at.value_or(Time{})});
+    } else if (const auto* queue = std::get_if<Queue>(&object)) {
+      latest = std::max(latest, queue->status.over_time.measured_at.value_or(Time{}));
     }
   }
   return latest;
@@ -88,6 +91,9 @@ std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
   model.request.set(pods_resource(), 1);
   if (!job.queue.empty()) {
     model.labels.push_back({.key = Symbol{names::kQueue}, .value = job.queue});
+  }
+  if (job.time_limit != kNoLimit) {
+    model.time_limit = Symbol{format_duration(job.time_limit)};
   }
   if (job.pods > 1) {
     model.group_annotation = name;

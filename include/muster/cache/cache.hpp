@@ -17,6 +17,7 @@
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
 #include "muster/model/object.hpp"
+#include "muster/cache/endings.hpp"
 
 namespace muster {
 
@@ -64,7 +65,8 @@ class Cache {
   using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
   using Budgets = std::map<Symbol, Listed<Budget>>;
 
-  explicit Cache(Settings settings) : settings_(std::move(settings)) {}
+  /// The owner keeps `clock` at the present.
+  explicit Cache(Settings settings, const Time& clock = kStoppedClock) : settings_(std::move(settings)), clock_(&clock) {}
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache() = default;
@@ -88,7 +90,7 @@ class Cache {
   void issue(Task& task);
   /// Moves the task back to Pending. It keeps its reservation.
   void release(Task& task);
-  void reserve(Task& task, NodeState& node, ReservationKind kind);
+  void reserve(Task& task, NodeState& node, ReservationKind kind, Keep keep = {});
   void unreserve(Task& task);
   void set_evicting(Task& task, Time now);
   void spare(Task& task);
@@ -100,6 +102,8 @@ class Cache {
   void reserve_quota(const Symbol& leaf, const QueueState& top,
                      const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
+  /// By how much this process's clock is ahead of the API server's, which stamps the pods.
+  void set_clock_lead(Duration lead) { clock_lead_ = lead; }
 
   /// Reports a task or group as changed, so that the core looks at it again.
   void touch(Task& task);
@@ -113,6 +117,12 @@ class Cache {
   // Reading.
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] Time now() const { return *clock_; }
+  /// A time that is read from a pod has certainly passed if it is no later than this. Timestamps
+  /// have whole seconds, and come from another clock.
+  [[nodiscard]] Time certainly_past() const { return now() - clock_lead_ - std::chrono::seconds{1}; }
+  [[nodiscard]] const Endings& endings() const { return endings_; }
+  [[nodiscard]] bool has_time_limits() const { return endings_.limited_pods > 0; }
   /// Grows with every change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   /// Grows when what an empty cluster could hold may have changed: a Node, or a node-bound pod.
@@ -191,6 +201,7 @@ class Cache {
     Symbol uid;  ///< owns the key's text
     std::set<Task*, ByAge> tasks;
   };
+  static constexpr Time kStoppedClock{};
   struct Holding;
 
   // cache.cpp: objects.
@@ -217,6 +228,9 @@ class Cache {
   /// Sets `Task::counted`.
   void measure(Task& task) const;
   void take_priority_of_group(Task& task) const;
+  static void take_times_of_queue(Task& task);
+  void note_start(Task& task, bool just_bound) const;
+  void retime(const Account& account);
   void detach(Task& task);
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
@@ -248,6 +262,8 @@ class Cache {
   static Account::Key account_key(const Symbol& ns, const Labels& labels, const Group* group);
 
   Settings settings_;
+  const Time* clock_;
+  Duration clock_lead_{};
   Slots<Task> tasks_;
   Slots<NodeState> nodes_;
   Slots<Group> groups_;
@@ -271,6 +287,7 @@ class Cache {
   std::set<Task*, ByAge> evicting_;
   std::set<Task*, ByAge> awaiting_;
   std::set<std::pair<Time, std::size_t>> terminating_;
+  Endings endings_;
   std::unordered_map<Symbol, Listed<Job>> job_objects_;
   /// How many pods each Job, by UID, has in each group, by slot.
   std::unordered_map<Symbol, std::map<std::size_t, std::int32_t>> groups_by_job_;

@@ -50,6 +50,12 @@ struct Occupancy {
     const void* job = nullptr;  ///< null for a node-bound pod
     std::int32_t priority = 0;
     RoomUse use = RoomUse::Firm;
+    bool firm = false;     ///< see `Keep`
+    bool planned = false;  ///< a plan has put it here, so its task does not say when it ends
+    /// For `Starving`, when it starts. For any other pod that is planned, when it ends.
+    Time time = kNever;
+
+    [[nodiscard]] Keep keep() const { return {.start = time, .firm = firm}; }
   };
 
   Ledger<RoomUse> ledger;
@@ -62,6 +68,7 @@ struct Occupancy {
   std::int64_t lowest_priority = INT64_MAX;  ///< among the `Firm` occupants
 
   void add(const Task& task, RoomUse use);
+  void add_planned(const Task& task, RoomUse use, Time time, bool firm);
   /// Does nothing if the task is not here.
   void remove(const Task& task);
 };

@@ -50,6 +50,7 @@ struct QuotaReservation {
   std::uint64_t serial = 0;
   std::int32_t priority = 0;
   Resources amount;
+  Keep keep;
 };
 
 struct QueueState {
@@ -80,6 +81,14 @@ struct QueueState {
   [[nodiscard]] bool contains(const QueueState* other) const;
 };
 
+/// The queue's highest ancestor, or itself. Null for no queue.
+inline const QueueState* top_of(const QueueState* queue) {
+  while (queue != nullptr && !queue->parent->is_cluster()) {
+    queue = queue->parent;
+  }
+  return queue;
+}
+
 /// The pods of one namespace that name the same queue. Totals are kept here, so when the name comes
 /// to mean another queue, no task has to be visited.
 struct Account {
@@ -93,6 +102,7 @@ struct Account {
   Key key;
   QueueState* queue = nullptr;     ///< the queue that is charged; null for none
   std::optional<Refusal> problem;  ///< why its pods are refused
+  QueueTimes times;
   Usage usage;
   std::int64_t waiting_pods = 0;
   TaskList<&Task::account_position> tasks;

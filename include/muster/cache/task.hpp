@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "muster/cache/traits.hpp"
+#include "muster/cache/timing.hpp"
 
 namespace muster {
 
@@ -33,15 +34,28 @@ enum class ReservationKind : std::uint8_t {
   Starving,
 };
 
+/// The terms on which room or quota is kept for work that has waited long.
+struct Keep {
+  /// When the work will start, by the limits of the jobs in its way. `kNever` if that is unknown.
+  Time start = kNever;
+  /// Its start is known, or it has waited `--max-wait`. So neither reclaim nor other work that has
+  /// waited long may take what is kept.
+  bool firm = false;
+
+  friend bool operator==(const Keep&, const Keep&) = default;
+};
+
 struct Reservation {
   NodeState* node = nullptr;
   ReservationKind kind = ReservationKind::Ready;
+  Keep keep;  ///< for `Starving`
 };
 
 /// A pod, and what Muster knows about it beyond the API server. Only the cache changes one.
 struct Task {
   Pod pod;
   Traits traits;
+  Timing timing;
   /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.
   std::shared_ptr<const Resources> counted;
   Time leaves_at = kNever;                 ///< while it is terminating or about to be evicted

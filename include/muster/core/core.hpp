@@ -40,6 +40,8 @@ class Core {
   void set_synced(Time now);
   /// A watch is known to be broken or behind. Nobody is evicted meanwhile.
   void set_stale(bool stale, Time now);
+  /// By how much `now` is ahead of the API server's clock.
+  void set_clock_lead(Duration lead);
   /// A core leads until told otherwise. A standby claims and writes nothing.
   void set_leading(bool leading, std::string leader, Time now);
 

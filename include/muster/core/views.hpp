@@ -46,6 +46,7 @@ struct WaitView {
   std::string remedy;                ///< what would unblock it
   std::optional<std::size_t> place;  ///< in line, from 1; absent if it is not in line
   Duration waited{};
+  std::optional<Time> expected_start;  ///< absent if it is not known
 };
 
 struct QueueView {
@@ -138,6 +139,8 @@ struct PodView {
   std::string job;  ///< such as `Deployment/web`; empty for a node-bound pod
   std::int32_t priority = 0;
   Resources request;
+  std::optional<Duration> time_limit;  ///< its gang's, if it has one
+  std::optional<Time> limit_ends_at;  ///< once it is bound
   std::optional<SeatView> seat;
   std::optional<WaitView> wait;  ///< absent if nothing in Muster holds it back
   std::optional<DecisionView> decision;
@@ -149,6 +152,7 @@ struct PodView {
 struct PodBrief {
   Symbol queue;
   Resources request;
+  Time limit_ends_at = kNever;
   std::optional<Refusal> reason;  ///< why it waited when it was last tried
 };
 

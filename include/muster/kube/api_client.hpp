@@ -46,6 +46,8 @@ class ApiServer {
   ~ApiServer();
 
   [[nodiscard]] const std::string& url() const;
+  /// The time on its clock, by the Date header of its last answer. That may be a second behind.
+  [[nodiscard]] std::optional<Time> time() const;
 
  private:
   friend class ApiConnection;

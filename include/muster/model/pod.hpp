@@ -29,12 +29,14 @@ struct Pod {
   Labels labels;
   Symbol group_annotation;           ///< scheduling.k8s.io/group-name
   std::optional<Symbol> min_member;  ///< muster.scheduler/min-member, as written
+  std::optional<Symbol> time_limit;  ///< muster.scheduler/time-limit, as written
   Owner controller;                  ///< empty if it has none
   Symbol owner_pod;                  ///< the UID of an owner of kind Pod, controller or not
   Time created;
   std::optional<Time> deletion;  ///< deletionTimestamp: when its grace period ends
 
-  std::optional<Time> bound_at;  ///< when its condition PodScheduled became True
+  std::optional<Time> bound_at;  ///< when PodScheduled became True, else status.startTime
+  std::optional<Duration> active_deadline;  ///< activeDeadlineSeconds
   Duration grace_period = std::chrono::seconds{30};  ///< terminationGracePeriodSeconds
 
   Symbol scheduler;  ///< never empty

@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <map>
 
 #include "muster/model/resources.hpp"
+#include "muster/model/time_limit.hpp"
 
 namespace muster {
 
@@ -22,8 +24,24 @@ struct QueueSpec {
   bool allow_exclusive = false;
   std::optional<Placement> placement;
   std::optional<std::int32_t> max_priority;
+  std::optional<WrittenDuration> default_time_limit;
+  std::optional<WrittenDuration> max_time_limit;
+  std::optional<WrittenDuration> min_run_time;
+  double weight = 1;
   std::string problem;  ///< a field that cannot be read, such as a bad quantity; else empty
   friend bool operator==(const QueueSpec&, const QueueSpec&) = default;
+};
+
+/// Figures by resource, in Kubernetes' units: cores for cpu, and bytes for memory. None is zero.
+using Figures = std::map<Symbol, double>;
+
+/// What a queue and its subtree have held over time.
+struct UseOverTime {
+  Figures resource_hours;  ///< since the Queue was made
+  Figures past_use;        ///< the average, with older use fading
+  std::optional<Time> measured_at;
+
+  friend bool operator==(const UseOverTime&, const UseOverTime&) = default;
 };
 
 /// No amount is zero.
@@ -35,11 +53,13 @@ struct QueueStatus {
   Resources inqueue;
   Resources excess;  ///< by how much `allocated` is above its capability
   std::int64_t waiting_pods = 0;
+  UseOverTime over_time;
   friend bool operator==(const QueueStatus&, const QueueStatus&) = default;
 };
 
 struct Queue {
   Symbol name;
+  Symbol uid;
   QueueSpec spec;
   QueueStatus status;
   friend bool operator==(const Queue&, const Queue&) = default;

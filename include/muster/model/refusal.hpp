@@ -26,6 +26,7 @@ enum class Rule : std::uint8_t {
   SeatElsewhere,
   // About the pod.
   BadLabel,
+  BadTimeLimit,
   Unreadable,
   NotPending,
   OtherGate,
@@ -38,6 +39,7 @@ enum class Rule : std::uint8_t {
   QueueForbidden,
   ExclusiveNotAllowed,
   PriorityTooHigh,
+  TimeLimitTooLong,
   Quota,
   Guarantee,
   QuotaKept,

@@ -22,6 +22,11 @@ const Symbol& pods_resource();
 /// Whether it is an extended resource, such as nvidia.com/gpu.
 bool is_accelerator(const Symbol& resource);
 
+/// In cores for cpu, and unchanged for the rest.
+inline double in_base_units(const Symbol& resource, Amount amount) {
+  return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);
+}
+
 /// For figures that only order things. Converting 128 bits directly is far slower.
 inline float rough(Amount amount) {
   return static_cast<float>(

@@ -27,6 +27,10 @@ struct Settings {
   Duration member_timeout = std::chrono::minutes{5};
   /// After this long below its minimum, a group's other members are evicted. Absent is never.
   std::optional<Duration> broken_gang_timeout;
+  /// Work that has waited this long goes first. Absent is never.
+  std::optional<Duration> max_wait;
+  /// If set, queues that have used less lately go first, and their use fades by half in this time.
+  std::optional<Duration> usage_half_life;
   Evictions evictions = Evictions::On;
   /// Whether statuses and the reasons of waiting pods are written. A simulation has no reader.
   bool writes_reports = true;

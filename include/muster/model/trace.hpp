@@ -7,6 +7,7 @@
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
+#include "muster/model/time_limit.hpp"
 
 namespace muster {
 
@@ -17,6 +18,7 @@ struct TraceJob {
   Symbol queue;
   Time submit;
   Duration duration{};
+  Duration time_limit = kNoLimit;
   std::int32_t pods = 1;
   std::int32_t priority = 0;
   Resources request;  ///< of each pod, without its `pods` slot

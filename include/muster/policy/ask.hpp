@@ -9,6 +9,8 @@
 
 namespace muster {
 
+class Timeline;
+
 /// The question that `decide` and `decide_eviction` answer: may these pods start? A lone pod is a
 /// gang of one. `ask_for` fills in the first fields, and the caller may change the rest.
 struct Ask {
@@ -27,6 +29,8 @@ struct Ask {
   Scope scope;
   Outlook outlook = Outlook::Plan;
   Time when = kNever;  ///< see `Viewpoint`
+  /// If set, the question is about the cluster as this shows it, and not as it is now.
+  const Timeline* future = nullptr;
   /// Other pods that await victims, whose reservations count as given up.
   Members displaced;
   /// If set, the pods lacked room a moment ago, and only these nodes have gained any since.
@@ -46,7 +50,7 @@ struct Ask {
     return {members.begin(), members.begin() + static_cast<std::ptrdiff_t>(quorum)};
   }
   [[nodiscard]] Viewpoint view(Outlook as) const {
-    return {.outlook = as, .precedence = precedence, .when = when};
+    return {.outlook = as, .precedence = precedence, .when = when, .limit = quota.limit};
   }
   /// The nodes as these pods see them.
   [[nodiscard]] Overlay overlay(const Cache& cache) const;

@@ -76,8 +76,9 @@ struct Nobody {
   std::string why;
   /// The cause is in the cluster and not in the pods, so a later try may work.
   bool may_pass = false;
-  bool by_budget = false;  ///< `why` names a disruption budget
+  bool by_protection = false;  ///< `why` names a disruption budget or a minRunTime
   bool cut_off = false;    ///< the search stopped before it had seen every node
+  Time retry_at = kNever;  ///< when the minRunTime of a pod that it passed over ends
 };
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
 

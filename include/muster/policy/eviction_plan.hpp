@@ -15,6 +15,7 @@ enum class Cause : std::uint8_t {
   Group,
   Exclusive,
   Quota,
+  Overrun,
   Rollback,
   BrokenGang,
   Count
@@ -30,6 +31,7 @@ struct Victim {
   /// The victim whose loss breaks this one's job, which may be itself. Null if the job goes on.
   const Task* breaker = nullptr;
   bool chosen = true;  ///< false if it goes only because its job is broken
+  bool overrun = false;  ///< it is past its time limit
 };
 
 /// Once these victims and the terminating pods are gone, every member fits its node, and the queue

@@ -14,45 +14,73 @@ using Nodes = std::vector<const NodeState*>;
 /// changes the cache.
 class Overlay {
  public:
-  explicit Overlay(const Cache& cache) : cache_(&cache) {}
+  /// The right that the pods being planned already have to room on a node. With any right, they
+  /// need not wait for other work's victims there.
+  enum class Claim : std::uint8_t {
+    None,
+    Passed,  ///< they need leave room only for starving work whose keep is firm
+    Owned,   ///< they have a reservation, and leave room for no starving work
+  };
+
+  explicit Overlay(const Cache& cache) : cache_(&cache), now_(cache.now()) {}
+  /// An overlay that begins as this one is. This one must not change while that is in use.
+  [[nodiscard]] Overlay layer() const;
 
   [[nodiscard]] const Cache& cache() const { return *cache_; }
+  /// The moment that it shows.
+  [[nodiscard]] Time now() const { return now_; }
   /// The reference is valid until the next change to the overlay.
   [[nodiscard]] const Occupancy& at(const NodeState& node) const {
-    const Scratch* scratch = find(node);
-    return scratch == nullptr ? node.occupancy : scratch->occupancy;
+    if (const Scratch* scratch = find(node)) {
+      return scratch->occupancy;
+    }
+    return base_ == nullptr ? node.occupancy : base_->at(node);
   }
-  /// Whether the pods being planned already have a right to room on this node. They then need not
-  /// wait for other work's victims there, nor leave room for starving work.
-  [[nodiscard]] bool is_claimed(const NodeState& node) const {
+  [[nodiscard]] Claim claim_on(const NodeState& node) const {
     const Scratch* scratch = find(node);
-    return scratch != nullptr && scratch->claimed;
+    return scratch == nullptr ? Claim::None : scratch->claim;
   }
-  /// The claimed nodes. Only these can have more room than the cache's index says.
-  [[nodiscard]] const Nodes& claimed() const { return claimed_; }
+  /// The only nodes that can have more room than the cache's index says.
+  [[nodiscard]] const Nodes& roomier() const { return roomier_; }
+  [[nodiscard]] bool is_roomier(const NodeState& node) const { return !is_roomier_.empty() && is_roomier_[node.slot]; }
+  /// Where the waiting task takes room: as in the cache, unless `move` has changed that.
+  [[nodiscard]] std::optional<Footprint> home_of(const Task& task) const;
 
   /// Takes the task's own room away, so that it does not compete with itself.
   void lift(const Task& task);
-  void claim(const NodeState& node);
-  void place(const Task& task, const NodeState& node, RoomUse use);
+  void claim(const NodeState& node, Claim claim);
+  /// `keep.start` is as `Occupant::time`.
+  void place(const Task& task, const NodeState& node, RoomUse use, Keep keep = {});
   void unplace(const Task& task, const NodeState& node);
   void evict(const Task& task);
+
+  // For a timeline.
+  void set_now(Time now) { now_ = now; }
+  /// Takes the task away, for good.
+  void vacate(const Task& task, const NodeState& node);
+  /// Has room kept for the waiting task on this node, or on none, in place of what it has.
+  void move(const Task& task, const NodeState* node, Keep keep = {});
 
  private:
   struct Scratch {
     Occupancy occupancy;
-    bool claimed = false;
+    Claim claim = Claim::None;
   };
 
   [[nodiscard]] const Scratch* find(const NodeState& node) const {
     return is_changed_.empty() || !is_changed_[node.slot] ? nullptr : &changed_.find(&node)->second;
   }
   Scratch& edit(const NodeState& node);
+  void note_roomier(const NodeState& node);
 
   const Cache* cache_;
+  const Overlay* base_ = nullptr;
+  Time now_;
   std::vector<bool> is_changed_;  ///< by slot; it spares most reads a lookup
   boost::unordered_flat_map<const NodeState*, Scratch> changed_;
-  Nodes claimed_;
+  std::vector<bool> is_roomier_;
+  Nodes roomier_;
+  boost::unordered_flat_map<const Task*, const NodeState*> moved_;
 };
 
 /// An overlay in which these pods take no room.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_map>
 #include <vector>
+#include <functional>
 
 #include "muster/policy/ratio.hpp"
 #include "muster/policy/shape.hpp"
@@ -21,6 +22,7 @@ struct QuotaAsk {
   EnumArray<Horizon, Resources> extra;
   Resources alone;  ///< what they would use in an empty queue
   std::int32_t priority = 0;
+  Duration limit = kNoLimit;  ///< the time limit of their job
   /// They yield only to quota reservations with a lower serial than this. With 0, they yield to
   /// all.
   std::uint64_t seniority = 0;
@@ -49,6 +51,8 @@ Amount amount_in(const std::unordered_map<const Key*, Resources>& amounts, const
   return found == amounts.end() ? 0 : found->second[resource];
 }
 
+using KeptQuota = std::unordered_map<const QueueState*, std::vector<QuotaReservation>>;
+
 struct QuotaTerms {
   Horizon horizon = Horizon::Now;
   const ResourcesByQueue* relief = nullptr;  ///< counted as given back
@@ -60,6 +64,11 @@ struct QuotaTerms {
   /// The queue takes back what it deserves. Quota reserved for other queues' work does not stop
   /// that.
   bool for_reclaim = false;
+  /// When the pods would start. Without it, they may not backfill kept quota.
+  Time now = kNever;
+  /// Gives how much of a resource a queue gets back by some time. Without it, none is counted on.
+  std::function<Amount(const QueueState&, const Symbol&, Time)> released_by;
+  const KeptQuota* kept = nullptr;  ///< if set, it stands for the queues' own reservations
 };
 
 /// Every limit that the ask would pass. One that it can never meet comes first.
@@ -70,9 +79,16 @@ std::optional<QuotaShortage> first_shortage(const QuotaAsk& ask, const QuotaTerm
 Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& resource);
 /// The ask's priority. While it is within its queue's guarantee it outranks every priority, because
 /// a guarantee is never lent.
-std::int64_t precedence_of(const QuotaAsk& ask);
+std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief = {});
 /// The queue's largest usage over what it deserves. Zero for no queue.
-Ratio share_of(const QueueState* queue);
+Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief = {});
+
+/// Whether the queue deserves something of the request, and uses no more of that than it deserves.
+template <typename Used>
+bool is_within_share(const QueueState& queue, const Resources& request, Used used) {
+  const auto asked = [&](const Resources::Entry& deserved) { return request[deserved.name] > 0; };
+  return std::ranges::any_of(queue.deserved, asked) && std::ranges::all_of(queue.deserved, [&](const Resources::Entry& deserved) { return !asked(deserved) || used(deserved.name) <= deserved.amount; });
+}
 /// What the queue could still be given, for each resource that is limited here or above.
 Resources headroom_of(const QueueState& queue);
 

@@ -30,6 +30,8 @@ struct Viewpoint {
   std::int64_t precedence = 0;
   /// For `Later`: a terminating pod that may stay beyond this time still counts.
   Time when = kNever;
+  /// The pod may use kept room if this time limit ends before the start that it is kept for.
+  Duration limit = kNoLimit;
 };
 
 /// Whether this occupant of the node counts against the new pod.
@@ -75,11 +77,11 @@ void for_each_candidate(const Overlay& overlay, const Task& task, Outlook outloo
     visit_all(scope.nodes);
   } else if (const Symbol* name = sole_node(task.pod.constraints)) {
     visit_all(std::array{cache.find_node(name->view())});
-  } else if (visit_all(overlay.claimed())) {
+  } else if (visit_all(overlay.roomier())) {
     const RoomIndex& index = outlook == Outlook::Empty ? cache.empty_room() : cache.free_room();
     index.for_each(task.request(), first_slot, [&](std::size_t slot) {
       const NodeState& node = *cache.nodes().at(slot);
-      return overlay.is_claimed(node) || visit(node);
+      return overlay.is_roomier(node) || visit(node);
     });
   }
 }

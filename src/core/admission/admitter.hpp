@@ -28,6 +28,7 @@ class Admitter {
   void serve_next();
   /// Call it when no class is due.
   void end_pass();
+  void note_ends() { starvation_.note_ends(); }
 
   void advance();
   [[nodiscard]] Time next_due() const;
@@ -51,7 +52,7 @@ class Admitter {
   const EvictionJudge& judge_;
   Starvation starvation_;
   Sweep sweep_;
-  Timers<const void*> patience_;
+  Timers<const void*> patience_;  ///< when to search for victims again
 
   /// The subjects of the work that fitted in this pass, and was left to kube-scheduler.
   std::vector<const void*> open_ahead_;

@@ -14,7 +14,7 @@ void Intake::review(Task& task) {
                          task.group->run.running;
   if (!unplaced || (stage != Stage::Open && !preempted) || (work == nullptr && !task.waiting())) {
     if (work != nullptr) {
-      reservations_.forget(*work);
+      forget(*work);
       if (task.group != nullptr) {
         context_.cache.touch(*task.group);
       }
@@ -40,7 +40,7 @@ void Intake::review(Group& group) {
   Work* work = backlog_.find(group);
   if (group.vacant()) {
     if (work != nullptr) {
-      reservations_.forget(*work);
+      forget(*work);
     }
     return;
   }
@@ -152,7 +152,33 @@ void Intake::queue_up(Work& work, bool wanted) {
     reservations_.stop_starving(work);
     work.block();
   }
+  follow_wait(work, work.belongs_in_backlog());
   work.belongs_in_backlog() ? backlog_.join(work) : backlog_.leave(work);
+}
+
+void Intake::follow_wait(Work& work, bool waits) {
+  const std::optional<Duration> max_wait = context_.settings().max_wait;
+  if (!max_wait) {
+    return;
+  }
+  Time since = kNever;
+  for (const Task* member : std::span{work.members}.first(waits ? work.needed : 0)) {
+    since = std::min(since, member->pod.created == Time{} ? work.since : member->pod.created);
+  }
+  work.overdue_at = end_after(since, *max_wait);
+  work.overdue = work.overdue_at <= context_.now;
+  work.overdue || work.overdue_at == kNever ? overdue_.cancel(&work) : overdue_.set(&work, work.overdue_at);
+}
+
+void Intake::forget(Work& work) {
+  overdue_.cancel(&work);
+  reservations_.forget(work);
+}
+
+void Intake::advance() {
+  while (const auto work = overdue_.take_due(context_.now)) {
+    reservations_.touch(**work);
+  }
 }
 
 }  // namespace muster

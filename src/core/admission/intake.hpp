@@ -16,16 +16,23 @@ class Intake {
   void review(Task& task);
   void review(Group& group);
 
+  /// Has the work reviewed that has now waited `--max-wait`.
+  void advance();
+  [[nodiscard]] Time next_due() const { return overdue_.next(); }
+
  private:
   void follow_stage(Work& work, Stage stage);
   void check_reservation(Work& work);
   void gather_members(Work& work);
   void queue_up(Work& work, bool wanted);
+  void follow_wait(Work& work, bool waits);
+  void forget(Work& work);
 
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   const EvictionCycles& cycles_;
+  Timers<Work*> overdue_;
 };
 
 }  // namespace muster

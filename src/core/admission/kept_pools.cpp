@@ -11,16 +11,8 @@ namespace {
 
 constexpr std::size_t kMostPools = 128;
 
-/// Work that has had a turn already takes none from others.
-bool outranks(const Work& work, const Work& starver) {
-  return work.retry.starved_at == Time::min() && starver.peers != nullptr &&
-         work.peers->key->priority > starver.peers->key->priority;
-}
-
-bool keeps_node_in(const Work& starver, const Pool& pool) {
-  return std::ranges::any_of(starver.reserved()->tasks, [&](const Task* task) {
-    return task->reservation && pool.may_use(*task->reservation->node);
-  });
+bool keeps_node_in(const Claimant& holder, const Pool& pool) {
+  return std::ranges::any_of(holder.nodes, [&](const Assignment& kept) { return pool.may_use(*kept.node); });
 }
 
 }  // namespace
@@ -36,21 +28,24 @@ const std::vector<bool>& KeptPools::pool_of(const Work& starver) {
   return entry->second;
 }
 
-std::optional<Nodes> KeptPools::open_to(const Work& work) {
-  if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch ||
-      pools_.size() > 2 * kMostPools) {
+std::optional<Nodes> KeptPools::open_to(const Claimant& claimant, std::span<const Claimant> holders) {
+  if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch || pools_.size() > 2 * kMostPools) {
     pools_.clear();
     outside_of_.clear();
   }
+  const Pool own{context_.cache, claimant.work->members};
   std::vector<const Work*> ahead;
-  std::ranges::copy_if(starvers_, std::back_inserter(ahead),
-                       [&](const Work* starver) { return !outranks(work, *starver); });
-  const Pool own{context_.cache, work.members};
+  bool shares_pool = false;
+  for (const Claimant& holder : holders) {
+    if (holder.work != claimant.work && !takes_turn_from(claimant, holder)) {
+      ahead.push_back(holder.work);
+      shares_pool = shares_pool || keeps_node_in(holder, own);
+    }
+  }
   if (ahead.size() >= kMostPools) {
     return Nodes{};
   }
-  if (std::ranges::none_of(ahead,
-                           [&](const Work* starver) { return keeps_node_in(*starver, own); })) {
+  if (!shares_pool) {
     return std::nullopt;
   }
   std::vector<std::uint64_t> serials(ahead.size());
@@ -58,9 +53,7 @@ std::optional<Nodes> KeptPools::open_to(const Work& work) {
   if (std::exchange(outside_of_, serials) != serials) {
     outside_.clear();
     context_.cache.nodes().for_each([&](const NodeState& node) {
-      if (node.present && std::ranges::none_of(ahead, [&](const Work* starver) {
-            return pool_of(*starver)[node.slot];
-          })) {
+      if (node.present && std::ranges::none_of(ahead, [&](const Work* starver) { return pool_of(*starver)[node.slot]; })) {
         outside_.push_back(&node);
       }
     });
@@ -68,15 +61,15 @@ std::optional<Nodes> KeptPools::open_to(const Work& work) {
   return outside_;
 }
 
-std::vector<Work*> KeptPools::rivals_of(const Work& work, const Assignments& assignments) {
-  const Pool own{context_.cache, work.members};
-  std::vector<Work*> rivals;
-  std::ranges::copy_if(starvers_, std::back_inserter(rivals), [&](const Work* starver) {
-    return outranks(work, *starver) && keeps_node_in(*starver, own) &&
-           std::ranges::any_of(assignments, [&](const Assignment& assignment) {
-             return pool_of(*starver)[assignment.node->slot];
-           });
-  });
+std::vector<const Work*> KeptPools::rivals_of(const Claimant& claimant, std::span<const Claimant> holders) {
+  const Pool own{context_.cache, claimant.work->members};
+  std::vector<const Work*> rivals;
+  for (const Claimant& holder : holders) {
+    const auto in_its_pool = [&](const Assignment& kept) { return pool_of(*holder.work)[kept.node->slot]; };
+    if (holder.work != claimant.work && takes_turn_from(claimant, holder) && keeps_node_in(holder, own) && std::ranges::any_of(claimant.nodes, in_its_pool)) {
+      rivals.push_back(holder.work);
+    }
+  }
   return rivals;
 }
 

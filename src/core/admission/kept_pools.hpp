@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <vector>
+#include <span>
 
-#include "backlog/work.hpp"
+#include "admission/keeping.hpp"
 #include "context.hpp"
-#include "muster/policy/placing.hpp"
 
 namespace muster {
 
@@ -15,19 +12,17 @@ namespace muster {
 /// Each pool has nodes kept for one piece of work at a time, so that most of its nodes stay busy.
 class KeptPools {
  public:
-  KeptPools(const Context& context, const std::vector<Work*>& starvers)
-      : context_(context), starvers_(starvers) {}
+  explicit KeptPools(const Context& context) : context_(context) {}
 
-  /// The nodes that may be kept for the work. Absent if any may.
-  std::optional<Nodes> open_to(const Work& work);
-  /// The starving work that must give way if these nodes are kept for `work`.
-  std::vector<Work*> rivals_of(const Work& work, const Assignments& assignments);
+  /// The nodes that may be kept for the claimant. Absent if any may.
+  std::optional<Nodes> open_to(const Claimant& claimant, std::span<const Claimant> holders);
+  /// The holders that must give way if `claimant.nodes` are kept for it.
+  std::vector<const Work*> rivals_of(const Claimant& claimant, std::span<const Claimant> holders);
 
  private:
   const std::vector<bool>& pool_of(const Work& starver);
 
   const Context& context_;
-  const std::vector<Work*>& starvers_;
   std::map<std::uint64_t, std::vector<bool>> pools_;  ///< by the work's serial, and then by slot
   /// The nodes that are in none of the pools of `outside_of_`.
   Nodes outside_;

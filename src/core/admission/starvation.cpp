@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "judge/asks.hpp"
 
@@ -9,34 +10,16 @@ namespace muster {
 namespace {
 
 constexpr Duration kWithoutProgress = std::chrono::minutes{30};
+/// Looking at plans again takes about a tenth of a core, and may run this far ahead of that.
+constexpr Duration kPlanningCredit = std::chrono::milliseconds{200};
 
 /// How far the work is from fitting: the share of its request that its queue lacks, plus the shares
 /// of its reserved nodes that are still in use.
 double distance_of(const Cache& cache, const Work& work, const QuotaShortage* shortage) {
-  constexpr Viewpoint kWithAllStarving{.outlook = Outlook::Offered, .precedence = INT64_MIN};
-  double distance =
-      shortage == nullptr ? 0 : Ratio{shortage->amount(), shortage->refusal.request}.approximate();
-  const Overlay as_is{cache};
-  for (const Task* task :
-       work.reserved() == nullptr ? std::vector<Task*>{} : work.reserved()->tasks) {
-    const NodeState& node = *task->reservation->node;
-    for (const auto& entry : task->request()) {
-      const Amount size = node.node.allocatable[entry.name];
-      // An exclusive pod waits for every other pod, whatever its size.
-      const bool alone =
-          task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
-      const Amount lack = (alone ? size : 0) - free_on(as_is, node, entry.name, kWithAllStarving);
-      distance += Ratio{std::max<Amount>(lack, 0), size}.approximate();
-    }
-  }
-  return distance;
+  return (shortage == nullptr ? 0 : Ratio{shortage->amount(), shortage->refusal.request}.approximate()) + distance_from(Overlay{cache}, claimant_of(work).nodes);
 }
 
 }  // namespace
-
-bool Starvation::has_waited(const Work& work) const {
-  return context_.now >= work.since + context_.settings().starvation_after;
-}
 
 void Starvation::wake_at(const Work& work, Time when) { timers_.set(subject_of(work), when); }
 
@@ -46,40 +29,96 @@ void Starvation::consider(Work& work, const QuotaShortage* shortage) {
     reservations_.stop_starving(work);
     return;
   }
+  if (work.is<state::Starving>()) {
+    replan(work, shortage);
+  }
   if (work.is<state::Starving>() && !follow_progress(work, shortage)) {
     return;
   }
   if (!has_waited(work)) {
-    wake_at(work, work.since + context_.settings().starvation_after);
-    return;
-  }
-  const std::int32_t priority = work.peers->key->priority;
-  if (shortage == nullptr) {
+    wake_at(work, protected_from(work, context_.settings()));
+  } else if (shortage == nullptr) {
     nominate(work);
+  } else {
+    try_keeping_quota(work, *shortage);
+  }
+}
+
+void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
+  std::vector<Claimant> holders;
+  for (const QuotaReservation& kept : shortage.level->quota_reservations) {
+    holders.push_back(claimant_of(*reservations_.quota_starvers().at(kept.serial)));
+    if (holders.back().work == &work) {
+      return;
+    }
+  }
+  const Claimant claimant = claimant_of(work);
+  const bool first = may_keep_quota(claimant, shortage, holders);
+  if (!first && (!work.is<state::Starving>() || shortage.refusal.rule == Rule::QuotaKept)) {
     return;
   }
-  const auto& kept = shortage->level->quota_reservations;
-  const StarvingTurn* turn = work.starving();
-  const bool has_its_own = turn != nullptr && std::ranges::count(kept, turn->quota_serial,
-                                                                 &QuotaReservation::serial) > 0;
-  const bool first = std::ranges::all_of(
-      kept, [&](const QuotaReservation& other) { return other.priority < priority; });
-  if (!has_its_own && shortage->refusal.rule != Rule::QuotaKept && (first || turn != nullptr)) {
-    if (turn == nullptr) {
-      work.starve({.distance = distance_of(context_.cache, work, shortage),
-                   .deadline = context_.now + kWithoutProgress});
-    }
-    reservations_.reserve_quota(work, *shortage->level);
+  for (const Claimant& holder : first && claimant.overdue ? holders : std::vector<Claimant>{}) {
+    reservations_.stop_starving(*backlog_.find_work(subject_of(*holder.work)));
   }
+  if (!work.is<state::Starving>()) {
+    work.starve({.distance = distance_of(context_.cache, work, &shortage), .deadline = context_.now + kWithoutProgress,
+                 .keep = plan_quota(Timeline{context_.cache}, ask_of(work), claimant)});
+  }
+  reservations_.reserve_quota(work, *shortage.level);
+}
+
+std::vector<Claimant> Starvation::node_holders() const {
+  std::vector<Claimant> holders;
+  holders.reserve(reservations_.room_starvers().size());
+  for (const Work* starver : reservations_.room_starvers()) {
+    holders.push_back(claimant_of(*starver));
+  }
+  return holders;
+}
+
+void Starvation::rest_after(std::size_t effort_before) {
+  constexpr std::size_t kTimesAsLong = 10;
+  rested_at_ = std::max(rested_at_, context_.now) + Duration{(context_.cache.effort() - effort_before) * kTimesAsLong / effort::kMillisecond};
+}
+
+void Starvation::replan(Work& work, const QuotaShortage* shortage) {
+  const Cache& cache = context_.cache;
+  if ((!cache.has_time_limits() && !work.overdue && !work.is_kept_firmly()) || rested_at_ > context_.now + kPlanningCredit) {
+    put_off_ |= rested_at_ > context_.now + kPlanningCredit;
+    return;
+  }
+  const std::size_t effort_before = cache.effort();
+  const Claimant before = claimant_of(work);
+  Ask ask = ask_of(work);
+  if (work.starves_for_nodes()) {
+    const std::optional<Nodes> open = pools_.open_to(before, node_holders());
+    ask.scope = open ? Scope::among(*open) : Scope{};
+    const Claimant after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
+    if (!after.nodes.empty() && !keeps_the_same(after, before)) {
+      StarvingTurn turn{.distance = work.starving()->distance, .deadline = work.starving()->deadline, .keep = after.keep};
+      reservations_.keep_nodes(work, after.nodes, turn);
+    }
+  } else if (const Keep keep = shortage == nullptr ? Keep{.start = before.keep.start, .firm = before.keep.firm || work.overdue} : plan_quota(Timeline{cache}, ask, before);
+             keep != before.keep) {
+    reservations_.retime_quota(work, keep);
+  }
+  rest_after(effort_before);
 }
 
 bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
   StarvingTurn turn = *work.starving();
-  if (const double distance = distance_of(context_.cache, work, shortage);
-      distance < turn.distance) {
+  if (const double distance = distance_of(context_.cache, work, shortage); distance < turn.distance) {
     turn.distance = distance;
     turn.deadline = context_.now + kWithoutProgress;
-    work.set_starving(turn);
+  }
+  // Its time runs only from its start, and then only because something has gone wrong.
+  turn.deadline = std::min(turn.deadline, context_.now + kWithoutProgress);
+  if (turn.keep.start != kNever) {
+    turn.deadline = std::max(turn.deadline, turn.keep.start + kWithoutProgress);
+  }
+  work.set_starving(turn);
+  if (work.overdue) {
+    return true;
   }
   if (turn.deadline > context_.now) {
     wake_at(work, turn.deadline);
@@ -91,10 +130,25 @@ bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
   return false;
 }
 
+void Starvation::note_ends() {
+  const auto look_again = [&](const Work* work) {
+    if (work->peers != nullptr && (work->is_kept_firmly() || context_.cache.has_time_limits())) {
+      backlog_.mark_due(*work->peers);
+    }
+  };
+  if (rested_at_ > context_.now + kPlanningCredit) {
+    put_off_ = true;
+    return;
+  }
+  put_off_ = false;
+  std::ranges::for_each(reservations_.room_starvers(), look_again);
+  std::ranges::for_each(std::views::values(reservations_.quota_starvers()), look_again);
+}
+
 void Starvation::nominate(const Work& work) {
   if (work.reserved() == nullptr) {
     // Work whose turn ran out comes after all that has had none.
-    candidates_[{work.retry.starved_at, work.peers->sort_key()}] = subject_of(work);
+    candidates_[{work.overdue ? Time::min() : work.retry.starved_at, backlog_.sort_key(*work.peers)}] = subject_of(work);
   }
 }
 
@@ -119,7 +173,8 @@ void Starvation::elect() {
 }
 
 void Starvation::try_keeping_nodes(Work& work) {
-  const std::optional<Nodes> open = pools_.open_to(work);
+  const std::vector<Claimant> holders = node_holders();
+  const std::optional<Nodes> open = pools_.open_to(claimant_of(work), holders);
   if ((open && open->empty()) || never_fits(context_.cache, *work.peers)) {
     return;
   }
@@ -128,22 +183,16 @@ void Starvation::try_keeping_nodes(Work& work) {
   if (!fits(decide(context_.cache, ask, Detail::Quota))) {
     return;
   }
-  ask.outlook = Outlook::Empty;
-  ask.any_part = false;
   ask.scope = open ? Scope::among(*open) : Scope{};
-  const Decision nearest = decide(context_.cache, ask, Detail::BestNodes);
-  if (!fits(nearest)) {
-    return;
-  }
-  const Assignments& assignments = std::get<Fits>(nearest).assignments;
+  const Claimant plan = plan_nodes(Timeline{context_.cache}, std::move(ask), claimant_of(work), holders);
   // The members that found nodes may not be the first ones.
-  if (!fits(decide(context_.cache, ask_of(work, members_of(assignments)), Detail::Quota))) {
+  if (plan.nodes.empty() || !fits(decide(context_.cache, ask_of(work, members_of(plan.nodes)), Detail::Quota))) {
     return;
   }
-  for (Work* rival : pools_.rivals_of(work, assignments)) {
-    reservations_.stop_starving(*rival);
+  for (const Work* rival : pools_.rivals_of(plan, holders)) {
+    reservations_.stop_starving(*backlog_.find_work(subject_of(*rival)));
   }
-  reservations_.keep_nodes(work, assignments, {.deadline = context_.now + kWithoutProgress});
+  reservations_.keep_nodes(work, plan.nodes, {.deadline = context_.now + kWithoutProgress, .keep = plan.keep});
   StarvingTurn turn = *work.starving();
   turn.distance = distance_of(context_.cache, work, nullptr);
   work.set_starving(std::move(turn));
@@ -151,6 +200,9 @@ void Starvation::try_keeping_nodes(Work& work) {
 }
 
 void Starvation::advance() {
+  if (put_off_ && rested_at_ <= context_.now) {
+    note_ends();
+  }
   while (const auto subject = timers_.take_due(context_.now)) {
     if (const Work* work = backlog_.find_work(*subject);
         work != nullptr && work->peers != nullptr) {

@@ -11,29 +11,36 @@ namespace muster {
 ///
 /// In each pool of nodes, the first work that has waited too long gets reservations on the nodes
 /// that are nearest to fitting it. The first that has waited too long at each queue's limit has
-/// quota kept for it.
+/// quota kept for it. Where time limits say when that work will start, others may use what is kept
+/// until then.
 class Starvation {
  public:
   Starvation(Context& context, Backlog& backlog, Reservations& reservations)
       : context_(context),
         backlog_(backlog),
         reservations_(reservations),
-        pools_(context, reservations.room_starvers()) {}
+        pools_(context) {}
 
   /// Call it whenever the oldest work of a class cannot start. `shortage` is null if it has quota.
   void consider(Work& work, const QuotaShortage* shortage);
   /// Call it when no class is due, so that every verdict is known.
   void elect();
+  /// Pods have ended, so work for which something is kept may start earlier.
+  void note_ends();
   void advance();
-  [[nodiscard]] Time next_due() const { return candidates_.empty() ? timers_.next() : Time::min(); }
+  [[nodiscard]] Time next_due() const { return candidates_.empty() ? std::min(timers_.next(), put_off_ ? rested_at_ : kNever) : Time::min(); }
 
  private:
-  [[nodiscard]] bool has_waited(const Work& work) const;
+  [[nodiscard]] bool has_waited(const Work& work) const { return protected_from(work, context_.settings()) <= context_.now; }
   /// False if its time has run out, and it has made way for the next.
   bool follow_progress(Work& work, const QuotaShortage* shortage);
+  void replan(Work& work, const QuotaShortage* shortage);
+  void try_keeping_quota(Work& work, const QuotaShortage& shortage);
   void nominate(const Work& work);
   void try_keeping_nodes(Work& work);
+  [[nodiscard]] std::vector<Claimant> node_holders() const;
   void wake_at(const Work& work, Time when);
+  void rest_after(std::size_t effort_before);
 
   Context& context_;
   Backlog& backlog_;
@@ -43,6 +50,8 @@ class Starvation {
   std::map<std::pair<Time, SortKey>, const void*> candidates_;
   KeptPools pools_;
   std::size_t vacancies_ = 0;
+  Time rested_at_;
+  bool put_off_ = false;  ///< some plan must be looked at again at `rested_at_`
 };
 
 }  // namespace muster

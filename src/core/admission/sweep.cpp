@@ -29,8 +29,10 @@ void Sweep::spend(std::size_t effort) {
 bool Sweep::may_search() const { return busy_until_ <= context_.now + kSearchCredit; }
 
 void Sweep::defer_search(const EquivalenceClass& peers) {
-  SortKey key = peers.sort_key();
+  SortKey key = backlog_.sort_key(peers);
   key.share = {};
+  key.past_use = {};
+  key.negated_urgency = {};
   deferred_[key] = subject_of(peers.head());
   last_step_ = std::max(last_step_, context_.now);
 }
@@ -57,7 +59,7 @@ void Sweep::list_some() {
   const auto& classes = backlog_.classes();
   auto next = classes.lower_bound(*unlisted_);
   for (std::size_t listed = 0; next != classes.end() && listed < kClassesListed; ++next, ++listed) {
-    heap_.emplace_back(next->second.sort_key(), subject_of(next->second.head()));
+    heap_.emplace_back(backlog_.sort_key(next->second), subject_of(next->second.head()));
     std::ranges::push_heap(heap_, std::greater{}, &Entry::first);
     spend(2 * effort::kNode);
   }

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <utility>
+#include <ranges>
 
 #include "muster/policy/fit.hpp"
+#include "muster/policy/effort.hpp"
 
 namespace muster {
 namespace {
 
 /// With more freed nodes than this, a class is planned afresh.
 constexpr std::size_t kMostHints = 32;
+/// The order changes with time alone, and is worked out again after this long.
+constexpr Duration kOrderHolds = std::chrono::seconds{1};
 
 /// False only if no pod with this request could fit, whatever its other rules.
 bool may_have_room(const Cache& cache, const NodeState& node, const Resources& request) {
@@ -89,11 +93,17 @@ void Backlog::join(Work& work) {
     const bool took_turns = work.peers != nullptr && work.peers->takes_turns;
     leave(work);
     work.created = created;
-    const auto entry = classes_.try_emplace(std::move(key)).first;
+    const auto [entry, added] = classes_.try_emplace(std::move(key));
     work.peers = &entry->second;
     work.peers->key = &entry->first;
     work.peers->works.insert(&work);
     work.peers->takes_turns |= took_turns;
+    for (const Task* member : added ? work.first_members() : Members{}) {
+      work.peers->request += member->request();
+    }
+    if (added) {
+      count_overdue(*work.peers, true);
+    }
     numbered_at_.reset();
   }
   if (&work.peers->head() == &work) {
@@ -133,14 +143,53 @@ void Backlog::leave(Work& work) {
     return;
   }
   unpark(*peers);
+  count_overdue(*peers, false);
   classes_.erase(classes_.find(*peers->key));
+}
+
+void Backlog::count_overdue(const EquivalenceClass& peers, bool counts) {
+  if (!peers.key->overdue) {
+    return;
+  }
+  const std::size_t priorities = overdue_.size();
+  auto& alike = overdue_[peers.key->priority];
+  counts ? void(alike.insert(&peers)) : void(alike.erase(&peers));
+  if (alike.empty()) {
+    overdue_.erase(peers.key->priority);
+  }
+  bands_changed_ |= overdue_.size() != priorities;
+}
+
+Order Backlog::order_at(Time now) const {
+  const auto priorities = std::views::keys(overdue_);
+  return {meter_, context_.settings(), now, {priorities.begin(), priorities.end()}};
+}
+
+const Order& Backlog::order() const {
+  if (!order_ || (due_.empty() && (order_->now() != context_.now || bands_changed_))) {
+    order_ = order_at(context_.now);
+    bands_changed_ = false;
+  }
+  return *order_;
+}
+
+void Backlog::follow_order() {
+  const bool changes_with_time = context_.cache.has_time_limits() || context_.settings().usage_half_life;
+  if (!bands_changed_ && (!changes_with_time || context_.now < order().now() + kOrderHolds)) {
+    return;
+  }
+  for (const auto& [key, peers] : std::exchange(due_, {})) {
+    context_.cache.note_effort(effort::kNode);
+    peers->due.reset();
+    set_due(*peers);
+  }
 }
 
 void Backlog::set_due(EquivalenceClass& peers) {
   if (peers.due) {
     due_.erase(*peers.due);
   }
-  peers.due = peers.sort_key();
+  peers.due = sort_key(peers);
   due_.emplace(*peers.due, &peers);
 }
 
@@ -176,7 +225,7 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
   const Overlay as_is{context_.cache};
   const auto fits = [&](const Task* sample) {
     return fit_on_any(as_is, *sample, node,
-                      {.outlook = Outlook::Plan, .precedence = peers.precedence})
+                      {.outlook = Outlook::Plan, .precedence = peers.precedence, .limit = peers.key->limit})
         .fits();
   };
   if (peers.hints->size() == kMostHints || peers.samples.empty()) {
@@ -203,12 +252,13 @@ void Backlog::on_relieved(const QueueState* queue) {
 }
 
 EquivalenceClass* Backlog::first_due() {
+  follow_order();
   // Serving work raises its queue's share, so a class may have moved back since it became due.
   while (!due_.empty()) {
     EquivalenceClass& peers = *due_.begin()->second;
     if (peers.samples.empty() && !peers.head().members.empty()) {
       on_new_head(peers);
-    } else if (peers.sort_key() != *peers.due) {
+    } else if (sort_key(peers) != *peers.due) {
       set_due(peers);
     } else {
       return &peers;
@@ -249,6 +299,7 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   if (never_fits(peers.verdict) != never_fits(verdict)) {
     least_waiting_.reset();
   }
+  count_overdue(peers, !never_fits(verdict) && (shortage == nullptr || !shortage->hopeless));
   peers.verdict = std::move(verdict);
   peers.takes_turns |= peers.verdict.has_value();
   if (!peers.takes_turns) {
@@ -330,24 +381,27 @@ std::int64_t Backlog::reservations_held() const {
   return assignments;
 }
 
-void Backlog::number() const {
-  if (std::exchange(numbered_at_, context_.version()) == context_.version()) {
+void Backlog::number(Time now) const {
+  if (std::exchange(numbered_at_, context_.version()) == context_.version() && now < numbered_when_ + kOrderHolds) {
     return;
   }
+  numbered_when_ = now;
+  const Order present = order_at(now);
   std::vector<std::pair<SortKey, const Work*>> order;
   for (const auto& [key, peers] : classes_) {
-    SortKey sort_key = peers.sort_key();
     for (const Work* work : peers.works) {
-      sort_key.created = work->created;
-      sort_key.serial = work->serial;
-      order.emplace_back(sort_key, work);
+      order.emplace_back(present.key_of(*work), work);
     }
   }
-  std::ranges::sort(order, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::sort(order, {}, &std::pair<SortKey, const Work*>::first);
   first_by_queue_.clear();
+  front_.clear();
   std::size_t place = 0;
-  for (const auto& [sort_key, work] : order) {
+  for (const auto& [key, work] : order) {
     work->place = ++place;
+    if (place <= kFront) {
+ front_.push_back(subject_of(*work));
+ }
     if (const QueueState* queue = work->account().queue) {
       first_by_queue_.try_emplace(queue->name(), subject_of(*work));
     }

@@ -21,7 +21,7 @@ namespace muster {
 /// room.
 class Backlog {
  public:
-  explicit Backlog(const Context& context) : context_(context) {}
+  Backlog(const Context& context, const UsageMeter& meter) : context_(context), meter_(meter) {}
 
   Work& work_of(Task& task);
   Work& work_of(Group& group);
@@ -47,6 +47,8 @@ class Backlog {
   void on_freed(std::span<NodeState* const> nodes);
   /// Makes due the classes that lack quota in this queue or above it. Null is the cluster alone.
   void on_relieved(const QueueState* queue);
+  /// The class's place in the order that `first_due` follows.
+  [[nodiscard]] SortKey sort_key(const EquivalenceClass& peers) const { return order().key_of(peers.head()); }
   [[nodiscard]] bool has_due() const { return !due_.empty(); }
   bool has_due_owed_room() {
     return has_due() && first_due()->key->tier == SortKey::Tier::OwedRoom;
@@ -71,7 +73,10 @@ class Backlog {
   /// Reservations whose pods have not come to bind yet.
   [[nodiscard]] std::int64_t reservations_held() const;
   /// Sets `Work::place` for all work in the backlog, unless that is up to date.
-  void number() const;
+  void number(Time now) const;
+  /// The subjects of the first work in line, as of the last `number`.
+  [[nodiscard]] const std::vector<const void*>& front() const { return front_; }
+  static constexpr std::size_t kFront = 100;
   /// The queue's first work, as of the last `number`.
   [[nodiscard]] const Work* first_in(const Symbol& queue) const;
 
@@ -81,8 +86,13 @@ class Backlog {
   void hint(EquivalenceClass& peers, const NodeState& node);
   void unpark(EquivalenceClass& peers);
   void on_new_head(EquivalenceClass& peers);
+  void count_overdue(const EquivalenceClass& peers, bool counts);
+  [[nodiscard]] Order order_at(Time now) const;
+  [[nodiscard]] const Order& order() const;
+  void follow_order();
 
   const Context& context_;
+  const UsageMeter& meter_;
   std::unordered_map<const void*, std::unique_ptr<Work>> works_;
   std::map<EquivalenceClass::Key, EquivalenceClass> classes_;
   std::map<SortKey, EquivalenceClass*> due_;
@@ -91,10 +101,17 @@ class Backlog {
   std::map<Resources, std::set<EquivalenceClass*>> by_request_;  ///< the classes that lack room
   std::unordered_map<Symbol, std::set<EquivalenceClass*>> short_of_quota_;
   std::set<const EquivalenceClass*> hopeless_;
+  /// By priority, the overdue classes that could start one day.
+  std::map<std::int32_t, std::set<const EquivalenceClass*>> overdue_;
+  /// It stays the same while classes are due, so that their keys compare.
+  mutable std::optional<Order> order_;
+  mutable bool bands_changed_ = false;
   std::uint64_t serial_ = 0;
 
   mutable std::optional<ResourcesByQueue> least_waiting_;
   mutable std::optional<std::uint64_t> numbered_at_;
+  mutable Time numbered_when_;
+  mutable std::vector<const void*> front_;
   mutable std::unordered_map<Symbol, const void*> first_by_queue_;
 };
 

@@ -4,15 +4,6 @@
 
 namespace muster {
 
-SortKey EquivalenceClass::sort_key() const {
-  const Work& work = head();
-  return {.tier = key->tier,
-          .share = key->tier == SortKey::Tier::New ? share_of(work.account().queue) : Ratio{},
-          .negated_priority = -std::int64_t{key->priority},
-          .created = work.created,
-          .serial = work.serial};
-}
-
 EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   const Members first = work.first_members();
   EquivalenceClass::Key key{.account = work.account().key,
@@ -25,7 +16,10 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
     key.tier = SortKey::Tier::Finishing;
   }
   key.priority = first.empty() ? 0 : first.front()->traits.priority;
+  key.overdue = work.overdue;
+  key.limit = first.empty() ? kNoLimit : Duration{};
   for (const Task* member : first) {
+    key.limit = std::max(key.limit, limit_of(*member));
     key.priority = std::min(key.priority, member->traits.priority);
     key.never_preempts |= member->traits.never_preempts;
   }

@@ -7,27 +7,12 @@
 #include <tuple>
 #include <vector>
 
+#include "backlog/order.hpp"
 #include "backlog/work.hpp"
 #include "muster/policy/ratio.hpp"
 #include "muster/policy/shape.hpp"
 
 namespace muster {
-
-/// The order in which waiting work is served. Less goes first.
-struct SortKey {
-  enum class Tier : std::uint8_t {
-    OwedRoom,   ///< pods were evicted for it
-    Finishing,  ///< a group that is partly on nodes
-    New,
-  };
-
-  Tier tier = Tier::New;
-  Ratio share;  ///< of its queue; see `share_of`
-  std::int64_t negated_priority = 0;
-  Time created;
-  std::uint64_t serial = 0;
-  friend std::weak_ordering operator<=>(const SortKey&, const SortKey&) = default;
-};
 
 /// Waiting work that differs only in age. If the oldest cannot start, none of it can. So only the
 /// oldest is tried, and a backlog of thousands costs as much as its few kinds.
@@ -37,6 +22,8 @@ struct EquivalenceClass {
     SortKey::Tier tier = SortKey::Tier::New;
     Account::Key account;
     std::int32_t priority = 0;
+    Duration limit = kNoLimit;
+    bool overdue = false;
     bool group = false;
     bool gated = false;
     bool never_preempts = false;
@@ -59,6 +46,7 @@ struct EquivalenceClass {
   const Key* key = nullptr;
   std::set<Work*, ByAge> works;
   Members samples;  ///< one pod of each shape, from the oldest work
+  Resources request;  ///< of the first members of each work
 
   // What admission last found.
   std::optional<Refusal> verdict;
@@ -78,7 +66,6 @@ struct EquivalenceClass {
   std::optional<std::vector<Symbol>> hints;
 
   [[nodiscard]] Work& head() const { return **works.begin(); }
-  [[nodiscard]] SortKey sort_key() const;
 };
 
 EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work);

@@ -49,6 +49,7 @@ struct StarvingTurn {
   Symbol queue;                    ///< where its quota reservation starts
   Symbol top;                      ///< and where it ends; empty for the cluster
   std::uint64_t quota_serial = 0;  ///< 0 if it has no quota reservation
+  Keep keep;
 };
 
 namespace state {
@@ -112,6 +113,8 @@ class Work {
   const std::uint64_t serial;
   Time created;
   Time since;       ///< when this process last saw it start to wait
+  Time overdue_at = kNever;  ///< when it will have waited `--max-wait`
+  bool overdue = false;
   Members members;  ///< its waiting pods, of which the first `needed` are tried first
   std::size_t needed = 0;
   std::optional<Refusal> obstacle;  ///< of one of its members
@@ -137,6 +140,7 @@ class Work {
   [[nodiscard]] bool starves_for_nodes() const {
     return is<state::Starving>() && reserved() != nullptr;
   }
+  [[nodiscard]] bool is_kept_firmly() const { return starving() != nullptr && starving()->keep.firm; }
   /// When its reservations, its back-off or its early quota end; `kNever` if it has none of these.
   [[nodiscard]] Time deadline() const;
   /// When the quota that it was given before its pods existed ends. That outlasts `QuotaOnly`.

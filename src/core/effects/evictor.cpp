@@ -1,6 +1,7 @@
 #include "effects/evictor.hpp"
 
 #include <algorithm>
+#include "muster/model/duration.hpp"
 
 namespace muster {
 namespace {
@@ -11,10 +12,14 @@ constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion t
 constexpr Duration kFirstRetry = 500ms;
 constexpr Duration kLongestRetry = 5s;
 
-std::string grounds(const EvictionReason& reason, bool with_job) {
-  return "for " + reason.beneficiary + " (" + std::string{name_of(reason.cause)} +
-         "): " + std::string{grounds_of(reason.cause)} +
-         (with_job ? "; this pod goes because its job is broken" : "");
+std::optional<Duration> limit_passed_by(const Victim& victim) {
+  return victim.overrun ? std::optional{limit_of(*victim.task)} : std::nullopt;
+}
+
+std::string grounds(const EvictionReason& reason, bool with_job, std::optional<Duration> passed_limit) {
+  const Cause cause = passed_limit ? Cause::Overrun : reason.cause;
+  return "for " + reason.beneficiary + " (" + std::string{name_of(cause)} + "): " + std::string{grounds_of(cause)} +
+         (passed_limit ? " of " + format_duration(*passed_limit) : "") + (with_job ? "; this pod goes because its job is broken" : "");
 }
 
 }  // namespace
@@ -38,7 +43,7 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
     Entry& entry = round.entries.emplace_back(
-        Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen});
+        Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen, .passed_limit = limit_passed_by(victim)});
     context_.cache.set_evicting(task, context_.now);
     if (round.reason.schedulers_node == nullptr) {
       entry.step = Step::Probing;
@@ -60,7 +65,7 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
 
 void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason& reason) {
   for (const Victim& victim : victims) {
-    const std::string why = grounds(reason, !victim.chosen);
+    const std::string why = grounds(reason, !victim.chosen, limit_passed_by(victim));
     context_.actions.emplace_back(
         RecordEvent{.pod = ref_of(victim.task->pod),
                     .reason = "WouldEvict",
@@ -163,14 +168,17 @@ void Evictor::announce(const Round& round, Entry& entry) {
   if (std::exchange(entry.announced, true)) {
     return;
   }
-  const std::string why = grounds(round.reason, entry.follows);
+  const std::string why = grounds(round.reason, entry.follows, entry.passed_limit);
   context_.actions.emplace_back(RecordEvent{.pod = entry.pod,
                                             .warning = true,
                                             .reason = "Evicted",
                                             .message = "Muster evicted this pod " + why});
   context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
-  ++context_.evictions[name_of(round.reason.cause)];
-  memory_.cycles.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
+  ++context_.evictions[name_of(entry.passed_limit ? Cause::Overrun : round.reason.cause)];
+  // Jobs that keep passing their limits take turns, which is no circle to be stopped.
+  if (!entry.passed_limit) {
+    memory_.cycles.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
+  }
 }
 
 void Evictor::finished(const EvictPod& eviction, EvictionResult result,

@@ -78,6 +78,7 @@ class Evictor {
     Step step = Step::Waiting;
     std::optional<std::size_t> breaker;
     bool follows = false;
+    std::optional<Duration> passed_limit;
     bool announced = false;
     int attempts = 0;
     Time retry_at = Time::min();

@@ -77,11 +77,19 @@ void Lifetimes::advance() {
   }
   while (deleted_.take_due(now)) {
   }
+  context_.wakeups += next_overrun() <= now ? 1U : 0U;
+  overruns_seen_to_ = cache.certainly_past();
+}
+
+Time Lifetimes::next_overrun() const {
+  const Cache& cache = context_.cache;
+  const auto next = cache.endings().after(overruns_seen_to_);
+  return next == cache.endings().running.end() ? kNever : next->time + (cache.now() - cache.certainly_past());
 }
 
 Time Lifetimes::next_due() const {
   return std::min({claims_.next(), unwatched_.next(), terminating_.next(), deleted_.next(),
-                   incomplete_.next()});
+                   incomplete_.next(), next_overrun()});
 }
 
 }  // namespace muster

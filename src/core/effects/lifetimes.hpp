@@ -9,7 +9,7 @@ namespace muster {
 
 /// Puts a time limit on four waits: for the bind call after filter has passed a pod, for the watch
 /// to show a pod that a verb told of, for a terminating pod to go, and for a group's missing pods
-/// to be made.
+/// to be made. It also tells when a job passes its own time limit.
 class Lifetimes {
  public:
   explicit Lifetimes(Context& context) : context_(context) {}
@@ -25,12 +25,15 @@ class Lifetimes {
   [[nodiscard]] Time next_due() const;
 
  private:
+  [[nodiscard]] Time next_overrun() const;
+
   Context& context_;
   Timers<Task*> claims_;
   Timers<Task*> unwatched_;
   Timers<Task*> terminating_;
   Timers<std::string> deleted_;
   Timers<Group*> incomplete_;
+  Time overruns_seen_to_ = Time::min();
 };
 
 }  // namespace muster

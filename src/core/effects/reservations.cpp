@@ -37,7 +37,7 @@ bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
 }  // namespace
 
 ReservationSet Reservations::grant(Work& work, const Assignments& assignments,
-                                   ReservationKind kind) {
+                                   ReservationKind kind, Keep keep) {
   Cache& cache = context_.cache;
   const bool starving = kind == ReservationKind::Starving;
   const bool displaced = kind == ReservationKind::Awaited || work.retry.owed_room ||
@@ -49,7 +49,7 @@ ReservationSet Reservations::grant(Work& work, const Assignments& assignments,
     if (task.state == TaskState::Assumed && kind != ReservationKind::Ready) {
       cache.release(task);
     }
-    cache.reserve(task, cache.edit(*assignment.node), kind);
+    cache.reserve(task, cache.edit(*assignment.node), kind, keep);
     set.tasks.push_back(&task);
   }
   if (starving) {
@@ -101,14 +101,10 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
 
 void Reservations::keep_nodes(Work& work, const Assignments& assignments,
                               const StarvingTurn& turn) {
-  work.starve(turn, grant(work, assignments, ReservationKind::Starving));
+  work.starve(turn, grant(work, assignments, ReservationKind::Starving, turn.keep));
   room_starvers_.push_back(&work);
   // It must still have quota when its nodes are free.
-  const QueueState* top = work.account().queue;
-  while (top != nullptr && !top->parent->is_cluster()) {
-    top = top->parent;
-  }
-  if (top != nullptr) {
+  if (const QueueState* top = top_of(work.account().queue)) {
     reserve_quota(work, *top);
   }
 }
@@ -224,6 +220,15 @@ void Reservations::reserve_quota(Work& work, const QueueState& top) {
   touch(work);
 }
 
+void Reservations::retime_quota(Work& work, Keep keep) {
+  StarvingTurn turn = *work.starving();
+  turn.keep = keep;
+  context_.cache.drop_quota_reservation(turn.queue, turn.quota_serial);
+  backlog_.on_relieved(context_.cache.queues().find(turn.queue));
+  work.set_starving(std::move(turn));
+  post_quota_reservation(work);
+}
+
 void Reservations::post_quota_reservation(Work& work) {
   const QueueTree& queues = context_.cache.queues();
   const QuotaAsk quota = ask_of(work).quota;
@@ -237,7 +242,7 @@ void Reservations::post_quota_reservation(Work& work) {
   context_.cache.reserve_quota(turn.queue, *top,
                                {.serial = turn.quota_serial,
                                 .priority = quota.priority,
-                                .amount = quota.extra[Horizon::Now]});
+                                .amount = quota.extra[Horizon::Now], .keep = turn.keep});
   work.set_starving(std::move(turn));
 }
 

@@ -29,6 +29,8 @@ class Reservations {
   void keep_nodes(Work& work, const Assignments& assignments, const StarvingTurn& turn);
   /// Keeps quota that comes free for starving work, in its queue and each one above, up to `top`.
   void reserve_quota(Work& work, const QueueState& top);
+  /// Changes the terms on which its quota is kept. It keeps its place among others' reservations.
+  void retime_quota(Work& work, Keep keep);
   /// Call it when the queues have been linked anew, which drops what they kept.
   void restore_quota_reservations();
   /// Reserves for more members of a group that is `Finishing`.
@@ -65,10 +67,12 @@ class Reservations {
   [[nodiscard]] Time next_due() const { return timers_.next(); }
   /// The work for which nodes are kept, and how often such work has given them up.
   [[nodiscard]] const std::vector<Work*>& room_starvers() const { return room_starvers_; }
+  /// The work for which quota is kept, by the serial of that reservation.
+  [[nodiscard]] const std::map<std::uint64_t, Work*>& quota_starvers() const { return quota_starvers_; }
   [[nodiscard]] std::size_t vacancies() const { return vacancies_; }
 
  private:
-  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind);
+  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind, Keep keep = {});
   void release(Work& work);
   void on_deadline(Work& work);
   void lapse(Work& work);

@@ -14,6 +14,8 @@ constexpr Duration kBetweenWrites = 1s;
 /// However many queues change, their statuses take little of the API server's time.
 constexpr Duration kBetweenQueues = 20ms;
 constexpr int kQueuesEachTime = 256;
+/// Use over time changes at every moment, and is written this often.
+constexpr Duration kBetweenFigures = 45s;
 
 GroupStatus status_of(const Group& group, GroupApi api) {
   const GroupPhase phase = group.phase();
@@ -59,10 +61,16 @@ void StatusWriter::write_queue(const Symbol& name) {
     return;
   }
   QueueStatus status = status_of(*state);
+  status.over_time = meter_.read(*state, context_.now);
   // Helm does not upgrade CRDs, and an older one drops `excess`. The message has the same figures.
   QueueStatus stored = state->queue.status;
   stored.excess = stored.excess.empty() ? status.excess : stored.excess;
-  if (status != stored) {
+  const bool still_changing = !status.over_time.past_use.empty() || !stored.over_time.past_use.empty() || !status.allocated.empty();
+  stored.over_time = status.over_time;
+  if (status != stored || (still_changing && !figures_.has(name))) {
+    if (still_changing) {
+      figures_.set(name, context_.now + kBetweenFigures);
+    }
     context_.actions.emplace_back(WriteQueueStatus{.name = name, .status = std::move(status)});
     queues_.set(name, context_.now + kBetweenWrites);
     next_queue_write_ = context_.now + kBetweenQueues;
@@ -70,6 +78,9 @@ void StatusWriter::write_queue(const Symbol& name) {
 }
 
 void StatusWriter::advance() {
+  while (const auto name = figures_.take_due(context_.now)) {
+    queues_.set(*name, context_.now);
+  }
   while (const auto group = groups_.take_due(context_.now)) {
     write(**group);
   }
@@ -81,7 +92,7 @@ void StatusWriter::advance() {
 }
 
 Time StatusWriter::next_due() const {
-  return std::min(groups_.next(), std::max(queues_.next(), next_queue_write_));
+  return std::min({groups_.next(), figures_.next(), std::max(queues_.next(), next_queue_write_)});
 }
 
 }  // namespace muster

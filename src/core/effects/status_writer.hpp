@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "backlog/usage_meter.hpp"
 #include "context.hpp"
 #include "timers.hpp"
 
@@ -12,7 +13,7 @@ namespace muster {
 /// that come close together make one write.
 class StatusWriter {
  public:
-  explicit StatusWriter(Context& context) : context_(context) {}
+  StatusWriter(Context& context, const UsageMeter& meter) : context_(context), meter_(meter) {}
 
   void review(const Group& group);
   void review_queue(const Symbol& name);
@@ -24,8 +25,10 @@ class StatusWriter {
   void write_queue(const Symbol& name);
 
   Context& context_;
+  const UsageMeter& meter_;
   Timers<const Group*> groups_;
   Timers<Symbol> queues_;
+  Timers<Symbol> figures_;  ///< when each queue's use over time is written again
   Time next_queue_write_;
 };
 

@@ -6,16 +6,18 @@
 #include "judge/reasons.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
 
-WaitView wait_view(const Refusal& refusal, const Work* work, Time now) {
+WaitView wait_view(const Parts& parts, const Refusal& refusal, const Work* work, Time now) {
   WaitView view{.refusal = refusal, .reason = describe(refusal), .remedy = remedy(refusal)};
   if (work != nullptr) {
     view.place =
         work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
     view.waited = std::max(now - work->since, Duration{});
+    view.expected_start = parts.forecast.start_of(*work, now);
   }
   return view;
 }
@@ -70,7 +72,7 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
   const bool verb_says_less =
       std::holds_alternative<Nobody>(by_verb) &&
-      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_budget);
+      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_protection);
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
@@ -116,16 +118,16 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
     view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
   }
   if (reason) {
-    parts.backlog.number();
-    view.wait = wait_view(*reason, work, now);
+    parts.backlog.number(now);
+    view.wait = wait_view(parts, *reason, work, now);
   }
 }
 
 }  // namespace
 
-std::optional<WaitView> wait_view(const Context& context, const Work& work, Time now) {
-  const auto reason = with_live_quota(context.cache, known_reason(work), work);
-  return reason ? std::optional{wait_view(*reason, &work, now)} : std::nullopt;
+std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now) {
+  const auto reason = with_live_quota(parts.context.cache, known_reason(work), work);
+  return reason ? std::optional{wait_view(parts, *reason, &work, now)} : std::nullopt;
 }
 
 SeatView seat_view(const Task& task) {
@@ -143,8 +145,7 @@ std::optional<PodBrief> Core::brief(std::string_view uid) const {
   }
   const QueueState* queue = task->account->queue;
   return PodBrief{.queue = queue == nullptr ? Symbol{} : queue->name(),
-                  .request = task->request(),
-                  .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
+                  .request = task->request(), .limit_ends_at = limit_end_of(*task), .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
                                             : std::nullopt};
 }
 
@@ -165,6 +166,12 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
                .job = std::string{without_namespace(task->traits.job)},
                .priority = task->traits.priority,
                .request = task->request()};
+  if (limit_of(*task) != kNoLimit) {
+    view.time_limit = limit_of(*task);
+  }
+  if (limit_end_of(*task) != kNever) {
+    view.limit_ends_at = limit_end_of(*task);
+  }
   if (task->reservation) {
     view.seat = seat_view(*task);
   }

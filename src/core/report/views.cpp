@@ -96,22 +96,24 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
     view.time_left = std::max(until - now, Duration{});
   }
   if (counts.waiting > 0 || (!group.had_pods && group.admission == Admission::None)) {
-    view.wait = wait_view(parts.context, *work, now);
+    view.wait = wait_view(parts, *work, now);
   }
   return view;
 }
 
 QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
   const Ratio share = share_of(&state);
+  QueueStatus status = status_of(state);
+  status.over_time = parts.meter.read(state, now);
   const Work* first = parts.backlog.first_in(state.name());
   return {.name = state.name(),
           .spec = state.queue.spec,
-          .status = status_of(state),
+          .status = std::move(status),
           .leaf = state.leaf,
           .deserved = state.deserved,
           .headroom = headroom_of(state),
           .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
-          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts.context, *first, now)};
+          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now)};
 }
 
 /// Everything but pods and nodes, of which there are few.
@@ -188,7 +190,7 @@ Page<NodeView> Core::nodes(std::size_t cursor) const {
 
 Page<GroupView> Core::groups(std::size_t cursor, Time now) const {
   if (cursor == 0) {
-    parts_->backlog.number();
+    parts_->backlog.number(now);
   }
   return page_of<GroupView>(
       parts_->context.cache.groups(), cursor, kItemsAPage,
@@ -197,7 +199,7 @@ Page<GroupView> Core::groups(std::size_t cursor, Time now) const {
 
 Page<QueueView> Core::queues(std::size_t cursor, Time now) const {
   if (cursor == 0) {
-    parts_->backlog.number();
+    parts_->backlog.number(now);
   }
   Page<QueueView> page;
   std::size_t position = 0;

@@ -7,8 +7,10 @@
 
 namespace muster {
 
+struct Parts;
+
 /// Why the work waits, with live quota figures. Call `Backlog::number` first.
-std::optional<WaitView> wait_view(const Context& context, const Work& work, Time now);
+std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now);
 /// The task must have a reservation.
 SeatView seat_view(const Task& task);
 

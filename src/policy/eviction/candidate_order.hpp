@@ -15,7 +15,7 @@ struct Candidate {
   const Task* task = nullptr;
   bool driver = false;
   bool opted_out = false;
-  std::int32_t priority = 0;
+  std::int64_t priority = 0;
   bool breaks_group = false;
   Ratio unneeded;
   std::int64_t seniority = 0;

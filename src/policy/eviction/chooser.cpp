@@ -37,11 +37,8 @@ class Chooser {
     std::vector<Candidate> open;
     open.reserve(candidates.size());
     for (const Task* task : candidates) {
-      open.push_back({.task = task,
-                      .driver = is_driver(cache_, *task),
-                      .opted_out = task->traits.opted_out,
-                      .priority = task->traits.priority,
-                      .seniority = seniority_of(task->pod)});
+      const bool in_time = !is_overrun(cache_, *task);
+      open.push_back({.task = task, .driver = in_time && is_driver(cache_, *task), .opted_out = in_time && task->traits.opted_out, .priority = victim_priority(cache_, *task), .seniority = seniority_of(task->pod)});
     }
     return take_in_order(std::move(open), true);
   }

@@ -4,6 +4,14 @@
 
 namespace muster {
 
+namespace {
+
+bool has_overrun_on(const Preemptor& preemptor, const NodeState& node) {
+  return !preemptor.overrun_nodes.empty() && preemptor.overrun_nodes[node.slot];
+}
+
+}  // namespace
+
 MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
                       const NodeState& node, Clearing clearing) {
   const Viewpoint view{
@@ -41,7 +49,7 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
            std::ranges::any_of(must_free.needs,
                                [&](const Need& need) { return task.request()[need.resource] > 0; });
   };
-  const bool any_priority = !preemptor.needs_lower_priority();
+  const bool any_priority = !preemptor.needs_lower_priority() || has_overrun_on(preemptor, node);
   preemptor.cache.note_effort(node.occupancy.occupants.size() * effort::kComparison);
   Members candidates;
   for (const auto& occupant : node.occupancy.occupants) {
@@ -63,9 +71,15 @@ bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Tas
   });
 }
 
+std::int64_t lowest_priority_on(const Preemptor& preemptor, const NodeState& node) {
+  if (has_overrun_on(preemptor, node)) {
+    return INT64_MIN;
+  }
+  return preemptor.basis == Basis::Overrun ? INT64_MAX : node.occupancy.lowest_priority;
+}
+
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
-  return node.occupancy.lowest_priority <
-         (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
+  return lowest_priority_on(preemptor, node) < (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
 }
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor,
@@ -87,11 +101,10 @@ bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set) {
 bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
                           const NodeState& node) {
   const Occupancy& occupancy = overlay.at(node);
-  return preemptor.basis == Basis::Priority && occupancy.reservations > 0 &&
-         std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
-           return occupant.use == RoomUse::Starving &&
-                  occupant.priority >= preemptor.ask.precedence;
-         });
+  return occupancy.reservations > 0 && std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
+    return occupant.use == RoomUse::Starving && (occupant.firm || preemptor.basis != Basis::Reclaim) &&
+           is_kept_from(occupant.keep(), occupant.priority, preemptor.ask.precedence, kNever);
+  });
 }
 
 }  // namespace muster

@@ -22,6 +22,8 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
                       const NodeState& node, Clearing clearing = Clearing::Exclusivity);
 /// The node's pods that the preemptor may take, and whose going would help.
 Members candidates_on(const Preemptor& preemptor, const NodeState& node, const MustFree& must_free);
+/// The lowest `victim_priority` on the node, without reading its pods.
+std::int64_t lowest_priority_on(const Preemptor& preemptor, const NodeState& node);
 /// False if the node has no pod of a priority that the preemptor may take.
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node);
 
@@ -32,7 +34,7 @@ bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Tas
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor, const VictimSet& victim_set);
 bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set);
 /// Room that priority frees on this node would go to starving work, so nobody is evicted there.
-/// Reclaim goes before starving work.
+/// Reclaim goes before starving work, unless its keep is firm.
 bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
                           const NodeState& node);
 

@@ -199,14 +199,14 @@ class Search {
   }
 
   /// The lowest priority among the node's candidates. Absent if they cannot make room for the task.
-  [[nodiscard]] std::optional<std::int32_t> lowest_candidate_on(const Task& task,
+  [[nodiscard]] std::optional<std::int64_t> lowest_candidate_on(const Task& task,
                                                                 const NodeState& node) const {
     if (!could_host(task, node)) {
       return std::nullopt;
     }
     const MustFree must_free = must_free_on(overlay_, preemptor_, task, node);
     if (must_free.is_met(victim_set_)) {
-      return INT32_MIN;
+      return INT64_MIN;
     }
     Members candidates = candidates_for(must_free, node);
     std::erase_if(candidates, [&](const Task* candidate) {
@@ -216,7 +216,7 @@ class Search {
     if (candidates.empty() || !must_free.might_be_met_by(candidates)) {
       return std::nullopt;
     }
-    const auto priority = [](const Task* candidate) { return candidate->traits.priority; };
+    const auto priority = [&](const Task* candidate) { return victim_priority(cache_, *candidate); };
     return priority(std::ranges::min(candidates, {}, priority));
   }
 

@@ -1,10 +1,12 @@
 #include "cost.hpp"
+#include "preemptor.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <tuple>
 
 #include "muster/policy/effort.hpp"
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 
@@ -26,14 +28,16 @@ Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
   Resources total;
   for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
-    harm.highest_priority = std::max<std::int64_t>(harm.highest_priority, task.traits.priority);
+    harm.highest_priority = std::max(harm.highest_priority, victim_priority(cache, task));
     ++harm.victims;
     harm.groups_broken += victim.breaker == &task && task.group != nullptr ? 1 : 0;
     harm.unneeded = std::max(harm.unneeded, unneeded_fraction(task, resources));
     harm.seniority = std::max(harm.seniority, seniority_of(task.pod));
     total += task.request();
-    cost.drivers += is_driver(cache, task) ? 1 : 0;
-    cost.opted_out += task.traits.opted_out ? 1 : 0;
+    if (!is_overrun(cache, task)) {
+      cost.drivers += is_driver(cache, task) ? 1 : 0;
+      cost.opted_out += task.traits.opted_out ? 1 : 0;
+    }
     if (std::ranges::count(cost.namespaces, task.pod.ns) == 0) {
       cost.namespaces.push_back(task.pod.ns);
     }

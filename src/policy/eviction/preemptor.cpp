@@ -17,7 +17,7 @@ bool is_privileged(const Preemptor& preemptor) {
 /// Whether queues' shares restrict taking this victim.
 bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
   const QueueState* queue = victim.account->queue;
-  return queue != nullptr && queue != preemptor.quota().queue && !is_privileged(preemptor);
+  return queue != nullptr && queue != preemptor.quota().queue && !is_privileged(preemptor) && !is_overrun(preemptor.cache, victim);
 }
 
 /// Whether `holds` is true of the queue, and of each ancestor that the preemptor does not share.
@@ -174,7 +174,10 @@ bool is_own_work(const Task& preemptor, const Task& victim) {
 
 /// Whether the preemptor's right reaches this pod, by their priorities and their queues' settings.
 bool outranks(const Preemptor& preemptor, const Task& other) {
-  if (other.traits.node_bound ||
+  if (is_overrun(preemptor.cache, other)) {
+    return !is_own_work(preemptor.task(), other);
+  }
+  if (preemptor.basis == Basis::Overrun || other.traits.node_bound ||
       (preemptor.needs_lower_priority() && other.traits.priority >= preemptor.quota().priority)) {
     return false;
   }
@@ -190,16 +193,6 @@ bool outranks(const Preemptor& preemptor, const Task& other) {
   }
   return !is_own_work(preemptor.task(), other) &&
          std::ranges::count(preemptor.spared_jobs(), other.traits.job) == 0;
-}
-
-/// Whether the queue deserves something of the request, and uses no more of that than it deserves.
-template <typename Used>
-bool is_within_share(const QueueState& queue, const Resources& request, Used used) {
-  const auto asked = [&](const Resources::Entry& deserved) { return request[deserved.name] > 0; };
-  return std::ranges::any_of(queue.deserved, asked) &&
-         std::ranges::all_of(queue.deserved, [&](const Resources::Entry& deserved) {
-           return !asked(deserved) || used(deserved.name) <= deserved.amount;
-         });
 }
 
 /// Whether this member of a job can go along with the chosen one.
@@ -228,12 +221,18 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
   if (victim.state != TaskState::Bound || victim.evicting || !outranks(preemptor, victim)) {
     return false;
   }
+  if (const auto until = safe_until(preemptor.cache, victim); until && !is_privileged(preemptor)) {
+    preemptor.notes.note_young(victim, *until);
+    return false;
+  }
   if (const Time gone = preemptor.terms.now + victim.pod.grace_period; gone > preemptor.ask.when) {
     preemptor.notes.note_slow(gone);
     return false;
   }
   if (preemptor.by_verb()) {
-    return true;
+    // kube-scheduler passes a budget by. That is for priority alone, and no excuse for an overrun.
+    const bool by_priority = preemptor.basis != Basis::Overrun && victim.traits.priority < preemptor.quota().priority;
+    return by_priority || preemptor.cache.budgets_of(victim.pod).empty();
   }
   // The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
   const Cache::CoveringBudgets budgets = preemptor.cache.budgets_of(victim.pod);
@@ -269,7 +268,7 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
 
 bool may_claim(const Preemptor& preemptor, ShortResources resources) {
   const QuotaAsk& ask = preemptor.quota();
-  if (preemptor.basis == Basis::Priority) {
+  if (preemptor.basis != Basis::Reclaim) {
     return true;
   }
   if (ask.queue == nullptr || resources.empty()) {
@@ -329,6 +328,9 @@ bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std
 bool could_have_victims(const Preemptor& preemptor) {
   const Cache& cache = preemptor.cache;
   const QuotaAsk& ask = preemptor.quota();
+  if (preemptor.basis == Basis::Overrun) {
+    return !preemptor.overrun_nodes.empty();
+  }
   if (preemptor.needs_lower_priority() && !cache.has_bound_below(ask.priority)) {
     return false;
   }

@@ -6,13 +6,15 @@
 #include "allowance.hpp"
 #include "must_free.hpp"
 #include "muster/policy/decide_eviction.hpp"
+#include "muster/policy/time_rules.hpp"
 #include "search_notes.hpp"
 
 // Which pods a preemptor may take as victims.
 namespace muster {
 
-/// The right by which it evicts. By reclaim, its queue takes back what another has borrowed.
-enum class Basis : std::uint8_t { Reclaim, Priority };
+/// The right by which it evicts. By reclaim, its queue takes back what another has borrowed. A pod
+/// that is past its time limit may be taken on any basis, and `Overrun` takes no other.
+enum class Basis : std::uint8_t { Overrun, Reclaim, Priority };
 
 /// The pods that want victims, during one search.
 struct Preemptor {
@@ -24,18 +26,25 @@ struct Preemptor {
   SearchNotes& notes;
   bool may_dip_below_guarantee = false;  ///< for a job that does not fit inside it
   ResourcesByQueue relief;               ///< `Ask::relief`
+  /// By slot, the nodes that have a pod past its time limit. Empty if none has.
+  const std::vector<bool>& overrun_nodes;
 
   /// The pod, or one member of the group.
   [[nodiscard]] const Task& task() const { return *ask.members.front(); }
   [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
   [[nodiscard]] bool by_verb() const { return terms.actor == Actor::Verb; }
   /// Whether it may take only pods of a lower priority than its own.
-  [[nodiscard]] bool needs_lower_priority() const { return basis == Basis::Priority || by_verb(); }
+  [[nodiscard]] bool needs_lower_priority() const { return basis == Basis::Priority || (basis == Basis::Reclaim && by_verb()); }
   [[nodiscard]] const std::vector<Symbol>& spared_jobs() const {
     return basis == Basis::Priority ? terms.history.spared_by_priority
                                     : terms.history.spared_by_reclaim;
   }
 };
+
+/// The priority by which victims are ordered. A pod past its time limit goes before all others.
+inline std::int64_t victim_priority(const Cache& cache, const Task& task) {
+  return is_overrun(cache, task) ? INT64_MIN : task.traits.priority;
+}
 
 /// The rules that depend neither on what is short nor on the other victims.
 bool may_ever_take(const Preemptor& preemptor, const Task& victim);

@@ -28,7 +28,7 @@ Prospects::Prospects(const Preemptor& preemptor, const Overlay& overlay, const T
       return false;
     }
     found.push_back(
-        {.priority = node.occupancy.lowest_priority, .place = found.size(), .node = &node});
+        {.priority = lowest_priority_on(preemptor, node), .place = found.size(), .node = &node});
     return true;
   };
   Task any_pod;

@@ -11,12 +11,12 @@ namespace {
 /// Any pod may give the cluster's quota. This many are compared, or four for each pod that asks.
 constexpr std::ptrdiff_t kPodsCompared = 2'000;
 
-void keep_lowest(Members& candidates, std::ptrdiff_t most) {
+void keep_lowest(const Cache& cache, Members& candidates, std::ptrdiff_t most) {
   if (std::ssize(candidates) <= most) {
     return;
   }
-  const auto keys = [](const Task* task) {
-    return std::tuple{task->traits.priority, seniority_of(task->pod),
+  const auto keys = [&](const Task* task) {
+    return std::tuple{victim_priority(cache, *task), seniority_of(task->pod),
                       std::string_view{task->pod.uid}};
   };
   std::ranges::nth_element(candidates, candidates.begin() + most, {}, keys);
@@ -53,7 +53,7 @@ Members candidates_for_quota(const Preemptor& preemptor, const VictimSet& victim
   if (std::ranges::all_of(must_free.needs,
                           [](const Need& need) { return need.queue->is_cluster(); })) {
     const auto asking = static_cast<std::ptrdiff_t>(preemptor.quota().request[pods_resource()]);
-    keep_lowest(candidates, std::max(kPodsCompared, 4 * asking));
+    keep_lowest(cache, candidates, std::max(kPodsCompared, 4 * asking));
   }
   return candidates;
 }
@@ -78,8 +78,8 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
 
 bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need) {
   const bool own = account.queue == preemptor.quota().queue;
-  return need.queue->contains(account.queue) &&
-         (preemptor.basis == Basis::Reclaim ? !own : own || need.queue->is_cluster());
+  const bool anyones = need.queue->is_cluster() || preemptor.basis == Basis::Overrun;
+  return need.queue->contains(account.queue) && (preemptor.basis == Basis::Reclaim ? !own : own || anyones);
 }
 
 bool free_quota(const Preemptor& preemptor, VictimSet& victim_set) {

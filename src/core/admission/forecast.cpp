@@ -1,0 +1,287 @@
+#include "admission/forecast.hpp"
+
+#include <list>
+#include <ranges>
+
+#include "judge/asks.hpp"
+#include "muster/policy/effort.hpp"
+
+namespace muster {
+namespace {
+
+/// One replay of admission. It follows `Admitter` and `Starvation`, but evicts only overruns.
+class Replay {
+ public:
+  Replay(const Context& context, const UsageMeter& meter, KeptPools& pools)
+      : cache_(context.cache), meter_(meter), pools_(pools), timeline_(cache_), last_effort_(cache_.effort() + effort::kSearch) {}
+
+  void add(const Work& work) {
+    if (work.peers == nullptr || work.needed == 0 || work.peers->never_fits || !added_.insert(&work).second) {
+      return;
+    }
+    const StarvingTurn* turn = work.starving();
+    Waiter& waiter = waiters_.emplace_back(Waiter{.claim = claimant_of(work), .ask = ask_of(work), .starving = turn != nullptr});
+    waiter.ask.future = &timeline_;
+    waiter.ask.any_part = false;
+    if (turn != nullptr && turn->quota_serial != 0) {
+      waiter.quota_serial = turn->quota_serial;
+      waiter.quota_top = turn->top.empty() ? &cache_.queues().cluster() : cache_.queues().find(turn->top);
+      last_serial_ = std::max(last_serial_, turn->quota_serial);
+    }
+  }
+
+  std::unordered_map<std::uint64_t, Time> run() && {
+    for (Time time = timeline_.now(); time != kNever && !waiters_.empty() && !is_spent(); time = next_news()) {
+      freed_ = timeline_.advance_to(time);
+      for (Waiter& waiter : waiters_) {
+        waiter.claim.overdue = waiter.claim.work->overdue_at <= time;
+      }
+      // A change to what is kept may let in work that has just been refused.
+      do {
+        serve();
+      } while (!is_spent() && elect());
+    }
+    return std::move(starts_);
+  }
+
+ private:
+  struct Waiter {
+    Claimant claim;
+    Ask ask;
+    bool starving = false;
+    std::uint64_t quota_serial = 0;
+    const QueueState* quota_top = nullptr;
+    SortKey key;
+    std::optional<QuotaShortage> shortage;
+    bool lacks_room = false;  ///< on every node but those of `freed_`
+  };
+
+  [[nodiscard]] bool is_spent() const { return cache_.effort() > last_effort_; }
+  [[nodiscard]] Time protected_at(const Waiter& waiter) const { return protected_from(*waiter.claim.work, cache_.settings()); }
+
+  [[nodiscard]] Time next_news() const {
+    Time next = timeline_.next_end();
+    if (next == kNever && !changed_keeps_matter()) {
+      return kNever;
+    }
+    for (const Waiter& waiter : waiters_) {
+      for (const Time time : {protected_at(waiter), waiter.claim.work->overdue_at}) {
+        next = time > timeline_.now() ? std::min(next, time) : next;
+      }
+    }
+    return next;
+  }
+
+  /// With nothing left to end, work can still start where overdue work takes another's turn.
+  [[nodiscard]] bool changed_keeps_matter() const { return cache_.settings().max_wait.has_value(); }
+
+  void sort() {
+    std::set<std::int32_t> overdue;
+    for (const Waiter& waiter : waiters_) {
+      if (waiter.claim.overdue) {
+        overdue.insert(waiter.claim.priority());
+      }
+    }
+    const Order order{meter_, cache_.settings(), timeline_.now(), std::move(overdue)};
+    for (Waiter& waiter : waiters_) {
+      waiter.key = order.key_of(*waiter.claim.work, {.overdue = waiter.claim.overdue, .kept_firmly = waiter.claim.keep.firm}, timeline_.relief());
+    }
+    cache_.note_effort(waiters_.size() * effort::kNode);
+    waiters_.sort([](const Waiter& a, const Waiter& b) { return a.key < b.key; });
+  }
+
+  /// Starts all that can start now, in order.
+  void serve() {
+    sort();
+    std::unordered_map<const EquivalenceClass*, const Waiter*> refused;
+    for (auto waiter = waiters_.begin(); waiter != waiters_.end() && !is_spent();) {
+      const auto peer = waiter->starving ? refused.end() : refused.find(waiter->claim.work->peers);
+      if (peer != refused.end()) {
+        waiter->shortage = peer->second->shortage;
+        waiter->lacks_room = peer->second->lacks_room;
+      } else if (try_starting(*waiter)) {
+        const bool frees_keep = waiter->starving;
+        waiters_.erase(waiter);
+        if (frees_keep) {
+          note_keeps_changed();
+          refused.clear();
+        }
+        plans_hold_ = false;
+        sort();
+        waiter = waiters_.begin();
+        continue;
+      } else if (!waiter->starving) {
+        refused.emplace(waiter->claim.work->peers, &*waiter);
+      }
+      ++waiter;
+    }
+  }
+
+  bool try_starting(Waiter& waiter) {
+    Ask& ask = waiter.ask;
+    ask.precedence = precedence_of(ask.quota, timeline_.relief());
+    ask.freed = waiter.lacks_room ? &freed_ : nullptr;
+    cache_.note_effort(effort::kChange);
+    Decision decision = decide(cache_, ask, Detail::Verdict);
+    ask.freed = nullptr;
+    if (!fits(decision)) {
+      const QuotaShortage* shortage = shortage_in(decision);
+      waiter.shortage = shortage == nullptr ? std::nullopt : std::optional{*shortage};
+      waiter.lacks_room = lacks_room(decision);
+      return false;
+    }
+    // Filter gives a lone pod its best node, whatever was kept for it.
+    if (!ask.whole_group && waiter.starving) {
+      timeline_.keep_nodes(ask.members, {}, {});
+    }
+    decision = decide(cache_, ask, Detail::BestNodes);
+    if (fits(decision)) {
+      timeline_.start(ask, std::get<Fits>(decision).assignments);
+      starts_[waiter.claim.work->serial] = timeline_.now();
+    }
+    return fits(decision);
+  }
+
+  void note_keeps_changed() {
+    KeptQuota kept;
+    for (Waiter& waiter : waiters_) {
+      waiter.lacks_room = false;
+      const QuotaAsk& quota = waiter.ask.quota;
+      for (const QueueState* level = quota.queue; waiter.quota_top != nullptr && level != waiter.quota_top->parent; level = level->parent) {
+        kept[level].push_back({.serial = waiter.quota_serial, .priority = quota.priority, .amount = quota.extra[Horizon::Now], .keep = waiter.claim.keep});
+      }
+    }
+    timeline_.set_kept_quota(std::move(kept));
+  }
+
+  void stop_starving(const Work* work) {
+    Waiter& waiter = *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.claim.work; });
+    timeline_.keep_nodes(waiter.ask.members, {}, {});
+    waiter.claim.keep = {};
+    waiter.claim.nodes.clear();
+    waiter.starving = false;
+    waiter.quota_top = nullptr;
+    waiter.ask.quota.seniority = 0;
+  }
+
+  template <typename Holds>
+  [[nodiscard]] std::vector<Claimant> holders(Holds holds) const {
+    std::vector<Claimant> found;
+    for (const Waiter& waiter : waiters_) {
+      if (holds(waiter)) {
+        found.push_back(waiter.claim);
+      }
+    }
+    return found;
+  }
+
+  bool keep_nodes_for(Waiter& waiter, std::span<const Claimant> others) {
+    const std::optional<Nodes> open = pools_.open_to(waiter.claim, others);
+    if (open && open->empty()) {
+      return false;
+    }
+    Ask ask = waiter.ask;
+    ask.scope = open ? Scope::among(*open) : Scope{};
+    const Claimant plan = plan_nodes(timeline_, std::move(ask), waiter.claim, others);
+    if (plan.nodes.empty() || keeps_the_same(plan, waiter.claim)) {
+      return false;
+    }
+    for (const Work* rival : pools_.rivals_of(plan, others)) {
+      stop_starving(rival);
+    }
+    timeline_.keep_nodes(waiter.ask.members, plan.nodes, plan.keep);
+    waiter.claim = plan;
+    waiter.starving = true;
+    waiter.quota_top = top_of(waiter.ask.quota.queue);
+    waiter.quota_serial = ++last_serial_;
+    waiter.ask.quota.seniority = 1;
+    return true;
+  }
+
+  bool keep_quota_for(Waiter& waiter) {
+    const QuotaShortage& shortage = *waiter.shortage;
+    const std::vector<Claimant> others = holders([&](const Waiter& other) {
+      return other.quota_top != nullptr && other.quota_top->contains(shortage.level) && shortage.level->contains(other.ask.quota.queue);
+    });
+    if (shortage.hopeless || !may_keep_quota(waiter.claim, shortage, others)) {
+      return false;
+    }
+    for (const Claimant& other : waiter.claim.overdue ? others : std::vector<Claimant>{}) {
+      stop_starving(other.work);
+    }
+    note_keeps_changed();
+    waiter.claim.keep = plan_quota(timeline_, waiter.ask, waiter.claim);
+    waiter.starving = true;
+    waiter.quota_top = shortage.level;
+    waiter.quota_serial = waiter.ask.quota.seniority = ++last_serial_;
+    return true;
+  }
+
+  /// Keeps room or quota for one more piece of work, or moves what is kept. False if nothing changes.
+  bool elect() {
+    const std::vector<Claimant> others = holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
+    std::unordered_set<const EquivalenceClass*> tried;
+    for (Waiter& waiter : waiters_) {
+      const bool holds_nodes = !waiter.claim.nodes.empty();
+      if (protected_at(waiter) > timeline_.now() || (holds_nodes && plans_hold_) || is_spent() ||
+          (!waiter.starving && !tried.insert(waiter.claim.work->peers).second)) {
+        continue;
+      }
+      cache_.note_effort(effort::kPod);
+      if (holds_nodes || !waiter.shortage ? keep_nodes_for(waiter, others) : !waiter.starving && keep_quota_for(waiter)) {
+        note_keeps_changed();
+        return true;
+      }
+    }
+    plans_hold_ = true;
+    return false;
+  }
+
+  const Cache& cache_;
+  const UsageMeter& meter_;
+  KeptPools& pools_;
+  Timeline timeline_;
+  const std::size_t last_effort_;
+  std::list<Waiter> waiters_;
+  std::unordered_set<const Work*> added_;
+  Nodes freed_;
+  bool plans_hold_ = true;  ///< nothing has started since the holders' plans were made
+  std::uint64_t last_serial_ = 1;
+  std::unordered_map<std::uint64_t, Time> starts_;
+};
+
+}  // namespace
+
+std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
+  constexpr std::size_t kRestsTimesAsLong = 10;
+  constexpr Duration kHolds = std::chrono::seconds{1};
+  const Cache& cache = context_.cache;
+  if (work.peers == nullptr || work.place == 0 || work.place > Backlog::kFront || !cache.has_time_limits()) {
+    return std::nullopt;
+  }
+  if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {
+    const std::size_t effort_before = cache.effort();
+    Replay replay{context_, meter_, pools_};
+    for (const void* subject : backlog_.front()) {
+      if (const Work* ahead = backlog_.find_work(subject)) {
+        replay.add(*ahead);
+      }
+    }
+    // What is kept for work further back stands in the way all the same.
+    for (const Work* holder : reservations_.room_starvers()) {
+      replay.add(*holder);
+    }
+    for (const Work* holder : std::views::values(reservations_.quota_starvers())) {
+      replay.add(*holder);
+    }
+    starts_ = std::move(replay).run();
+    version_ = context_.version();
+    made_at_ = now;
+    const std::size_t milliseconds = (cache.effort() - effort_before) / effort::kMillisecond;
+    rested_at_ = now + Duration{milliseconds * kRestsTimesAsLong};
+  }
+  const auto found = starts_.find(work.serial);
+  return found == starts_.end() ? std::nullopt : std::optional{std::max(found->second, now)};
+}
+
+}  // namespace muster

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "backlog/equivalence_class.hpp"
+#include "muster/policy/earliest_start.hpp"
+
+// What is kept for work that has waited long, and from when. Starvation protection acts on these
+// answers, and the forecast replays them.
+
+namespace muster {
+
+/// Work for which something is kept, or that asks for that.
+struct Claimant {
+  const Work* work = nullptr;
+  bool overdue = false;
+  Keep keep;
+  Assignments nodes;  ///< empty if only quota is kept
+
+  [[nodiscard]] std::int32_t priority() const { return work->peers == nullptr ? INT32_MAX : work->peers->key->priority; }
+};
+
+Claimant claimant_of(const Work& work);
+
+/// When the work has waited long enough.
+inline Time protected_from(const Work& work, const Settings& settings) {
+  return std::min(work.since + settings.starvation_after, work.overdue_at);
+}
+
+/// Whether `claimant` takes the turn that `holder` has.
+bool takes_turn_from(const Claimant& claimant, const Claimant& holder);
+
+/// The nodes to keep for the claimant, among those of `ask.scope`. They are where it can start
+/// first, or else those that are nearest to fitting it. It moves from the nodes that it has only to
+/// better ones. The answer has no nodes if none will do.
+Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant, std::span<const Claimant> holders);
+
+bool keeps_the_same(const Claimant& a, const Claimant& b);
+
+/// Whether quota may be kept for the claimant where it is short. `holders` have quota kept there,
+/// and those that `takes_turn_from` names for overdue work must then give it up.
+bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage, std::span<const Claimant> holders);
+
+/// The terms on which to keep quota for work that lacks it.
+Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant);
+
+/// The shares of these nodes that must still come free for the pods.
+double distance_from(const Overlay& nodes, const Assignments& assignments);
+
+}  // namespace muster

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "context.hpp"
+
+namespace muster {
+
+/// Measures what each queue holds over time.
+///
+/// The leader writes the figures to the Queue's status. A new process, and a standby, go on from
+/// there, so no figure is lost with the leader.
+class UsageMeter {
+ public:
+  explicit UsageMeter(const Context& context) : context_(context) {}
+
+  /// Call it whenever the Queue, or what it holds, may have changed.
+  void review(const Symbol& name);
+
+  [[nodiscard]] UseOverTime read(const QueueState& queue, Time now) const;
+  /// Its past use over its weight. Past use is the largest fraction of the cluster among its
+  /// resources.
+  [[nodiscard]] double weighted_past_use(const QueueState& queue, Time now) const;
+
+ private:
+  struct Meter {
+    Symbol uid;
+    UseOverTime use;
+    Figures held;  ///< since `use.measured_at`
+    UseOverTime adopted;  ///< the status that it last went on from
+  };
+
+  [[nodiscard]] Figures figures_of(const Resources& held) const;
+  [[nodiscard]] UseOverTime advanced(UseOverTime use, const Figures& held, Time now) const;
+  void adopt(Meter& meter, const QueueState& queue, const Figures& held) const;
+
+  const Context& context_;
+  std::unordered_map<Symbol, Meter> meters_;
+};
+
+}  // namespace muster
