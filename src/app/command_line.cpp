@@ -211,8 +211,11 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
   add_flag(command, "--broken-gang-timeout", "DURATION",
            "Evict the rest of a group that stays below its minimum (off)",
            duration_or_off_into(settings.broken_gang_timeout));
-  add_flag(command, "--max-wait", "DURATION", "Work that has waited this long goes first (off)", duration_or_off_into(settings.max_wait));
-  add_flag(command, "--usage-half-life", "DURATION", "Queues that have used less lately go first (off)", duration_or_off_into(settings.usage_half_life));
+  add_flag(command, "--max-wait", "DURATION", "Work that has waited this long goes first (off)",
+           duration_or_off_into(settings.max_wait));
+  add_flag(command, "--usage-half-life", "DURATION",
+           "Queues that have used less lately go first (off)",
+           duration_or_off_into(settings.usage_half_life));
   add_flag(command, "--evictions", "MODE", "on, dry-run or off (on)",
            choice_into<Evictions>(
                settings.evictions,

@@ -6,11 +6,13 @@ namespace muster {
 namespace {
 
 bool runs_alone_with_limit(const Task& task) {
-  return task.timing.limit != kNoLimit && task.state == TaskState::Bound && !task.evicting && task.group == nullptr;
+  return task.timing.limit != kNoLimit && task.state == TaskState::Bound && !task.evicting &&
+         task.group == nullptr;
 }
 
 bool is_starting_with_limit(const Task& task) {
-  const bool holds_room = task.state == TaskState::Assumed || task.state == TaskState::Binding || task.has_reservation(ReservationKind::Ready);
+  const bool holds_room = task.state == TaskState::Assumed || task.state == TaskState::Binding ||
+                          task.has_reservation(ReservationKind::Ready);
   return task.timing.limit != kNoLimit && holds_room;
 }
 
@@ -45,7 +47,8 @@ bool Endings::lists(const Task& task) const {
   const Time group_end = group == nullptr ? kNever : end_after(group->started(), group->limit());
   return running.contains(own_end_of(task)) == runs_alone_with_limit(task) &&
          starting.contains(const_cast<Task*>(&task)) == is_starting_with_limit(task) &&
-         (group == nullptr || running.contains({.time = group_end, .group = group}) == (group_end != kNever));
+         (group == nullptr ||
+          running.contains({.time = group_end, .group = group}) == (group_end != kNever));
 }
 
 }  // namespace muster

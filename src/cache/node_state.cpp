@@ -57,7 +57,13 @@ void Occupancy::add(const Task& task, RoomUse use) {
 }
 
 void Occupancy::add_planned(const Task& task, RoomUse use, Time time, bool firm) {
-  const Occupant occupant{.task = &task, .job = task.traits.job.identity(), .priority = task.traits.priority, .use = use, .firm = firm, .planned = true, .time = time};
+  const Occupant occupant{.task = &task,
+                          .job = task.traits.job.identity(),
+                          .priority = task.traits.priority,
+                          .use = use,
+                          .firm = firm,
+                          .planned = true,
+                          .time = time};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
   if (use == RoomUse::Firm) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "muster/model/quantity.hpp"
 #include "muster/model/duration.hpp"
+#include "muster/model/quantity.hpp"
 
 namespace muster {
 namespace {
@@ -40,7 +40,8 @@ void check_times(const QueueState& state, Warnings& warnings) {
   const QueueTimes times = times_of(&state);
   const auto& own_default = state.queue.spec.default_time_limit;
   if (own_default && own_default->length > times.max_limit) {
-    warnings.push_back("its defaultTimeLimit of " + own_default->text.str() + " is cut to the maxTimeLimit, " + format_duration(times.max_limit));
+    warnings.push_back("its defaultTimeLimit of " + own_default->text.str() +
+                       " is cut to the maxTimeLimit, " + format_duration(times.max_limit));
   }
 }
 

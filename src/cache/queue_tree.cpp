@@ -63,7 +63,10 @@ bool QueueTree::put(Queue queue, std::uint32_t listed) {
   return differs;
 }
 
-void QueueTree::erase(const Symbol& name) { restated_.insert(name); queues_.erase(name); }
+void QueueTree::erase(const Symbol& name) {
+  restated_.insert(name);
+  queues_.erase(name);
+}
 
 /// A queue whose ancestry is unsound hangs from the cluster. One with a bad field stays under its
 /// parent, which must go on counting its running pods.

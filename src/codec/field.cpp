@@ -191,7 +191,9 @@ double Field::number() const {
   if (value_ == nullptr) {
     return 0;
   }
-  const std::string written = value_->is_number() || (origin_ == Origin::File && value_->is_string()) ? scalar_text(*value_) : "";
+  const std::string written =
+      value_->is_number() || (origin_ == Origin::File && value_->is_string()) ? scalar_text(*value_)
+                                                                              : "";
   const std::string_view digits = written;
   double number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
@@ -199,7 +201,9 @@ double Field::number() const {
     reject("is not a number");
   }
   std::array<char, 32> rounded{};
-  const char* last = std::to_chars(rounded.begin(), rounded.end(), number, std::chars_format::general, kDigits).ptr;
+  const char* last =
+      std::to_chars(rounded.begin(), rounded.end(), number, std::chars_format::general, kDigits)
+          .ptr;
   std::from_chars(rounded.data(), last, number);
   return number;
 }

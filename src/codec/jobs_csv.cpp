@@ -134,7 +134,9 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
          reject_cell(cell, "is not a time limit such as 5400 or 90m, above 0 and up to 3650d");
        }
      },
-     [](const TraceJob& job) { return job.time_limit == kNoLimit ? "" : seconds_cell(job.time_limit); }},
+     [](const TraceJob& job) {
+       return job.time_limit == kNoLimit ? "" : seconds_cell(job.time_limit);
+     }},
     {"node-selector", false,
      [](std::string_view cell, TraceJob& job) {
        job.node_selector = read_selector_cell(from_cell_text(cell));

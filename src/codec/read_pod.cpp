@@ -69,7 +69,8 @@ void read_spec(const Field& spec, Pod& pod) {
     pod.grace_period = std::chrono::seconds{std::clamp<std::int64_t>(grace.int64(), 0, INT32_MAX)};
   }
   if (const std::int64_t seconds = spec["activeDeadlineSeconds"].int64(); seconds > 0) {
-    pod.active_deadline = std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
+    pod.active_deadline =
+        std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
   }
   pod.has_preferences = has_preferences(spec);
   pod.has_claims = has_claims(spec);

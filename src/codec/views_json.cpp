@@ -1,6 +1,6 @@
+#include "muster/codec/timestamp.hpp"
 #include "view_forms.hpp"
 #include "write.hpp"
-#include "muster/codec/timestamp.hpp"
 
 // What does not apply is null, except in a refusal, which has only the keys that its rule uses.
 namespace muster::codec {
@@ -22,7 +22,9 @@ json::value or_null(const std::optional<Value>& value, Write write = {}) {
 
 std::int64_t seconds(Duration duration) { return duration / std::chrono::seconds{1}; }
 
-std::string whole_seconds(Time time) { return format_time(std::chrono::ceil<std::chrono::seconds>(time)); }
+std::string whole_seconds(Time time) {
+  return format_time(std::chrono::ceil<std::chrono::seconds>(time));
+}
 
 std::string list_named(std::string_view name, json::array items) {
   return json_text(object_of(name, std::move(items))) + "\n";
@@ -83,12 +85,12 @@ json::object write_queue(const QueueView& queue) {
           {"placement", or_null(queue.spec.placement, write_placement)},
           {"maxPriority", or_null(queue.spec.max_priority)},
           {"defaultTimeLimit", text_or_null(text_of(queue.spec.default_time_limit))},
-{"maxTimeLimit", text_or_null(text_of(queue.spec.max_time_limit))},
-{"minRunTime", text_or_null(text_of(queue.spec.min_run_time))},
-{"weight", queue.spec.weight},
-{"resourceHours", write_figures(queue.status.over_time.resource_hours)},
-{"pastUse", write_figures(queue.status.over_time.past_use)},
-{"excess", write_resources(queue.status.excess)},
+          {"maxTimeLimit", text_or_null(text_of(queue.spec.max_time_limit))},
+          {"minRunTime", text_or_null(text_of(queue.spec.min_run_time))},
+          {"weight", queue.spec.weight},
+          {"resourceHours", write_figures(queue.status.over_time.resource_hours)},
+          {"pastUse", write_figures(queue.status.over_time.past_use)},
+          {"excess", write_resources(queue.status.excess)},
           {"used", write_resources(queue.status.used)},
           {"allocated", write_resources(queue.status.allocated)},
           {"inqueue", write_resources(queue.status.inqueue)},
@@ -200,8 +202,8 @@ std::string as_json(const PodView& pod) {
                       {"priority", pod.priority},
                       {"request", write_resources(pod.request)},
                       {"timeLimitSeconds", or_null(pod.time_limit, seconds)},
-{"limitEndsAt", or_null(pod.limit_ends_at, whole_seconds)},
-{"seat", or_null(pod.seat, seat_writer(pod.pod.ns))},
+                      {"limitEndsAt", or_null(pod.limit_ends_at, whole_seconds)},
+                      {"seat", or_null(pod.seat, seat_writer(pod.pod.ns))},
                       {"wait", or_null(pod.wait, write_wait)},
                       {"decision", or_null(pod.decision, write_decision)},
                       {"displacement", or_null(pod.displacement, write_displacement)}};

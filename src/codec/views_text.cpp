@@ -4,10 +4,10 @@
 #include <map>
 #include <ranges>
 
+#include "muster/codec/timestamp.hpp"
+#include "muster/model/duration.hpp"
 #include "table.hpp"
 #include "view_forms.hpp"
-#include "muster/model/duration.hpp"
-#include "muster/codec/timestamp.hpp"
 
 namespace muster::codec {
 namespace {
@@ -75,8 +75,10 @@ std::string show_wait(const std::optional<WaitView>& wait) {
   if (!wait) {
     return "";
   }
-  const std::string start = wait->expected_start ? ", expected at " + show_time(wait->expected_start) : "";
-  return (wait->place ? "#" + to_string(*wait->place) + " in line" + start + ": " : "") + wait->reason;
+  const std::string start =
+      wait->expected_start ? ", expected at " + show_time(wait->expected_start) : "";
+  return (wait->place ? "#" + to_string(*wait->place) + " in line" + start + ": " : "") +
+         wait->reason;
 }
 
 /// Only the resources that its limits name, if they name any, which keeps the row short.

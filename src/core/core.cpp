@@ -166,7 +166,7 @@ std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
   // The growth is asked for as if it were one more pod.
   const Task growth{.pod = {.ns = resized.ns, .request = excess(resized.request, task->request())},
                     .traits = {.priority = task->traits.priority},
-.timing = task->timing,
+                    .timing = task->timing,
                     .account = task->account,
                     .group = task->group};
   const Decision decision = decide(cache, ask_for(growth), Detail::Quota);
@@ -224,8 +224,8 @@ void Core::advance(Time now) {
 
 Time Core::next_due() const {
   const Parts& parts = *parts_;
-  const Time always =
-      std::min({parts.lifetimes.next_due(), parts.intake.next_due(), parts.binder.next_due(), parts.rollbacks.next_due()});
+  const Time always = std::min({parts.lifetimes.next_due(), parts.intake.next_due(),
+                                parts.binder.next_due(), parts.rollbacks.next_due()});
   if (!parts.context.active()) {
     return always;
   }

@@ -106,7 +106,10 @@ class ClusterSource final : public Source {
                            const std::stop_token& stop) { inbox_.push(std::move(events), stop); },
          .end_list =
              [this, kind] {
-               inbox_.push([this, kind](Core& core, Time now) { compare_clocks(core, now); core.end_list(kind, now); });
+               inbox_.push([this, kind](Core& core, Time now) {
+                 compare_clocks(core, now);
+                 core.end_list(kind, now);
+               });
              }});
   }
 
@@ -130,7 +133,8 @@ class ClusterSource final : public Source {
 
   /// A clock that is ahead of the API server's would see jobs pass their limits too early.
   void compare_clocks(Core& core, Time now) {
-    const Duration lead = std::max(Duration{}, now - server_.time().value_or(now) - kDateResolution);
+    const Duration lead =
+        std::max(Duration{}, now - server_.time().value_or(now) - kDateResolution);
     if (lead > kLeadWorthAWarning && !std::exchange(warned_of_clock_, true)) {
       log::warning("this host's clock is {} s ahead of the API server's", lead / 1s);
     }

@@ -30,9 +30,11 @@ std::optional<QuotaShortage> shortage_of(const Cache& cache, const Ask& ask,
     const ResourcesByQueue relief = ask.relief(cache);
     return first_shortage(quota, {.horizon = Horizon::Later, .relief = &relief});
   }
-  QuotaTerms terms{.for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate, .now = cache.now()};
+  QuotaTerms terms{
+      .for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate, .now = cache.now()};
   terms.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
-    return ask.future != nullptr ? ask.future->released_by(level, resource, time) : Timeline{cache}.released_by(level, resource, time);
+    return ask.future != nullptr ? ask.future->released_by(level, resource, time)
+                                 : Timeline{cache}.released_by(level, resource, time);
   };
   if (ask.future != nullptr) {
     terms.relief = &ask.future->relief();

@@ -6,9 +6,9 @@
 
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
+#include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/eligibility.hpp"
-#include "muster/model/duration.hpp"
 
 namespace muster {
 namespace {
@@ -17,21 +17,24 @@ constexpr std::string_view kNeverPreempts = "its preemptionPolicy is Never";
 
 /// Such pods may still take the room of a job that is past its time limit.
 bool never_preempts(const Ask& ask) {
-  return std::ranges::any_of(ask.first_members(), [](const Task* member) { return member->traits.never_preempts; });
+  return std::ranges::any_of(ask.first_members(),
+                             [](const Task* member) { return member->traits.never_preempts; });
 }
 
 /// By slot. Empty if no pod is past its limit, or if the asking pods' own gang is.
 std::vector<bool> nodes_with_overruns(const Cache& cache, const Ask& ask) {
-  if (!has_overruns(cache) || (ask.group != nullptr && ask.group->ends_at <= cache.certainly_past())) {
+  if (!has_overruns(cache) ||
+      (ask.group != nullptr && ask.group->ends_at <= cache.certainly_past())) {
     return {};
   }
   std::vector<bool> nodes(cache.nodes().extent());
-  std::for_each(cache.endings().running.begin(), cache.endings().after(cache.certainly_past()), [&](const JobEnd& job) {
-    job.for_each_pod([&](const Task& task) {
-      cache.note_effort(effort::kComparison);
-      nodes[task.node->slot] = true;
-    });
-  });
+  std::for_each(cache.endings().running.begin(), cache.endings().after(cache.certainly_past()),
+                [&](const JobEnd& job) {
+                  job.for_each_pod([&](const Task& task) {
+                    cache.note_effort(effort::kComparison);
+                    nodes[task.node->slot] = true;
+                  });
+                });
   return nodes;
 }
 
@@ -182,7 +185,9 @@ std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_sched
     return marked(search_cluster(preemptor));
   }
   // kube-scheduler offers no node where a pod of no lower priority must go too, as an overrun may.
-  if (auto plan = marked(preemptor.overrun_nodes.empty() ? std::nullopt : search_one_node(preemptor, preemptor.ask.scope));
+  if (auto plan =
+          marked(preemptor.overrun_nodes.empty() ? std::nullopt
+                                                 : search_one_node(preemptor, preemptor.ask.scope));
       plan && std::ranges::any_of(plan->victims, &Victim::overrun)) {
     return plan;
   }
@@ -218,12 +223,19 @@ class Attempts {
         beyond_scheduler_(!by_verb() &&
                           (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
     for (const Basis basis : {Basis::Overrun, Basis::Reclaim, Basis::Priority}) {
-      const Preemptor preemptor{.cache = cache, .ask = ask_, .terms = terms, .basis = basis, .allowance = allowance_, .notes = notes_, .overrun_nodes = overrun_nodes_};
+      const Preemptor preemptor{.cache = cache,
+                                .ask = ask_,
+                                .terms = terms,
+                                .basis = basis,
+                                .allowance = allowance_,
+                                .notes = notes_,
+                                .overrun_nodes = overrun_nodes_};
       if (barred || (basis != Basis::Overrun && never_preempts(ask))) {
         continue;
       }
       rights_.push_back(preemptor);
-      const bool applies = basis != Basis::Priority || by_verb() || beyond_scheduler_ || !terms.history.vetoed_on.empty() || !overrun_nodes_.empty();
+      const bool applies = basis != Basis::Priority || by_verb() || beyond_scheduler_ ||
+                           !terms.history.vetoed_on.empty() || !overrun_nodes_.empty();
       if (applies && could_have_victims(preemptor)) {
         searchers_.push_back(preemptor);
       }
@@ -270,7 +282,9 @@ class Attempts {
                    "; the pods that it may displace do not free enough";
       nobody.by_protection = true;
     } else if (const Task* young = notes_.young_pod) {
-      nobody.why = "pod " + full_name(young->pod) + " is inside its queue's minRunTime of " + format_duration(young->timing.min_run) + "; the pods that it may displace do not free enough";
+      nobody.why = "pod " + full_name(young->pod) + " is inside its queue's minRunTime of " +
+                   format_duration(young->timing.min_run) +
+                   "; the pods that it may displace do not free enough";
       nobody.by_protection = true;
     } else if (never_preempts(ask_)) {
       nobody.why = kNeverPreempts;
@@ -324,7 +338,8 @@ class Attempts {
   /// The loop leaves a plain pod's priority to kube-scheduler. It must not reclaim slow pods
   /// meanwhile.
   bool is_quicker_by_verb() {
-    if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() || never_preempts(ask_) || !could_have_victims(rights_.back())) {
+    if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() ||
+        never_preempts(ask_) || !could_have_victims(rights_.back())) {
       return false;
     }
     ask_.displaced.clear();

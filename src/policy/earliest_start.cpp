@@ -24,11 +24,13 @@ class Headcount {
         uncounted_ += std::ssize(alike);
         continue;
       }
-      Counted& shape = shapes_.emplace_back(Counted{.sample = alike.front(), .members = std::ssize(alike)});
-      for_each_candidate(nodes, *shape.sample, Outlook::Plan, ask.scope, [&](const NodeState& node) {
-        recount(shape, node);
-        return shape.total < shape.members;
-      });
+      Counted& shape =
+          shapes_.emplace_back(Counted{.sample = alike.front(), .members = std::ssize(alike)});
+      for_each_candidate(nodes, *shape.sample, Outlook::Plan, ask.scope,
+                         [&](const NodeState& node) {
+                           recount(shape, node);
+                           return shape.total < shape.members;
+                         });
     }
   }
 
@@ -75,7 +77,8 @@ class Headcount {
 
 EarliestStart earliest_start(const Timeline& from, Ask ask, Detail detail, Time before) {
   const Cache& cache = from.cache();
-  const std::size_t last_effort = cache.effort() + effort::kSearch + (ask.members.size() * 4 * effort::kChange);
+  const std::size_t last_effort =
+      cache.effort() + effort::kSearch + (ask.members.size() * 4 * effort::kChange);
   Timeline future = from.branch();
   ask.future = &future;
   ask.outlook = Outlook::Plan;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "muster/model/names.hpp"
 #include "muster/model/duration.hpp"
+#include "muster/model/names.hpp"
 
 namespace muster {
 namespace {
@@ -53,16 +53,24 @@ const Account* dissenter(const Group& group) {
 /// What the pod's queue, or one above it, does not allow.
 std::optional<Refusal> refusal_by_queue(const Task& task) {
   const QueueState* queue = task.account->queue;
-  if (task.traits.exclusivity == Exclusivity::App && queue != nullptr && !queue->queue.spec.allow_exclusive) {
+  if (task.traits.exclusivity == Exclusivity::App && queue != nullptr &&
+      !queue->queue.spec.allow_exclusive) {
     return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
   }
   for (const QueueState* level = queue; level != nullptr; level = level->parent) {
     const QueueSpec& spec = level->queue.spec;
     if (spec.max_priority && task.traits.priority > *spec.max_priority) {
-      return Refusal{.rule = Rule::PriorityTooHigh, .queue = level->name(), .request = task.traits.priority, .limit = *spec.max_priority};
+      return Refusal{.rule = Rule::PriorityTooHigh,
+                     .queue = level->name(),
+                     .request = task.traits.priority,
+                     .limit = *spec.max_priority};
     }
-    if (const Duration limit = task.timing.limit; spec.max_time_limit && limit != kNoLimit && limit > spec.max_time_limit->length) {
-      return Refusal{.rule = Rule::TimeLimitTooLong, .queue = level->name(), .detail = format_duration(limit) + " is above the maxTimeLimit " + spec.max_time_limit->text.str()};
+    if (const Duration limit = task.timing.limit;
+        spec.max_time_limit && limit != kNoLimit && limit > spec.max_time_limit->length) {
+      return Refusal{.rule = Rule::TimeLimitTooLong,
+                     .queue = level->name(),
+                     .detail = format_duration(limit) + " is above the maxTimeLimit " +
+                               spec.max_time_limit->text.str()};
     }
   }
   return std::nullopt;

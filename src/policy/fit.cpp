@@ -140,7 +140,8 @@ Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const N
                                             : fit_on_any(overlay, task, node, view);
 }
 
-Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node, const Viewpoint& view, Amount most) {
+Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node,
+                 const Viewpoint& view, Amount most) {
   if (conflict(overlay.cache(), task, task, node)) {
     return 1;
   }

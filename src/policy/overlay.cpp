@@ -61,7 +61,9 @@ void Overlay::place(const Task& task, const NodeState& node, RoomUse use, Keep k
   edit(node).occupancy.add_planned(task, use, keep.start, keep.firm);
 }
 
-void Overlay::unplace(const Task& task, const NodeState& node) { edit(node).occupancy.remove(task); }
+void Overlay::unplace(const Task& task, const NodeState& node) {
+  edit(node).occupancy.remove(task);
+}
 
 void Overlay::evict(const Task& task) {
   unplace(task, *task.node);

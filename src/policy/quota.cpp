@@ -1,8 +1,9 @@
 #include "muster/policy/quota.hpp"
-#include "muster/policy/time_rules.hpp"
 
 #include <algorithm>
 #include <limits>
+
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
@@ -121,7 +122,9 @@ class Climb {
     Time start = kNever;
     for (const QuotaReservation& other : *reservations) {
       const bool older = ask_.seniority == 0 || other.serial < ask_.seniority;
-      if (older && (other.keep.firm || !only_firm) && is_kept_from(other.keep, other.priority, ask_.priority, end_after(terms_.now, ask_.limit))) {
+      if (older && (other.keep.firm || !only_firm) &&
+          is_kept_from(other.keep, other.priority, ask_.priority,
+                       end_after(terms_.now, ask_.limit))) {
         kept += other.amount[resource_];
         start = std::min(start, other.keep.start);
       }
@@ -151,7 +154,8 @@ class Climb {
       return refuse(level, Rule::Guarantee, used + idle(), extra);
     }
     const bool first_served = ask_.holds_quota || guaranteed_;
-    const Amount kept = used + idle() + (first_served ? 0 : kept_at(level, *limit - used - idle() - extra));
+    const Amount kept =
+        used + idle() + (first_served ? 0 : kept_at(level, *limit - used - idle() - extra));
     if (kept + extra > *limit) {
       return refuse(level, Rule::QuotaKept, kept, extra);
     }
@@ -260,7 +264,8 @@ std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief) 
   bool guaranteed = false;
   if (ask.queue != nullptr) {
     for (const auto& [resource, amount] : ask.queue->queue.spec.guarantee) {
-      if (ask.request[resource] > 0 && used_after(ask, *ask.queue, resource) - amount_in(relief, ask.queue, resource) > amount) {
+      if (ask.request[resource] > 0 &&
+          used_after(ask, *ask.queue, resource) - amount_in(relief, ask.queue, resource) > amount) {
         return ask.priority;
       }
       guaranteed |= ask.request[resource] > 0;
@@ -273,7 +278,9 @@ Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief) {
   if (queue == nullptr) {
     return {};
   }
-  const auto used = [&](const Symbol& resource) { return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource); };
+  const auto used = [&](const Symbol& resource) {
+    return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource);
+  };
   Ratio share;
   for (const auto& [resource, amount] : queue->deserved) {
     share = std::max(share, Ratio{used(resource), amount});

@@ -1,7 +1,8 @@
 #include "muster/policy/room.hpp"
-#include "muster/policy/time_rules.hpp"
 
 #include <algorithm>
+
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
@@ -43,7 +44,8 @@ Amount still_terminating(const Occupancy& occupancy, const Symbol& resource, Amo
 
 /// How much of the node's free room must be left for starving work. Pods that end before that work
 /// starts will give it some of what it needs.
-Amount kept_on(const Overlay& overlay, const NodeState& node, const Symbol& resource, const Viewpoint& view) {
+Amount kept_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,
+               const Viewpoint& view) {
   const auto& occupants = overlay.at(node).occupants;
   Amount kept = 0;
   Time start = kNever;
@@ -53,11 +55,14 @@ Amount kept_on(const Overlay& overlay, const NodeState& node, const Symbol& reso
       start = std::min(start, occupant.time);
     }
   }
-  for (auto other = occupants.begin(); start != kNever && kept > 0 && other != occupants.end(); ++other) {
+  for (auto other = occupants.begin(); start != kNever && kept > 0 && other != occupants.end();
+       ++other) {
     // A pod that awaits victims shares its room with them, so neither is counted on.
-    const bool shared = other->use == RoomUse::Terminating && overlay.at(node).ledger[resource][RoomUse::Awaited] > 0;
+    const bool shared = other->use == RoomUse::Terminating &&
+                        overlay.at(node).ledger[resource][RoomUse::Awaited] > 0;
     if (other->use != RoomUse::Starving && !shared && counts_against(overlay, node, *other, view) &&
-        (other->planned ? other->time : expected_end(overlay.cache(), *other->task)) <= std::max(start, overlay.now())) {
+        (other->planned ? other->time : expected_end(overlay.cache(), *other->task)) <=
+            std::max(start, overlay.now())) {
       kept -= other->task->request()[resource];
     }
   }
@@ -70,10 +75,15 @@ bool counts_against(const Overlay& overlay, const NodeState& node,
                     const Occupancy::Occupant& occupant, const Viewpoint& view) {
   if (occupant.use == RoomUse::Starving) {
     const Overlay::Claim claim = overlay.claim_on(node);
-    const bool waived = claim == Overlay::Claim::Owned || (claim == Overlay::Claim::Passed && !occupant.firm);
+    const bool is_older = view.in_line_since != kNever && view.precedence >= occupant.priority &&
+                          view.in_line_since < occupant.task->pod.created;
+    const bool waived = claim == Overlay::Claim::Owned ||
+                        (!occupant.firm && (claim == Overlay::Claim::Passed || is_older));
     // Work that waits for terminating pods cannot tell when it will end.
-    const Time ends_at = view.outlook == Outlook::Later ? kNever : end_after(overlay.now(), view.limit);
-    return view.outlook != Outlook::Empty && !waived && is_kept_from(occupant.keep(), occupant.priority, view.precedence, ends_at);
+    const Time ends_at =
+        view.outlook == Outlook::Later ? kNever : end_after(overlay.now(), view.limit);
+    return view.outlook != Outlook::Empty && !waived &&
+           is_kept_from(occupant.keep(), occupant.priority, view.precedence, ends_at);
   }
   return uses_against(view.outlook).has(occupant.use) || outstays(occupant, view);
 }
@@ -91,7 +101,9 @@ Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& reso
   const Amount terminating =
       still_terminating(occupancy, resource, row[RoomUse::Terminating], view);
   // A pod that awaits victims is never on the node at the same time as those victims.
-  free -= overlay.claim_on(node) == Overlay::Claim::None ? row[RoomUse::Awaited] + terminating : std::max(row[RoomUse::Awaited], terminating);
+  free -= overlay.claim_on(node) == Overlay::Claim::None
+              ? row[RoomUse::Awaited] + terminating
+              : std::max(row[RoomUse::Awaited], terminating);
   return row[RoomUse::Starving] > 0 ? free - kept_on(overlay, node, resource, view) : free;
 }
 

@@ -42,7 +42,9 @@ Time expected_end(const Cache& cache, const Task& task) {
     return std::max(task.leaves_at, cache.now());
   }
   if (task.state != TaskState::Bound) {
-    return task.state == TaskState::Releasing || task.has_reservation(ReservationKind::Awaited) ? kNever : end_after(cache.now(), limit_of(task));
+    return task.state == TaskState::Releasing || task.has_reservation(ReservationKind::Awaited)
+               ? kNever
+               : end_after(cache.now(), limit_of(task));
   }
   if (!is_overrun(cache, task)) {
     return std::max(limit_end_of(task), cache.now());

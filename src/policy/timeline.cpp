@@ -24,14 +24,16 @@ class Timeline::PodEnds {
     bool ends_group = false;  ///< the quota that its group holds for missing members ends too
   };
 
-  explicit PodEnds(const Cache& cache) : cache_(cache), next_job_(cache.endings().after(cache.certainly_past())) {
+  explicit PodEnds(const Cache& cache)
+      : cache_(cache), next_job_(cache.endings().after(cache.certainly_past())) {
     const auto add = [&](const Task& task) {
       cache.note_effort(effort::kPod);
       if (const Time time = expected_end(cache, task); time != kNever) {
         irregular_.push_back({.time = time, .task = &task});
       }
     };
-    for (auto overrun = cache.endings().running.begin(); overrun != next_job_ && irregular_.size() < kMostEndsRead; ++overrun) {
+    for (auto overrun = cache.endings().running.begin();
+         overrun != next_job_ && irregular_.size() < kMostEndsRead; ++overrun) {
       overrun->for_each_pod(add);
     }
     for (const auto& [time, slot] : cache.terminating()) {
@@ -86,7 +88,8 @@ Timeline Timeline::branch() const {
 
 Time Timeline::next_end() const {
   const PodEnds::End* end = ends_->at(ended_);
-  const Time next = std::min(end == nullptr ? kNever : end->time, started_.empty() ? kNever : started_.begin()->first);
+  const Time next = std::min(end == nullptr ? kNever : end->time,
+                             started_.empty() ? kNever : started_.begin()->first);
   return std::max(next, now());
 }
 
@@ -109,7 +112,8 @@ Amount Timeline::released_by(const QueueState& level, const Symbol& resource, Ti
 
 void Timeline::relieve(const QueueState* queue, const Resources& amounts, int sign) {
   const QueueTree& queues = cache().queues();
-  for (const QueueState* level = queue == nullptr ? &queues.cluster() : queue; level != nullptr && !queues.all().empty(); level = level->parent) {
+  for (const QueueState* level = queue == nullptr ? &queues.cluster() : queue;
+       level != nullptr && !queues.all().empty(); level = level->parent) {
     relief_[level].add(amounts, sign);
   }
 }
@@ -121,7 +125,8 @@ Nodes Timeline::advance_to(Time time) {
     nodes_.vacate(task, node);
     freed.push_back(&node);
   };
-  for (const auto* end = ends_->at(ended_); end != nullptr && end->time <= time; end = ends_->at(++ended_)) {
+  for (const auto* end = ends_->at(ended_); end != nullptr && end->time <= time;
+       end = ends_->at(++ended_)) {
     const Task& task = *end->task;
     vacate(task, *footprint_of(task)->node);
     relieve(task.account->queue, task.request(), 1);
@@ -146,7 +151,9 @@ void Timeline::start(const Ask& ask, const Assignments& assignments) {
   const QuotaAsk quota = ask.quota_of(members_of(assignments));
   const Time ends_at = end_after(now(), quota.limit);
   keep_nodes(ask.members, {}, {});
-  Started job{.assignments = assignments, .queue = quota.queue, .quota = quota.held[Horizon::Now] + quota.extra[Horizon::Now]};
+  Started job{.assignments = assignments,
+              .queue = quota.queue,
+              .quota = quota.held[Horizon::Now] + quota.extra[Horizon::Now]};
   for (const Assignment& assignment : assignments) {
     cache().note_effort(effort::kChange);
     nodes_.place(*assignment.task, *assignment.node, RoomUse::Firm, {.start = ends_at});

@@ -118,8 +118,10 @@ void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>&
 
 void add_use_over_time(const std::vector<QueueView>& queues, std::vector<MetricFamily>& out) {
   constexpr double kSecondsAnHour = 3'600;
-  Series held = counter("muster_queue_resource_seconds_total", "All that a queue and its subtree have held. CPU is in cores.");
-  Series past = gauge("muster_queue_past_use", "A queue's average use, with older use fading. CPU is in cores.");
+  Series held = counter("muster_queue_resource_seconds_total",
+                        "All that a queue and its subtree have held. CPU is in cores.");
+  Series past = gauge("muster_queue_past_use",
+                      "A queue's average use, with older use fading. CPU is in cores.");
   Series weight = gauge("muster_queue_weight", "What a queue's past use is divided by.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};

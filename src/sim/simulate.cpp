@@ -89,7 +89,9 @@ class Simulation {
   [[nodiscard]] Time submit_of(std::size_t job) const { return trace_.jobs[job].submit + shift_; }
 
   [[nodiscard]] Time next_news() const {
-    return std::min({ends_.empty() ? kNever : ends_.begin()->first, snapshot_ends_.empty() ? kNever : snapshot_ends_.begin()->first, arrived_ == arrivals_.size() ? kNever : submit_of(arrivals_[arrived_])});
+    return std::min({ends_.empty() ? kNever : ends_.begin()->first,
+                     snapshot_ends_.empty() ? kNever : snapshot_ends_.begin()->first,
+                     arrived_ == arrivals_.size() ? kNever : submit_of(arrivals_[arrived_])});
   }
 
   void take_news() {

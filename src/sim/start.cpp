@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "muster/model/names.hpp"
 #include "muster/model/duration.hpp"
+#include "muster/model/names.hpp"
 
 namespace muster::sim {
 namespace {

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "muster/cache/endings.hpp"
 #include "muster/cache/group.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"
@@ -17,7 +18,6 @@
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
 #include "muster/model/object.hpp"
-#include "muster/cache/endings.hpp"
 
 namespace muster {
 
@@ -66,7 +66,8 @@ class Cache {
   using Budgets = std::map<Symbol, Listed<Budget>>;
 
   /// The owner keeps `clock` at the present.
-  explicit Cache(Settings settings, const Time& clock = kStoppedClock) : settings_(std::move(settings)), clock_(&clock) {}
+  explicit Cache(Settings settings, const Time& clock = kStoppedClock)
+      : settings_(std::move(settings)), clock_(&clock) {}
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache() = default;
@@ -120,7 +121,9 @@ class Cache {
   [[nodiscard]] Time now() const { return *clock_; }
   /// A time that is read from a pod has certainly passed if it is no later than this. Timestamps
   /// have whole seconds, and come from another clock.
-  [[nodiscard]] Time certainly_past() const { return now() - clock_lead_ - std::chrono::seconds{1}; }
+  [[nodiscard]] Time certainly_past() const {
+    return now() - clock_lead_ - std::chrono::seconds{1};
+  }
   [[nodiscard]] const Endings& endings() const { return endings_; }
   [[nodiscard]] bool has_time_limits() const { return endings_.limited_pods > 0; }
   /// Grows with every change.

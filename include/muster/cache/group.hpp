@@ -41,8 +41,8 @@ struct MemberCounts {
   std::map<std::int32_t, std::int32_t> sizes;  ///< members by min-member annotation; 0 is a bad one
   std::map<std::int32_t, std::int32_t> started_with;  ///< bound members by that annotation
   std::map<Symbol, OfJob> jobs;                       ///< by the Job's UID
-  std::int32_t limited = 0;  ///< members with a time limit
-  std::map<Duration, std::int32_t> limits;  ///< those members, by their limit
+  std::int32_t limited = 0;                           ///< members with a time limit
+  std::map<Duration, std::int32_t> limits;            ///< those members, by their limit
   std::map<Time, std::int32_t> starts;  ///< bound members with a limit or a minRunTime, by start
   Usage usage;
 
@@ -134,9 +134,14 @@ struct Group {
     return tasks.empty() && latecomers.empty() && (base != nullptr || object() == nullptr);
   }
   /// Its members' largest.
-  [[nodiscard]] Duration limit() const { return counts.limited > 0 && counts.limited == counts.members() ? counts.limits.rbegin()->first : kNoLimit; }
+  [[nodiscard]] Duration limit() const {
+    return counts.limited > 0 && counts.limited == counts.members() ? counts.limits.rbegin()->first
+                                                                    : kNoLimit;
+  }
   /// When its longest-running member was bound. It is known only where a time rule needs it.
-  [[nodiscard]] Time started() const { return counts.starts.empty() ? kNever : counts.starts.begin()->first; }
+  [[nodiscard]] Time started() const {
+    return counts.starts.empty() ? kNever : counts.starts.begin()->first;
+  }
   [[nodiscard]] GroupPhase phase() const;
   /// The least that its queue is charged while it is admitted or on a node.
   [[nodiscard]] Resources floor() const;
@@ -159,11 +164,14 @@ struct Group {
 bool is_member(const Task& task);
 /// The time limit of the pod's gang, or its own if it has no gang.
 inline Duration limit_of(const Task& task) {
-  return task.group == nullptr || task.group->counts.members() == 0 ? task.timing.limit : std::max(task.timing.limit, task.group->limit());
+  return task.group == nullptr || task.group->counts.members() == 0
+             ? task.timing.limit
+             : std::max(task.timing.limit, task.group->limit());
 }
 /// When the clock of that limit started. The task must be Bound.
 inline Time start_of(const Task& task) {
-  return task.group == nullptr ? task.timing.started : std::min(task.timing.started, task.group->started());
+  return task.group == nullptr ? task.timing.started
+                               : std::min(task.timing.started, task.group->started());
 }
 /// The UID of the Job that made the pod; empty if no Job did.
 const Symbol& job_uid_of(const Pod& pod);

@@ -140,7 +140,7 @@ struct PodView {
   std::int32_t priority = 0;
   Resources request;
   std::optional<Duration> time_limit;  ///< its gang's, if it has one
-  std::optional<Time> limit_ends_at;  ///< once it is bound
+  std::optional<Time> limit_ends_at;   ///< once it is bound
   std::optional<SeatView> seat;
   std::optional<WaitView> wait;  ///< absent if nothing in Muster holds it back
   std::optional<DecisionView> decision;

@@ -36,7 +36,7 @@ struct Pod {
   std::optional<Time> deletion;  ///< deletionTimestamp: when its grace period ends
 
   std::optional<Time> bound_at;  ///< when PodScheduled became True, else status.startTime
-  std::optional<Duration> active_deadline;  ///< activeDeadlineSeconds
+  std::optional<Duration> active_deadline;           ///< activeDeadlineSeconds
   Duration grace_period = std::chrono::seconds{30};  ///< terminationGracePeriodSeconds
 
   Symbol scheduler;  ///< never empty

@@ -28,7 +28,8 @@ struct Ask {
   bool any_part = false;
   Scope scope;
   Outlook outlook = Outlook::Plan;
-  Time when = kNever;  ///< see `Viewpoint`
+  Time when = kNever;           ///< see `Viewpoint`
+  Time in_line_since = kNever;  ///< see `Viewpoint`
   /// If set, the question is about the cluster as this shows it, and not as it is now.
   const Timeline* future = nullptr;
   /// Other pods that await victims, whose reservations count as given up.
@@ -50,7 +51,11 @@ struct Ask {
     return {members.begin(), members.begin() + static_cast<std::ptrdiff_t>(quorum)};
   }
   [[nodiscard]] Viewpoint view(Outlook as) const {
-    return {.outlook = as, .precedence = precedence, .when = when, .limit = quota.limit};
+    return {.outlook = as,
+            .precedence = precedence,
+            .when = when,
+            .limit = quota.limit,
+            .in_line_since = in_line_since};
   }
   /// The nodes as these pods see them.
   [[nodiscard]] Overlay overlay(const Cache& cache) const;

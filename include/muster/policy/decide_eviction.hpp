@@ -77,8 +77,8 @@ struct Nobody {
   /// The cause is in the cluster and not in the pods, so a later try may work.
   bool may_pass = false;
   bool by_protection = false;  ///< `why` names a disruption budget or a minRunTime
-  bool cut_off = false;    ///< the search stopped before it had seen every node
-  Time retry_at = kNever;  ///< when the minRunTime of a pod that it passed over ends
+  bool cut_off = false;        ///< the search stopped before it had seen every node
+  Time retry_at = kNever;      ///< when the minRunTime of a pod that it passed over ends
 };
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
 

@@ -30,7 +30,7 @@ struct Victim {
   const Task* task = nullptr;
   /// The victim whose loss breaks this one's job, which may be itself. Null if the job goes on.
   const Task* breaker = nullptr;
-  bool chosen = true;  ///< false if it goes only because its job is broken
+  bool chosen = true;    ///< false if it goes only because its job is broken
   bool overrun = false;  ///< it is past its time limit
 };
 

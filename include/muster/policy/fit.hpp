@@ -33,7 +33,8 @@ Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const N
            const Viewpoint& view);
 
 /// How many pods like this one the node would hold, up to `most`. One of them must fit.
-Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node, const Viewpoint& view, Amount most);
+Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node,
+                 const Viewpoint& view, Amount most);
 
 /// `fit` must not fit. `node` is null if it is not cached.
 Refusal refusal_of(const Fit& fit, const NodeState* node);

@@ -42,7 +42,9 @@ class Overlay {
   }
   /// The only nodes that can have more room than the cache's index says.
   [[nodiscard]] const Nodes& roomier() const { return roomier_; }
-  [[nodiscard]] bool is_roomier(const NodeState& node) const { return !is_roomier_.empty() && is_roomier_[node.slot]; }
+  [[nodiscard]] bool is_roomier(const NodeState& node) const {
+    return !is_roomier_.empty() && is_roomier_[node.slot];
+  }
   /// Where the waiting task takes room: as in the cache, unless `move` has changed that.
   [[nodiscard]] std::optional<Footprint> home_of(const Task& task) const;
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <unordered_map>
 #include <vector>
-#include <functional>
 
 #include "muster/policy/ratio.hpp"
 #include "muster/policy/shape.hpp"
@@ -87,7 +87,10 @@ Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief = {});
 template <typename Used>
 bool is_within_share(const QueueState& queue, const Resources& request, Used used) {
   const auto asked = [&](const Resources::Entry& deserved) { return request[deserved.name] > 0; };
-  return std::ranges::any_of(queue.deserved, asked) && std::ranges::all_of(queue.deserved, [&](const Resources::Entry& deserved) { return !asked(deserved) || used(deserved.name) <= deserved.amount; });
+  return std::ranges::any_of(queue.deserved, asked) &&
+         std::ranges::all_of(queue.deserved, [&](const Resources::Entry& deserved) {
+           return !asked(deserved) || used(deserved.name) <= deserved.amount;
+         });
 }
 /// What the queue could still be given, for each resource that is limited here or above.
 Resources headroom_of(const QueueState& queue);

@@ -32,6 +32,9 @@ struct Viewpoint {
   Time when = kNever;
   /// The pod may use kept room if this time limit ends before the start that it is kept for.
   Duration limit = kNoLimit;
+  /// The pod does not overtake work that was created after this. So it may use room that is kept
+  /// for such work, unless that keep is firm.
+  Time in_line_since = kNever;
 };
 
 /// Whether this occupant of the node counts against the new pod.

@@ -22,7 +22,8 @@ Time expected_end(const Cache& cache, const Task& task);
 
 /// Whether room or quota, kept for work of `priority`, is kept from a newcomer that would end at
 /// `ends_at`. A newcomer that ends in time may use it meanwhile, which is *backfill*.
-inline bool is_kept_from(const Keep& keep, std::int32_t priority, std::int64_t precedence, Time ends_at) {
+inline bool is_kept_from(const Keep& keep, std::int32_t priority, std::int64_t precedence,
+                         Time ends_at) {
   return priority >= precedence && (keep.start == kNever || ends_at > keep.start);
 }
 

@@ -24,12 +24,15 @@ class Timeline {
   /// How much less each queue uses than it does at present.
   [[nodiscard]] const ResourcesByQueue& relief() const { return relief_; }
   /// Null while the queues' own quota reservations hold.
-  [[nodiscard]] const KeptQuota* kept_quota() const { return kept_quota_ ? &*kept_quota_ : nullptr; }
+  [[nodiscard]] const KeptQuota* kept_quota() const {
+    return kept_quota_ ? &*kept_quota_ : nullptr;
+  }
 
   /// `kNever` if nothing more ends.
   [[nodiscard]] Time next_end() const;
   /// How much of the resource the queue gets back from now until `time`. It may count too little.
-  [[nodiscard]] Amount released_by(const QueueState& level, const Symbol& resource, Time time) const;
+  [[nodiscard]] Amount released_by(const QueueState& level, const Symbol& resource,
+                                   Time time) const;
 
   /// Ends the pods whose time has come by then, and returns their nodes.
   Nodes advance_to(Time time);
@@ -48,7 +51,8 @@ class Timeline {
     Resources quota;
   };
 
-  Timeline(Overlay nodes, std::shared_ptr<PodEnds> ends) : nodes_(std::move(nodes)), ends_(std::move(ends)) {}
+  Timeline(Overlay nodes, std::shared_ptr<PodEnds> ends)
+      : nodes_(std::move(nodes)), ends_(std::move(ends)) {}
   void relieve(const QueueState* queue, const Resources& amounts, int sign);
 
   Overlay nodes_;

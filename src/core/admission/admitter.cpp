@@ -182,7 +182,8 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
     constexpr std::size_t kSearchesInARow = 32;
     context_.wakeups += ++peers.cut_offs % kSearchesInARow == 0 ? 0U : 1U;
   }
-  if (const auto* nobody = std::get_if<Nobody>(&decision); nobody != nullptr && nobody->retry_at < patience_.when(subject_of(work))) {
+  if (const auto* nobody = std::get_if<Nobody>(&decision);
+      nobody != nullptr && nobody->retry_at < patience_.when(subject_of(work))) {
     patience_.set(subject_of(work), nobody->retry_at);
   }
   peers.search_due = context_.cache.version() != version;

@@ -13,25 +13,33 @@ namespace {
 class Replay {
  public:
   Replay(const Context& context, const UsageMeter& meter, KeptPools& pools)
-      : cache_(context.cache), meter_(meter), pools_(pools), timeline_(cache_), last_effort_(cache_.effort() + effort::kSearch) {}
+      : cache_(context.cache),
+        meter_(meter),
+        pools_(pools),
+        timeline_(cache_),
+        last_effort_(cache_.effort() + effort::kSearch) {}
 
   void add(const Work& work) {
-    if (work.peers == nullptr || work.needed == 0 || work.peers->never_fits || !added_.insert(&work).second) {
+    if (work.peers == nullptr || work.needed == 0 || work.peers->never_fits ||
+        !added_.insert(&work).second) {
       return;
     }
     const StarvingTurn* turn = work.starving();
-    Waiter& waiter = waiters_.emplace_back(Waiter{.claim = claimant_of(work), .ask = ask_of(work), .starving = turn != nullptr});
+    Waiter& waiter = waiters_.emplace_back(
+        Waiter{.claim = claimant_of(work), .ask = ask_of(work), .starving = turn != nullptr});
     waiter.ask.future = &timeline_;
     waiter.ask.any_part = false;
     if (turn != nullptr && turn->quota_serial != 0) {
       waiter.quota_serial = turn->quota_serial;
-      waiter.quota_top = turn->top.empty() ? &cache_.queues().cluster() : cache_.queues().find(turn->top);
+      waiter.quota_top =
+          turn->top.empty() ? &cache_.queues().cluster() : cache_.queues().find(turn->top);
       last_serial_ = std::max(last_serial_, turn->quota_serial);
     }
   }
 
   std::unordered_map<std::uint64_t, Time> run() && {
-    for (Time time = timeline_.now(); time != kNever && !waiters_.empty() && !is_spent(); time = next_news()) {
+    for (Time time = timeline_.now(); time != kNever && !waiters_.empty() && !is_spent();
+         time = next_news()) {
       freed_ = timeline_.advance_to(time);
       for (Waiter& waiter : waiters_) {
         waiter.claim.overdue = waiter.claim.work->overdue_at <= time;
@@ -57,7 +65,9 @@ class Replay {
   };
 
   [[nodiscard]] bool is_spent() const { return cache_.effort() > last_effort_; }
-  [[nodiscard]] Time protected_at(const Waiter& waiter) const { return protected_from(*waiter.claim.work, cache_.settings()); }
+  [[nodiscard]] Time protected_at(const Waiter& waiter) const {
+    return protected_from(*waiter.claim.work, cache_.settings());
+  }
 
   [[nodiscard]] Time next_news() const {
     Time next = timeline_.next_end();
@@ -84,7 +94,10 @@ class Replay {
     }
     const Order order{meter_, cache_.settings(), timeline_.now(), std::move(overdue)};
     for (Waiter& waiter : waiters_) {
-      waiter.key = order.key_of(*waiter.claim.work, {.overdue = waiter.claim.overdue, .kept_firmly = waiter.claim.keep.firm}, timeline_.relief());
+      waiter.key =
+          order.key_of(*waiter.claim.work,
+                       {.overdue = waiter.claim.overdue, .kept_firmly = waiter.claim.keep.firm},
+                       timeline_.relief());
     }
     cache_.note_effort(waiters_.size() * effort::kNode);
     waiters_.sort([](const Waiter& a, const Waiter& b) { return a.key < b.key; });
@@ -147,15 +160,21 @@ class Replay {
     for (Waiter& waiter : waiters_) {
       waiter.lacks_room = false;
       const QuotaAsk& quota = waiter.ask.quota;
-      for (const QueueState* level = quota.queue; waiter.quota_top != nullptr && level != waiter.quota_top->parent; level = level->parent) {
-        kept[level].push_back({.serial = waiter.quota_serial, .priority = quota.priority, .amount = quota.extra[Horizon::Now], .keep = waiter.claim.keep});
+      for (const QueueState* level = quota.queue;
+           waiter.quota_top != nullptr && level != waiter.quota_top->parent;
+           level = level->parent) {
+        kept[level].push_back({.serial = waiter.quota_serial,
+                               .priority = quota.priority,
+                               .amount = quota.extra[Horizon::Now],
+                               .keep = waiter.claim.keep});
       }
     }
     timeline_.set_kept_quota(std::move(kept));
   }
 
   void stop_starving(const Work* work) {
-    Waiter& waiter = *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.claim.work; });
+    Waiter& waiter =
+        *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.claim.work; });
     timeline_.keep_nodes(waiter.ask.members, {}, {});
     waiter.claim.keep = {};
     waiter.claim.nodes.clear();
@@ -201,7 +220,8 @@ class Replay {
   bool keep_quota_for(Waiter& waiter) {
     const QuotaShortage& shortage = *waiter.shortage;
     const std::vector<Claimant> others = holders([&](const Waiter& other) {
-      return other.quota_top != nullptr && other.quota_top->contains(shortage.level) && shortage.level->contains(other.ask.quota.queue);
+      return other.quota_top != nullptr && other.quota_top->contains(shortage.level) &&
+             shortage.level->contains(other.ask.quota.queue);
     });
     if (shortage.hopeless || !may_keep_quota(waiter.claim, shortage, others)) {
       return false;
@@ -217,9 +237,11 @@ class Replay {
     return true;
   }
 
-  /// Keeps room or quota for one more piece of work, or moves what is kept. False if nothing changes.
+  /// Keeps room or quota for one more piece of work, or moves what is kept. False if nothing
+  /// changes.
   bool elect() {
-    const std::vector<Claimant> others = holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
+    const std::vector<Claimant> others =
+        holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
     std::unordered_set<const EquivalenceClass*> tried;
     for (Waiter& waiter : waiters_) {
       const bool holds_nodes = !waiter.claim.nodes.empty();
@@ -228,7 +250,8 @@ class Replay {
         continue;
       }
       cache_.note_effort(effort::kPod);
-      if (holds_nodes || !waiter.shortage ? keep_nodes_for(waiter, others) : !waiter.starving && keep_quota_for(waiter)) {
+      if (holds_nodes || !waiter.shortage ? keep_nodes_for(waiter, others)
+                                          : !waiter.starving && keep_quota_for(waiter)) {
         note_keeps_changed();
         return true;
       }
@@ -256,7 +279,8 @@ std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   constexpr std::size_t kRestsTimesAsLong = 10;
   constexpr Duration kHolds = std::chrono::seconds{1};
   const Cache& cache = context_.cache;
-  if (work.peers == nullptr || work.place == 0 || work.place > Backlog::kFront || !cache.has_time_limits()) {
+  if (work.peers == nullptr || work.place == 0 || work.place > Backlog::kFront ||
+      !cache.has_time_limits()) {
     return std::nullopt;
   }
   if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {

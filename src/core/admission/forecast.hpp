@@ -12,8 +12,13 @@ namespace muster {
 /// arrives. It replays admission on a timeline, and changes nothing.
 class Forecast {
  public:
-  Forecast(const Context& context, const Backlog& backlog, const UsageMeter& meter, const Reservations& reservations)
-      : context_(context), backlog_(backlog), meter_(meter), reservations_(reservations), pools_(context) {}
+  Forecast(const Context& context, const Backlog& backlog, const UsageMeter& meter,
+           const Reservations& reservations)
+      : context_(context),
+        backlog_(backlog),
+        meter_(meter),
+        reservations_(reservations),
+        pools_(context) {}
 
   /// Absent if the work is too far back, or its start depends on a job with no limit. Call
   /// `Backlog::number` first.

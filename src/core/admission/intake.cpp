@@ -167,7 +167,8 @@ void Intake::follow_wait(Work& work, bool waits) {
   }
   work.overdue_at = end_after(since, *max_wait);
   work.overdue = work.overdue_at <= context_.now;
-  work.overdue || work.overdue_at == kNever ? overdue_.cancel(&work) : overdue_.set(&work, work.overdue_at);
+  work.overdue || work.overdue_at == kNever ? overdue_.cancel(&work)
+                                            : overdue_.set(&work, work.overdue_at);
 }
 
 void Intake::forget(Work& work) {

@@ -9,7 +9,8 @@ constexpr Duration kDrift = std::chrono::seconds{1};
 
 /// A start that has passed is kept, so that it shows how long the work is late.
 Time settled_start(Time promised, Time found, Time now) {
-  const bool same = promised != kNever && found != kNever && found >= promised && found <= std::max(promised, now) + kDrift;
+  const bool same = promised != kNever && found != kNever && found >= promised &&
+                    found <= std::max(promised, now) + kDrift;
   return same ? promised : found;
 }
 
@@ -42,8 +43,11 @@ EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Claimant
 }  // namespace
 
 Claimant claimant_of(const Work& work) {
-  Claimant claimant{.work = &work, .overdue = work.overdue, .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
-  for (const Task* task : work.starves_for_nodes() ? work.reserved()->tasks : std::vector<Task*>{}) {
+  Claimant claimant{.work = &work,
+                    .overdue = work.overdue,
+                    .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
+  for (const Task* task :
+       work.starves_for_nodes() ? work.reserved()->tasks : std::vector<Task*>{}) {
     if (task->reservation) {
       claimant.nodes.push_back({.task = task, .node = task->reservation->node});
     }
@@ -53,7 +57,8 @@ Claimant claimant_of(const Work& work) {
 
 bool takes_turn_from(const Claimant& claimant, const Claimant& holder) {
   if (claimant.overdue) {
-    return claimant.priority() > holder.priority() || (claimant.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
+    return claimant.priority() > holder.priority() ||
+           (claimant.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
   }
   // Work that has had a turn already takes none from others.
   return claimant.work->retry.starved_at == Time::min() && claimant.priority() > holder.priority();
@@ -70,8 +75,10 @@ double distance_from(const Overlay& nodes, const Assignments& assignments) {
     for (const auto& entry : task->request()) {
       const Amount size = node->node.allocatable[entry.name];
       // An exclusive pod waits for every other pod, whatever its size.
-      const bool alone = task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
-      const Amount lack = (alone ? size : 0) + asked[node][entry.name] - free_on(nodes, *node, entry.name, kAsItIs);
+      const bool alone =
+          task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
+      const Amount lack =
+          (alone ? size : 0) + asked[node][entry.name] - free_on(nodes, *node, entry.name, kAsItIs);
       distance += Ratio{std::max<Amount>(lack, 0), size}.approximate();
     }
   }
@@ -82,7 +89,8 @@ bool keeps_the_same(const Claimant& a, const Claimant& b) {
   return a.keep == b.keep && sorted_nodes_of(a) == sorted_nodes_of(b);
 }
 
-Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant, std::span<const Claimant> holders) {
+Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
+                    std::span<const Claimant> holders) {
   Timeline present = from.branch();
   for (const Claimant& holder : holders) {
     if (holder.work != claimant.work && takes_turn_from(claimant, holder)) {
@@ -108,22 +116,33 @@ Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant, std::span<
   ask.any_part = false;
   Decision nearest = decide(present.cache(), ask, Detail::BestNodes);
   if (auto* found = std::get_if<Fits>(&nearest);
-      found != nullptr && (claimant.nodes.empty() || distance_from(present.nodes(), found->assignments) < distance_from(present.nodes(), claimant.nodes))) {
+      found != nullptr &&
+      (claimant.nodes.empty() || distance_from(present.nodes(), found->assignments) <
+                                     distance_from(present.nodes(), claimant.nodes))) {
     claimant.nodes = std::move(found->assignments);
   }
   return claimant;
 }
 
-bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage, std::span<const Claimant> holders) {
+bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage,
+                    std::span<const Claimant> holders) {
   if (claimant.overdue) {
-    return std::ranges::all_of(holders, [&](const Claimant& holder) { return takes_turn_from(claimant, holder); });
+    return std::ranges::all_of(
+        holders, [&](const Claimant& holder) { return takes_turn_from(claimant, holder); });
   }
-  return shortage.refusal.rule != Rule::QuotaKept && std::ranges::all_of(holders, [&](const Claimant& holder) { return holder.priority() < claimant.priority(); });
+  return shortage.refusal.rule != Rule::QuotaKept &&
+         std::ranges::all_of(holders, [&](const Claimant& holder) {
+           return holder.priority() < claimant.priority();
+         });
 }
 
 Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant) {
-  const EarliestStart earliest = present.cache().has_time_limits() ? earliest_start(present, ask, Detail::Quota) : EarliestStart{};
-  const Time start = earliest.cut_off ? claimant.keep.start : settled_start(claimant.keep.start, earliest.time, present.now());
+  const EarliestStart earliest = present.cache().has_time_limits()
+                                     ? earliest_start(present, ask, Detail::Quota)
+                                     : EarliestStart{};
+  const Time start = earliest.cut_off
+                         ? claimant.keep.start
+                         : settled_start(claimant.keep.start, earliest.time, present.now());
   return {.start = start, .firm = start != kNever || claimant.overdue};
 }
 

@@ -17,7 +17,9 @@ struct Claimant {
   Keep keep;
   Assignments nodes;  ///< empty if only quota is kept
 
-  [[nodiscard]] std::int32_t priority() const { return work->peers == nullptr ? INT32_MAX : work->peers->key->priority; }
+  [[nodiscard]] std::int32_t priority() const {
+    return work->peers == nullptr ? INT32_MAX : work->peers->key->priority;
+  }
 };
 
 Claimant claimant_of(const Work& work);
@@ -33,13 +35,15 @@ bool takes_turn_from(const Claimant& claimant, const Claimant& holder);
 /// The nodes to keep for the claimant, among those of `ask.scope`. They are where it can start
 /// first, or else those that are nearest to fitting it. It moves from the nodes that it has only to
 /// better ones. The answer has no nodes if none will do.
-Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant, std::span<const Claimant> holders);
+Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
+                    std::span<const Claimant> holders);
 
 bool keeps_the_same(const Claimant& a, const Claimant& b);
 
 /// Whether quota may be kept for the claimant where it is short. `holders` have quota kept there,
 /// and those that `takes_turn_from` names for overdue work must then give it up.
-bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage, std::span<const Claimant> holders);
+bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage,
+                    std::span<const Claimant> holders);
 
 /// The terms on which to keep quota for work that lacks it.
 Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant);

@@ -12,7 +12,8 @@ namespace {
 constexpr std::size_t kMostPools = 128;
 
 bool keeps_node_in(const Claimant& holder, const Pool& pool) {
-  return std::ranges::any_of(holder.nodes, [&](const Assignment& kept) { return pool.may_use(*kept.node); });
+  return std::ranges::any_of(holder.nodes,
+                             [&](const Assignment& kept) { return pool.may_use(*kept.node); });
 }
 
 }  // namespace
@@ -28,8 +29,10 @@ const std::vector<bool>& KeptPools::pool_of(const Work& starver) {
   return entry->second;
 }
 
-std::optional<Nodes> KeptPools::open_to(const Claimant& claimant, std::span<const Claimant> holders) {
-  if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch || pools_.size() > 2 * kMostPools) {
+std::optional<Nodes> KeptPools::open_to(const Claimant& claimant,
+                                        std::span<const Claimant> holders) {
+  if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch ||
+      pools_.size() > 2 * kMostPools) {
     pools_.clear();
     outside_of_.clear();
   }
@@ -53,7 +56,9 @@ std::optional<Nodes> KeptPools::open_to(const Claimant& claimant, std::span<cons
   if (std::exchange(outside_of_, serials) != serials) {
     outside_.clear();
     context_.cache.nodes().for_each([&](const NodeState& node) {
-      if (node.present && std::ranges::none_of(ahead, [&](const Work* starver) { return pool_of(*starver)[node.slot]; })) {
+      if (node.present && std::ranges::none_of(ahead, [&](const Work* starver) {
+            return pool_of(*starver)[node.slot];
+          })) {
         outside_.push_back(&node);
       }
     });
@@ -61,12 +66,16 @@ std::optional<Nodes> KeptPools::open_to(const Claimant& claimant, std::span<cons
   return outside_;
 }
 
-std::vector<const Work*> KeptPools::rivals_of(const Claimant& claimant, std::span<const Claimant> holders) {
+std::vector<const Work*> KeptPools::rivals_of(const Claimant& claimant,
+                                              std::span<const Claimant> holders) {
   const Pool own{context_.cache, claimant.work->members};
   std::vector<const Work*> rivals;
   for (const Claimant& holder : holders) {
-    const auto in_its_pool = [&](const Assignment& kept) { return pool_of(*holder.work)[kept.node->slot]; };
-    if (holder.work != claimant.work && takes_turn_from(claimant, holder) && keeps_node_in(holder, own) && std::ranges::any_of(claimant.nodes, in_its_pool)) {
+    const auto in_its_pool = [&](const Assignment& kept) {
+      return pool_of(*holder.work)[kept.node->slot];
+    };
+    if (holder.work != claimant.work && takes_turn_from(claimant, holder) &&
+        keeps_node_in(holder, own) && std::ranges::any_of(claimant.nodes, in_its_pool)) {
       rivals.push_back(holder.work);
     }
   }

@@ -16,7 +16,10 @@ constexpr Duration kPlanningCredit = std::chrono::milliseconds{200};
 /// How far the work is from fitting: the share of its request that its queue lacks, plus the shares
 /// of its reserved nodes that are still in use.
 double distance_of(const Cache& cache, const Work& work, const QuotaShortage* shortage) {
-  return (shortage == nullptr ? 0 : Ratio{shortage->amount(), shortage->refusal.request}.approximate()) + distance_from(Overlay{cache}, claimant_of(work).nodes);
+  return (shortage == nullptr
+              ? 0
+              : Ratio{shortage->amount(), shortage->refusal.request}.approximate()) +
+         distance_from(Overlay{cache}, claimant_of(work).nodes);
 }
 
 }  // namespace
@@ -57,11 +60,12 @@ void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
   if (!first && (!work.is<state::Starving>() || shortage.refusal.rule == Rule::QuotaKept)) {
     return;
   }
-  for (const Claimant& holder : first && claimant.overdue ? holders : std::vector<Claimant>{}) {
+  for (const Claimant& holder : first&& claimant.overdue ? holders : std::vector<Claimant>{}) {
     reservations_.stop_starving(*backlog_.find_work(subject_of(*holder.work)));
   }
   if (!work.is<state::Starving>()) {
-    work.starve({.distance = distance_of(context_.cache, work, &shortage), .deadline = context_.now + kWithoutProgress,
+    work.starve({.distance = distance_of(context_.cache, work, &shortage),
+                 .deadline = context_.now + kWithoutProgress,
                  .keep = plan_quota(Timeline{context_.cache}, ask_of(work), claimant)});
   }
   reservations_.reserve_quota(work, *shortage.level);
@@ -78,12 +82,15 @@ std::vector<Claimant> Starvation::node_holders() const {
 
 void Starvation::rest_after(std::size_t effort_before) {
   constexpr std::size_t kTimesAsLong = 10;
-  rested_at_ = std::max(rested_at_, context_.now) + Duration{(context_.cache.effort() - effort_before) * kTimesAsLong / effort::kMillisecond};
+  rested_at_ =
+      std::max(rested_at_, context_.now) +
+      Duration{(context_.cache.effort() - effort_before) * kTimesAsLong / effort::kMillisecond};
 }
 
 void Starvation::replan(Work& work, const QuotaShortage* shortage) {
   const Cache& cache = context_.cache;
-  if ((!cache.has_time_limits() && !work.overdue && !work.is_kept_firmly()) || rested_at_ > context_.now + kPlanningCredit) {
+  if ((!cache.has_time_limits() && !work.overdue && !work.is_kept_firmly()) ||
+      rested_at_ > context_.now + kPlanningCredit) {
     put_off_ |= rested_at_ > context_.now + kPlanningCredit;
     return;
   }
@@ -95,10 +102,14 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
     ask.scope = open ? Scope::among(*open) : Scope{};
     const Claimant after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
     if (!after.nodes.empty() && !keeps_the_same(after, before)) {
-      StarvingTurn turn{.distance = work.starving()->distance, .deadline = work.starving()->deadline, .keep = after.keep};
+      StarvingTurn turn{.distance = work.starving()->distance,
+                        .deadline = work.starving()->deadline,
+                        .keep = after.keep};
       reservations_.keep_nodes(work, after.nodes, turn);
     }
-  } else if (const Keep keep = shortage == nullptr ? Keep{.start = before.keep.start, .firm = before.keep.firm || work.overdue} : plan_quota(Timeline{cache}, ask, before);
+  } else if (const Keep keep = shortage == nullptr ? Keep{.start = before.keep.start,
+                                                          .firm = before.keep.firm || work.overdue}
+                                                   : plan_quota(Timeline{cache}, ask, before);
              keep != before.keep) {
     reservations_.retime_quota(work, keep);
   }
@@ -107,7 +118,8 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
 
 bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
   StarvingTurn turn = *work.starving();
-  if (const double distance = distance_of(context_.cache, work, shortage); distance < turn.distance) {
+  if (const double distance = distance_of(context_.cache, work, shortage);
+      distance < turn.distance) {
     turn.distance = distance;
     turn.deadline = context_.now + kWithoutProgress;
   }
@@ -148,7 +160,8 @@ void Starvation::note_ends() {
 void Starvation::nominate(const Work& work) {
   if (work.reserved() == nullptr) {
     // Work whose turn ran out comes after all that has had none.
-    candidates_[{work.overdue ? Time::min() : work.retry.starved_at, backlog_.sort_key(*work.peers)}] = subject_of(work);
+    candidates_[{work.overdue ? Time::min() : work.retry.starved_at,
+                 backlog_.sort_key(*work.peers)}] = subject_of(work);
   }
 }
 
@@ -184,15 +197,18 @@ void Starvation::try_keeping_nodes(Work& work) {
     return;
   }
   ask.scope = open ? Scope::among(*open) : Scope{};
-  const Claimant plan = plan_nodes(Timeline{context_.cache}, std::move(ask), claimant_of(work), holders);
+  const Claimant plan =
+      plan_nodes(Timeline{context_.cache}, std::move(ask), claimant_of(work), holders);
   // The members that found nodes may not be the first ones.
-  if (plan.nodes.empty() || !fits(decide(context_.cache, ask_of(work, members_of(plan.nodes)), Detail::Quota))) {
+  if (plan.nodes.empty() ||
+      !fits(decide(context_.cache, ask_of(work, members_of(plan.nodes)), Detail::Quota))) {
     return;
   }
   for (const Work* rival : pools_.rivals_of(plan, holders)) {
     reservations_.stop_starving(*backlog_.find_work(subject_of(*rival)));
   }
-  reservations_.keep_nodes(work, plan.nodes, {.deadline = context_.now + kWithoutProgress, .keep = plan.keep});
+  reservations_.keep_nodes(work, plan.nodes,
+                           {.deadline = context_.now + kWithoutProgress, .keep = plan.keep});
   StarvingTurn turn = *work.starving();
   turn.distance = distance_of(context_.cache, work, nullptr);
   work.set_starving(std::move(turn));

@@ -16,10 +16,7 @@ namespace muster {
 class Starvation {
  public:
   Starvation(Context& context, Backlog& backlog, Reservations& reservations)
-      : context_(context),
-        backlog_(backlog),
-        reservations_(reservations),
-        pools_(context) {}
+      : context_(context), backlog_(backlog), reservations_(reservations), pools_(context) {}
 
   /// Call it whenever the oldest work of a class cannot start. `shortage` is null if it has quota.
   void consider(Work& work, const QuotaShortage* shortage);
@@ -28,10 +25,15 @@ class Starvation {
   /// Pods have ended, so work for which something is kept may start earlier.
   void note_ends();
   void advance();
-  [[nodiscard]] Time next_due() const { return candidates_.empty() ? std::min(timers_.next(), put_off_ ? rested_at_ : kNever) : Time::min(); }
+  [[nodiscard]] Time next_due() const {
+    return candidates_.empty() ? std::min(timers_.next(), put_off_ ? rested_at_ : kNever)
+                               : Time::min();
+  }
 
  private:
-  [[nodiscard]] bool has_waited(const Work& work) const { return protected_from(work, context_.settings()) <= context_.now; }
+  [[nodiscard]] bool has_waited(const Work& work) const {
+    return protected_from(work, context_.settings()) <= context_.now;
+  }
   /// False if its time has run out, and it has made way for the next.
   bool follow_progress(Work& work, const QuotaShortage* shortage);
   void replan(Work& work, const QuotaShortage* shortage);

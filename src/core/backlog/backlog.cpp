@@ -1,11 +1,11 @@
 #include "backlog/backlog.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <ranges>
+#include <utility>
 
-#include "muster/policy/fit.hpp"
 #include "muster/policy/effort.hpp"
+#include "muster/policy/fit.hpp"
 
 namespace muster {
 namespace {
@@ -174,7 +174,8 @@ const Order& Backlog::order() const {
 }
 
 void Backlog::follow_order() {
-  const bool changes_with_time = context_.cache.has_time_limits() || context_.settings().usage_half_life;
+  const bool changes_with_time =
+      context_.cache.has_time_limits() || context_.settings().usage_half_life;
   if (!bands_changed_ && (!changes_with_time || context_.now < order().now() + kOrderHolds)) {
     return;
   }
@@ -225,7 +226,10 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
   const Overlay as_is{context_.cache};
   const auto fits = [&](const Task* sample) {
     return fit_on_any(as_is, *sample, node,
-                      {.outlook = Outlook::Plan, .precedence = peers.precedence, .limit = peers.key->limit})
+                      {.outlook = Outlook::Plan,
+                       .precedence = peers.precedence,
+                       .limit = peers.key->limit,
+                       .in_line_since = peers.head().in_line_since()})
         .fits();
   };
   if (peers.hints->size() == kMostHints || peers.samples.empty()) {
@@ -382,7 +386,8 @@ std::int64_t Backlog::reservations_held() const {
 }
 
 void Backlog::number(Time now) const {
-  if (std::exchange(numbered_at_, context_.version()) == context_.version() && now < numbered_when_ + kOrderHolds) {
+  if (std::exchange(numbered_at_, context_.version()) == context_.version() &&
+      now < numbered_when_ + kOrderHolds) {
     return;
   }
   numbered_when_ = now;
@@ -400,8 +405,8 @@ void Backlog::number(Time now) const {
   for (const auto& [key, work] : order) {
     work->place = ++place;
     if (place <= kFront) {
- front_.push_back(subject_of(*work));
- }
+      front_.push_back(subject_of(*work));
+    }
     if (const QueueState* queue = work->account().queue) {
       first_by_queue_.try_emplace(queue->name(), subject_of(*work));
     }

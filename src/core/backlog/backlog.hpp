@@ -48,7 +48,9 @@ class Backlog {
   /// Makes due the classes that lack quota in this queue or above it. Null is the cluster alone.
   void on_relieved(const QueueState* queue);
   /// The class's place in the order that `first_due` follows.
-  [[nodiscard]] SortKey sort_key(const EquivalenceClass& peers) const { return order().key_of(peers.head()); }
+  [[nodiscard]] SortKey sort_key(const EquivalenceClass& peers) const {
+    return order().key_of(peers.head());
+  }
   [[nodiscard]] bool has_due() const { return !due_.empty(); }
   bool has_due_owed_room() {
     return has_due() && first_due()->key->tier == SortKey::Tier::OwedRoom;

@@ -45,7 +45,7 @@ struct EquivalenceClass {
 
   const Key* key = nullptr;
   std::set<Work*, ByAge> works;
-  Members samples;  ///< one pod of each shape, from the oldest work
+  Members samples;    ///< one pod of each shape, from the oldest work
   Resources request;  ///< of the first members of each work
 
   // What admission last found.

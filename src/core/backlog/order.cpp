@@ -21,7 +21,8 @@ const std::vector<std::int64_t>& Order::past_use_of(const QueueState& queue) con
   const auto [entry, added] = past_use_.try_emplace(queue.name());
   std::vector<std::int64_t>& path = entry->second;
   for (const QueueState* level = &queue; added && !level->is_cluster(); level = level->parent) {
-    path.insert(path.begin(), static_cast<std::int64_t>(std::min(meter_->weighted_past_use(*level, now_) * kScale, kLargest)));
+    path.insert(path.begin(), static_cast<std::int64_t>(std::min(
+                                  meter_->weighted_past_use(*level, now_) * kScale, kLargest)));
   }
   // Two queues that have used nothing tie, however deep each is.
   while (path.size() > 1 && path.back() == 0) {
@@ -36,14 +37,18 @@ SortKey Order::key_of(const Work& work) const {
 
 SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueue& relief) const {
   const EquivalenceClass::Key& facts = *work.peers->key;
-  SortKey key{.tier = facts.tier, .negated_priority = -std::int64_t{facts.priority}, .created = work.created, .serial = work.serial};
+  SortKey key{.tier = facts.tier,
+              .negated_priority = -std::int64_t{facts.priority},
+              .created = work.created,
+              .serial = work.serial};
   if (facts.tier != SortKey::Tier::New) {
     return key;
   }
   if (standing.kept_firmly) {
     key.negated_urgency = {-1, 0};
   } else if (!standing.overdue) {
-    key.negated_urgency = {std::min(work.created - now_, Duration{}).count(), (facts.limit == kNoLimit ? kUnlimitedCountsAs : facts.limit).count()};
+    key.negated_urgency = {std::min(work.created - now_, Duration{}).count(),
+                           (facts.limit == kNoLimit ? kUnlimitedCountsAs : facts.limit).count()};
   }
   if (standing.overdue) {
     key.band = band_of(facts.priority, true);
@@ -55,7 +60,8 @@ SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueu
   const QueueState* queue = work.account().queue;
   const Resources& request = work.peers->request;
   const auto used_after = [&](const Symbol& resource) {
-    return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource) + request[resource];
+    return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource) +
+           request[resource];
   };
   if (by_past_use_ && queue != nullptr && !is_within_share(*queue, request, used_after)) {
     key.past_use = past_use_of(*queue);

@@ -35,8 +35,12 @@ struct SortKey {
 class Order {
  public:
   /// `overdue` has the priorities of the work that has waited `--max-wait`.
-  Order(const UsageMeter& meter, const Settings& settings, Time now, std::set<std::int32_t> overdue = {})
-      : meter_(&meter), by_past_use_(settings.usage_half_life.has_value()), now_(now), overdue_(std::move(overdue)) {}
+  Order(const UsageMeter& meter, const Settings& settings, Time now,
+        std::set<std::int32_t> overdue = {})
+      : meter_(&meter),
+        by_past_use_(settings.usage_half_life.has_value()),
+        now_(now),
+        overdue_(std::move(overdue)) {}
 
   /// What the order depends on that a forecast changes.
   struct Standing {
@@ -47,7 +51,8 @@ class Order {
   [[nodiscard]] Time now() const { return now_; }
   /// The work must be in the backlog.
   [[nodiscard]] SortKey key_of(const Work& work) const;
-  [[nodiscard]] SortKey key_of(const Work& work, Standing standing, const ResourcesByQueue& relief) const;
+  [[nodiscard]] SortKey key_of(const Work& work, Standing standing,
+                               const ResourcesByQueue& relief) const;
 
  private:
   [[nodiscard]] const std::vector<std::int64_t>& past_use_of(const QueueState& queue) const;

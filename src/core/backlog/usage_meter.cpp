@@ -36,12 +36,15 @@ UseOverTime UsageMeter::advanced(UseOverTime use, const Figures& held, Time now)
   if (passed <= Hours{}) {
     return use;
   }
-  const double half_lives = passed / Hours{context_.settings().usage_half_life.value_or(kUsualHalfLife)};
+  const double half_lives =
+      passed / Hours{context_.settings().usage_half_life.value_or(kUsualHalfLife)};
   const double faded = -std::expm1(-std::numbers::ln2 * half_lives);
   for (auto& [resource, average] : use.past_use) {
     average -= average * faded;
   }
-  std::erase_if(use.past_use, [&](const auto& entry) { return entry.second < kNegligible && !held.contains(entry.first); });
+  std::erase_if(use.past_use, [&](const auto& entry) {
+    return entry.second < kNegligible && !held.contains(entry.first);
+  });
   for (const auto& [resource, amount] : held) {
     use.resource_hours[resource] += amount * passed.count();
     use.past_use[resource] += amount * faded;

@@ -26,7 +26,7 @@ class UsageMeter {
   struct Meter {
     Symbol uid;
     UseOverTime use;
-    Figures held;  ///< since `use.measured_at`
+    Figures held;         ///< since `use.measured_at`
     UseOverTime adopted;  ///< the status that it last went on from
   };
 

@@ -112,7 +112,7 @@ class Work {
   Group* const group;  ///< null for a pod, even one that is in a running group
   const std::uint64_t serial;
   Time created;
-  Time since;       ///< when this process last saw it start to wait
+  Time since;                ///< when this process last saw it start to wait
   Time overdue_at = kNever;  ///< when it will have waited `--max-wait`
   bool overdue = false;
   Members members;  ///< its waiting pods, of which the first `needed` are tried first
@@ -140,7 +140,9 @@ class Work {
   [[nodiscard]] bool starves_for_nodes() const {
     return is<state::Starving>() && reserved() != nullptr;
   }
-  [[nodiscard]] bool is_kept_firmly() const { return starving() != nullptr && starving()->keep.firm; }
+  [[nodiscard]] bool is_kept_firmly() const {
+    return starving() != nullptr && starving()->keep.firm;
+  }
   /// When its reservations, its back-off or its early quota end; `kNever` if it has none of these.
   [[nodiscard]] Time deadline() const;
   /// When the quota that it was given before its pods existed ends. That outlasts `QuotaOnly`.
@@ -184,6 +186,11 @@ class Work {
   }
   /// Whether filter keeps its pods to their reserved nodes. It does not for a lone pod's mere turn.
   [[nodiscard]] bool has_firm_reservations() const;
+  /// For `Viewpoint`. Work whose turn has run out would otherwise lose its place to all that came
+  /// later.
+  [[nodiscard]] Time in_line_since() const {
+    return retry.starved_at == Time::min() ? kNever : created;
+  }
   /// For `QuotaAsk::seniority`.
   [[nodiscard]] std::uint64_t quota_seniority() const;
   [[nodiscard]] bool gated() const;

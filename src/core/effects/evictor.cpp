@@ -1,6 +1,7 @@
 #include "effects/evictor.hpp"
 
 #include <algorithm>
+
 #include "muster/model/duration.hpp"
 
 namespace muster {
@@ -16,10 +17,13 @@ std::optional<Duration> limit_passed_by(const Victim& victim) {
   return victim.overrun ? std::optional{limit_of(*victim.task)} : std::nullopt;
 }
 
-std::string grounds(const EvictionReason& reason, bool with_job, std::optional<Duration> passed_limit) {
+std::string grounds(const EvictionReason& reason, bool with_job,
+                    std::optional<Duration> passed_limit) {
   const Cause cause = passed_limit ? Cause::Overrun : reason.cause;
-  return "for " + reason.beneficiary + " (" + std::string{name_of(cause)} + "): " + std::string{grounds_of(cause)} +
-         (passed_limit ? " of " + format_duration(*passed_limit) : "") + (with_job ? "; this pod goes because its job is broken" : "");
+  return "for " + reason.beneficiary + " (" + std::string{name_of(cause)} +
+         "): " + std::string{grounds_of(cause)} +
+         (passed_limit ? " of " + format_duration(*passed_limit) : "") +
+         (with_job ? "; this pod goes because its job is broken" : "");
 }
 
 }  // namespace
@@ -42,8 +46,10 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
   for (const Victim& victim : victims) {
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
-    Entry& entry = round.entries.emplace_back(
-        Entry{.task = &task, .pod = ref_of(task.pod), .follows = !victim.chosen, .passed_limit = limit_passed_by(victim)});
+    Entry& entry = round.entries.emplace_back(Entry{.task = &task,
+                                                    .pod = ref_of(task.pod),
+                                                    .follows = !victim.chosen,
+                                                    .passed_limit = limit_passed_by(victim)});
     context_.cache.set_evicting(task, context_.now);
     if (round.reason.schedulers_node == nullptr) {
       entry.step = Step::Probing;

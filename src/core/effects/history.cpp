@@ -16,7 +16,8 @@ TraceJob trace_of(const Task& task) {
                .ns = pod.ns,
                .queue = task.account->queue == nullptr ? Symbol{} : task.account->queue->name(),
                .submit = pod.created,
-               .time_limit = task.timing.limit, .priority = task.traits.priority,
+               .time_limit = task.timing.limit,
+               .priority = task.traits.priority,
                .request = task.request()};
   job.request.add(pods_resource(), -job.request[pods_resource()]);
   const auto add_exact = [&](const Selector& selector) {

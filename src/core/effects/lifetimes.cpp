@@ -84,7 +84,9 @@ void Lifetimes::advance() {
 Time Lifetimes::next_overrun() const {
   const Cache& cache = context_.cache;
   const auto next = cache.endings().after(overruns_seen_to_);
-  return next == cache.endings().running.end() ? kNever : next->time + (cache.now() - cache.certainly_past());
+  return next == cache.endings().running.end()
+             ? kNever
+             : next->time + (cache.now() - cache.certainly_past());
 }
 
 Time Lifetimes::next_due() const {

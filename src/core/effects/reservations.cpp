@@ -36,8 +36,8 @@ bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
 
 }  // namespace
 
-ReservationSet Reservations::grant(Work& work, const Assignments& assignments,
-                                   ReservationKind kind, Keep keep) {
+ReservationSet Reservations::grant(Work& work, const Assignments& assignments, ReservationKind kind,
+                                   Keep keep) {
   Cache& cache = context_.cache;
   const bool starving = kind == ReservationKind::Starving;
   const bool displaced = kind == ReservationKind::Awaited || work.retry.owed_room ||
@@ -242,7 +242,8 @@ void Reservations::post_quota_reservation(Work& work) {
   context_.cache.reserve_quota(turn.queue, *top,
                                {.serial = turn.quota_serial,
                                 .priority = quota.priority,
-                                .amount = quota.extra[Horizon::Now], .keep = turn.keep});
+                                .amount = quota.extra[Horizon::Now],
+                                .keep = turn.keep});
   work.set_starving(std::move(turn));
 }
 

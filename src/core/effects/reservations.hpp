@@ -68,11 +68,14 @@ class Reservations {
   /// The work for which nodes are kept, and how often such work has given them up.
   [[nodiscard]] const std::vector<Work*>& room_starvers() const { return room_starvers_; }
   /// The work for which quota is kept, by the serial of that reservation.
-  [[nodiscard]] const std::map<std::uint64_t, Work*>& quota_starvers() const { return quota_starvers_; }
+  [[nodiscard]] const std::map<std::uint64_t, Work*>& quota_starvers() const {
+    return quota_starvers_;
+  }
   [[nodiscard]] std::size_t vacancies() const { return vacancies_; }
 
  private:
-  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind, Keep keep = {});
+  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind,
+                       Keep keep = {});
   void release(Work& work);
   void on_deadline(Work& work);
   void lapse(Work& work);

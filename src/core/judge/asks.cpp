@@ -10,6 +10,7 @@ namespace muster {
 Ask ask_of(const Work& work) {
   Ask ask =
       ask_for(work.members, work.needed, work.account(), work.any_group(), work.quota_seniority());
+  ask.in_line_since = work.in_line_since();
   ask.whole_group = work.group != nullptr;
   // Members of a group that has started go each alone, unless room is being made for them all.
   ask.any_part = work.stage() == Stage::Finishing && !work.is<state::AwaitingVictims>();
@@ -24,6 +25,7 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
                std::span<const NodeState* const> nodes) {
   const Work* work = backlog.owner_of(task);
   Ask ask = ask_for(task, work == nullptr ? 0 : work->quota_seniority());
+  ask.in_line_since = work == nullptr ? kNever : work->in_line_since();
   ask.scope = Scope::offered(nodes);
   ask.outlook = Outlook::Offered;
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);

@@ -4,9 +4,9 @@
 #include "judge/asks.hpp"
 #include "judge/rank_view.hpp"
 #include "judge/reasons.hpp"
+#include "muster/policy/time_rules.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
-#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
@@ -145,7 +145,9 @@ std::optional<PodBrief> Core::brief(std::string_view uid) const {
   }
   const QueueState* queue = task->account->queue;
   return PodBrief{.queue = queue == nullptr ? Symbol{} : queue->name(),
-                  .request = task->request(), .limit_ends_at = limit_end_of(*task), .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
+                  .request = task->request(),
+                  .limit_ends_at = limit_end_of(*task),
+                  .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
                                             : std::nullopt};
 }
 

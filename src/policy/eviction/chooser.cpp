@@ -38,7 +38,11 @@ class Chooser {
     open.reserve(candidates.size());
     for (const Task* task : candidates) {
       const bool in_time = !is_overrun(cache_, *task);
-      open.push_back({.task = task, .driver = in_time && is_driver(cache_, *task), .opted_out = in_time && task->traits.opted_out, .priority = victim_priority(cache_, *task), .seniority = seniority_of(task->pod)});
+      open.push_back({.task = task,
+                      .driver = in_time && is_driver(cache_, *task),
+                      .opted_out = in_time && task->traits.opted_out,
+                      .priority = victim_priority(cache_, *task),
+                      .seniority = seniority_of(task->pod)});
     }
     return take_in_order(std::move(open), true);
   }

@@ -79,7 +79,8 @@ std::int64_t lowest_priority_on(const Preemptor& preemptor, const NodeState& nod
 }
 
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
-  return lowest_priority_on(preemptor, node) < (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
+  return lowest_priority_on(preemptor, node) <
+         (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
 }
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor,
@@ -101,10 +102,13 @@ bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set) {
 bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
                           const NodeState& node) {
   const Occupancy& occupancy = overlay.at(node);
-  return occupancy.reservations > 0 && std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
-    return occupant.use == RoomUse::Starving && (occupant.firm || preemptor.basis != Basis::Reclaim) &&
-           is_kept_from(occupant.keep(), occupant.priority, preemptor.ask.precedence, kNever);
-  });
+  return occupancy.reservations > 0 &&
+         std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
+           return occupant.use == RoomUse::Starving &&
+                  (occupant.firm || preemptor.basis != Basis::Reclaim) &&
+                  is_kept_from(occupant.keep(), occupant.priority, preemptor.ask.precedence,
+                               kNever);
+         });
 }
 
 }  // namespace muster

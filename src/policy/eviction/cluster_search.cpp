@@ -216,7 +216,9 @@ class Search {
     if (candidates.empty() || !must_free.might_be_met_by(candidates)) {
       return std::nullopt;
     }
-    const auto priority = [&](const Task* candidate) { return victim_priority(cache_, *candidate); };
+    const auto priority = [&](const Task* candidate) {
+      return victim_priority(cache_, *candidate);
+    };
     return priority(std::ranges::min(candidates, {}, priority));
   }
 

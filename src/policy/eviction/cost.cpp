@@ -1,5 +1,4 @@
 #include "cost.hpp"
-#include "preemptor.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -7,6 +6,7 @@
 
 #include "muster/policy/effort.hpp"
 #include "muster/policy/time_rules.hpp"
+#include "preemptor.hpp"
 
 namespace muster {
 

@@ -62,7 +62,8 @@ Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const S
     overlay.cache().note_effort(effort::kComparison);
     if (may_have_candidates(preemptor, node) &&
         (scope.kind == Scope::Kind::Offered || fit_to_constraints(task, node).fits())) {
-      places.emplace_back(lowest_priority_on(preemptor, node), (node.slot + extent - first) % extent);
+      places.emplace_back(lowest_priority_on(preemptor, node),
+                          (node.slot + extent - first) % extent);
     }
     return true;
   });

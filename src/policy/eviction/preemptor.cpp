@@ -17,7 +17,8 @@ bool is_privileged(const Preemptor& preemptor) {
 /// Whether queues' shares restrict taking this victim.
 bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
   const QueueState* queue = victim.account->queue;
-  return queue != nullptr && queue != preemptor.quota().queue && !is_privileged(preemptor) && !is_overrun(preemptor.cache, victim);
+  return queue != nullptr && queue != preemptor.quota().queue && !is_privileged(preemptor) &&
+         !is_overrun(preemptor.cache, victim);
 }
 
 /// Whether `holds` is true of the queue, and of each ancestor that the preemptor does not share.
@@ -231,7 +232,8 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
   }
   if (preemptor.by_verb()) {
     // kube-scheduler passes a budget by. That is for priority alone, and no excuse for an overrun.
-    const bool by_priority = preemptor.basis != Basis::Overrun && victim.traits.priority < preemptor.quota().priority;
+    const bool by_priority =
+        preemptor.basis != Basis::Overrun && victim.traits.priority < preemptor.quota().priority;
     return by_priority || preemptor.cache.budgets_of(victim.pod).empty();
   }
   // The API server refuses to evict a pod that two budgets cover, or whose budget is used up.

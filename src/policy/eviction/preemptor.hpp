@@ -34,7 +34,9 @@ struct Preemptor {
   [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
   [[nodiscard]] bool by_verb() const { return terms.actor == Actor::Verb; }
   /// Whether it may take only pods of a lower priority than its own.
-  [[nodiscard]] bool needs_lower_priority() const { return basis == Basis::Priority || (basis == Basis::Reclaim && by_verb()); }
+  [[nodiscard]] bool needs_lower_priority() const {
+    return basis == Basis::Priority || (basis == Basis::Reclaim && by_verb());
+  }
   [[nodiscard]] const std::vector<Symbol>& spared_jobs() const {
     return basis == Basis::Priority ? terms.history.spared_by_priority
                                     : terms.history.spared_by_reclaim;

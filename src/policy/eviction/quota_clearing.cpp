@@ -79,7 +79,8 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
 bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need) {
   const bool own = account.queue == preemptor.quota().queue;
   const bool anyones = need.queue->is_cluster() || preemptor.basis == Basis::Overrun;
-  return need.queue->contains(account.queue) && (preemptor.basis == Basis::Reclaim ? !own : own || anyones);
+  return need.queue->contains(account.queue) &&
+         (preemptor.basis == Basis::Reclaim ? !own : own || anyones);
 }
 
 bool free_quota(const Preemptor& preemptor, VictimSet& victim_set) {

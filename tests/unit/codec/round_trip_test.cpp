@@ -133,6 +133,8 @@ class Maker {
     made.labels = labels();
     made.group_annotation = text();
     made.min_member = maybe(text());
+    made.time_limit = maybe(text());
+    made.active_deadline = maybe<Duration>(std::chrono::seconds{1 + below(999)});
     made.controller = flag() ? Owner{name(), name(), name()} : Owner{};
     made.owner_pod = made.controller.kind.view() == "Pod" ? name() : text();
     made.created = time();
@@ -171,8 +173,13 @@ class Maker {
     return made;
   }
 
+  WrittenDuration duration() {
+    const int minutes = 1 + below(500);
+    return {std::chrono::minutes{minutes}, Symbol{std::to_string(minutes) + "m"}};
+  }
+
   Queue queue() {
-    Queue made{name()};
+    Queue made{name(), text()};
     made.spec = {text(),
                  amounts(0),
                  amounts(0),
@@ -182,9 +189,15 @@ class Maker {
                  flag(),
                  maybe(up_to(Placement::Pack)),
                  maybe(below(100) - 50),
+                 maybe(duration()),
+                 maybe(duration()),
+                 maybe(duration()),
+                 0.25 * (1 + below(8)),
                  text().str()};
     made.status = {maybe(flag()), text().str(), {},         amounts(1),
                    amounts(1),    amounts(1),   below(1000)};
+    made.status.over_time = {
+        {{resource(), 0.5 * (1 + below(99))}}, {{resource(), 0.125}}, maybe(time())};
     made.status.used.add(made.status.allocated, 1 + below(1000));
     return made;
   }
