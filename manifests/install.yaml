@@ -292,6 +292,8 @@ spec:
             - --starvation-after=60s
             - --member-timeout=5m
             - --broken-gang-timeout=off
+            - --max-wait=off
+            - --usage-half-life=7d
             - --evictions=on
             - --api-qps=500
             - --log-level=info
@@ -522,6 +524,32 @@ spec:
     - expression: 'object.spec.?priorityClassName.orValue("") != "muster"'
       message: the PriorityClass muster is only for Muster's own pods
 ---
+# A job could otherwise be backfilled with a short limit, and then raise it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-time-limit
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status]
+        operations: [UPDATE]
+  matchConditions:
+    - name: the-limit-changes
+      expression: >-
+        object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
+        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
+  validations:
+    - expression: authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -559,3 +587,15 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["muster-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-time-limit
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: muster-time-limit
+  validationActions: [Deny]

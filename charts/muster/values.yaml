@@ -23,6 +23,8 @@ muster:
   starvationAfter: 60s
   memberTimeout: 5m
   brokenGangTimeout: "off"
+  maxWait: "off"
+  usageHalfLife: 7d
   evictions: "on"
   apiQps: 500
   logLevel: info

@@ -195,7 +195,9 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   const Task& task = *ask.members.front();
   Overlay overlay = ask.overlay(cache);
   if (ask.passed_for != nullptr) {
-    overlay.claim(*ask.passed_for, Overlay::Claim::Passed);
+    // Plans made since filter have counted it on the node that ranked first, and on no other.
+    overlay.claim(*ask.passed_for,
+                  ask.passed_for == task.node ? Overlay::Claim::Owned : Overlay::Claim::Passed);
   }
   const Viewpoint view = ask.view(ask.outlook);
   Survey survey;

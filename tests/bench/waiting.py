@@ -25,6 +25,9 @@ from traces import Row, rows_of
 NODE_GPUS = 8
 # Few enough nodes that jobs have to wait.
 CLUSTERS = ["cluster02:16", "cluster03:24", "cluster06:16"]
+# A declared limit is the first of these hours that is at least 1.2 times the job's run.
+LIMITS = [3600 * hours for hours in (1, 2, 4, 8, 12, 24, 48, 72, 168, 336, 720, 2000)]
+CASES = ["undeclared", "declared", "bounded"]
 FIGURES = ["mean", "gangs' mean", "longest"]
 
 
@@ -73,15 +76,23 @@ def best_fit_starts(jobs: list[Job], nodes: int) -> list[float]:
     return starts
 
 
-def simulate(jobs: list[Job], nodes: int) -> list[Row]:
+def limit_of(job: Job, case: str) -> str:
+    enough = next((limit for limit in LIMITS if limit >= 1.2 * job.duration), LIMITS[-1])
+    return str(enough) if case == "declared" else ""
+
+
+def simulate(jobs: list[Job], nodes: int, case: str) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         cluster, table, runs = (Path(name) / f for f in ("cluster.json", "jobs.csv", "runs.csv"))
         items = [gpu_node(f"n{i:04}", NODE_GPUS) for i in range(nodes)]
         cluster.write_text(json.dumps({"kind": "List", "items": items}))
-        lines = (",".join(map(str, (f"j{index}", *job))) for index, job in enumerate(jobs))
-        table.write_text("\n".join([f"name,submit,duration,pods,{GPU}", *lines]))
+        lines = (
+            ",".join(map(str, (f"j{i}", *job, limit_of(job, case)))) for i, job in enumerate(jobs)
+        )
+        table.write_text("\n".join([f"name,submit,duration,pods,{GPU},time-limit", *lines]))
         files = ("--snapshot", cluster, "--jobs", table, "--runs", runs)
-        run(MUSTER, "simulate", *files, "--placement", "Auto", timeout=3600)
+        flags = ("--placement", "Auto", "--max-wait", "24h" if case == "bounded" else "off")
+        run(MUSTER, "simulate", *files, *flags, timeout=3600)
         return rows_of(runs)
 
 
@@ -111,10 +122,10 @@ def hours_waited(jobs: list[Job], starts: list[float]) -> list[float]:
     return [fmean(of_all), fmean(wait for job, wait in waits if job.pods > 1), max(of_all)]
 
 
-def compare(trace: Path, nodes: int) -> list[float]:
+def compare(trace: Path, nodes: int, case: str) -> list[float]:
     jobs = sorted(map(job_of, rows_of(trace)))
     began = time.monotonic()
-    runs = simulate(jobs, nodes)
+    runs = simulate(jobs, nodes, case)
     print(f"{trace.stem}: {len(jobs)} jobs on {nodes} nodes, in {time.monotonic() - began:.1f} s")
     ours = hours_waited(jobs, checked_starts(jobs, runs))
     plain = hours_waited(jobs, best_fit_starts(jobs, nodes))
@@ -130,10 +141,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds the itp_NAME.csv files")
     parser.add_argument("--clusters", nargs="+", default=CLUSTERS, metavar="NAME:NODES")
     options = parser.parse_args()
-    clusters = (each.split(":") for each in options.clusters)
-    ratios = [compare(options.folder / f"itp_{name}.csv", int(nodes)) for name, nodes in clusters]
-    for figure, column in zip(FIGURES, zip(*ratios, strict=True), strict=True):
-        print(f"{figure} wait: {geometric_mean(column):.2f} of best fit's")
+    clusters = [each.split(":") for each in options.clusters]
+    for case in CASES:
+        ratios = [compare(options.folder / f"itp_{name}.csv", int(n), case) for name, n in clusters]
+        for figure, column in zip(FIGURES, zip(*ratios, strict=True), strict=True):
+            print(f"{case}, {figure} wait: {geometric_mean(column):.2f} of best fit's")
 
 
 if __name__ == "__main__":

@@ -127,3 +127,16 @@ def test_the_charts_priority_class_is_for_its_own_pods(api):
     assert "only for Muster's own pods" in refusal(
         api.try_create(pod("p", priorityClassName="muster"))
     )
+
+
+def test_only_those_who_may_update_queues_change_a_time_limit(api):
+    api.create(limited := pod("limited", annotations={"muster.scheduler/time-limit": "1h"}))
+    api.kubectl("create", "role", "patcher", "--verb=get,patch", "--resource=pods")
+    api.kubectl("create", "rolebinding", "patcher", "--role=patcher", "--user=researcher")
+    annotate = ("annotate", "--overwrite", "--as=researcher", "pod", "limited")
+    api.kubectl(*annotate, "note=harmless")
+    for change in ("muster.scheduler/time-limit=9h", "muster.scheduler/time-limit-"):
+        with pytest.raises(Exception, match="may update Queues"):
+            api.kubectl(*annotate, change)
+    raised = {"metadata": {"annotations": {"muster.scheduler/time-limit": "9h"}}}
+    assert try_patch(api, limited, raised) == ""

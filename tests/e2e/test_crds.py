@@ -16,6 +16,10 @@ def test_every_field_of_a_queue_is_kept(lab):
         "capability": {GPU: 16, "memory": "1Ti"},
         "deserved": {GPU: "8"},
         "guarantee": {GPU: "2"},
+        "defaultTimeLimit": "1h",
+        "maxTimeLimit": "2d",
+        "minRunTime": "10m",
+        "weight": 1.5,
     }
     made = queue(
         "q", parent="org", reclaimable=False, allowExclusive=True, placement="Pack", **limits
@@ -40,6 +44,7 @@ def test_every_field_of_a_pod_group_is_kept(lab):
     [
         (queue("q", placement="Tight"), "spec.placement"),
         (queue("q", namespaces="ml"), "spec.namespaces"),
+        (queue("q", weight=0), "spec.weight"),
         (pod_group("g", minMember=-1), "spec.minMember"),
         (pod_group("g", minResources={"cpu": "lots"}), "spec.minResources.cpu"),
     ],

@@ -93,6 +93,28 @@ spec:
                     pod above it waits, and evicts nobody. The default is no limit.
                   type: integer
                   format: int32
+                defaultTimeLimit:
+                  description: >-
+                    The time limit of a pod that states none, such as 90m or 2d. A queue with none
+                    takes its parent's.
+                  type: string
+                maxTimeLimit:
+                  description: >-
+                    The longest time limit that a pod of this queue, or of one below it, may ask
+                    for. It is also the limit of a pod that has no other.
+                  type: string
+                minRunTime:
+                  description: >-
+                    How long a job runs before it may be evicted. A queue with none takes its
+                    parent's, and 0s turns that off.
+                  type: string
+                weight:
+                  description: >-
+                    With --usage-half-life, a queue of weight 2 gets twice the use of a sibling of
+                    weight 1, while both have work waiting. The default is 1.
+                  type: number
+                  minimum: 0.001
+                  maximum: 1000000
             status:
               description: What Muster last saw. Amounts include those of the queue's children.
               type: object
@@ -132,3 +154,17 @@ spec:
                 usedSummary:
                   description: The field used as one line of text, for kubectl get.
                   type: string
+                resourceHours:
+                  description: >-
+                    All that its pods have held since the Queue was made, such as GPU-hours. CPU is
+                    in cores, and memory in bytes.
+                  type: object
+                  additionalProperties: {type: number}
+                pastUse:
+                  description: What its pods have held on average, with older use fading.
+                  type: object
+                  additionalProperties: {type: number}
+                measuredAt:
+                  description: When resourceHours and pastUse were measured.
+                  type: string
+                  format: date-time

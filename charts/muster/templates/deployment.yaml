@@ -68,6 +68,8 @@ spec:
             - --member-timeout={{ . }}
             {{- end }}
             - --broken-gang-timeout={{ .brokenGangTimeout | default "off" }}
+            - --max-wait={{ .maxWait | default "off" }}
+            - --usage-half-life={{ .usageHalfLife | default "off" }}
             - --evictions={{ include "muster.evictions" $ }}
             - --api-qps={{ int .apiQps }}
             - --log-level={{ .logLevel }}

@@ -36,7 +36,7 @@ struct Ask {
   Members displaced;
   /// If set, the pods lacked room a moment ago, and only these nodes have gained any since.
   const Nodes* freed = nullptr;
-  /// If set, filter has passed the pod for this node, and plans made since then have counted it.
+  /// If set, filter has passed the pod for this node.
   const NodeState* passed_for = nullptr;
   /// Starting now would call off their evictions. So they may not use room or quota that only those
   /// victims' going would leave for other work.

@@ -19,7 +19,7 @@ class Overlay {
   enum class Claim : std::uint8_t {
     None,
     Passed,  ///< they need leave room only for starving work whose keep is firm
-    Owned,   ///< they have a reservation, and leave room for no starving work
+    Owned,   ///< plans have counted them here, so they leave room for no starving work
   };
 
   explicit Overlay(const Cache& cache) : cache_(&cache), now_(cache.now()) {}

@@ -123,6 +123,8 @@ class Replay {
         sort();
         waiter = waiters_.begin();
         continue;
+      } else if (!waiter->starving && keep_quota_for(*waiter)) {
+        note_keeps_changed();
       } else if (!waiter->starving) {
         refused.emplace(waiter->claim.work->peers, &*waiter);
       }
@@ -196,7 +198,8 @@ class Replay {
 
   bool keep_nodes_for(Waiter& waiter, std::span<const Claimant> others) {
     const std::optional<Nodes> open = pools_.open_to(waiter.claim, others);
-    if (open && open->empty()) {
+    if ((open && open->empty()) ||
+        (waiter.claim.nodes.empty() && !fits(decide(cache_, waiter.ask, Detail::Quota)))) {
       return false;
     }
     Ask ask = waiter.ask;
@@ -218,6 +221,9 @@ class Replay {
   }
 
   bool keep_quota_for(Waiter& waiter) {
+    if (!waiter.shortage || protected_at(waiter) > timeline_.now()) {
+      return false;
+    }
     const QuotaShortage& shortage = *waiter.shortage;
     const std::vector<Claimant> others = holders([&](const Waiter& other) {
       return other.quota_top != nullptr && other.quota_top->contains(shortage.level) &&
@@ -237,8 +243,7 @@ class Replay {
     return true;
   }
 
-  /// Keeps room or quota for one more piece of work, or moves what is kept. False if nothing
-  /// changes.
+  /// Keeps room for one more piece of work, or moves what is kept. False if nothing changes.
   bool elect() {
     const std::vector<Claimant> others =
         holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
@@ -250,8 +255,7 @@ class Replay {
         continue;
       }
       cache_.note_effort(effort::kPod);
-      if (holds_nodes || !waiter.shortage ? keep_nodes_for(waiter, others)
-                                          : !waiter.starving && keep_quota_for(waiter)) {
+      if ((holds_nodes || !waiter.shortage) && keep_nodes_for(waiter, others)) {
         note_keeps_changed();
         return true;
       }

@@ -240,7 +240,7 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
   }
 }
 
-void Backlog::on_relieved(const QueueState* queue) {
+void Backlog::on_relieved(const QueueState* queue, bool turn_is_free) {
   for (const QueueState* level = queue == nullptr ? &context_.cache.queues().cluster() : queue;
        level != nullptr; level = level->parent) {
     const auto parked = short_of_quota_.find(level->name());
@@ -248,7 +248,7 @@ void Backlog::on_relieved(const QueueState* queue) {
       continue;
     }
     for (EquivalenceClass* peers : parked->second) {
-      if (!is_plainly_over(*peers, *level)) {
+      if (turn_is_free || !is_plainly_over(*peers, *level)) {
         set_due(*peers);
       }
     }

@@ -46,7 +46,8 @@ class Backlog {
   /// Makes due the classes that lack room and could use one of these nodes.
   void on_freed(std::span<NodeState* const> nodes);
   /// Makes due the classes that lack quota in this queue or above it. Null is the cluster alone.
-  void on_relieved(const QueueState* queue);
+  /// With `turn_is_free`, even those that still lack it are due, since the first may have it kept.
+  void on_relieved(const QueueState* queue, bool turn_is_free = false);
   /// The class's place in the order that `first_due` follows.
   [[nodiscard]] SortKey sort_key(const EquivalenceClass& peers) const {
     return order().key_of(peers.head());

@@ -260,7 +260,7 @@ void Reservations::drop_quota_reservation(Work& work) {
   StarvingTurn turn = *work.starving();
   quota_starvers_.erase(turn.quota_serial);
   context_.cache.drop_quota_reservation(turn.queue, std::exchange(turn.quota_serial, 0));
-  backlog_.on_relieved(context_.cache.queues().find(turn.queue));
+  backlog_.on_relieved(context_.cache.queues().find(turn.queue), true);
   work.set_starving(std::move(turn));
 }
 

@@ -93,6 +93,14 @@ def gang(
     ]
 
 
+def annotated(pods: list[Json], **annotations: str) -> list[Json]:
+    """`time_limit="1h"` stands for the annotation muster.scheduler/time-limit."""
+    added = {f"muster.scheduler/{k.replace('_', '-')}": v for k, v in annotations.items()}
+    for each in pods:
+        each["metadata"]["annotations"] = each["metadata"]["annotations"] | added
+    return pods
+
+
 def template(model: Json, **spec: Any) -> Json:
     metadata = {key: model["metadata"][key] for key in ("labels", "annotations")}
     return {"metadata": metadata, "spec": {**model["spec"], **spec}}

@@ -72,7 +72,7 @@ TEST_CASE("a wait has its rule, its live numbers and its place") {
   CHECK(json_at(encode_queues({waiting}, Format::Json), "/queues/0/firstWaiting") ==
         expected("{'rule':'quota','reason':'no quota','remedy':'end some','queue':'q',"
                  "'resource':'cpu','request':'500m','limit':'4','used':'4','placeInLine':2,"
-                 "'waitedSeconds':75}"));
+                 "'waitedSeconds':75,'expectedStart':null}"));
 }
 
 TEST_CASE("groups are sorted by namespace and then name, in Muster's own phases") {
@@ -103,7 +103,7 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
       .wait = quota_wait(),
       .displacement =
           DisplacementView{.cause = "quota", .victims = {{"ml/v", Symbol{"n"}, {}, -1, cpus(2)}}},
-      .nodes = {{Symbol{"n"}, std::nullopt, 1, {1.5, cpu_resource(), 2, 3}},
+      .nodes = {{Symbol{"n"}, std::nullopt, 1, {1.5, cpu_resource(), std::nullopt, 2, 3}},
                 {Symbol{"m"}, cordoned}}};
   CHECK(encode_pod(pod, Format::Text) ==
         "Pod:            ml/p\n"
@@ -124,9 +124,8 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
         "m     -     " +
             describe(cordoned) + "\n");
   const std::string json = encode_pod(pod, Format::Json);
-  CHECK(json_at(json, "/nodes/0") ==
-        expected(
-            "{'name':'n','rank':1,'room':1.5,'tightest':'cpu','jobs':2,'pods':3,'refusal':null}"));
+  CHECK(json_at(json, "/nodes/0") == expected("{'name':'n','rank':1,'room':1.5,'tightest':'cpu','"
+                                              "loss':null,'jobs':2,'pods':3,'refusal':null}"));
   CHECK(json_at(json, "/nodes/1/refusal/rule") == expected("'cordoned'"));
   CHECK(json_at(json, "/displacement/victims/0/pod") == expected("'ml/v'"));
   for (const char* absent : {"/group", "/job", "/jobKind"}) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "muster/model/duration.hpp"
 #include "muster/model/names.hpp"
 #include "muster/model/object.hpp"
 
@@ -72,6 +73,8 @@ struct PodOf : Pod {
   PodOf& in(std::string_view space) { return with(&Pod::ns, space); }
   PodOf& rank(std::int32_t value) { return with(&Pod::priority, value); }
   PodOf& aged(Duration age) { return with(&Pod::created, kStart - age); }
+  PodOf& limited(std::string_view limit) { return with(&Pod::time_limit, Symbol{limit}); }
+  PodOf& ran(Duration time) { return aged(time).with(&Pod::bound_at, kStart - time); }
   PodOf& gate() { return with(&Pod::gated, true); }
   PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
   PodOf& grace(Duration time) { return with(&Pod::grace_period, time); }
@@ -113,6 +116,10 @@ struct QueueOf : Queue {
   template <typename Field, typename Value>
   QueueOf& with(Field QueueSpec::* field, const Value& value) {
     spec.*field = Field{value};
+    return *this;
+  }
+  QueueOf& timed(std::optional<WrittenDuration> QueueSpec::* field, std::string_view text) {
+    spec.*field = WrittenDuration{.length = read_duration(text).value(), .text = Symbol{text}};
     return *this;
   }
   QueueOf& under(std::string_view parent) { return with(&QueueSpec::parent, parent); }

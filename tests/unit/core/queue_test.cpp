@@ -175,10 +175,10 @@ TEST_CASE_FIXTURE(Scene, "a broken queue says so, and stops only its own subtree
   CHECK(filter(PodOf("p2", gpus(1)).queue("good")) == Names{"n"});
 }
 
-TEST_CASE_FIXTURE(Scene, "status writes are coalesced, repeated when lost, and stop") {
+TEST_CASE_FIXTURE(Scene, "status writes are coalesced, and repeated when lost") {
   add(NodeOf("n", gpus(64)), QueueOf("q"), copies(PodOf("p", gpus(1)).queue("q"), 20));
   place_all();
-  wait(1min);
+  wait(40s);  // before its use over time is due again
   CHECK(seen<WriteQueueStatus>().size() == 1);
   writes_fail = true;
   remove("p-0");

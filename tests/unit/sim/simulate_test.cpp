@@ -209,4 +209,24 @@ TEST_CASE_FIXTURE(Replay, "progress ends at the number of jobs, and no jobs give
   CHECK(told.back() == 2);
 }
 
+TEST_CASE_FIXTURE(Replay,
+                  "teams with endless backlogs get GPU-hours in the ratio of their weights") {
+  settings.usage_half_life = 24h;
+  add(NodeOf("a", gpus(8)), NodeOf("b", gpus(8)), QueueOf("double").with(&QueueSpec::weight, 2.0),
+      QueueOf("single"));
+  for (int job = 0; job < 400; ++job) {
+    submit("double", 0min, 30min + (job % 7 * 10min), 2).queue = Symbol{"double"};
+    submit("single", 0min, 40min + (job % 5 * 20min), 4).queue = Symbol{"single"};
+  }
+  run();
+  const Time until{48h};  // both still have work waiting then
+  std::map<std::string, double> held;
+  for (const sim::Run& each : outcome.runs) {
+    const TraceJob& job = trace.jobs[each.job];
+    held[job.name] += static_cast<double>(
+        job.request[gpu()] * ((std::min(each.end, until) - std::min(each.start, until)) / 1s));
+  }
+  CHECK(held["double"] / held["single"] == doctest::Approx(2).epsilon(0.03));
+}
+
 }  // namespace muster::testing

@@ -143,7 +143,7 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
         victim.name + " could have been spared, from:" + before.text() + "\nThe end was:");
 
     if (const Symbol queue = queue_of(victim);
-        !queue.empty() && queue != queue_of(newcomers.front())) {
+        !queue.empty() && queue != queue_of(newcomers.front()) && !victim.time_limit) {
       const QueueSpec& spec = before.queues.at(queue.str()).spec;
       const Amount with_it = spared.used_in(queue)[gpu()];
       world.require(with_it > spec.guarantee[gpu()],
@@ -210,6 +210,38 @@ TEST_CASE("an eviction places its beneficiary, spares whom it can, and breaks no
     evictions += world.evictions.size();
   });
   CHECK(evictions > 20);
+}
+
+TEST_CASE("nobody is evicted inside a minRunTime, or for an overrun that frees nothing needed") {
+  std::size_t overruns = 0;
+  for_all_worlds(60, [&](Dice& dice) {
+    Settings settings;
+    Truth before = busy_cluster(dice, settings);
+    const Symbol safe{dice.one_in(2) ? "a" : "c"};
+    before.queues.at(safe.str()).spec.min_run_time = {.length = 3h, .text = Symbol{"3h"}};
+    std::map<Symbol, bool> late;
+    for (auto& [name, pod] : before.pods) {
+      pod.bound_at = kStart - 1h;
+      if (late.try_emplace(pod.controller.name, dice.one_in(2)).first->second) {
+        pod.time_limit = Symbol{"30m"};
+      }
+    }
+    World world{before, settings, dice};
+    world.recreates_victims = false;
+    world.run(10s);
+    world.require(world.evictions.empty(), "a pod was evicted while nothing waited");
+    Pods newcomers = random_work(dice, "new");
+    newcomers.resize(static_cast<std::size_t>(quorum_of(newcomers.front())));
+    world.create(newcomers);
+    run_until_terminations_end(world);
+    judge_evictions(before, world, newcomers);
+    for (const World::Eviction& eviction : world.evictions) {
+      world.require(queue_of(eviction.victim) != safe,
+                    eviction.victim.name + " was inside its minRunTime");
+      overruns += eviction.victim.time_limit ? 1U : 0U;
+    }
+  });
+  CHECK(overruns > 15);
 }
 
 TEST_CASE("with victims recreated at once, every beneficiary is placed and evictions stop") {

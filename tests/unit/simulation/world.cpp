@@ -223,7 +223,7 @@ void World::run(Duration time) {
     if (moves > 0) {
       check();
     }
-    now_ = std::min(core_->next_due(), now_ + 1s);
+    now_ = std::min({core_->next_due(), now_ + 1s, until});
   }
 }
 
