@@ -5,7 +5,7 @@ metadata:
   name: muster
 rules:
   - apiGroups: [""]
-    resources: [nodes, namespaces]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]

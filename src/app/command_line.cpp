@@ -216,6 +216,13 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
   add_flag(command, "--usage-half-life", "DURATION",
            "Queues that have used less lately go first (off)",
            duration_or_off_into(settings.usage_half_life));
+  add_flag(command, "--topology-levels", "KEY,KEY",
+           "Node labels, widest first; keeps every gang close",
+           names_into(settings.topology_levels));
+  add_flag(
+      command, "--model-label", "KEY",
+      "The node label for RESOURCE@MODEL quota (nvidia.com/gpu.product)",
+      [&settings](const std::string& text) { settings.model_label = Symbol{not_empty(text)}; });
   add_flag(command, "--evictions", "MODE", "on, dry-run or off (on)",
            choice_into<Evictions>(
                settings.evictions,

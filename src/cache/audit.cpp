@@ -56,12 +56,18 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
     const auto& occupants = footprint->node->occupancy.occupants;
     expect(std::ranges::count(occupants, &task, &Occupancy::Occupant::task) == 1,
            "is not on its node exactly once");
+    for (const PodTerm& term : task.pod.constraints.domain_rules->apart) {
+      const auto found = cache.repellers().find(term);
+      expect(found != cache.repellers().end() && found->second.contains(footprint->node->slot),
+             "is not indexed by its anti-affinity");
+    }
   }
   expect(cache.terminating().contains({task.leaves_at, task.slot}) == task.terminating(),
          "is wrongly listed as terminating or not");
   expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
              task.has_reservation(ReservationKind::Awaited),
          "is wrongly listed as awaiting victims or not");
+  expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");
   expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
   if (!task.traits.group.empty()) {
     const Group* group = cache.find_group(task.pod.ns, task.traits.group);
@@ -126,7 +132,7 @@ void audit_account(const Account& account, const Usage& holds, Differences& out)
   std::int64_t waiting = 0;
   for (const Task* task : account.tasks) {
     if (const auto charge = charge_of(*task)) {
-      counted.add(*charge, task->request(), 1);
+      counted.add(*charge, task->charged(), 1);
     }
     waiting += task->waiting() && task->state == TaskState::Pending ? 1 : 0;
   }
@@ -181,7 +187,7 @@ void audit_queues(const Cache& cache, Differences& out) {
   audit_idle(cluster, counted[&cluster].idle_below, out);
 
   Resources size;
-  cache.nodes().for_each([&](const NodeState& state) { size += state.node.allocatable; });
+  cache.nodes().for_each([&](const NodeState& state) { size += size_of(state); });
   compare(out, "cluster size", cluster.queue.spec.capability, size);
   if (cache.settings().placement == Placement::Auto && !cache.node_values().is_consistent()) {
     out.emplace_back("the room for the commonest shapes differs from its sum over the nodes");

@@ -1,4 +1,4 @@
-// Objects other than pods, lists, and the end of objects' lives.
+// Objects other than pods.
 #include "muster/cache/cache.hpp"
 
 #include <algorithm>
@@ -26,71 +26,6 @@ const Symbol& dedicated_app(const NodeState& state) {
   return label_value(state.dedicated, key);
 }
 
-GroupApi api_of(Kind kind) {
-  return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
-}
-
-/// What a finished list of `kind` did not show.
-std::vector<Removal> unlisted(const Cache& cache, Kind kind, std::uint32_t generation) {
-  std::vector<Removal> removals;
-  const auto check = [&](std::uint32_t listed, const Symbol& ns, const Symbol& name) {
-    if (listed != generation) {
-      removals.push_back({.kind = kind, .ns = ns, .name = name.str()});
-    }
-  };
-  switch (kind) {
-    case Kind::Pod:
-      // A pod that only a verb has told of may be newer than the list.
-      cache.tasks().for_each([&](const Task& task) {
-        if (task.listed != generation && task.watched) {
-          removals.push_back({.kind = kind, .uid = task.pod.uid});
-        }
-      });
-      break;
-    case Kind::Node:
-      cache.nodes().for_each(
-          [&](const NodeState& node) { check(node.listed, {}, node.node.name); });
-      break;
-    case Kind::Namespace:
-      for (const auto& [name, entry] : cache.namespaces()) {
-        check(entry.listed, {}, name);
-      }
-      break;
-    case Kind::Queue:
-      for (const auto& [name, state] : cache.queues().all()) {
-        check(state.listed, {}, name);
-      }
-      break;
-    case Kind::Budget:
-      for (const auto& [ns, budgets] : cache.budgets()) {
-        for (const auto& [name, entry] : budgets) {
-          check(entry.listed, ns, name);
-        }
-      }
-      break;
-    case Kind::Job:
-      for (const auto& [uid, entry] : cache.job_objects()) {
-        if (entry.listed != generation) {
-          removals.push_back({.kind = kind, .uid = uid.str()});
-        }
-      }
-      break;
-    case Kind::PriorityClass:
-      for (const auto& [name, entry] : cache.priority_classes()) {
-        check(entry.listed, {}, name);
-      }
-      break;
-    case Kind::PodGroup:
-    case Kind::VolcanoPodGroup:
-      cache.groups().for_each(
-          [&](const Group& group) { check(group.listed[api_of(kind)], group.ns, group.name); });
-      break;
-    case Kind::Count:
-      break;
-  }
-  return removals;
-}
-
 }  // namespace
 
 void Cache::apply(std::vector<Event> events) {
@@ -102,23 +37,16 @@ void Cache::apply(std::vector<Event> events) {
     }
   }
   settle_queues();
+  settle_claims();
   if (synced_) {
     split_latecomers();
   }
 }
 
-void Cache::begin_list(Kind kind) { ++generations_[kind]; }
-
-void Cache::end_list(Kind kind) {
-  for (const Removal& removal : unlisted(*this, kind, generations_[kind])) {
-    remove(removal);
-  }
-  settle_queues();
-}
-
 void Cache::set_synced() {
   synced_ = true;
   settle_queues();
+  settle_claims();
   synced_ = false;  // the groups are first judged as they were found
   tasks_.for_each([&](Task& task) {
     if (task.counted) {
@@ -150,7 +78,7 @@ void Cache::put(Node node) {
 void Cache::set_node(NodeState& state, Node node, bool present) {
   const auto count_size = [&](int sign) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
-    queues_.resize_cluster(state.node.allocatable, sign);
+    queues_.resize_cluster(size_of(state), sign);
     index_room(state, state.node.allocatable);
     accelerator_nodes_ += accelerators_in(state.node.allocatable) > 0 ? sign : 0;
   };
@@ -158,11 +86,21 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
   if (state.node.allocatable != node.allocatable) {
     queues_.restate_all();
   }
+  if (state.node.labels != node.labels || state.present != present) {
+    domains_.clear();
+  }
   count_size(-1);
   state.node = std::move(node);
   state.present = present;
   state.dedicated = dedication_of(state.node);
+  const Symbol model_before = state.model;
+  // The pods of a deleted node keep their charge for as long as they exist.
+  state.model = present ? label_value(state.node.labels, settings_.model_label) : model_before;
   count_size(1);
+  if (state.model != model_before) {
+    queues_.restate_all();
+    reassess_pods_on(state);
+  }
   node_values_.note_node(state.slot);
   changes_.rules |= count_placement_use(dedicated_app(state), 1);
   count_placement_use(app_before, -1);
@@ -251,6 +189,7 @@ void Cache::settle_queues() {
   for (const Account* account : retimed) {
     retime(*account);
   }
+  follow_model_names();
   changes_.queues = true;
   ++version_;
 }
@@ -327,53 +266,6 @@ void Cache::readopt_groups_of_class(const Symbol& name) {
   });
 }
 
-void Cache::remove(const Removal& removal) {
-  const Symbol name{removal.name};
-  switch (removal.kind) {
-    case Kind::Pod:
-      if (const Task* task = find_task(removal.uid)) {
-        forget(edit(*task));
-      }
-      break;
-    case Kind::Node:
-      if (const NodeState* state = find_node(removal.name)) {
-        set_node(edit(*state), {.name = name}, false);
-      }
-      break;
-    case Kind::Namespace:
-      namespaces_.erase(name);
-      note_namespace_change(name);
-      break;
-    case Kind::Queue:
-      deleted_queues_.insert(name);
-      changes_.rules = true;
-      relink_due_ = true;
-      break;
-    case Kind::Budget:
-      budgets_[removal.ns].erase(name);
-      if (budgets_[removal.ns].empty()) {
-        budgets_.erase(removal.ns);
-      }
-      ++version_;
-      break;
-    case Kind::Job:
-      remove_job(Symbol{removal.uid});
-      break;
-    case Kind::PriorityClass:
-      priority_classes_.erase(name);
-      readopt_groups_of_class(name);
-      break;
-    case Kind::PodGroup:
-    case Kind::VolcanoPodGroup:
-      if (const Group* group = find_group(removal.ns, name)) {
-        set_group_object(edit(*group), api_of(removal.kind), std::nullopt);
-      }
-      break;
-    case Kind::Count:
-      break;
-  }
-}
-
 void Cache::reserve_quota(const Symbol& leaf, const QueueState& top,
                           const QuotaReservation& reservation) {
   queues_.reserve_quota(leaf, top, reservation);
@@ -404,41 +296,6 @@ Changes Cache::take_changes() {
     group->touched = false;
   }
   return std::exchange(changes_, {});
-}
-
-void Cache::collect() {
-  if (!doubtful_nodes_.empty()) {
-    free_room_.shrink();
-    empty_room_.shrink();
-  }
-  for (const Task* task : std::exchange(gone_tasks_, {})) {
-    tasks_.erase(*task);
-  }
-  for (const std::size_t slot : std::exchange(doubtful_groups_, {})) {
-    // A group that is touched again is freed later, once the core has seen that it is vacant.
-    if (const Group& group = *groups_.at(slot); group.vacant() && !group.touched) {
-      --group.own_account->groups;
-      doubtful_accounts_.insert(group.own_account->key);
-      group_by_name_.erase({group.ns, group.name});
-      if (group.base != nullptr) {
-        std::erase(group.base->latecomers, &group);
-        refresh(*group.base);
-      }
-      groups_.erase(group);
-    }
-  }
-  for (const Account::Key& key : std::exchange(doubtful_accounts_, {})) {
-    if (const Account& account = accounts_.at(key); account.tasks.empty() && account.groups == 0) {
-      accounts_.erase(key);
-    }
-  }
-  for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {
-    if (const NodeState& state = *nodes_.at(slot);
-        !state.present && state.occupancy.occupants.empty()) {
-      node_by_name_.erase(state.node.name.view());
-      nodes_.erase(state);
-    }
-  }
 }
 
 const NodeState* Cache::find_node(std::string_view name) const {

@@ -61,10 +61,19 @@ int weight(std::optional<Charge> charge) {
 /// What a task holds, to tell whether a change let anything go.
 struct Cache::Holding {
   explicit Holding(const Task& task)
-      : footprint(footprint_of(task)), account(task.account), charge(charge_of(task)) {}
+      : by_model(task.billed != nullptr),
+        footprint(footprint_of(task)),
+        account(task.account),
+        charge(charge_of(task)) {}
 
   [[nodiscard]] NodeState* node() const { return footprint ? footprint->node : nullptr; }
 
+  /// The accelerator model whose quota it holds.
+  [[nodiscard]] Symbol model() const {
+    return by_model && footprint ? footprint->node->model : Symbol{};
+  }
+
+  bool by_model;
   std::optional<Footprint> footprint;
   Account* account;
   std::optional<Charge> charge;
@@ -86,6 +95,7 @@ void Cache::change(Task& task, Mutation mutation) {
   count(task, -1);
   mutation();
   note_start(task, seen_unbound);
+  assess(task);
   count(task, 1);
   if (ran && !is_on_node(task)) {
     changes_.ended.push_back(ending);
@@ -114,7 +124,8 @@ void Cache::note_release(const Holding& before, const Holding& after) {
   if (after.footprint && kResidents.has(after.footprint->use) && !had_room) {
     changes_.shaken.push_back(after.node());
   }
-  const bool moved = before.account != after.account && before.charge;
+  const bool moved =
+      before.charge && (before.account != after.account || before.model() != after.model());
   if (moved || weight(after.charge) < weight(before.charge)) {
     changes_.relieved.push_back(before.account);
   }
@@ -196,6 +207,7 @@ void Cache::adopt(Task& task, Pod pod) {
 /// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only
 /// the resources that some node has, or that some queue limits, are counted.
 void Cache::measure(Task& task) const {
+  task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
   task.counted.reset();
   task.traits.accelerated = accelerators_in(task.pod.request) > 0;
   if (task.pod.request.size() <= kMostCountedResources) {
@@ -224,6 +236,7 @@ void Cache::measure(Task& task) const {
 
 void Cache::attach(Task& task) {
   const Pod& pod = task.pod;
+  claims_.count_user(task, 1);
   measure(task);
   task_by_uid_.emplace(pod.uid, &task);
   task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
@@ -270,6 +283,13 @@ void Cache::note_start(Task& task, bool just_bound) const {
   task.timing.started = just_bound || stated == Time{} ? std::max(stated, now()) : stated;
 }
 
+void Cache::recharge(Task& task) {
+  if (!task.gone && task.charged() != due_charge(task)) {
+    change(task, [] {});
+    changes_.relieved.push_back(task.account);
+  }
+}
+
 void Cache::retime(const Account& account) {
   for (Task* task : account.tasks) {
     change(*task, [&] { take_times_of_queue(*task); });
@@ -277,6 +297,7 @@ void Cache::retime(const Account& account) {
 }
 
 void Cache::detach(Task& task) {
+  claims_.count_user(task, -1);
   task_by_uid_.erase(task.pod.uid);
   auto named = task_by_name_hash_.equal_range(name_hash(task.pod.ns.view(), task.pod.name)).first;
   while (named->second != &task) {
@@ -394,11 +415,11 @@ void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) 
   if (traits.exclusivity == Exclusivity::App && count_placement_use(traits.app, sign)) {
     changes_.apps.push_back(traits.app);
   }
-  for (const AntiAffinityTerm& term : pod.constraints.anti_affinity) {
+  for_each_pod_term(pod.constraints, [&](const PodTerm& term) {
     for (const Requirement& requirement : term.pods) {
       changes_.rules |= count_placement_use(requirement.key, sign);
     }
-  }
+  });
 }
 
 /// True if the symbol affects placement now, and did not before.
@@ -442,6 +463,7 @@ Task Cache::sketch(Pod pod, Account& account) const {
   resolve(account);
   task.account = &account;
   take_times_of_queue(task);
+  assess(task);
   return task;
 }
 

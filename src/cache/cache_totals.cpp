@@ -35,6 +35,7 @@ void Cache::count(Task& task, int sign) {
       index_room(*footprint->node, task.request());
     }
     capacity_version_ += footprint->use == RoomUse::NodeBound ? 1 : 0;
+    index_repeller(task, *footprint->node, sign);
   }
   if (task.terminating()) {
     sign > 0 ? void(terminating_.emplace(task.leaves_at, task.slot))
@@ -45,7 +46,7 @@ void Cache::count(Task& task, int sign) {
   endings_.count(task, sign);
   Usage change;
   if (const auto charge = charge_of(task)) {
-    change.add(*charge, task.request(), sign);
+    change.add(*charge, task.charged(), sign);
   }
   post(*task.account, change, task.waiting() && task.state == TaskState::Pending ? sign : 0);
   if (task.group != nullptr) {

@@ -58,7 +58,7 @@ std::int32_t parse_min_member(const Symbol& text) {
 
 void MemberCounts::count(const Task& task, int sign) {
   if (const auto charge = charge_of(task)) {
-    usage.add(*charge, task.request(), sign);
+    usage.add(*charge, task.charged(), sign);
   }
   if (task.state == TaskState::Ended && !task.gone && !task.pod.deletion) {
     (task.pod.phase == PodPhase::Succeeded ? succeeded : failed) += sign;
@@ -70,6 +70,9 @@ void MemberCounts::count(const Task& task, int sign) {
     return;
   }
   count_times(*this, task, sign);
+  if (task.pod.topology) {
+    count_in(topologies, *task.pod.topology, sign);
+  }
   if (task.state == TaskState::Bound) {
     bound += sign;
     evicting += task.evicting ? sign : 0;

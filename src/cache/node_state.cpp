@@ -50,6 +50,16 @@ std::optional<Footprint> footprint_of(const Task& task) {
   return std::nullopt;
 }
 
+Resources size_of(const NodeState& state) {
+  Resources size = state.node.allocatable;
+  for (const auto& [resource, amount] : state.node.allocatable) {
+    if (!state.model.empty() && is_accelerator(resource)) {
+      size.add(name_by_model(resource, state.model), amount);
+    }
+  }
+  return size;
+}
+
 void Occupancy::add(const Task& task, RoomUse use) {
   const Keep keep = use == RoomUse::Starving ? task.reservation->keep : Keep{};
   add_planned(task, use, keep.start, keep.firm);

@@ -97,6 +97,17 @@ constexpr JobColumn text_column(std::string_view name) {
           [](const TraceJob& job) { return as_cell_text((job.*Member).view()); }};
 }
 
+template <std::optional<Symbol> Topology::* Member>
+constexpr JobColumn label_column(std::string_view name) {
+  return {name, false,
+          [](std::string_view cell, TraceJob& job) {
+            job.topology.*Member = Symbol{from_cell_text(cell)};
+          },
+          [](const TraceJob& job) {
+            return as_cell_text((job.topology.*Member).value_or(Symbol{}).view());
+          }};
+}
+
 constexpr std::string_view kSubmit = "submit";
 
 constexpr auto kJobColumns = std::to_array<JobColumn>({
@@ -142,6 +153,15 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
        job.node_selector = read_selector_cell(from_cell_text(cell));
      },
      [](const TraceJob& job) { return selector_cell(job.node_selector); }},
+    label_column<&Topology::required>("required-topology"),
+    label_column<&Topology::preferred>("preferred-topology"),
+    {"segment-size", false,
+     [](std::string_view cell, TraceJob& job) {
+       job.topology.segment_size = Symbol{std::to_string(read_number_cell(cell, 1, INT32_MAX))};
+     },
+     [](const TraceJob& job) {
+       return as_cell_text(job.topology.segment_size.value_or(Symbol{}).view());
+     }},
 });
 
 bool is_resource_column(std::string_view name) {

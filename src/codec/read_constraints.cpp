@@ -36,23 +36,66 @@ Toleration read_toleration(const Field& field) {
           .effect = read_word(field["effect"], kEffects).value_or(TaintEffect::Any)};
 }
 
-std::vector<AntiAffinityTerm> read_anti_affinity(const Field& list, const Symbol& ns) {
-  std::vector<AntiAffinityTerm> terms;
-  for (const Field& field : list.items()) {
-    if (field["topologyKey"].text() != kHostnameLabel || !field["labelSelector"]) {
-      continue;
-    }
-    AntiAffinityTerm& term = terms.emplace_back();
-    term.pods = read_label_selector(field["labelSelector"]);
-    term.namespaces = read_each(field["namespaces"], std::mem_fn(&Field::symbol));
-    if (const Field selector = field["namespaceSelector"]) {
-      term.namespace_selector = read_label_selector(selector);
-    } else if (term.namespaces.empty()) {
-      term.namespaces = {ns};
+/// A null selector matches no pod. The values of `matchLabelKeys` come from the pod's own labels,
+/// unless the API server has already merged them into the selector.
+Selector read_pod_selector(const Field& term, const Labels& own) {
+  if (!term["labelSelector"]) {
+    return {Requirement{}};
+  }
+  Selector selector = read_label_selector(term["labelSelector"]);
+  for (const auto& [list, op] : {std::pair{"matchLabelKeys", Operator::In},
+                                 std::pair{"mismatchLabelKeys", Operator::NotIn}}) {
+    for (const Symbol& key : read_each(term[list], std::mem_fn(&Field::symbol))) {
+      if (const Symbol* value = find_label(own, key);
+          value != nullptr && selector.size() <= kMaxRequirements &&
+          std::ranges::count(selector, key, &Requirement::key) == 0) {
+        selector.push_back({.key = key, .op = op, .values = {*value}});
+      }
     }
   }
-  terms.shrink_to_fit();
-  return terms;
+  return selector;
+}
+
+PodTerm read_pod_term(const Field& field, const Pod& pod) {
+  PodTerm term;
+  term.pods = read_pod_selector(field, pod.labels);
+  term.namespaces = read_each(field["namespaces"], std::mem_fn(&Field::symbol));
+  if (const Field selector = field["namespaceSelector"]) {
+    term.namespace_selector = read_label_selector(selector);
+  } else if (term.namespaces.empty()) {
+    term.namespaces = {pod.ns};
+  }
+  term.topology_key = field["topologyKey"].symbol();
+  return term;
+}
+
+std::vector<SpreadRule> read_spread(const Field& list, const Pod& pod) {
+  std::vector<SpreadRule> rules;
+  for (const Field& field : list.items()) {
+    if (field["whenUnsatisfiable"].text() != "ScheduleAnyway") {
+      SpreadRule& rule = rules.emplace_back(SpreadRule{.term = read_pod_term(field, pod)});
+      rule.max_skew = std::max(1, field["maxSkew"].int32());
+      rule.min_domains = std::max(1, field["minDomains"].int32());
+      rule.honours_affinity = field["nodeAffinityPolicy"].text() != "Ignore";
+      rule.honours_taints = field["nodeTaintsPolicy"].text() == "Honor";
+    }
+  }
+  return rules;
+}
+
+void read_pod_terms(const Field& spec, const Pod& pod, Constraints& constraints) {
+  DomainRules rules;
+  for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].items()) {
+    if (field["labelSelector"]) {
+      PodTerm term = read_pod_term(field, pod);
+      (term.topology_key.view() == kHostnameLabel ? constraints.anti_affinity : rules.apart)
+          .push_back(std::move(term));
+    }
+  }
+  rules.together = read_each(spec["affinity"]["podAffinity"][kRequired],
+                             [&](const Field& field) { return read_pod_term(field, pod); });
+  rules.spread = read_spread(spec["topologySpreadConstraints"], pod);
+  constraints.domain_rules = Rare{std::move(rules)};
 }
 
 void add_host_ports(const Field& container, bool host_network, std::vector<HostPort>& ports) {
@@ -118,13 +161,15 @@ std::string_view limit_passed_by(const Constraints& constraints) {
     std::ranges::for_each(*constraints.node_affinity, count);
   }
   std::ranges::for_each(constraints.preferred_nodes, count, &PreferredNodes::term);
-  for (const AntiAffinityTerm& term : constraints.anti_affinity) {
+  std::size_t terms = 0;
+  for_each_pod_term(constraints, [&](const PodTerm& term) {
+    ++terms;
     requirements +=
         term.pods.size() + (term.namespace_selector ? term.namespace_selector->size() : 0);
     namespaces += term.namespaces.size();
-  }
+  });
   const std::array<std::pair<bool, std::string_view>, 5> limits{{
-      {constraints.anti_affinity.size() > 32, "has more than 32 terms about other pods"},
+      {terms > 32, "has more than 32 terms about other pods"},
       {requirements > kMaxRequirements,
        "has more than 256 requirements in its selectors and affinities"},
       {namespaces > 1'000, "names more than 1000 namespaces"},
@@ -135,20 +180,24 @@ std::string_view limit_passed_by(const Constraints& constraints) {
   return passed == limits.end() ? std::string_view{} : passed->second;
 }
 
-Constraints read_constraints(const Field& pod_spec, const Symbol& ns) {
+std::optional<NodeAffinity> read_node_affinity(const Field& node_selector) {
+  return node_selector
+             ? std::optional{read_each(node_selector["nodeSelectorTerms"], read_node_term)}
+             : std::nullopt;
+}
+
+Constraints read_constraints(const Field& pod_spec, const Pod& pod) {
   const Field affinity = pod_spec["affinity"];
   Constraints constraints;
   constraints.node_selector = read_exact_labels(pod_spec["nodeSelector"]);
-  if (const Field required = affinity["nodeAffinity"][kRequired]) {
-    constraints.node_affinity = read_each(required["nodeSelectorTerms"], read_node_term);
-  }
+  constraints.node_affinity = read_node_affinity(affinity["nodeAffinity"][kRequired]);
   constraints.preferred_nodes =
       read_each(affinity["nodeAffinity"][kPreferred], [](const Field& wish) {
         return PreferredNodes{.weight = wish["weight"].int32(),
                               .term = read_node_term(wish["preference"])};
       });
   constraints.tolerations = read_each(pod_spec["tolerations"], read_toleration);
-  constraints.anti_affinity = read_anti_affinity(affinity["podAntiAffinity"][kRequired], ns);
+  read_pod_terms(pod_spec, pod, constraints);
   constraints.host_ports = read_host_ports(pod_spec);
   return constraints;
 }

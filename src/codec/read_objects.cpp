@@ -47,6 +47,11 @@ Namespace read_namespace(const Field& metadata) {
   return {.name = metadata["name"].symbol(), .labels = read_labels(metadata["labels"])};
 }
 
+Volume read_volume(const Field& object) {
+  return {.name = object["metadata"]["name"].symbol(),
+          .node_affinity = read_node_affinity(object["spec"]["nodeAffinity"]["required"])};
+}
+
 Budget read_budget(const Field& object) {
   const Field metadata = object["metadata"];
   const Field status = object["status"];
@@ -85,6 +90,13 @@ GroupSpec read_group_spec(GroupApi api, const Field& object) {
   });
   if (api == GroupApi::Volcano) {
     attempt(spec.problem, [&] { spec.priority_class = field("priorityClassName").symbol(); });
+    attempt(spec.problem, [&] {
+      spec.has_network_topology =
+          field("networkTopology") ||
+          std::ranges::any_of(field("subGroupPolicy").items(), [](const Field& part) {
+            return static_cast<bool>(part["networkTopology"]);
+          });
+    });
   }
   return spec;
 }
@@ -176,6 +188,12 @@ Object read_object(Kind kind, const Field& object) {
       return PriorityClass{.name = metadata["name"].symbol(),
                            .value = object["value"].int32(),
                            .never_preempts = object["preemptionPolicy"].text() == "Never"};
+    case Kind::Volume:
+      return read_volume(object);
+    case Kind::VolumeClaim:
+      return VolumeClaim{.ns = namespace_of(metadata),
+                         .name = metadata["name"].symbol(),
+                         .volume = object["spec"]["volumeName"].symbol()};
     case Kind::Pod:
     case Kind::Count:
       break;
@@ -188,8 +206,7 @@ Removal identify(Kind kind, const Field& object) {
   std::string ignored;
   attempt(ignored, [&] { identity.name = object["metadata"]["name"].str(); });
   attempt(ignored, [&] { identity.uid = object["metadata"]["uid"].str(); });
-  if (kind != Kind::Node && kind != Kind::Namespace && kind != Kind::Queue &&
-      kind != Kind::PriorityClass) {
+  if (type_of(kind).namespaced) {
     attempt(ignored, [&] { identity.ns = namespace_of(object["metadata"]); });
   }
   return identity;

@@ -19,12 +19,14 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
 
   const Field annotations = metadata["annotations"];
   pod.group_annotation = annotations[names::kGroupAnnotation].symbol();
-  if (const Field min_member = annotations[names::kMinMemberAnnotation]) {
-    pod.min_member = min_member.symbol();
-  }
-  if (const Field limit = annotations[names::kTimeLimitAnnotation]) {
-    pod.time_limit = limit.symbol();
-  }
+  const auto as_written = [&](std::string_view key) {
+    return annotations[key] ? std::optional{annotations[key].symbol()} : std::nullopt;
+  };
+  pod.min_member = as_written(names::kMinMemberAnnotation);
+  pod.time_limit = as_written(names::kTimeLimitAnnotation);
+  pod.topology = Rare{Topology{.required = as_written(names::kRequiredTopology),
+                               .preferred = as_written(names::kPreferredTopology),
+                               .segment_size = as_written(names::kSegmentSize)}};
   pod.mirror = static_cast<bool>(annotations[kMirrorAnnotation]);
   const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
   std::from_chars(quorum.begin(), quorum.end(), pod.started_with);
@@ -52,11 +54,16 @@ bool has_preferences(const Field& spec) {
          });
 }
 
-bool has_claims(const Field& spec) {
-  return !spec["resourceClaims"].items().empty() ||
-         std::ranges::any_of(spec["volumes"].items(), [](const Field& volume) {
-           return volume["persistentVolumeClaim"] || volume["ephemeral"];
-         });
+Claims read_claims(const Field& object, const Pod& pod) {
+  Claims claims;
+  for (const Field& volume : object["spec"]["volumes"].items()) {
+    if (volume["persistentVolumeClaim"]) {
+      claims.volumes.push_back(volume["persistentVolumeClaim"]["claimName"].symbol());
+    } else if (volume["ephemeral"]) {
+      claims.volumes.emplace_back(pod.name + "-" + volume["name"].str());
+    }
+  }
+  return claims;
 }
 
 void read_spec(const Field& spec, Pod& pod) {
@@ -73,7 +80,6 @@ void read_spec(const Field& spec, Pod& pod) {
         std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
   }
   pod.has_preferences = has_preferences(spec);
-  pod.has_claims = has_claims(spec);
   for (const Field& gate : spec["schedulingGates"].items()) {
     (gate["name"].text() == names::kGate ? pod.gated : pod.gated_by_other) = true;
   }
@@ -110,11 +116,12 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace) {
   PodFaults faults{!metadata["resourceVersion"].text().empty()};
   faults.read([&] { read_metadata(metadata, fallback_namespace, pod); });
   faults.read([&] { read_spec(object["spec"], pod); });
-  faults.read([&] { pod.constraints = read_constraints(object["spec"], pod.ns); });
+  faults.read([&] { pod.constraints = read_constraints(object["spec"], pod); });
   if (const std::string_view limit = limit_passed_by(pod.constraints); !limit.empty()) {
     pod.constraints = {};
     faults.note(object["spec"], limit);
   }
+  faults.read([&] { pod.claims = Rare{read_claims(object, pod)}; });
   faults.read([&] { read_status(object["status"], pod); });
   pod.request = read_request(object["spec"], object["status"], !pod.node.empty(), faults);
   const std::string stated = stated_problem(metadata);

@@ -74,20 +74,23 @@ struct ApiType {
   Kind kind;
   std::string_view name;
   std::string_view version;
+  bool namespaced = true;
   /// Muster does without one that it cannot read. Files that hold a faulty one have always opened.
   bool optional = false;
 };
 
 inline constexpr auto kApiTypes = std::to_array<ApiType>({
-    {Kind::Node, "Node", "v1"},
-    {Kind::Namespace, "Namespace", "v1"},
+    {Kind::Node, "Node", "v1", false},
+    {Kind::Namespace, "Namespace", "v1", false},
     {Kind::Pod, "Pod", "v1"},
     {Kind::PodGroup, "PodGroup", "scheduling.x-k8s.io/v1alpha1"},
     {Kind::VolcanoPodGroup, "PodGroup", "scheduling.volcano.sh/v1beta1"},
-    {Kind::Queue, "Queue", "muster.scheduler/v1alpha1"},
+    {Kind::Queue, "Queue", "muster.scheduler/v1alpha1", false},
     {Kind::Budget, "PodDisruptionBudget", "policy/v1"},
-    {Kind::Job, "Job", "batch/v1", true},
-    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", true},
+    {Kind::Job, "Job", "batch/v1", true, true},
+    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", false, true},
+    {Kind::Volume, "PersistentVolume", "v1", false, true},
+    {Kind::VolumeClaim, "PersistentVolumeClaim", "v1", true, true},
 });
 
 inline const ApiType& type_of(Kind kind) {

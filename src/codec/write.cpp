@@ -65,6 +65,21 @@ json::object write_kind(const PriorityClass& named_class) {
   return object;
 }
 
+json::object write_kind(const Volume& volume) {
+  json::object object = header(Kind::Volume, named(volume.name.view()));
+  if (volume.node_affinity) {
+    object["spec"] = object_of("nodeAffinity",
+                               object_of("required", write_node_affinity(*volume.node_affinity)));
+  }
+  return object;
+}
+
+json::object write_kind(const VolumeClaim& claim) {
+  json::object object = header(Kind::VolumeClaim, named(claim.name.view(), claim.ns));
+  object["spec"] = object_of("volumeName", claim.volume.view());
+  return object;
+}
+
 json::object write_kind(const PodGroup& group) {
   json::object metadata = named(group.name.view(), group.ns);
   metadata["uid"] = group.uid;
@@ -74,6 +89,9 @@ json::object write_kind(const PodGroup& group) {
   json::object spec = object_of("minMember", group.spec.min_member);
   put(spec, "minResources", write_resources(group.spec.min_resources));
   put(spec, "priorityClassName", group.spec.priority_class.view());
+  if (group.spec.has_network_topology) {
+    spec["networkTopology"] = json::object{};
+  }
   if (group.spec.timeout) {
     spec["scheduleTimeoutSeconds"] = *group.spec.timeout / std::chrono::seconds{1};
   }

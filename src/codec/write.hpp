@@ -77,6 +77,7 @@ json::object write_taint(const TaintOrToleration& taint) {
   return object;
 }
 
+json::object write_node_affinity(const NodeAffinity& affinity);
 json::object write_pod(const Pod& pod);
 
 }  // namespace muster::codec

@@ -11,14 +11,24 @@ json::object write_node_term(const NodeTerm& term) {
   return object;
 }
 
-json::object write_anti_affinity(const AntiAffinityTerm& term) {
-  json::object object{{"topologyKey", kHostnameLabel},
+json::object write_pod_term(const PodTerm& term) {
+  json::object object{{"topologyKey", term.topology_key.view()},
                       {"labelSelector", write_selector(term.pods)}};
   put(object, "namespaces", write_each(term.namespaces, write_symbol));
   if (term.namespace_selector) {
     object["namespaceSelector"] = write_selector(*term.namespace_selector);
   }
   return object;
+}
+
+json::object write_spread(const SpreadRule& rule) {
+  return {{"topologyKey", rule.term.topology_key.view()},
+          {"labelSelector", write_selector(rule.term.pods)},
+          {"maxSkew", rule.max_skew},
+          {"minDomains", rule.min_domains},
+          {"whenUnsatisfiable", "DoNotSchedule"},
+          {"nodeAffinityPolicy", rule.honours_affinity ? "Honor" : "Ignore"},
+          {"nodeTaintsPolicy", rule.honours_taints ? "Honor" : "Ignore"}};
 }
 
 json::object write_toleration(const Toleration& toleration) {
@@ -47,17 +57,21 @@ void put_constraints(json::object& spec, const Constraints& constraints) {
   json::object affinity;
   json::object node_affinity;
   if (constraints.node_affinity) {
-    node_affinity[kRequired] =
-        object_of("nodeSelectorTerms", write_each(*constraints.node_affinity, write_node_term));
+    node_affinity[kRequired] = write_node_affinity(*constraints.node_affinity);
   }
   put(node_affinity, kPreferred,
       write_each(constraints.preferred_nodes, [](const PreferredNodes& wish) {
         return json::object{{"weight", wish.weight}, {"preference", write_node_term(wish.term)}};
       }));
   put(affinity, "nodeAffinity", std::move(node_affinity));
-  if (!constraints.anti_affinity.empty()) {
-    affinity["podAntiAffinity"] =
-        object_of(kRequired, write_each(constraints.anti_affinity, write_anti_affinity));
+  const DomainRules& rules = *constraints.domain_rules;
+  std::vector<PodTerm> apart = constraints.anti_affinity;
+  apart.insert(apart.end(), rules.apart.begin(), rules.apart.end());
+  if (!apart.empty()) {
+    affinity["podAntiAffinity"] = object_of(kRequired, write_each(apart, write_pod_term));
+  }
+  if (!rules.together.empty()) {
+    affinity["podAffinity"] = object_of(kRequired, write_each(rules.together, write_pod_term));
   }
   put(spec, "affinity", std::move(affinity));
 }
@@ -82,12 +96,16 @@ json::array write_owners(const Pod& pod) {
 json::object write_pod_metadata(const Pod& pod) {
   json::object annotations;
   put(annotations, names::kGroupAnnotation, pod.group_annotation.view());
-  if (pod.min_member) {
-    annotations[names::kMinMemberAnnotation] = pod.min_member->view();
-  }
-  if (pod.time_limit) {
-    annotations[names::kTimeLimitAnnotation] = pod.time_limit->view();
-  }
+  const auto put_as_written = [&](std::string_view key, const std::optional<Symbol>& text) {
+    if (text) {
+      annotations[key] = text->view();
+    }
+  };
+  put_as_written(names::kMinMemberAnnotation, pod.min_member);
+  put_as_written(names::kTimeLimitAnnotation, pod.time_limit);
+  put_as_written(names::kRequiredTopology, pod.topology->required);
+  put_as_written(names::kPreferredTopology, pod.topology->preferred);
+  put_as_written(names::kSegmentSize, pod.topology->segment_size);
   if (pod.mirror) {
     annotations[kMirrorAnnotation] = kUnknown;
   }
@@ -131,14 +149,16 @@ json::object write_pod_spec(const Pod& pod) {
   if (pod.never_preempts) {
     spec["preemptionPolicy"] = "Never";
   }
+  json::array spread = write_each(pod.constraints.domain_rules->spread, write_spread);
   if (pod.has_preferences) {
-    spec["topologySpreadConstraints"] = list_of(
-        {{"maxSkew", 1}, {"topologyKey", kUnknown}, {"whenUnsatisfiable", "ScheduleAnyway"}});
+    spread.emplace_back(json::object{
+        {"maxSkew", 1}, {"topologyKey", kUnknown}, {"whenUnsatisfiable", "ScheduleAnyway"}});
   }
-  if (pod.has_claims) {
-    spec["volumes"] =
-        list_of({{"name", kUnknown}, {"persistentVolumeClaim", object_of("claimName", kUnknown)}});
-  }
+  put(spec, "topologySpreadConstraints", std::move(spread));
+  put(spec, "volumes", write_each(pod.claims->volumes, [](const Symbol& claim) {
+        return json::object{{"name", kUnknown},
+                            {"persistentVolumeClaim", object_of("claimName", claim.view())}};
+      }));
   json::array gates;
   if (pod.gated) {
     gates.emplace_back(object_of("name", names::kGate));
@@ -175,6 +195,10 @@ json::object write_pod_status(const Pod& pod) {
 }
 
 }  // namespace
+
+json::object write_node_affinity(const NodeAffinity& affinity) {
+  return object_of("nodeSelectorTerms", write_each(affinity, write_node_term));
+}
 
 json::object write_pod(const Pod& pod) {
   json::object object = header(Kind::Pod, write_pod_metadata(pod));

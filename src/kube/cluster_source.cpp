@@ -42,8 +42,8 @@ class ClusterSource final : public Source {
       strand_.post([this](Core& core, Time now) { judge_leadership(core, now); });
       watch_lease();
     }
-    for (const Kind kind :
-         {Kind::Node, Kind::Namespace, Kind::Pod, Kind::Queue, Kind::Budget, Kind::Job}) {
+    for (const Kind kind : {Kind::Node, Kind::Namespace, Kind::Pod, Kind::Queue, Kind::Budget,
+                            Kind::Job, Kind::Volume, Kind::VolumeClaim}) {
       watch_objects(kind);
     }
     for (const GroupApi api : options_.group_apis) {

@@ -110,6 +110,14 @@ Collection group_collection(GroupApi api, std::string_view label, std::string re
           .custom = true};
 }
 
+Collection volume_collection(std::string_view label) {
+  return {.label = label,
+          .resource = fmt::format("{}s", label),
+          .path = fmt::format("/api/v1/{}s", label),
+          .custom = true,
+          .without_it = "plans ignore which nodes a volume can reach"};
+}
+
 }  // namespace
 
 Collection collection_of(Kind kind) {
@@ -143,6 +151,10 @@ Collection collection_of(Kind kind) {
               .path = "/apis/scheduling.k8s.io/v1/priorityclasses",
               .custom = true,
               .without_it = "a Volcano PodGroup's priorityClassName is ignored"};
+    case Kind::Volume:
+      return volume_collection("persistentvolume");
+    case Kind::VolumeClaim:
+      return volume_collection("persistentvolumeclaim");
     case Kind::Budget:
     case Kind::Count:
       break;

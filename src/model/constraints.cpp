@@ -22,10 +22,30 @@ bool tolerates(const Constraints& constraints, const Taint& taint) {
 
 }  // namespace
 
+bool admits(const NodeAffinity& affinity, const Node& node) {
+  return std::ranges::any_of(affinity, [&](const NodeTerm& term) { return matches(term, node); });
+}
+
+const Symbol& sole_value(const Constraints& constraints, const Symbol& key) {
+  static const Symbol none;
+  const auto& affinity = constraints.node_affinity;
+  const bool one_term = affinity && affinity->size() == 1;
+  for (const Selector* selector :
+       {&constraints.node_selector,
+        one_term ? &affinity->front().labels : &constraints.node_selector}) {
+    for (const Requirement& requirement : *selector) {
+      if (requirement.key == key && requirement.op == Operator::In &&
+          requirement.values.size() == 1) {
+        return requirement.values.front();
+      }
+    }
+  }
+  return none;
+}
+
 bool selects(const Constraints& constraints, const Node& node) {
-  const auto matching = [&](const NodeTerm& term) { return matches(term, node); };
   return matches(constraints.node_selector, node.labels) &&
-         (!constraints.node_affinity || std::ranges::any_of(*constraints.node_affinity, matching));
+         (!constraints.node_affinity || admits(*constraints.node_affinity, node));
 }
 
 bool tolerates_taints(const Constraints& constraints, const Node& node) {

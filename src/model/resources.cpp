@@ -80,7 +80,12 @@ Resources excess(const Resources& a, const Resources& b) {
 bool is_accelerator(const Symbol& resource) {
   const std::string_view name = resource.view();
   const std::size_t slash = name.find('/');
-  return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io");
+  return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io") &&
+         !is_by_model(resource);
+}
+
+Symbol name_by_model(const Symbol& resource, const Symbol& model) {
+  return Symbol{resource.str().append("@").append(model.view())};
 }
 
 Amount accelerators_in(const Resources& resources) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <unordered_set>
 
+#include "model_quota.hpp"
 #include "muster/policy/effort.hpp"
 #include "muster/policy/timeline.hpp"
 
@@ -22,6 +23,8 @@ Overlay Ask::overlay(const Cache& cache) const {
   for (const Task* other : displaced) {
     seen.lift(*other);
   }
+  seen.set_layout(layout ? layout : layout_of(cache, *this));
+  seen.set_model_quota(model_quota_of(cache, *this));
   if (outlook != Outlook::Empty || members.empty()) {
     return seen;
   }
@@ -56,7 +59,7 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
   for (const Task* other : displaced) {
     // A group that is partly on nodes goes on holding quota for its missing members.
     if (other->group == nullptr || !other->group->has_member_on_node()) {
-      add(*other, other->request(), 1);
+      add(*other, other->charged(), 1);
     }
     if (other->group != nullptr && groups.insert(other->group).second) {
       add(*other, other->group->hold.total({Charge::Awaited}), 1);
@@ -65,9 +68,30 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
   const auto& terminating = cache.terminating();
   for (auto late = terminating.upper_bound({when, SIZE_MAX}); late != terminating.end(); ++late) {
     const Task& task = *cache.tasks().at(late->second);
-    add(task, task.request(), -1);
+    add(task, task.charged(), -1);
   }
   return amounts;
+}
+
+std::optional<QuotaShortage> Ask::shortage(const Cache& cache, const QuotaAsk& amounts) const {
+  if (outlook == Outlook::Empty || amounts.queue == nullptr) {
+    return std::nullopt;
+  }
+  if (outlook == Outlook::Later) {
+    const ResourcesByQueue given_back = relief(cache);
+    return first_shortage(amounts, {.horizon = Horizon::Later, .relief = &given_back});
+  }
+  QuotaTerms terms{.for_gate = for_gate != nullptr, .hopeless = for_gate, .now = cache.now()};
+  terms.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
+    return future != nullptr ? future->released_by(level, resource, time)
+                             : Timeline{cache}.released_by(level, resource, time);
+  };
+  if (future != nullptr) {
+    terms.relief = &future->relief();
+    terms.now = future->now();
+    terms.kept = future->kept_quota();
+  }
+  return first_shortage(amounts, terms);
 }
 
 QuotaAsk Ask::quota_of(const Members& some) const {

@@ -84,6 +84,12 @@ void sort_by_choice(Cohorts& cohorts, const Overlay& overlay, const PlacingTerms
   std::ranges::stable_sort(cohorts, [&](const Cohort& a, const Cohort& b) {
     return keys(a) != keys(b) ? keys(a) < keys(b) : a.size > b.size;
   });
+  // A pod's affinity may be to a sibling, which must be placed first.
+  std::ranges::stable_partition(cohorts, [&](const Cohort& cohort) {
+    const Pod& pod = cohort.members.front()->pod;
+    return pod.constraints.domain_rules->together.empty() ||
+           is_wanted_by(overlay.cache(), pod, pod);
+  });
 }
 
 std::size_t nodes_to_compare(const Cohorts& cohorts, const Cohort& cohort) {
@@ -96,7 +102,7 @@ std::size_t nodes_to_compare(const Cohorts& cohorts, const Cohort& cohort) {
 bool might_all_fit(const Cohorts& cohorts, const Overlay& overlay, const PlacingTerms& terms) {
   const auto holds = [&](const Task& task, Amount members) {
     for_each_candidate(overlay, task, terms.view.outlook, terms.scope, [&](const NodeState& node) {
-      if (fit_in(terms.scope, overlay, task, node, terms.view).fits()) {
+      if (fit_in(terms.scope, overlay, task, node, terms.view).may_fit()) {
         members -= copies_on(overlay, task, node, terms.view, members);
       }
       return members > 0;

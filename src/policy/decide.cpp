@@ -4,6 +4,7 @@
 #include <span>
 #include <unordered_set>
 
+#include "model_quota.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
 #include "muster/policy/shape.hpp"
@@ -21,51 +22,36 @@ std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
   return std::nullopt;
 }
 
-std::optional<QuotaShortage> shortage_of(const Cache& cache, const Ask& ask,
-                                         const QuotaAsk& quota) {
-  if (ask.outlook == Outlook::Empty || quota.queue == nullptr) {
-    return std::nullopt;
-  }
-  if (ask.outlook == Outlook::Later) {
-    const ResourcesByQueue relief = ask.relief(cache);
-    return first_shortage(quota, {.horizon = Horizon::Later, .relief = &relief});
-  }
-  QuotaTerms terms{
-      .for_gate = ask.for_gate != nullptr, .hopeless = ask.for_gate, .now = cache.now()};
-  terms.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
-    return ask.future != nullptr ? ask.future->released_by(level, resource, time)
-                                 : Timeline{cache}.released_by(level, resource, time);
-  };
-  if (ask.future != nullptr) {
-    terms.relief = &ask.future->relief();
-    terms.now = ask.future->now();
-    terms.kept = ask.future->kept_quota();
-  }
-  return first_shortage(quota, terms);
-}
-
 /// Whether some member fits one of the nodes that have gained room.
 bool gains_from(const Overlay& overlay, const Ask& ask, const Nodes& freed) {
   return std::ranges::any_of(
       group_by_shape(overlay.cache(), ask.members), [&](const Members& alike) {
         return std::ranges::any_of(freed, [&](const NodeState* node) {
-          return fit_on_any(overlay, *alike.front(), *node, ask.view(ask.outlook)).fits();
+          return fit_on_any(overlay, *alike.front(), *node, ask.view(ask.outlook)).may_fit();
         });
       });
 }
 
 /// Nodes for the first members if they fit, else for as many of any members.
-Assignments assign(const Cache& cache, const Ask& ask, Detail detail) {
-  const Overlay overlay = ask.overlay(cache);
-  PlacingTerms terms{
-      .view = ask.view(ask.outlook), .scope = ask.scope, .any_nodes = detail == Detail::Verdict};
-  if (ask.freed != nullptr && ask.members.size() == 1) {
+Assignments assign(const Overlay& overlay, const Ask& ask, Detail detail,
+                   std::optional<Refusal>* why_not = nullptr) {
+  PlacingTerms terms{.view = ask.view(ask.outlook),
+                     .scope = ask.scope,
+                     .any_nodes = detail == Detail::Verdict,
+                     .why_not = why_not};
+  const auto is_required = [](const Unit& unit) { return unit.required != nullptr; };
+  const Layout* layout = overlay.layout();
+  // The reason for these depends on every node, and not only on those that have gained room.
+  const bool reads_all = ask.freed == nullptr || !overlay.model_quota().limited.empty() ||
+                         (layout != nullptr && std::ranges::any_of(layout->units, is_required));
+  if (!reads_all && ask.members.size() == 1) {
     terms.scope = Scope::among(*ask.freed);
-  } else if (ask.freed != nullptr && !gains_from(overlay, ask, *ask.freed)) {
+  } else if (!reads_all && !gains_from(overlay, ask, *ask.freed)) {
     return {};
   }
   Assignments first = place_members(overlay, ask.first_members(), terms);
-  if (first.size() < ask.quorum && ask.members.size() > ask.quorum) {
+  if (first.size() < ask.quorum && ask.members.size() > ask.quorum &&
+      (layout == nullptr || !layout->needs_domains())) {
     if (Assignments others = place_any(overlay, ask.members, ask.quorum, terms);
         others.size() > first.size()) {
       return others;
@@ -74,15 +60,66 @@ Assignments assign(const Cache& cache, const Ask& ask, Detail detail) {
   return first;
 }
 
+/// The limit on a model that alone keeps the pods from nodes that have room for them.
+std::optional<QuotaShortage> model_in_the_way(const Overlay& seen, const Ask& asked) {
+  const ModelQuota& quota = seen.model_quota();
+  if (quota.limited.empty() || asked.outlook == Outlook::Empty) {
+    return std::nullopt;
+  }
+  Overlay overlay = seen.layer();
+  Ask ask = asked;
+  overlay.set_model_quota({.only = quota.only});
+  ask.freed = nullptr;
+  const Assignments found = assign(overlay, ask, Detail::Verdict);
+  for (const ModelQuota::Left& left : found.size() < (ask.any_part ? 1 : ask.quorum)
+                                          ? std::vector<ModelQuota::Left>{}
+                                          : quota.limited) {
+    if (std::ranges::any_of(
+            found, [&](const Assignment& each) { return each.node->model == left.name.model; })) {
+      std::optional<QuotaShortage> shortage = shortage_on(overlay.cache(), ask, left.name);
+      // Other models may come free, so the pods are not hopeless.
+      shortage->hopeless = false;
+      shortage->refusal.rule =
+          shortage->refusal.rule == Rule::NeverFitsQuota ? Rule::Quota : shortage->refusal.rule;
+      return shortage;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string caveat_of(const Cache& cache, const Ask& ask) {
+  for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
+    const auto is_missing = [&](const Resources::Entry& entry) {
+      return is_accelerator(entry.name) &&
+             cache.queues()
+                     .cluster()
+                     .queue.spec.capability[name_by_model(entry.name, member->traits.model)] == 0;
+    };
+    if (!member->traits.model.empty() && std::ranges::any_of(member->request(), is_missing)) {
+      return ", and no node has the model " + member->traits.model.str();
+    }
+    if (const auto& key = member->pod.topology->required) {
+      return (cache.domains_of(*key).all().empty() ? ", and no node has the label "
+              : member->pod.topology->segment_size ? ", each segment in one "
+                                                   : ", in one ") +
+             key->str();
+    }
+    if (member->pod.constraints.domain_rules) {
+      return ", with its pod affinity, anti-affinity or topology spread";
+    }
+  }
+  return "";
+}
+
 /// The members that found nodes may not be the first ones, and may need other quota. Where any part
 /// will do and only a part has quota, that part is taken.
 Decision check_quota_of(const Cache& cache, const Ask& ask, Assignments assignments) {
-  auto shortage = shortage_of(cache, ask, ask.quota_of(members_of(assignments)));
+  auto shortage = ask.shortage(cache, ask.quota_of(members_of(assignments)));
   if (!shortage) {
     return Fits{.assignments = std::move(assignments)};
   }
   for (const Assignment& assignment : ask.any_part ? assignments : Assignments{}) {
-    if (!shortage_of(cache, ask, ask.quota_of({assignment.task}))) {
+    if (!ask.shortage(cache, ask.quota_of({assignment.task}))) {
       return Fits{.assignments = {assignment}};
     }
   }
@@ -99,7 +136,7 @@ Decision check_without_victims(const Cache& cache, const Ask& ask, Fits found) {
       });
   QuotaAsk quota = ask.quota_of(members_of(found.assignments));
   quota.holds_quota = false;
-  if (auto shortage = shortage_of(cache, ask, quota)) {
+  if (auto shortage = ask.shortage(cache, quota)) {
     return LacksQuota{.shortage = std::move(*shortage), .lacks_room_too = others_await};
   }
   return others_await ? Decision{LacksRoom{}} : Decision{std::move(found)};
@@ -107,12 +144,17 @@ Decision check_without_victims(const Cache& cache, const Ask& ask, Fits found) {
 
 Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
                          std::optional<QuotaShortage> shortage) {
-  Assignments assignments = assign(cache, ask, detail);
+  const Overlay overlay = ask.overlay(cache);
+  std::optional<Refusal> in_domain;
+  Assignments assignments = assign(overlay, ask, detail, &in_domain);
   if (assignments.size() < (ask.any_part ? 1 : ask.quorum)) {
     if (shortage && ask.any_part) {
       return LacksQuota{.shortage = std::move(*shortage), .lacks_room_too = true};
     }
-    return LacksRoom{};
+    if (auto by_model = model_in_the_way(overlay, ask)) {
+      return LacksQuota{.shortage = std::move(*by_model), .lacks_room_too = true};
+    }
+    return LacksRoom{.in_domain = std::move(in_domain), .caveat = caveat_of(cache, ask)};
   }
   Decision decision = ask.whole_group || shortage
                           ? check_quota_of(cache, ask, std::move(assignments))
@@ -123,13 +165,16 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
   return decision;
 }
 
-Refusal lack_of_room(const Ask& ask, bool too_large) {
+Refusal lack_of_room(const LacksRoom& lack, const Ask& ask, bool too_large) {
+  if (lack.in_domain && !too_large) {
+    return *lack.in_domain;
+  }
   Resources request;
   for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
     request += member->request();
   }
   return {.rule = too_large ? Rule::NeverFitsCluster : Rule::NoRoom,
-          .detail = "request " + format_resources(request)};
+          .detail = "request " + format_resources(request) + lack.caveat};
 }
 
 }  // namespace
@@ -141,7 +186,7 @@ Decision decide(const Cache& cache, const Ask& ask, Detail detail) {
   if (auto obstacle = obstacle_in(cache, ask)) {
     return std::move(*obstacle);
   }
-  std::optional<QuotaShortage> shortage = shortage_of(cache, ask, ask.quota);
+  std::optional<QuotaShortage> shortage = ask.shortage(cache, ask.quota);
   const bool plans = ask.quorum > 0 && (detail == Detail::Verdict || detail == Detail::BestNodes);
   // A gate does not wait for the cluster to grow. So a gated pod that lacks nodes is told that, and
   // not that other queues' guarantees take up the cluster.
@@ -174,9 +219,10 @@ std::optional<Refusal> refusal_in(const Decision& decision, const Ask& ask, bool
   }
   const QuotaShortage* shortage = shortage_in(decision);
   const auto* outright = std::get_if<Refusal>(&decision);
-  Refusal refusal = outright != nullptr   ? *outright
-                    : shortage != nullptr ? shortage->refusal
-                                          : lack_of_room(ask, too_large);
+  Refusal refusal = outright != nullptr ? *outright
+                    : shortage != nullptr
+                        ? shortage->refusal
+                        : lack_of_room(std::get<LacksRoom>(decision), ask, too_large);
   if (ask.group != nullptr && refusal.rule != Rule::NotPending) {
     refusal.group = ask.group->full_name;
   }

@@ -6,6 +6,7 @@
 
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
+#include "model_quota.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/eligibility.hpp"
@@ -150,7 +151,10 @@ bool fits_anywhere(const Cache& cache, Ask ask) {
 bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
   const Task& first = *ask.members.front();
   return ask.whole_group || ask.gated() || first.traits.priority != first.pod.priority ||
-         first.traits.exclusivity != Exclusivity::None || !fits(decide(cache, ask, Detail::Quota));
+         first.traits.exclusivity != Exclusivity::None ||
+         shortage_in(decide(cache, ask,
+                            cache.model_names().all().empty() ? Detail::Quota : Detail::Verdict)) !=
+             nullptr;
 }
 
 Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {
@@ -171,6 +175,20 @@ Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {
              : Cause::Exclusive;
 }
 
+/// Pods that would take any model first look where they have quota. Then they try each other model,
+/// whose quota victims may give back.
+std::optional<EvictionPlan> search_any_model(const Preemptor& preemptor) {
+  std::optional<EvictionPlan> plan = search_cluster(preemptor);
+  for (const ModelQuota::Left& left : model_quota_of(preemptor.cache, preemptor.ask).limited) {
+    if (!plan) {
+      const Ask ask = on_model(preemptor.cache, preemptor.ask, left.name.model);
+      preemptor.allowance.renew(preemptor.terms.max_effort / 4);
+      plan = search_cluster(preemptor.asking(ask));
+    }
+  }
+  return plan;
+}
+
 std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_scheduler) {
   const auto marked = [&](std::optional<EvictionPlan> plan) {
     for (Victim& victim : plan ? std::span{plan->victims} : std::span<Victim>{}) {
@@ -182,7 +200,7 @@ std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_sched
     return marked(search_one_node(preemptor, preemptor.ask.scope));
   }
   if (preemptor.basis != Basis::Priority || beyond_scheduler) {
-    return marked(search_cluster(preemptor));
+    return marked(search_any_model(preemptor));
   }
   // kube-scheduler offers no node where a pod of no lower priority must go too, as an overrun may.
   if (auto plan =

@@ -60,7 +60,7 @@ class Headcount {
 
   void recount(Counted& shape, const NodeState& node) const {
     const Viewpoint view = ask_.view(Outlook::Plan);
-    if (fit_on_any(nodes_, *shape.sample, node, view).fits()) {
+    if (fit_on_any(nodes_, *shape.sample, node, view).may_fit()) {
       const Amount copies = copies_on(nodes_, *shape.sample, node, view, shape.members);
       shape.total += copies - std::exchange(shape.by_node[&node], copies);
     }

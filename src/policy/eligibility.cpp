@@ -4,6 +4,7 @@
 
 #include "muster/model/duration.hpp"
 #include "muster/model/names.hpp"
+#include "muster/policy/layout.hpp"
 
 namespace muster {
 namespace {
@@ -76,6 +77,16 @@ std::optional<Refusal> refusal_by_queue(const Task& task) {
   return std::nullopt;
 }
 
+Refusal topology_dispute(const Topology& one, const Topology& two) {
+  const auto [name, field] =
+      one.required != two.required     ? std::pair{names::kRequiredTopology, &Topology::required}
+      : one.preferred != two.preferred ? std::pair{names::kPreferredTopology, &Topology::preferred}
+                                       : std::pair{names::kSegmentSize, &Topology::segment_size};
+  const auto shown = [](const std::optional<Symbol>& text) { return text ? text->str() : "none"; };
+  return invalid("members disagree on " + std::string{name} + ": " + shown(one.*field) + " and " +
+                 shown(two.*field));
+}
+
 bool is_being_evicted(const Group& group) {
   return group.counts.evicting > 0 && group.counts.staying() == 0;
 }
@@ -83,6 +94,10 @@ bool is_being_evicted(const Group& group) {
 std::optional<Refusal> bar_of(const Group& group) {
   if (!group.min_member()) {
     return size_problem(group);
+  }
+  if (group.counts.topologies.size() > 1) {
+    return topology_dispute(group.counts.topologies.begin()->first,
+                            group.counts.topologies.rbegin()->first);
   }
   if (const Account* other = dissenter(group)) {
     const std::string one = queue_name(*group.account());
@@ -97,7 +112,7 @@ std::optional<Refusal> bar_of(const Group& group) {
 
 Stage stage_of(const Group& group) {
   if (!group.min_member() || group.account()->problem || dissenter(group) != nullptr ||
-      is_being_evicted(group)) {
+      group.counts.topologies.size() > 1 || is_being_evicted(group)) {
     return Stage::Barred;
   }
   const std::int32_t missing = group.missing();
@@ -139,6 +154,9 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   }
   if (has_bad_time_limit(pod)) {
     return Refusal{.rule = Rule::BadTimeLimit, .detail = pod.time_limit->str()};
+  }
+  if (std::string problem = pod.topology ? topology_problem(*pod.topology) : ""; !problem.empty()) {
+    return Refusal{.rule = Rule::BadTopology, .detail = std::move(problem)};
   }
   if (cache.awaits_namespace(pod)) {
     return Refusal{.rule = Rule::UnknownNamespace, .detail = pod.ns.str()};

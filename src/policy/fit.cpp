@@ -27,15 +27,8 @@ bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
 }
 
 bool repels(const Cache& cache, const Pod& owner, const Pod& other) {
-  return std::ranges::any_of(owner.constraints.anti_affinity, [&](const AntiAffinityTerm& term) {
-    const bool own_only = term.namespaces.empty() && !term.namespace_selector;
-    const bool in_scope =
-        own_only ? owner.ns == other.ns
-                 : std::ranges::count(term.namespaces, other.ns) > 0 ||
-                       (term.namespace_selector &&
-                        matches(*term.namespace_selector, cache.namespace_labels(other.ns)));
-    return in_scope && matches(term.pods, other.labels);
-  });
+  return std::ranges::any_of(owner.constraints.anti_affinity,
+                             [&](const PodTerm& term) { return cache.is_among(term, other); });
 }
 
 std::optional<Rule> exclusivity_conflict(const Traits& newcomer, const Traits& resident) {
@@ -82,7 +75,33 @@ Fit fit_in_room(const Overlay& overlay, const Task& task, const NodeState& node,
   return {};
 }
 
+/// With `offered`, kube-scheduler has judged affinity and spread by the pods that are really there.
+Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& node,
+                     const Viewpoint& view, bool offered) {
+  const Cache& cache = overlay.cache();
+  cache.note_effort(effort::kNode);
+  Fit fit = fit_to_purpose(task, node, cache.settings());
+  fit = fit.fits() ? fit_to_plan(overlay, task, node) : fit;
+  if (fit.fits() && may_conflict(task, overlay.at(node))) {
+    fit = fit_beside_neighbours(overlay, task, node, view);
+  }
+  fit = fit.fits() ? fit_in_room(overlay, task, node, view) : fit;
+  if (fit.fits() && overlay.neighbours().may_matter(cache, task)) {
+    fit.broken_rule = overlay.neighbours().broken_rule(overlay, task, node, view, offered);
+    fit.by_neighbours = !fit.fits();
+  }
+  return fit;
+}
+
 }  // namespace
+
+Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node) {
+  if (const Unit* unit = overlay.unit_of(task);
+      unit != nullptr && unit->domain() != nullptr && unit->domain() != unit->required->of(node)) {
+    return {.broken_rule = Rule::OtherDomain};
+  }
+  return overlay.model_quota().allows(task, node) ? Fit{} : Fit{.broken_rule = Rule::ModelQuota};
+}
 
 Fit fit_to_constraints(const Task& task, const NodeState& node) {
   const Constraints& constraints = task.pod.constraints;
@@ -98,12 +117,22 @@ Fit fit_to_constraints(const Task& task, const NodeState& node) {
   if (!tolerates_taints(constraints, node.node)) {
     return {.broken_rule = Rule::Taint};
   }
+  if (task.claimed && !std::ranges::all_of(task.claimed->pins, [&](const NodeAffinity& pin) {
+        return admits(pin, node.node);
+      })) {
+    return {.broken_rule = Rule::ClaimElsewhere};
+  }
   return {};
 }
 
 Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& settings) {
   if (task.traits.node_bound) {
     return {};
+  }
+  if (const auto& topology = task.pod.topology;
+      topology && topology->required &&
+      find_label(node.node.labels, *topology->required) == nullptr) {
+    return {.broken_rule = Rule::NoDomain};
   }
   for (const Label& label : node.dedicated) {
     if (!is_dedicated_to(task, label)) {
@@ -119,19 +148,14 @@ Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& sett
 
 Fit fit_on_offered(const Overlay& overlay, const Task& task, const NodeState& node,
                    const Viewpoint& view) {
-  overlay.cache().note_effort(effort::kNode);
-  Fit fit = fit_to_purpose(task, node, overlay.cache().settings());
-  if (fit.fits() && may_conflict(task, overlay.at(node))) {
-    fit = fit_beside_neighbours(overlay, task, node, view);
-  }
-  return fit.fits() ? fit_in_room(overlay, task, node, view) : fit;
+  return fit_among_others(overlay, task, node, view, view.outlook == Outlook::Offered);
 }
 
 Fit fit_on_any(const Overlay& overlay, const Task& task, const NodeState& node,
                const Viewpoint& view) {
   overlay.cache().note_effort(effort::kComparison);
   const Fit fit = fit_to_constraints(task, node);
-  return fit.fits() ? fit_on_offered(overlay, task, node, view) : fit;
+  return fit.fits() ? fit_among_others(overlay, task, node, view, false) : fit;
 }
 
 Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const NodeState& node,

@@ -1,8 +1,16 @@
 #include "muster/policy/overlay.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace muster {
+
+bool ModelQuota::allows(const Task& task, const NodeState& node) const {
+  return (only.empty() || only == node.model || !task.traits.accelerated) &&
+         std::ranges::none_of(limited, [&](const Left& left) {
+           return left.name.model == node.model && task.charged()[left.name.resource] > left.amount;
+         });
+}
 
 Overlay Overlay::layer() const {
   Overlay above{*cache_};
@@ -10,6 +18,9 @@ Overlay Overlay::layer() const {
   above.now_ = now_;
   above.is_roomier_ = is_roomier_;
   above.roomier_ = roomier_;
+  above.neighbours_ = neighbours_;
+  above.layout_ = layout_;
+  above.model_quota_ = model_quota_;
   return above;
 }
 
@@ -19,7 +30,9 @@ Overlay::Scratch& Overlay::edit(const NodeState& node) {
   const auto [entry, added] = changed_.try_emplace(&node);
   if (added) {
     entry->second.occupancy = base_ == nullptr ? node.occupancy : base_->at(node);
+    entry->second.claim = base_ == nullptr ? Claim::None : base_->claim_on(node);
   }
+  neighbours_.note_edit(node);
   return entry->second;
 }
 
@@ -59,10 +72,27 @@ void Overlay::lift(const Task& task) {
 
 void Overlay::place(const Task& task, const NodeState& node, RoomUse use, Keep keep) {
   edit(node).occupancy.add_planned(task, use, keep.start, keep.firm);
+  neighbours_.note_placed(task);
 }
 
 void Overlay::unplace(const Task& task, const NodeState& node) {
   edit(node).occupancy.remove(task);
+}
+
+void Overlay::spend_model_quota(const Task& task, const NodeState& node, int sign) {
+  for (ModelQuota::Left& left : model_quota_.limited) {
+    left.amount -= left.name.model == node.model ? task.charged()[left.name.resource] * sign : 0;
+  }
+}
+
+void Overlay::assign(const Task& task, const NodeState& node, Outlook outlook) {
+  place(task, node, outlook == Outlook::Empty ? RoomUse::NodeBound : RoomUse::Reserved);
+  spend_model_quota(task, node, 1);
+}
+
+void Overlay::unassign(const Task& task, const NodeState& node) {
+  unplace(task, node);
+  spend_model_quota(task, node, -1);
 }
 
 void Overlay::evict(const Task& task) {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "cohorts.hpp"
+#include "free_placing.hpp"
 #include "muster/policy/effort.hpp"
 #include "muster/policy/rank.hpp"
 
@@ -19,10 +22,10 @@ const NodeState* former_place(const Overlay& overlay, const Task& task) {
   return home ? home->node : overlay.cache().find_node(task.pod.nominated_node.view());
 }
 
-/// One attempt to place a gang, on its own copy of the overlay.
+/// One attempt to place a gang, on its own layer of the overlay.
 class Planner {
  public:
-  Planner(const Overlay& base, const PlacingTerms& terms) : overlay_(base), terms_(terms) {}
+  Planner(const Overlay& base, const PlacingTerms& terms) : overlay_(base.layer()), terms_(terms) {}
 
   [[nodiscard]] const Assignments& assignments() const { return assignments_; }
 
@@ -37,7 +40,7 @@ class Planner {
     Members rest;
     for (const Task* member : members) {
       const NodeState* node = former_place(overlay_, *member);
-      if (node != nullptr && terms_.view.outlook != Outlook::Empty &&
+      if (node != nullptr && terms_.keeps_places && terms_.view.outlook != Outlook::Empty &&
           fit_on_any(overlay_, *member, *node, terms_.view).fits()) {
         place(*member, *node);
       } else {
@@ -54,6 +57,10 @@ class Planner {
     for (const Cohort& cohort : cohorts) {
       std::span<const Task* const> rest = cohort.members;
       rest = rest.first(std::min(rest.size(), most - assignments_.size()));
+      if (!cohort.members.front()->pod.constraints.domain_rules->spread.empty()) {
+        spread_out(cohort, rest, finder);
+        continue;
+      }
       // For pods of one shape, the choice of nodes does not change how many fit.
       const std::size_t compared =
           terms_.any_nodes && cohorts.size() == 1 ? 1 : nodes_to_compare(cohorts, cohort);
@@ -78,13 +85,13 @@ class Planner {
     for (const Cohort& cohort : cohorts) {
       const Task& sample = *cohort.members.front();
       Nodes& nodes = choices.emplace_back(Choices{.members = &cohort.members}).nodes;
-      for_each_candidate(overlay_, sample, terms_.view.outlook, terms_.scope,
-                         [&](const NodeState& node) {
-                           if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).fits()) {
-                             nodes.push_back(&node);
-                           }
-                           return nodes.size() < nodes_to_compare(cohorts, cohort);
-                         });
+      for_each_candidate(
+          overlay_, sample, terms_.view.outlook, terms_.scope, [&](const NodeState& node) {
+            if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).may_fit()) {
+              nodes.push_back(&node);
+            }
+            return nodes.size() < nodes_to_compare(cohorts, cohort);
+          });
     }
     return search(choices, 0, 0);
   }
@@ -95,6 +102,61 @@ class Planner {
     Nodes nodes;
   };
 
+  /// Gives each domain one member in turn, since a domain that is ahead must wait for the others.
+  void spread_out(const Cohort& cohort, std::span<const Task* const> rest, NodeFinder& finder) {
+    const Task& sample = *cohort.members.front();
+    std::map<std::vector<Symbol>, std::vector<Rank>> by_domain;
+    finder.for_each(cohort, false, [&](const NodeState& node) {
+      if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).may_fit()) {
+        std::vector<Symbol> domain;
+        for (const SpreadRule& rule : sample.pod.constraints.domain_rules->spread) {
+          domain.push_back(label_value(node.node.labels, rule.term.topology_key));
+        }
+        by_domain[domain].push_back(rank_of(overlay_, sample, node, terms_.view.outlook));
+      }
+      return true;
+    });
+    const RankOrder order{terms_.view.outlook == Outlook::Empty
+                              ? Placement::Spread
+                              : placement_of(sample, overlay_.cache())};
+    const auto worse = [&](const Rank& a, const Rank& b) { return order(b, a); };
+    std::vector<std::vector<Rank>> heaps;
+    for (auto& [domain, ranks] : by_domain) {
+      std::ranges::make_heap(heaps.emplace_back(std::move(ranks)), worse);
+    }
+    for (std::size_t before = 0;
+         !rest.empty() && std::exchange(before, rest.size()) != rest.size();) {
+      std::erase_if(heaps, [](const std::vector<Rank>& heap) { return heap.empty(); });
+      std::ranges::sort(heaps, order, [](const std::vector<Rank>& heap) { return heap.front(); });
+      for (auto heap = heaps.begin(); heap != heaps.end() && !rest.empty(); ++heap) {
+        rest = rest.subspan(place_on_best(*heap, worse, *rest.front(), finder) ? 1 : 0);
+      }
+    }
+  }
+
+  /// Drops the nodes that are full. Returns false if none takes the member now.
+  template <typename Worse>
+  bool place_on_best(std::vector<Rank>& heap, const Worse& worse, const Task& member,
+                     NodeFinder& finder) {
+    while (!heap.empty()) {
+      const NodeState& node = *heap.front().node;
+      const Fit fit = fit_on_offered(overlay_, member, node, terms_.view);
+      if (fit.broken_rule == Rule::TopologySpread) {
+        return false;
+      }
+      std::ranges::pop_heap(heap, worse);
+      if (fit.fits()) {
+        place(member, node);
+        finder.refresh(node);
+        heap.back() = rank_of(overlay_, member, node, terms_.view.outlook);
+        std::ranges::push_heap(heap, worse);
+        return true;
+      }
+      heap.pop_back();
+    }
+    return false;
+  }
+
   /// Places members from `rest` on these nodes, best first, until none of the nodes has room.
   void fill_best(std::vector<Rank> heap, Placement placement, std::span<const Task* const>& rest,
                  NodeFinder& finder) {
@@ -102,23 +164,13 @@ class Planner {
       return order(b, a);
     };
     std::ranges::make_heap(heap, worse);
-    while (!rest.empty() && !heap.empty()) {
-      std::ranges::pop_heap(heap, worse);
-      const NodeState& node = *heap.back().node;
-      const Task& member = *rest.front();
-      if (!fit_on_offered(overlay_, member, node, terms_.view).fits()) {
-        heap.pop_back();
-        continue;
-      }
-      place(member, node);
-      finder.refresh(node);
+    while (!rest.empty() && place_on_best(heap, worse, *rest.front(), finder)) {
       rest = rest.subspan(1);
-      heap.back() = rank_of(overlay_, member, node, terms_.view.outlook);
-      std::ranges::push_heap(heap, worse);
     }
   }
 
-  /// Members of one shape take nodes in order, since swapping them changes nothing.
+  /// Members of one shape take nodes in order, since swapping them changes nothing but their
+  /// spread.
   bool search(std::span<const Choices> choices, std::size_t member, std::size_t first_node) {
     if (choices.empty()) {
       return true;
@@ -134,10 +186,10 @@ class Planner {
         continue;
       }
       place(task, node);
-      if (search(choices, member + 1, i)) {
+      if (search(choices, member + 1, task.pod.constraints.domain_rules->spread.empty() ? i : 0)) {
         return true;
       }
-      overlay_.unplace(task, node);
+      overlay_.unassign(task, node);
       assignments_.pop_back();
     }
     return false;
@@ -145,8 +197,7 @@ class Planner {
 
   void place(const Task& task, const NodeState& node) {
     overlay_.cache().note_effort(effort::kChange);
-    overlay_.place(task, node,
-                   terms_.view.outlook == Outlook::Empty ? RoomUse::NodeBound : RoomUse::Reserved);
+    overlay_.assign(task, node, terms_.view.outlook);
     assignments_.push_back({.task = &task, .node = &node});
   }
 
@@ -164,8 +215,8 @@ Members members_of(const Assignments& assignments) {
   return members;
 }
 
-Assignments place_members(const Overlay& overlay, const Members& members,
-                          const PlacingTerms& terms) {
+Assignments place_freely(const Overlay& overlay, const Members& members,
+                         const PlacingTerms& terms) {
   if (members.empty()) {
     return {};
   }
@@ -185,7 +236,8 @@ Assignments place_members(const Overlay& overlay, const Members& members,
     cohorts = packed.hardest_first(members);
   }
   // For members of one shape, any order finds all the room that there is.
-  if (cohorts.size() == 1 || !might_all_fit(cohorts, overlay, terms)) {
+  const bool any_order = cohorts.size() == 1 && !members.front()->pod.constraints.domain_rules;
+  if (any_order || !might_all_fit(cohorts, overlay, terms)) {
     return first.assignments();
   }
   packed.place_greedily(cohorts, Placement::Pack);

@@ -185,6 +185,10 @@ void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
 
 }  // namespace
 
+Resources asked_of_queue(const Task& task) {
+  return task.traits.model.empty() && task.billed ? Cache::plain_charge(task) : task.charged();
+}
+
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
   QuotaAsk ask{.queue = account.queue};
   ask.priority = members.empty() ? 0 : members.front()->traits.priority;
@@ -195,9 +199,9 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
     if (ask.queue == nullptr) {
       continue;
     }
-    ask.request += member->request();
+    ask.request += asked_of_queue(*member);
     if (const auto charge = charge_of(*member)) {
-      ask.mine.add(*charge, member->request(), 1);
+      ask.mine.add(*charge, member->charged(), 1);
       ask.holds_quota |= charge != Charge::Exposed;
     }
   }

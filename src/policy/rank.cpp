@@ -109,6 +109,9 @@ Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Ou
   if (placement == Placement::Auto) {
     add_auto_keys(rank, overlay, task, view);
   }
+  if (const Unit* unit = overlay.unit_of(task)) {
+    rank.closeness = unit->closeness_of(node);
+  }
   rank.holds_app = task.traits.exclusivity == Exclusivity::App &&
                    std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
                      return occupant.task->traits.app == task.traits.app;
@@ -125,6 +128,9 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   }
   if (a.holds_app != b.holds_app) {
     return a.holds_app;
+  }
+  if (a.closeness != b.closeness) {
+    return a.closeness > b.closeness;
   }
   if (a.preference != b.preference) {
     return a.preference > b.preference;
@@ -171,7 +177,8 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
 }
 
 bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache) {
-  return cache.settings().shortlist == 0 || task.pod.has_preferences || other.loss <= best.loss;
+  return other.closeness >= best.closeness &&
+         (cache.settings().shortlist == 0 || task.pod.has_preferences || other.loss <= best.loss);
 }
 
 }  // namespace muster

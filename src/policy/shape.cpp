@@ -12,7 +12,9 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .constraints = task.pod.constraints,
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
-              .type = traits.type};
+              .type = traits.type,
+              .topology = task.pod.topology,
+              .pins = task.claimed->pins};
   if (cache.nothing_affects_placement()) {
     return shape;
   }

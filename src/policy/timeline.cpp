@@ -102,7 +102,7 @@ Amount Timeline::released_by(const QueueState& level, const Symbol& resource, Ti
       break;
     }
     cache().note_effort(effort::kComparison);
-    released += level.contains(end->task->account->queue) ? end->task->request()[resource] : 0;
+    released += level.contains(end->task->account->queue) ? end->task->charged()[resource] : 0;
   }
   for (auto job = started_.begin(); job != started_.upper_bound(until); ++job) {
     released += level.contains(job->second->queue) ? job->second->quota[resource] : 0;
@@ -129,7 +129,7 @@ Nodes Timeline::advance_to(Time time) {
        end = ends_->at(++ended_)) {
     const Task& task = *end->task;
     vacate(task, *footprint_of(task)->node);
-    relieve(task.account->queue, task.request(), 1);
+    relieve(task.account->queue, task.charged(), 1);
     if (end->ends_group) {
       relieve(task.group->account()->queue, task.group->hold.total(used_at(Horizon::Now)), 1);
     }
@@ -157,7 +157,9 @@ void Timeline::start(const Ask& ask, const Assignments& assignments) {
   for (const Assignment& assignment : assignments) {
     cache().note_effort(effort::kChange);
     nodes_.place(*assignment.task, *assignment.node, RoomUse::Firm, {.start = ends_at});
-    job.quota.add(assignment.task->request(), quota.queue == nullptr ? 1 : 0);
+    const Resources asked = asked_of_queue(*assignment.task);
+    job.quota.add(asked, quota.queue == nullptr ? 1 : 0);
+    job.quota += excess(cache().model_names().on(assignment.node->model, asked), asked);
   }
   relieve(job.queue, job.quota - quota.mine.total(used_at(Horizon::Now)), -1);
   if (ends_at != kNever) {

@@ -89,6 +89,7 @@ std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
             .request = job.request,
             .priority = job.priority};
   model.request.set(pods_resource(), 1);
+  model.topology = Rare{job.topology};
   if (!job.queue.empty()) {
     model.labels.push_back({.key = Symbol{names::kQueue}, .value = job.queue});
   }

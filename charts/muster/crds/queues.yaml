@@ -113,7 +113,8 @@ spec:
                     With --usage-half-life, a queue of weight 2 gets twice the use of a sibling of
                     weight 1, while both have work waiting. The default is 1.
                   type: number
-                  minimum: 0.001
+                  minimum: 0
+                  exclusiveMinimum: true
                   maximum: 1000000
             status:
               description: What Muster last saw. Amounts include those of the queue's children.

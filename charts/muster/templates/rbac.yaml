@@ -13,7 +13,7 @@ metadata:
   labels: {{- include "muster.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [nodes, namespaces]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]

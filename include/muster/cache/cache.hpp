@@ -10,8 +10,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "muster/cache/claim_book.hpp"
+#include "muster/cache/domains.hpp"
 #include "muster/cache/endings.hpp"
 #include "muster/cache/group.hpp"
+#include "muster/cache/models.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"
 #include "muster/cache/queue_tree.hpp"
@@ -47,13 +50,6 @@ struct Changes {
     return tasks.empty() && groups.empty() && freed.empty() && shaken.empty() && relieved.empty() &&
            apps.empty() && !nodes && !queues && !rules;
   }
-};
-
-/// An object, and the number of the last list of its kind that showed it.
-template <typename Value>
-struct Listed {
-  Value value;
-  std::uint32_t listed = 0;
 };
 
 /// The cluster as the watch shows it, plus what Muster has decided and the watch does not show yet.
@@ -171,6 +167,23 @@ class Cache {
   /// task points at `account`, which this fills in.
   [[nodiscard]] Task sketch(Pod pod, Account& account) const;
 
+  /// What `Task::charged` should be now.
+  [[nodiscard]] Resources due_charge(const Task& task) const;
+  /// The same, without the names by model.
+  [[nodiscard]] static Resources plain_charge(const Task& task);
+  [[nodiscard]] const ModelNames& model_names() const { return model_names_; }
+  [[nodiscard]] const ClaimBook& claims() const { return claims_; }
+
+  /// The reference is valid until the cache next changes.
+  [[nodiscard]] const Domains& domains(const std::vector<Symbol>& path) const;
+  /// The same for one label, with the levels of `--topology-levels` that are above it.
+  [[nodiscard]] const Domains& domains_of(const Symbol& key) const;
+  [[nodiscard]] bool is_among(const PodTerm& term, const Pod& pod) const;
+  /// The nodes on which such a pod takes room.
+  [[nodiscard]] const std::vector<const NodeState*>& nodes_with(const PodTerm& term) const;
+  /// For each term of `DomainRules::apart`, how many pods have it on each node, by slot.
+  [[nodiscard]] const auto& repellers() const { return repellers_; }
+
   /// The Bound tasks of a job that has a controller and is no group; null if there are none.
   [[nodiscard]] const JobTasks* job_tasks(const Symbol& job) const;
   /// The Bound tasks that name this pod as an owner; null if there are none.
@@ -186,7 +199,7 @@ class Cache {
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
-  /// Whether this label key or application decides where some pod may go. An anti-affinity term
+  /// Whether this label key or application decides where some pod may go. A term about other pods
   /// makes a label key matter, and an exclusive pod makes its application matter.
   [[nodiscard]] bool affects_placement(const Symbol& symbol) const {
     return placement_uses_.contains(symbol);
@@ -233,6 +246,7 @@ class Cache {
   void take_priority_of_group(Task& task) const;
   static void take_times_of_queue(Task& task);
   void note_start(Task& task, bool just_bound) const;
+  void recharge(Task& task);
   void retime(const Account& account);
   void detach(Task& task);
   template <typename Mutation>
@@ -240,6 +254,19 @@ class Cache {
   void note_release(const Holding& before, const Holding& after);
   void count_placement_use(const Pod& pod, const Traits& traits, int sign);
   bool count_placement_use(const Symbol& symbol, int sign);
+
+  // cache_topology.cpp: domains, models and terms about other pods.
+  /// Sets `Task::billed`.
+  void assess(Task& task) const;
+  [[nodiscard]] bool covers_namespace(const PodTerm& term, const Symbol& ns) const;
+  void follow_model_names();
+  void reassess_pods_on(const NodeState& node);
+  void index_repeller(const Task& task, const NodeState& node, int sign);
+
+  // cache_claims.cpp: what pods claim.
+  void put(Volume volume);
+  void put(VolumeClaim claim);
+  void settle_claims();
 
   // cache_jobs.cpp: what Jobs say about their groups.
   void put(Job job);
@@ -296,6 +323,14 @@ class Cache {
   std::unordered_map<Symbol, std::map<std::size_t, std::int32_t>> groups_by_job_;
   std::map<std::int32_t, std::int64_t> priorities_;
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
+
+  ClaimBook claims_;
+  ModelNames model_names_;
+  std::map<PodTerm, std::map<std::size_t, std::int32_t>> repellers_;
+  // These two are filled when they are read.
+  mutable std::map<std::vector<Symbol>, Domains> domains_;
+  mutable std::map<PodTerm, std::vector<const NodeState*>> nodes_with_;
+  mutable std::uint64_t nodes_with_version_ = 0;
 
   Changes changes_;
   // What `collect` looks at.

@@ -44,6 +44,7 @@ struct MemberCounts {
   std::int32_t limited = 0;                           ///< members with a time limit
   std::map<Duration, std::int32_t> limits;            ///< those members, by their limit
   std::map<Time, std::int32_t> starts;  ///< bound members with a limit or a minRunTime, by start
+  std::map<Topology, std::int32_t> topologies;  ///< members by their annotations, if they have any
   Usage usage;
 
   /// Members on nodes that are not about to be evicted.

@@ -79,9 +79,13 @@ struct NodeState {
   Occupancy occupancy;
   Node node;
   Labels dedicated;      ///< its muster.scheduler/dedicated-* labels
+  Symbol model;          ///< the value of its `--model-label`
   bool present = false;  ///< the watch has shown the Node, and not its deletion
   std::uint32_t listed = 0;
   std::size_t slot = 0;
 };
+
+/// What the node adds to the cluster's size, with its accelerators also under their model's name.
+Resources size_of(const NodeState& state);
 
 }  // namespace muster

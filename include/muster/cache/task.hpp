@@ -51,6 +51,13 @@ struct Reservation {
   Keep keep;  ///< for `Starving`
 };
 
+/// What a pod's claims come to.
+struct Claimed {
+  std::vector<NodeAffinity> pins;  ///< its node must meet each of these
+
+  friend bool operator==(const Claimed&, const Claimed&) = default;
+};
+
 /// A pod, and what Muster knows about it beyond the API server. Only the cache changes one.
 struct Task {
   Pod pod;
@@ -58,6 +65,9 @@ struct Task {
   Timing timing;
   /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.
   std::shared_ptr<const Resources> counted;
+  /// What its queue is charged, if that differs from `request`. Read it through `charged`.
+  std::shared_ptr<const Resources> billed;
+  Rare<Claimed> claimed;
   Time leaves_at = kNever;                 ///< while it is terminating or about to be evicted
   NodeState* node = nullptr;               ///< while Assumed, only the node that ranked first
   std::optional<Reservation> reservation;  ///< survives a failed bind; ends once Bound
@@ -80,6 +90,8 @@ struct Task {
   std::uint32_t job_position = 0;
 
   [[nodiscard]] const Resources& request() const { return counted ? *counted : pod.request; }
+  /// It has `RESOURCE@MODEL` too, once the pod's node or its node selector tells the model.
+  [[nodiscard]] const Resources& charged() const { return billed ? *billed : request(); }
   [[nodiscard]] bool gated() const { return pod.gated && !gate_opened; }
   /// Has no node yet, and Muster may find it one.
   [[nodiscard]] bool waiting() const {

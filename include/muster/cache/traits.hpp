@@ -15,7 +15,8 @@ struct Traits {
   Symbol job;  ///< `namespace/Kind/name`; empty for a node-bound pod
   Symbol app;  ///< `namespace/App/name`, else its job
   Symbol type;
-  Symbol group;               ///< its name alone
+  Symbol model;  ///< the one accelerator model that its node selector allows; else empty
+  Symbol group;  ///< its name alone
   std::int32_t priority = 0;  ///< its own, unless its PodGroup names a class
   bool never_preempts = false;
   Exclusivity exclusivity = Exclusivity::None;

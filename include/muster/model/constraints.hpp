@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -7,6 +8,7 @@
 
 #include "muster/model/labels.hpp"
 #include "muster/model/node.hpp"
+#include "muster/model/rare.hpp"
 
 namespace muster {
 
@@ -32,14 +34,37 @@ struct PreferredNodes {
   friend std::strong_ordering operator<=>(const PreferredNodes&, const PreferredNodes&) = default;
 };
 
-/// A required pod anti-affinity term whose topology key is kubernetes.io/hostname.
-/// A term with a null labelSelector matches no pod, and is left out.
-struct AntiAffinityTerm {
+/// The alternatives of a required node affinity.
+using NodeAffinity = std::vector<NodeTerm>;
+
+/// Some pods, and the node label whose values are the *domains* in which they are counted.
+struct PodTerm {
   Selector pods;
-  std::vector<Symbol> namespaces;  ///< with no selector either, the pod's own
+  std::vector<Symbol> namespaces;  ///< it names the pod's own if the term named none
   std::optional<Selector> namespace_selector;
-  friend std::strong_ordering operator<=>(const AntiAffinityTerm&,
-                                          const AntiAffinityTerm&) = default;
+  Symbol topology_key;
+
+  friend std::strong_ordering operator<=>(const PodTerm&, const PodTerm&) = default;
+};
+
+/// A topology spread constraint with `whenUnsatisfiable: DoNotSchedule`.
+struct SpreadRule {
+  PodTerm term;
+  std::int32_t max_skew = 1;
+  std::int32_t min_domains = 1;
+  bool honours_affinity = true;
+  bool honours_taints = false;
+
+  friend std::strong_ordering operator<=>(const SpreadRule&, const SpreadRule&) = default;
+};
+
+/// The rules that depend on the pods of other nodes.
+struct DomainRules {
+  std::vector<PodTerm> apart;     ///< required pod anti-affinity, by any key but the hostname
+  std::vector<PodTerm> together;  ///< required pod affinity
+  std::vector<SpreadRule> spread;
+
+  friend std::strong_ordering operator<=>(const DomainRules&, const DomainRules&) = default;
 };
 
 struct HostPort {
@@ -52,14 +77,28 @@ struct HostPort {
 /// The placement rules of kube-scheduler that Muster's plans model.
 struct Constraints {
   Selector node_selector;
-  std::optional<std::vector<NodeTerm>> node_affinity;
+  std::optional<NodeAffinity> node_affinity;
   std::vector<PreferredNodes> preferred_nodes;
   std::vector<Toleration> tolerations;
-  std::vector<AntiAffinityTerm> anti_affinity;
-  std::vector<HostPort> host_ports;  ///< in order
+  std::vector<PodTerm> anti_affinity;  ///< by kubernetes.io/hostname
+  std::vector<HostPort> host_ports;    ///< in order
+  Rare<DomainRules> domain_rules;
   friend std::strong_ordering operator<=>(const Constraints&, const Constraints&) = default;
 };
 
+bool admits(const NodeAffinity& affinity, const Node& node);
+/// The one value of this node label that the node selector or affinity allows; else empty.
+const Symbol& sole_value(const Constraints& constraints, const Symbol& key);
+/// Calls `visit` with each term about other pods.
+template <typename Visit>
+void for_each_pod_term(const Constraints& constraints, Visit visit) {
+  std::ranges::for_each(constraints.anti_affinity, visit);
+  if (const auto& rules = constraints.domain_rules) {
+    std::ranges::for_each(rules->apart, visit);
+    std::ranges::for_each(rules->together, visit);
+    std::ranges::for_each(rules->spread, visit, &SpreadRule::term);
+  }
+}
 /// The node selector and the required node affinity.
 bool selects(const Constraints& constraints, const Node& node);
 bool tolerates_taints(const Constraints& constraints, const Node& node);

@@ -18,6 +18,9 @@ inline constexpr std::string_view kGroupLabel = "scheduling.x-k8s.io/pod-group";
 inline constexpr std::string_view kGroupAnnotation = "scheduling.k8s.io/group-name";
 inline constexpr std::string_view kMinMemberAnnotation = "muster.scheduler/min-member";
 inline constexpr std::string_view kTimeLimitAnnotation = "muster.scheduler/time-limit";
+inline constexpr std::string_view kRequiredTopology = "muster.scheduler/required-topology";
+inline constexpr std::string_view kPreferredTopology = "muster.scheduler/preferred-topology";
+inline constexpr std::string_view kSegmentSize = "muster.scheduler/segment-size";
 inline constexpr std::string_view kWokenAnnotation = "muster.scheduler/woken";
 /// Muster writes these two on group members, for the next leader: the size with which the group
 /// started, and that one of its Bindings failed.

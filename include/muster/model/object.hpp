@@ -10,6 +10,7 @@
 #include "muster/model/pod.hpp"
 #include "muster/model/pod_group.hpp"
 #include "muster/model/queue.hpp"
+#include "muster/model/volume.hpp"
 
 namespace muster {
 
@@ -38,7 +39,8 @@ struct PriorityClass {
   friend bool operator==(const PriorityClass&, const PriorityClass&) = default;
 };
 
-using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass>;
+using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass,
+                            Volume, VolumeClaim>;
 
 /// One watched collection.
 enum class Kind : std::uint8_t {
@@ -51,6 +53,8 @@ enum class Kind : std::uint8_t {
   Budget,
   Job,
   PriorityClass,
+  Volume,
+  VolumeClaim,
   Count
 };
 

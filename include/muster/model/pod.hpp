@@ -8,6 +8,7 @@
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
+#include "muster/model/topology.hpp"
 
 namespace muster {
 
@@ -19,6 +20,13 @@ struct Owner {
   Symbol name;
   Symbol uid;
   friend bool operator==(const Owner&, const Owner&) = default;
+};
+
+/// The other objects that a pod needs before it can be bound.
+struct Claims {
+  std::vector<Symbol> volumes;  ///< PersistentVolumeClaims, by name
+
+  friend bool operator==(const Claims&, const Claims&) = default;
 };
 
 /// What Muster reads of a Pod.
@@ -45,6 +53,8 @@ struct Pod {
   /// The effective request, as kube-scheduler computes it: `pods` is 1, and nothing is zero.
   Resources request;
   Constraints constraints;
+  Rare<Topology> topology;
+  Rare<Claims> claims;
   /// Why a part of the pod could not be read, naming the field. Its other fields are still good.
   Symbol problem;
   std::int32_t priority = 0;
@@ -56,8 +66,6 @@ struct Pod {
   /// It has preferred pod affinity or anti-affinity, or soft topology spread. Only kube-scheduler
   /// can weigh those.
   bool has_preferences = false;
-  /// It has volume or resource claims, for which kube-scheduler may wait minutes before binding.
-  bool has_claims = false;
   bool gated = false;           ///< by muster.scheduler/admission
   bool gated_by_other = false;  ///< by any other scheduling gate
   bool unschedulable = false;   ///< PodScheduled is False, for any reason but SchedulingGated

@@ -31,6 +31,7 @@ struct GroupSpec {
   bool queue_is_implicit = false;
   Symbol priority_class;  ///< only Volcano's API has one
   std::string problem;    ///< why the object cannot be used, naming the field; else empty
+  bool has_network_topology = false;  ///< in Volcano's API; Muster does not honour it
   friend bool operator==(const GroupSpec&, const GroupSpec&) = default;
 };
 

@@ -22,6 +22,11 @@ const Symbol& pods_resource();
 /// Whether it is an extended resource, such as nvidia.com/gpu.
 bool is_accelerator(const Symbol& resource);
 
+/// Whether it is quota for one model of an accelerator: `RESOURCE@MODEL`.
+inline bool is_by_model(const Symbol& resource) {
+  return resource.view().find('@') != std::string_view::npos;
+}
+Symbol name_by_model(const Symbol& resource, const Symbol& model);
 /// In cores for cpu, and unchanged for the rest.
 inline double in_base_units(const Symbol& resource, Amount amount) {
   return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);

@@ -31,6 +31,9 @@ struct Settings {
   std::optional<Duration> max_wait;
   /// If set, queues that have used less lately go first, and their use fades by half in this time.
   std::optional<Duration> usage_half_life;
+  /// Node labels, widest first. A node's domain at one level is its values down to that level.
+  std::vector<Symbol> topology_levels;
+  Symbol model_label{"nvidia.com/gpu.product"};
   Evictions evictions = Evictions::On;
   /// Whether statuses and the reasons of waiting pods are written. A simulation has no reader.
   bool writes_reports = true;

@@ -8,6 +8,7 @@
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
 #include "muster/model/time_limit.hpp"
+#include "muster/model/topology.hpp"
 
 namespace muster {
 
@@ -23,6 +24,7 @@ struct TraceJob {
   std::int32_t priority = 0;
   Resources request;  ///< of each pod, without its `pods` slot
   Labels node_selector;
+  Topology topology;
 
   friend bool operator==(const TraceJob&, const TraceJob&) = default;
 };

@@ -44,6 +44,10 @@ struct Ask {
   /// If set, the question is whether their gates may open, which needs quota and no nodes. These
   /// are the requests of waiting pods that can never run, and so do not count against a gate.
   const ResourcesByQueue* for_gate = nullptr;
+  /// If set, it stands for `layout_of`. A search for victims settles the domains this way.
+  std::shared_ptr<const Layout> layout;
+  /// If set, the pods may use only this accelerator model, and `quota` counts them under it.
+  Symbol model;
   /// What the core already holds against them, such as a group that has not started.
   std::optional<Refusal> held_back;
 
@@ -61,6 +65,9 @@ struct Ask {
   [[nodiscard]] Overlay overlay(const Cache& cache) const;
   /// What `displaced` and `when` change in the queues' totals, once terminating pods are gone.
   [[nodiscard]] ResourcesByQueue relief(const Cache& cache) const;
+  /// The first limit that these amounts would pass, at the time and on the terms of this question.
+  [[nodiscard]] std::optional<QuotaShortage> shortage(const Cache& cache,
+                                                      const QuotaAsk& amounts) const;
   /// Whether one of the first members still has Muster's scheduling gate.
   [[nodiscard]] bool gated() const;
   /// What another choice of its members would add to the queue.

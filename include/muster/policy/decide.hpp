@@ -47,10 +47,13 @@ struct Fits {
 };
 struct LacksQuota {
   QuotaShortage shortage;
-  bool lacks_room_too = false;  ///< known only for a group that is partly on nodes
+  bool lacks_room_too =
+      false;  ///< known only for a group that is partly on nodes, or for quota by model
 };
 struct LacksRoom {
-  Survey survey;  ///< for `Detail::EachNode`
+  Survey survey;                     ///< for `Detail::EachNode`
+  std::optional<Refusal> in_domain;  ///< set if it is a topology domain that they lack
+  std::string caveat;  ///< what else they need than their requests, as a clause to append
 };
 /// A `Refusal` holds whatever room and quota there is.
 using Decision = std::variant<Fits, LacksQuota, LacksRoom, Refusal>;

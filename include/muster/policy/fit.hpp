@@ -14,14 +14,22 @@ struct Fit {
   const Resources::Entry* request = nullptr;  ///< the one of the pod's requests that does not fit
   Amount free = 0;                            ///< of that resource
 
+  bool by_neighbours = false;  ///< only the pods in its topology domains keep it out
+
   [[nodiscard]] bool fits() const { return !broken_rule; }
+  /// Other nodes' pods change with a plan and with time, without any change to this node.
+  [[nodiscard]] bool may_fit() const { return fits() || by_neighbours; }
 };
 
-/// kube-scheduler's rules about the node itself: cordon, selector, affinity and taints.
+/// kube-scheduler's rules about the node itself: cordon, selector, affinity, taints and claims.
 Fit fit_to_constraints(const Task& task, const NodeState& node);
-/// Muster's rules about the node itself: dedication, and how much of it an exclusive pod fills.
+/// Muster's rules about the node itself: dedication, a topology label, and how much of it an
+/// exclusive pod fills.
 Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& settings);
 
+/// Whether the node is in the domain of the pod's gang, and of a model that its queue has quota
+/// for.
+Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node);
 /// For a node that kube-scheduler has offered: its purpose, its other pods, and then its room.
 Fit fit_on_offered(const Overlay& overlay, const Task& task, const NodeState& node,
                    const Viewpoint& view);

@@ -4,11 +4,26 @@
 #include <vector>
 
 #include "muster/cache/cache.hpp"
+#include "muster/policy/layout.hpp"
+#include "muster/policy/neighbours.hpp"
 
 namespace muster {
 
 using Members = std::vector<const Task*>;
 using Nodes = std::vector<const NodeState*>;
+
+/// How much of each accelerator model the pods being planned may still take.
+struct ModelQuota {
+  struct Left {
+    ModelName name;
+    Amount amount = 0;
+  };
+
+  std::vector<Left> limited;
+  Symbol only;  ///< if set, they may use no other model
+
+  [[nodiscard]] bool allows(const Task& task, const NodeState& node) const;
+};
 
 /// The nodes as a plan would leave them. It copies a node when it first changes it, and never
 /// changes the cache.
@@ -38,7 +53,10 @@ class Overlay {
   }
   [[nodiscard]] Claim claim_on(const NodeState& node) const {
     const Scratch* scratch = find(node);
-    return scratch == nullptr ? Claim::None : scratch->claim;
+    if (scratch == nullptr) {
+      return base_ == nullptr ? Claim::None : base_->claim_on(node);
+    }
+    return scratch->claim;
   }
   /// The only nodes that can have more room than the cache's index says.
   [[nodiscard]] const Nodes& roomier() const { return roomier_; }
@@ -48,6 +66,19 @@ class Overlay {
   /// Where the waiting task takes room: as in the cache, unless `move` has changed that.
   [[nodiscard]] std::optional<Footprint> home_of(const Task& task) const;
 
+  [[nodiscard]] Neighbours& neighbours() const { return neighbours_; }
+  /// Null if the pods being planned may each go anywhere.
+  [[nodiscard]] const Layout* layout() const { return layout_.get(); }
+  [[nodiscard]] const Unit* unit_of(const Task& task) const {
+    return layout_ ? layout_->unit_of(task) : nullptr;
+  }
+  [[nodiscard]] const ModelQuota& model_quota() const { return model_quota_; }
+
+  void set_layout(std::shared_ptr<const Layout> layout) { layout_ = std::move(layout); }
+  void set_model_quota(ModelQuota quota) { model_quota_ = std::move(quota); }
+  /// Gives the node to one of the pods being planned, or takes that back.
+  void assign(const Task& task, const NodeState& node, Outlook outlook);
+  void unassign(const Task& task, const NodeState& node);
   /// Takes the task's own room away, so that it does not compete with itself.
   void lift(const Task& task);
   void claim(const NodeState& node, Claim claim);
@@ -74,6 +105,7 @@ class Overlay {
   }
   Scratch& edit(const NodeState& node);
   void note_roomier(const NodeState& node);
+  void spend_model_quota(const Task& task, const NodeState& node, int sign);
 
   const Cache* cache_;
   const Overlay* base_ = nullptr;
@@ -83,6 +115,9 @@ class Overlay {
   std::vector<bool> is_roomier_;
   Nodes roomier_;
   boost::unordered_flat_map<const Task*, const NodeState*> moved_;
+  mutable Neighbours neighbours_;
+  std::shared_ptr<const Layout> layout_;
+  ModelQuota model_quota_;
 };
 
 /// An overlay in which these pods take no room.

@@ -22,11 +22,14 @@ struct PlacingTerms {
   Scope scope;
   /// The caller only wants to know whether the pods fit, so the nodes need not be the best.
   bool any_nodes = false;
+  bool keeps_places = true;
+  /// If set, it is told why the pods found no topology domain.
+  std::optional<Refusal>* why_not = nullptr;
 };
 
 /// Gives every member a node if it can, and else as many as it managed. Each member sees those that
 /// were placed before it. A member keeps the node that it has reserved or is nominated for, unless
-/// the others would then not fit.
+/// the others would then not fit. The overlay's layout says which members go together.
 Assignments place_members(const Overlay& overlay, const Members& members,
                           const PlacingTerms& terms);
 

@@ -30,6 +30,9 @@ struct QuotaAsk {
   bool holds_quota = false;
 };
 
+/// What the pod needs of its queue wherever it goes. A model is part of that only if it needs that
+/// model.
+Resources asked_of_queue(const Task& task);
 /// With a group and no members, it asks for the group's minResources alone.
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members);
 

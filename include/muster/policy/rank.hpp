@@ -14,6 +14,7 @@ struct Rank {
   Ratio room = Ratio::infinite();
   const Symbol* tightest = nullptr;  ///< null for a pod that requests nothing
   std::int64_t preference = 0;       ///< see `preference_for`
+  std::int32_t closeness = 0;        ///< see `Unit::closeness_of`
   // Only for `Auto`. The last two are zero for a pod with no accelerator.
   std::optional<float> loss;  ///< see `NodeValues`
   float accelerators = 0;     ///< that are free, of those that the pod requests
@@ -41,7 +42,7 @@ bool has_scored_preference(const Task& task, const Cache& cache);
 std::size_t nodes_to_pass(const Task& task, const Cache& cache);
 
 /// Whether kube-scheduler may choose this node over the best one. With `Auto` it may not choose one
-/// that strands more accelerators.
+/// that strands more accelerators, and never one that is further from the pod's gang.
 bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache);
 
 }  // namespace muster

@@ -16,7 +16,9 @@ struct Shape {
   bool node_bound = false;
   Symbol type;
   Symbol app;     ///< empty where no rule could tell it from another
-  Labels labels;  ///< those that some anti-affinity term reads
+  Labels labels;  ///< those that some term about other pods reads
+  Rare<Topology> topology;
+  std::vector<NodeAffinity> pins;
   friend std::strong_ordering operator<=>(const Shape&, const Shape&) = default;
 };
 

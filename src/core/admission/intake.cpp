@@ -125,6 +125,9 @@ void Intake::gather_members(Work& work) {
     }
   }
   if (!work.is_ready()) {
+    if (!group.counts.topologies.empty()) {
+      sort_by_rank(work.members);
+    }
     const auto keys = [&](const Task* task) {
       return std::tuple{!footprint_of(*task), work.retry.absent.contains(task->pod.uid),
                         -std::int64_t{task->traits.priority}};

@@ -99,7 +99,7 @@ void Backlog::join(Work& work) {
     work.peers->works.insert(&work);
     work.peers->takes_turns |= took_turns;
     for (const Task* member : added ? work.first_members() : Members{}) {
-      work.peers->request += member->request();
+      work.peers->request += asked_of_queue(*member);
     }
     if (added) {
       count_overdue(*work.peers, true);
@@ -248,7 +248,9 @@ void Backlog::on_relieved(const QueueState* queue, bool turn_is_free) {
       continue;
     }
     for (EquivalenceClass* peers : parked->second) {
-      if (turn_is_free || !is_plainly_over(*peers, *level)) {
+      if (is_by_model(peers->verdict->resource)) {
+        mark_due(*peers);  // nodes that were free all along may do now
+      } else if (turn_is_free || !is_plainly_over(*peers, *level)) {
         set_due(*peers);
       }
     }
@@ -363,7 +365,7 @@ const ResourcesByQueue& Backlog::least_waiting() const {
     for (const auto& [resource, deserved] : queue->deserved) {
       Amount asked = 0;
       for (const Task* member : std::span{work.members}.first(work.needed)) {
-        asked += member->request()[resource];
+        asked += member->charged()[resource];
       }
       if (asked > 0) {
         least[queue].set(resource, std::min(asked, least[queue].find(resource).value_or(asked)));

@@ -31,7 +31,8 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   }
   if (key.tier != SortKey::Tier::New || work.reserved() != nullptr || work.is<state::Starving>() ||
       work.retry.ban || work.retry.in_eviction_cycle || !work.retry.vetoed_on.empty() ||
-      work.retry.starved_at != Time::min()) {
+      work.retry.starved_at != Time::min() ||
+      (work.task != nullptr && work.task->pod.topology->segment_size)) {
     key.solo = work.serial;
   }
   key.owner_pod = first.empty() ? Symbol{} : first.front()->pod.owner_pod;

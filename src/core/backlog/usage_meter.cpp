@@ -103,7 +103,7 @@ double UsageMeter::weighted_past_use(const QueueState& queue, Time now) const {
   const Resources& cluster = context_.cache.queues().cluster().queue.spec.capability;
   double largest = 0;
   for (const auto& [resource, average] : read(queue, now).past_use) {
-    if (cluster[resource] > 0) {
+    if (cluster[resource] > 0 && !is_by_model(resource)) {
       largest = std::max(largest, average / in_base_units(resource, cluster[resource]));
     }
   }

@@ -16,7 +16,7 @@ constexpr Duration kRememberDeletion = 30s;
 
 void Lifetimes::note_claim(Task& task, bool bind_follows) {
   claims_.set(&task,
-              context_.now + (task.pod.has_claims && !bind_follows ? kClaimWithVolumes : kClaim));
+              context_.now + (task.pod.claims && !bind_follows ? kClaimWithVolumes : kClaim));
 }
 
 void Lifetimes::review(Task& task) {

@@ -274,9 +274,11 @@ bool Reservations::still_fits(const Task& task) const {
   const Outlook outlook = task.has_reservation(ReservationKind::Ready)     ? Outlook::Offered
                           : task.has_reservation(ReservationKind::Awaited) ? Outlook::Later
                                                                            : Outlook::Empty;
-  return fit_on_any(without(context_.cache, {&task}), task, *task.reservation->node,
-                    {.outlook = outlook})
-      .fits();
+  const Fit fit = fit_on_any(without(context_.cache, {&task}), task, *task.reservation->node,
+                             {.outlook = outlook});
+  // Affinity and spread hold for the gang in the order that it was planned, and not for each member
+  // alone.
+  return fit.fits() || (fit.by_neighbours && fit.broken_rule != Rule::AntiAffinity);
 }
 
 void Reservations::check_reservations(const NodeState& node) {

@@ -36,6 +36,12 @@ std::optional<RecordEvent> warning_for(const Group& group) {
   std::optional<Refusal> refusal =
       stage_of(group) == Stage::Barred && group.phase() == GroupPhase::Pending ? obstacle_of(group)
                                                                                : std::nullopt;
+  if (!refusal && object->spec.has_network_topology) {
+    return RecordEvent{
+        .reason = "TopologyIgnored",
+        .message = "muster: networkTopology is not honoured; give the pods the annotation " +
+                   std::string{names::kRequiredTopology}};
+  }
   if (!refusal) {
     return std::nullopt;
   }

@@ -76,7 +76,11 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
 
 bool never_fits(const Cache& cache, EquivalenceClass& peers) {
   const std::uint64_t version = cache.capacity_version();
-  if (std::exchange(peers.judged_at_capacity, version) != version) {
+  // What a pod's affinity asks for comes and goes with other pods.
+  const bool needs_others = std::ranges::any_of(peers.key->shapes, [](const auto& entry) {
+    return !entry.first.constraints.domain_rules->together.empty();
+  });
+  if (std::exchange(peers.judged_at_capacity, version) != version || needs_others) {
     peers.never_fits = !could_ever_fit(cache, ask_of(peers.head()));
   }
   return peers.never_fits;

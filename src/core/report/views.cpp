@@ -133,6 +133,7 @@ std::vector<Object> small_objects(const Cache& cache) {
   for (const auto& [name, entry] : cache.priority_classes()) {
     objects.emplace_back(entry.value);
   }
+  cache.claims().add_objects(objects);
   const auto jobs = static_cast<std::ptrdiff_t>(objects.size());
   for (const auto& [uid, entry] : cache.job_objects()) {
     objects.emplace_back(entry.value);

@@ -88,6 +88,14 @@ class Filter {
     if (own != survey_.matches.end()) {
       return pass(own->position, *own->rank.node);
     }
+    // kube-scheduler offers a nominated node first, so a member whose very node matters waits for
+    // that.
+    const bool has_own_place = task_.pod.topology || (task_.group != nullptr &&
+                                                      !cache_.settings().topology_levels.empty());
+    if (has_own_place && task_.has_reservation(ReservationKind::Ready) &&
+        task_.pod.nominated_node != task_.reservation->node->node.name) {
+      return refuse_elsewhere();
+    }
     if (auto answer = swap_reservations(false)) {
       return std::move(*answer);
     }
@@ -99,6 +107,10 @@ class Filter {
     if (auto answer = swap_reservations(true)) {
       return std::move(*answer);
     }
+    return refuse_elsewhere();
+  }
+
+  FilterAnswer refuse_elsewhere() {
     const Refusal refusal{.rule = task_.has_reservation(ReservationKind::Ready)
                                       ? Rule::SeatElsewhere
                                       : Rule::AwaitingVictims,
@@ -125,6 +137,8 @@ class Filter {
       return {};
     }
     const Shape shape = shape_of(cache_, task_);
+    const auto& key = task_.pod.topology->required;
+    const Domains* domains = key ? &cache_.domains_of(*key) : nullptr;
     const auto can_swap = [&](const Task& other) {
       const bool sent_for = !other.pod.nominated_node.empty() || parts_.waker.was_refused(other);
       return other.group == task_.group && other.state == TaskState::Pending &&
@@ -133,7 +147,8 @@ class Filter {
     };
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       const NodeState* node = found_[position];
-      if (node == nullptr || node->occupancy.reservations == 0 || node == task_.reservation->node) {
+      if (node == nullptr || node->occupancy.reservations == 0 || node == task_.reservation->node ||
+          (domains != nullptr && domains->of(*node) != domains->of(*task_.reservation->node))) {
         continue;
       }
       for (const auto& occupant : node->occupancy.occupants) {

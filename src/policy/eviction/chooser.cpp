@@ -62,10 +62,12 @@ class Chooser {
     const std::size_t before = unmet_.size();
     unmet_.clear();
     short_.clear();
+    lacking_.clear();
     for (const Need& need : must_free_.needs) {
       if (!need.is_met(victim_set_)) {
         unmet_.push_back(&need);
-        short_.push_back(&need.resource);
+        short_.push_back(&need.judged);
+        lacking_.push_back(&need.resource);
       }
     }
     return unmet_.size() != before;
@@ -80,7 +82,7 @@ class Chooser {
     }
     ResourceList requested;
     ResourceList named;
-    for (const auto& [resource, amount] : preemptor_.task().request()) {
+    for (const auto& [resource, amount] : preemptor_.task().charged()) {
       if (resource != pods_resource()) {
         (queue != nullptr && queue->deserved.find(resource) ? named : requested)
             .push_back(&resource);
@@ -216,13 +218,13 @@ class Chooser {
     const Task& task = *candidate.task;
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
-    candidate.unneeded = unneeded_fraction(task, short_);
+    candidate.unneeded = unneeded_fraction(task, lacking_);
     candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
       const Amount size = candidate.breaks_group
                               ? task.group->counts.usage[need->resource][Charge::Staying]
-                              : task.request()[need->resource];
+                              : amount_of(task, need->resource);
       Ratio share{size, need->scale};
       for (Ratio& larger : candidate.shares) {
         if (share > larger) {
@@ -237,7 +239,8 @@ class Chooser {
   const MustFree& must_free_;
   VictimSet& victim_set_;
   std::vector<const Need*> unmet_;
-  ResourceList short_;
+  ResourceList lacking_;
+  ResourceList short_;  ///< the same, by the names that shares are judged on
   CandidateOrder order_;
   std::unordered_set<const Group*> protected_groups_;
   std::unordered_set<const Group*> refused_groups_;
@@ -278,8 +281,8 @@ bool retry_within_budgets(const Preemptor& preemptor, const MustFree& must_free,
 
 bool choose_victims(const Preemptor& preemptor, const MustFree& must_free,
                     const Members& candidates, VictimSet& victim_set) {
-  if (must_free.is_met(victim_set)) {
-    return true;
+  if (must_free.hopeless || must_free.is_met(victim_set)) {
+    return !must_free.hopeless;
   }
   const std::size_t before = victim_set.size();
   const auto settle = [&](bool met) {

@@ -2,12 +2,36 @@
 
 #include <algorithm>
 
+#include "cost.hpp"
+
 namespace muster {
 
 namespace {
 
 bool has_overrun_on(const Preemptor& preemptor, const NodeState& node) {
   return !preemptor.overrun_nodes.empty() && preemptor.overrun_nodes[node.slot];
+}
+
+/// Adds the pods of the node's domains that keep the task out. Where only some must go, it takes
+/// those on the node itself first, and then those of the lowest priority.
+void add_neighbours(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
+                    const NodeState& node, const Viewpoint& view, Clearing clearing,
+                    MustFree& must_free) {
+  auto crowds = overlay.neighbours().in_the_way(overlay, task, node, view);
+  must_free.hopeless |= !crowds;
+  for (InTheWay& crowd : crowds ? std::span{*crowds} : std::span<InTheWay>{}) {
+    std::erase_if(crowd.pods, [&](const Task* other) {
+      return (clearing == Clearing::OnlySchedulersRules && other->node != &node) ||
+             !may_ever_take(preemptor, *other);
+    });
+    std::ranges::sort(crowd.pods, {}, [&](const Task* other) {
+      return std::tuple{other->node != &node, victim_priority(overlay.cache(), *other),
+                        seniority_of(other->pod), std::string_view{other->pod.uid}};
+    });
+    must_free.hopeless |= crowd.pods.size() < crowd.count;
+    crowd.pods.resize(std::min(crowd.pods.size(), crowd.count));
+    must_free.conflicts.insert(must_free.conflicts.end(), crowd.pods.begin(), crowd.pods.end());
+  }
 }
 
 }  // namespace
@@ -21,11 +45,17 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
   MustFree must_free;
   for (const auto& [resource, amount] : task.request()) {
     if (const Amount lack = amount - free_on(overlay, node, resource, view); lack > 0) {
-      must_free.needs.push_back({.node = &node,
-                                 .resource = resource,
-                                 .amount = lack,
-                                 .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
+      must_free.needs.push_back(
+          {.node = &node,
+           .resource = resource,
+           .amount = lack,
+           .scale = occupancy.ledger[resource][RoomUse::Allocatable],
+           .judged = share_name(overlay.cache(), preemptor.quota().queue, node, resource)});
     }
+  }
+  must_free.hopeless = !fit_to_plan(overlay, task, node).fits();
+  if (overlay.neighbours().may_matter(overlay.cache(), task)) {
+    add_neighbours(overlay, preemptor, task, node, view, clearing, must_free);
   }
   if (!may_conflict(task, occupancy)) {
     return must_free;
@@ -65,8 +95,8 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
 bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
               const MustFree& must_free) {
   return std::ranges::any_of(must_free.needs, [&](const Need& need) {
-    const Symbol* resource = &need.resource;
-    return task.request()[need.resource] > 0 &&
+    const Symbol* resource = &need.judged;
+    return amount_of(task, need.resource) > 0 &&
            queue_may_give(preemptor, victim_set, task, {&resource, 1});
   });
 }

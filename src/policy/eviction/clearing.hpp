@@ -13,7 +13,8 @@ namespace muster {
 /// With up to this many victims, the search also tries to spare each by placing the pods afresh.
 inline constexpr std::size_t kVictimsReplanned = 64;
 
-/// Which conflicts count. kube-scheduler does not preempt for Muster's exclusivity.
+/// Which conflicts count. kube-scheduler does not preempt for Muster's exclusivity, nor on other
+/// nodes.
 enum class Clearing : std::uint8_t { Exclusivity, OnlySchedulersRules };
 
 /// What stands between the task and the node, once terminating pods are gone. Room that is kept for

@@ -29,6 +29,11 @@ Overlay after_evictions(Overlay overlay, const VictimSet& victim_set) {
   return overlay;
 }
 
+bool reaches_beyond(const MustFree& must_free, const NodeState& node) {
+  return std::ranges::any_of(must_free.conflicts,
+                             [&](const Task* task) { return task->node != &node; });
+}
+
 /// One attempt to make room for some members: quota, and a node for each.
 class Search {
  public:
@@ -64,19 +69,13 @@ class Search {
       return std::nullopt;
     }
     spare_the_unneeded();
-    if (!has_quota(preemptor_, victim_set_)) {
+    if (!has_quota(preemptor_, victim_set_) || !suits_neighbours()) {
       return std::nullopt;
     }
     const auto in_a_queue = [](const Need& need) { return !need.queue->is_cluster(); };
     return EvictionPlan{.assignments = assignments_,
                         .victims = victim_set_.victims(),
                         .for_quota = std::ranges::any_of(quota->needs, in_a_queue)};
-  }
-
-  /// What the plan costs, in the terms that do not depend on a node.
-  [[nodiscard]] auto harm() const {
-    const Cost::Harm harm = cost_of(cache_, victim_set_, 0, {}).harm;
-    return std::tuple{harm.highest_priority, harm.victims, harm.groups_broken};
   }
 
  private:
@@ -95,10 +94,57 @@ class Search {
     return candidates;
   }
 
+  /// Victims in one domain can spoil the spread that the members in another were planned for.
+  [[nodiscard]] bool suits_neighbours() const {
+    if (std::ranges::none_of(members_, [&](const Task* member) {
+          return overlay_.neighbours().may_matter(cache_, *member);
+        })) {
+      return true;
+    }
+    Overlay after = after_evictions(base_, victim_set_);
+    const Viewpoint view = preemptor_.ask.view(Outlook::Later);
+    const auto goes = [&](const Assignment& next) {
+      const bool suits =
+          !after.neighbours().broken_rule(after, *next.task, *next.node, view, false);
+      if (suits) {
+        after.assign(*next.task, *next.node, view.outlook);
+      }
+      return suits;
+    };
+    Assignments left = assignments_;
+    while (std::erase_if(left, goes) > 0) {
+    }
+    return left.empty();
+  }
+
+  /// Parts like members by the domain that they must join.
+  [[nodiscard]] std::vector<Members> by_domain(const std::vector<Members>& sets) const {
+    std::vector<Members> parted;
+    for (const Members& alike : sets) {
+      std::unordered_map<const Domain*, std::size_t> positions;
+      for (const Task* member : alike) {
+        const auto [entry, added] = positions.try_emplace(domain_of(*member), parted.size());
+        (added ? parted.emplace_back() : parted[entry->second]).push_back(member);
+      }
+    }
+    return parted;
+  }
+
+  [[nodiscard]] const Domain* domain_of(const Task& member) const {
+    const Unit* unit = base_.unit_of(member);
+    return unit == nullptr ? nullptr : unit->domain();
+  }
+
+  [[nodiscard]] Scope scope_of(const Task& member) const {
+    const Domain* domain = domain_of(member);
+    return domain == nullptr ? preemptor_.ask.scope : Scope::among(domain->nodes);
+  }
+
   bool place_all(const Assignments& free) {
     overlay_ = base_;
     assignments_.clear();
     must_free_by_node_.clear();
+    across_nodes_.clear();
     std::unordered_set<const Task*> placed;
     for (const Assignment& assignment : free) {
       place(*assignment.task, *assignment.node);
@@ -106,30 +152,42 @@ class Search {
     }
     Members rest = members_;
     std::erase_if(rest, [&](const Task* member) { return placed.contains(member); });
-    const std::vector<Members> sets = most_constrained_first(
-        base_, rest, {.view = {.outlook = Outlook::Empty}, .scope = preemptor_.ask.scope});
+    const std::vector<Members> sets = by_domain(most_constrained_first(
+        base_, rest, {.view = {.outlook = Outlook::Empty}, .scope = preemptor_.ask.scope}));
     const bool few = sets.size() <= kFewShapes;
-    std::optional<Prospects> prospects;
-    return std::ranges::all_of(sets, [&](const Members& alike) {
-      if (few || !prospects) {
-        prospects.emplace(preemptor_, base_, few ? alike.front() : nullptr, rest.size());
+    std::optional<Prospects> shared;
+    return std::ranges::all_of(sets, [&](Members alike) {
+      const Task& sample = *alike.front();
+      std::optional<Prospects> own;
+      if (few || domain_of(sample) != nullptr) {
+        own.emplace(preemptor_, base_, &sample, rest.size(), scope_of(sample));
+      } else if (!shared) {
+        shared.emplace(preemptor_, base_, nullptr, rest.size(), preemptor_.ask.scope);
       }
-      const std::size_t compared = few ? kNodesCompared : kNodesCompared * kFewShapes / sets.size();
-      return place_alike(alike,
-                         offers_for(alike, *prospects, std::max(compared, 2 * alike.size())));
+      const std::size_t compared = own ? kNodesCompared : kNodesCompared * kFewShapes / sets.size();
+      // With spread, a node that was no use may do once other domains have had their members.
+      std::size_t before = 0;
+      do {
+        before = alike.size();
+        place_alike(alike,
+                    offers_for(alike, own ? *own : *shared, std::max(compared, 2 * alike.size())));
+      } while (!alike.empty() && alike.size() < before && sample.pod.constraints.domain_rules);
+      return alike.empty();
     });
   }
 
   [[nodiscard]] bool could_host(const Task& task, const NodeState& node) const {
-    return fit_on_any(base_, task, node, {.outlook = Outlook::Empty}).fits();
+    return fit_on_any(base_, task, node, {.outlook = Outlook::Empty}).may_fit();
   }
 
-  bool place_alike(const Members& alike, Offers offers) {
+  /// Leaves in `alike` the members that it could not place.
+  void place_alike(Members& alike, Offers offers) {
     const Task& sample = *alike.front();
-    for (auto member = alike.begin(); member != alike.end();) {
+    auto member = alike.begin();
+    while (member != alike.end()) {
       const auto cheapest = offers.take_cheapest();
       if (!cheapest || allowance_.is_spent()) {
-        return false;
+        break;
       }
       // Victims taken for earlier members may have changed what this node costs.
       const std::size_t before = victim_set_.size();
@@ -150,7 +208,7 @@ class Search {
         }
       }
     }
-    return true;
+    alike.erase(alike.begin(), member);
   }
 
   /// The costs of up to `wanted` nodes. First come those that need no further victim, and then
@@ -170,8 +228,13 @@ class Search {
       }
     };
     const auto try_if_clear = [&](const NodeState& node) {
-      if (could_host(task, node) &&
-          must_free_on(overlay_, preemptor_, task, node).is_met(victim_set_)) {
+      // Pods on other nodes may be all that keeps it from this one.
+      const auto is_met = [&](const Need& need) { return need.is_met(victim_set_); };
+      const auto is_clear = [&](const MustFree& must_free) {
+        return must_free.is_met(victim_set_) ||
+               (reaches_beyond(must_free, node) && std::ranges::all_of(must_free.needs, is_met));
+      };
+      if (could_host(task, node) && is_clear(must_free_on(overlay_, preemptor_, task, node))) {
         try_node(node);
       }
       return !is_enough();
@@ -180,7 +243,7 @@ class Search {
          nodes_of(victim_set_.size() - std::min(victim_set_.size(), kVictimsReplanned), {})) {
       try_if_clear(*node);
     }
-    for_each_candidate(overlay_, task, Outlook::Later, preemptor_.ask.scope, try_if_clear);
+    for_each_candidate(overlay_, task, Outlook::Later, scope_of(task), try_if_clear);
 
     std::priority_queue<Prospects::Prospect, std::vector<Prospects::Prospect>, std::greater<>> read;
     for (auto next = prospects.begin();
@@ -213,7 +276,7 @@ class Search {
       return must_free.conflicts.empty() && !victim_set_.has(*candidate) &&
              !may_give(preemptor_, victim_set_, *candidate, must_free);
     });
-    if (candidates.empty() || !must_free.might_be_met_by(candidates)) {
+    if (must_free.hopeless || candidates.empty() || !must_free.might_be_met_by(candidates)) {
       return std::nullopt;
     }
     const auto priority = [&](const Task* candidate) {
@@ -251,8 +314,10 @@ class Search {
   }
 
   void place(const Task& task, const NodeState& node) {
-    must_free_by_node_[&node].push_back(must_free_on(overlay_, preemptor_, task, node));
-    overlay_.place(task, node, RoomUse::Reserved);
+    MustFree must_free = must_free_on(overlay_, preemptor_, task, node);
+    (reaches_beyond(must_free, node) ? across_nodes_ : must_free_by_node_[&node])
+        .push_back(std::move(must_free));
+    overlay_.assign(task, node, Outlook::Later);
     assignments_.push_back({.task = &task, .node = &node});
   }
 
@@ -270,7 +335,7 @@ class Search {
     victim_set_.put_back(0, [&](const Task& spared) {
       const auto met = [&](const MustFree& must_free) { return must_free.is_met(victim_set_); };
       return std::ranges::all_of(must_free_by_node_[spared.node], met) &&
-             has_quota(preemptor_, victim_set_);
+             std::ranges::all_of(across_nodes_, met) && has_quota(preemptor_, victim_set_);
     });
     if (victim_set_.size() < 2 || victim_set_.size() > kVictimsReplanned) {
       return;
@@ -305,19 +370,29 @@ class Search {
   std::vector<Need> quota_too_;  ///< if any, room is made only by pods that give this quota as well
   Assignments assignments_;
   std::unordered_map<const NodeState*, std::vector<MustFree>> must_free_by_node_;
+  std::vector<MustFree> across_nodes_;
 };
 
 }  // namespace
 
-std::optional<EvictionPlan> search_cluster(const Preemptor& preemptor) {
-  Search quota_first{preemptor};
-  std::optional<EvictionPlan> plan = quota_first.run(First::Quota);
-  if (!plan || plan->victims.size() < 2 || has_quota(preemptor, VictimSet{preemptor.cache})) {
+PlanHarm harm_of(const Cache& cache, const EvictionPlan& plan) {
+  PlanHarm harm{.victims = std::ssize(plan.victims)};
+  for (const Victim& victim : plan.victims) {
+    harm.highest_priority = std::max(harm.highest_priority, victim_priority(cache, *victim.task));
+    harm.groups_broken += victim.breaker == victim.task && victim.task->group != nullptr ? 1 : 0;
+  }
+  return harm;
+}
+
+std::optional<EvictionPlan> search_nodes(const Preemptor& preemptor) {
+  const Cache& cache = preemptor.cache;
+  std::optional<EvictionPlan> plan = Search{preemptor}.run(First::Quota);
+  if (!plan || plan->victims.size() < 2 || has_quota(preemptor, VictimSet{cache})) {
     return plan;
   }
   // Victims that were chosen apart for quota and for room may be more than one set for both.
-  Search room_first{preemptor};
-  if (auto other = room_first.run(First::Room); other && room_first.harm() < quota_first.harm()) {
+  if (auto other = Search{preemptor}.run(First::Room);
+      other && harm_of(cache, *other) < harm_of(cache, *plan)) {
     return other;
   }
   return plan;

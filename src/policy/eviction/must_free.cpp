@@ -11,11 +11,12 @@ bool Need::is_met(const VictimSet& victim_set) const {
 
 bool Need::is_relieved_by(const Task& task) const {
   const bool there = node != nullptr ? node == task.node : queue->contains(task.account->queue);
-  return there && task.request()[resource] > 0;
+  return there && amount_of(task, resource) > 0;
 }
 
 bool MustFree::is_met(const VictimSet& victim_set) const {
-  return std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(victim_set); }) &&
+  return !hopeless &&
+         std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(victim_set); }) &&
          std::ranges::all_of(conflicts, [&](const Task* task) { return victim_set.has(*task); });
 }
 

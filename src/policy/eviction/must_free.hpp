@@ -9,6 +9,12 @@ namespace muster {
 
 using ShortResources = std::span<const Symbol* const>;
 
+/// What the pod holds under this name, on its node or in its queue.
+inline Amount amount_of(const Task& task, const Symbol& resource) {
+  return task.billed ? std::max(task.request()[resource], task.charged()[resource])
+                     : task.request()[resource];
+}
+
 /// This much of a resource must come free, either on a node or in a queue.
 struct Need {
   const NodeState* node = nullptr;
@@ -16,6 +22,7 @@ struct Need {
   Symbol resource;
   Amount amount = 0;
   Amount scale = 0;  ///< the node's size or the queue's limit
+  Symbol judged;     ///< the name under which shares are judged: `resource`, or its name by model
 
   [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
   [[nodiscard]] bool is_relieved_by(const Task& task) const;
@@ -24,8 +31,9 @@ struct Need {
 /// What stands between a pod and a node, or between some pods and their quota.
 struct MustFree {
   std::vector<Need> needs;
-  /// These must go whatever their size, since they cannot share the node.
+  /// These must go whatever their size, since they cannot share the node or its domain.
   std::vector<const Task*> conflicts;
+  bool hopeless = false;  ///< something is in the way that no victim would lift
 
   [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
   /// False if a node would be short even without all of these.

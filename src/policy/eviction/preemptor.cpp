@@ -54,7 +54,7 @@ bool is_above(const Preemptor& preemptor, const VictimSet& victim_set, const Que
 Amount smallest_loss(const VictimSet& victim_set, const QueueState& level, const Symbol& resource) {
   std::unordered_map<const Task*, Amount> losses;
   for (const Victim& victim : victim_set.victims()) {
-    if (const Amount held = victim.task->request()[resource];
+    if (const Amount held = victim.task->charged()[resource];
         held > 0 && level.contains(victim.task->account->queue)) {
       losses[victim.breaker == nullptr ? victim.task : victim.breaker] += held;
     }
@@ -94,14 +94,14 @@ bool keeps_guarantees(const Preemptor& preemptor, const VictimSet& victim_set,
 /// What a victim's controller would ask for again, in one piece.
 Amount comeback_of(const VictimSet& victim_set, const Victim& victim, const Symbol& resource) {
   if (victim.breaker == nullptr) {
-    return victim.task->request()[resource];
+    return victim.task->charged()[resource];
   }
   if (const Group* group = victim.task->group) {
     return group->floor()[resource];
   }
   Amount job = 0;
   for (const Victim& other : victim_set.victims()) {
-    job += other.breaker == victim.breaker ? other.task->request()[resource] : 0;
+    job += other.breaker == victim.breaker ? other.task->charged()[resource] : 0;
   }
   return job;
 }
@@ -168,6 +168,15 @@ bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
          (!on_short_resources(waiting) && std::ranges::none_of(victim_set.victims(), could_return));
 }
 
+/// Whether the preemptor's queue stays within what it deserves. Pods that would take any model are
+/// judged as if they all went to this one.
+bool is_owed(const Preemptor& preemptor, const Symbol& resource) {
+  const QuotaAsk& ask = preemptor.quota();
+  const Amount undecided =
+      ask.request[preemptor.cache.model_names().plain(resource)] - ask.request[resource];
+  return used_after(ask, *ask.queue, resource) + undecided <= ask.queue->deserved[resource];
+}
+
 bool is_own_work(const Task& preemptor, const Task& victim) {
   return (preemptor.group != nullptr && preemptor.group == victim.group) ||
          preemptor.pod.owner_pod.view() == victim.pod.uid;
@@ -222,6 +231,9 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
   if (victim.state != TaskState::Bound || victim.evicting || !outranks(preemptor, victim)) {
     return false;
   }
+  if (is_wanted_by(preemptor.cache, preemptor.task().pod, victim.pod)) {
+    return false;  // the preemptor's own affinity may need it
+  }
   if (const auto until = safe_until(preemptor.cache, victim); until && !is_privileged(preemptor)) {
     preemptor.notes.note_young(victim, *until);
     return false;
@@ -257,7 +269,7 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   // Work within its share never gives way, so two pieces of work cannot displace each other.
   const QueueState& theirs = *waiting.account->queue;
   const QuotaAsk& own = preemptor.quota();
-  return !is_within_share(theirs, waiting.request(),
+  return !is_within_share(theirs, waiting.charged(),
                           [&](const Symbol& resource) {
                             return theirs.usage[resource].sum(used_at(Horizon::Later));
                           }) &&
@@ -276,9 +288,8 @@ bool may_claim(const Preemptor& preemptor, ShortResources resources) {
   if (ask.queue == nullptr || resources.empty()) {
     return false;
   }
-  return std::ranges::all_of(resources, [&](const Symbol* resource) {
-    return used_after(ask, *ask.queue, *resource) <= ask.queue->deserved[*resource];
-  });
+  return std::ranges::all_of(resources,
+                             [&](const Symbol* resource) { return is_owed(preemptor, *resource); });
 }
 
 bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
@@ -299,8 +310,8 @@ bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, con
     return true;
   };
   return std::ranges::any_of(resources, [&](const Symbol* resource) {
-    return victim.request()[*resource] > 0 &&
-           is_above(preemptor, victim_set, queue, *resource, 0) &&
+    const Symbol& theirs = share_name(preemptor.cache, queue, *victim.node, *resource);
+    return victim.charged()[*resource] > 0 && is_above(preemptor, victim_set, queue, theirs, 0) &&
            (preemptor.basis == Basis::Priority || ancestors_within(*resource));
   });
 }
@@ -339,17 +350,32 @@ bool could_have_victims(const Preemptor& preemptor) {
   if (preemptor.basis == Basis::Priority) {
     return true;
   }
-  return ask.queue != nullptr && std::ranges::any_of(ask.request, [&](const auto& request) {
-           const Symbol& resource = request.name;
-           const auto borrows = [&](const auto& entry) {
-             const QueueState& other = entry.second;
-             cache.note_effort(effort::kNode);
-             return !other.contains(ask.queue) && other.queue.spec.reclaimable &&
-                    staying(other, resource) > other.deserved[resource];
-           };
-           return used_after(ask, *ask.queue, resource) <= ask.queue->deserved[resource] &&
-                  std::ranges::any_of(cache.queues().all(), borrows);
-         });
+  const auto may_reclaim = [&](const Symbol& resource) {
+    const auto borrows = [&](const auto& entry) {
+      const QueueState& other = entry.second;
+      cache.note_effort(effort::kNode);
+      const auto is_over = [&](const ModelName& name) {
+        return name.resource == resource && other.deserved.find(name.name) &&
+               staying(other, name.name) > other.deserved[name.name];
+      };
+      return !other.contains(ask.queue) && other.queue.spec.reclaimable &&
+             (staying(other, resource) > other.deserved[resource] ||
+              std::ranges::any_of(cache.model_names().all(), is_over));
+    };
+    return ask.request[cache.model_names().plain(resource)] > 0 && is_owed(preemptor, resource) &&
+           std::ranges::any_of(cache.queues().all(), borrows);
+  };
+  return ask.queue != nullptr &&
+         (std::ranges::any_of(ask.request, may_reclaim, &Resources::Entry::name) ||
+          std::ranges::any_of(cache.model_names().all(), may_reclaim, &ModelName::name));
+}
+
+const Symbol& share_name(const Cache& cache, const QueueState* queue, const NodeState& node,
+                         const Symbol& resource) {
+  const ModelNames& names = cache.model_names();
+  const Symbol* by_model =
+      queue == nullptr ? nullptr : names.find(names.plain(resource), node.model);
+  return by_model != nullptr && queue->deserved.find(*by_model) ? *by_model : resource;
 }
 
 }  // namespace muster

@@ -29,6 +29,11 @@ struct Preemptor {
   /// By slot, the nodes that have a pod past its time limit. Empty if none has.
   const std::vector<bool>& overrun_nodes;
 
+  /// The same right and the same search, for a narrower question.
+  [[nodiscard]] Preemptor asking(const Ask& other) const {
+    return {cache,  other,        terms, basis, allowance, notes, may_dip_below_guarantee,
+            relief, overrun_nodes};
+  }
   /// The pod, or one member of the group.
   [[nodiscard]] const Task& task() const { return *ask.members.front(); }
   [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
@@ -62,6 +67,10 @@ bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, con
 /// Judges the victims from position `from` on, which one `VictimSet::take` has just added.
 bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
                     ShortResources resources);
+/// The name under which the queue's share of the resource is judged on this node. That is the name
+/// by model, if the queue deserves some of that model.
+const Symbol& share_name(const Cache& cache, const QueueState* queue, const NodeState& node,
+                         const Symbol& resource);
 /// A quick test that rules out most searches.
 bool could_have_victims(const Preemptor& preemptor);
 

@@ -13,7 +13,7 @@ constexpr std::size_t kMissesBeforeLast = 8;
 }  // namespace
 
 Prospects::Prospects(const Preemptor& preemptor, const Overlay& overlay, const Task* task,
-                     std::size_t members) {
+                     std::size_t members, const Scope& scope) {
   const Cache& cache = preemptor.cache;
   const std::size_t most = std::max(kNodesListed, 4 * members);
   std::vector<Prospect> found;
@@ -33,8 +33,7 @@ Prospects::Prospects(const Preemptor& preemptor, const Overlay& overlay, const T
   };
   Task any_pod;
   any_pod.pod.request.set(pods_resource(), 1);
-  for_each_candidate(overlay, task != nullptr ? *task : any_pod, Outlook::Empty,
-                     preemptor.ask.scope, list,
+  for_each_candidate(overlay, task != nullptr ? *task : any_pod, Outlook::Empty, scope, list,
                      starting_point(preemptor.terms.history.cut_offs, cache.nodes().extent()));
   cache.note_effort(found.size() * effort::kNode);
   std::ranges::sort(found);

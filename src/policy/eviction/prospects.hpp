@@ -27,7 +27,7 @@ class Prospects {
   /// Lists the nodes that have pods to take, up to a bound that grows with `members`. With a
   /// `task`, it lists only nodes that could hold that one.
   Prospects(const Preemptor& preemptor, const Overlay& overlay, const Task* task,
-            std::size_t members);
+            std::size_t members, const Scope& scope);
 
   [[nodiscard]] Position begin() const { return order_.begin(); }
   [[nodiscard]] Position end() const { return order_.end(); }

@@ -71,7 +71,8 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
     must_free.needs.push_back({.queue = shortage.level,
                                .resource = refusal.resource,
                                .amount = freed + shortage.amount(),
-                               .scale = refusal.limit});
+                               .scale = refusal.limit,
+                               .judged = refusal.resource});
   }
   return must_free;
 }

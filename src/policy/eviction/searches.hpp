@@ -11,7 +11,20 @@ namespace muster {
 /// no quota on purpose, and does not empty a node for an exclusive pod.
 std::optional<EvictionPlan> search_one_node(const Preemptor& preemptor, const Scope& scope);
 
-/// Makes room and quota for all the first members, on any nodes.
+/// Makes room and quota for all the first members, on any nodes. Where they need a topology domain,
+/// it clears the cheapest.
 std::optional<EvictionPlan> search_cluster(const Preemptor& preemptor);
+/// The same, once the ask's layout leaves no domain to be chosen.
+std::optional<EvictionPlan> search_nodes(const Preemptor& preemptor);
+
+/// What a plan costs, in the terms that do not depend on a node. Less is better.
+struct PlanHarm {
+  std::int64_t highest_priority = INT64_MIN;
+  std::int64_t victims = 0;
+  std::int64_t groups_broken = 0;
+
+  friend std::strong_ordering operator<=>(const PlanHarm&, const PlanHarm&) = default;
+};
+PlanHarm harm_of(const Cache& cache, const EvictionPlan& plan);
 
 }  // namespace muster

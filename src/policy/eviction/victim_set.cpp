@@ -185,13 +185,13 @@ bool VictimSet::put_back_job(std::size_t from, const Task* breaker, const Suffic
 
 void VictimSet::count(const Task& task, int sign) {
   cache_->note_effort(effort::kChange);
-  const Resources& request = task.request();
+  const Resources& request = task.charged();
   if (sign > 0) {
     taken_.insert(&task);
   } else {
     taken_.erase(&task);
   }
-  freed_[task.node].add(request, sign);
+  freed_[task.node].add(task.request(), sign);
   count_budgets(task, sign);
 
   Resources relief;

@@ -52,16 +52,21 @@ TEST_CASE("a bound or finished pod keeps its constraints") {
                                     {Symbol{"k"}, Symbol{"v"}, false, TaintEffect::NoExecute}}});
 }
 
-TEST_CASE("only anti-affinity by hostname with a selector is kept") {
+TEST_CASE(
+    "anti-affinity by hostname is kept apart from the rest, and one with no selector is dropped") {
   const Pod pod = pod_with_spec(R"('affinity':{'podAntiAffinity':{
     'requiredDuringSchedulingIgnoredDuringExecution':[
       {'topologyKey':'zone','labelSelector':{}},
       {'topologyKey':'kubernetes.io/hostname'},
       {'topologyKey':'kubernetes.io/hostname','labelSelector':{'matchLabels':{'a':'b'}}},
       {'topologyKey':'kubernetes.io/hostname','labelSelector':{},'namespaceSelector':{}}]}})");
+  const Symbol hostname{"kubernetes.io/hostname"};
+  const std::vector own{Symbol{"default"}};
   CHECK(pod.constraints.anti_affinity ==
-        std::vector<AntiAffinityTerm>{{.pods = {in("a", "b")}, .namespaces = {Symbol{"default"}}},
-                                      {.namespace_selector = Selector{}}});
+        std::vector<PodTerm>{{.pods = {in("a", "b")}, .namespaces = own, .topology_key = hostname},
+                             {.namespace_selector = Selector{}, .topology_key = hostname}});
+  CHECK(pod.constraints.domain_rules->apart ==
+        std::vector<PodTerm>{{.namespaces = own, .topology_key = Symbol{"zone"}}});
 }
 
 TEST_CASE("host ports come from containers and sidecars, and from every port on the host network") {

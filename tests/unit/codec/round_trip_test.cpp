@@ -15,7 +15,7 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(9)) {
+    switch (below(11)) {
       case 0:
         return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
       case 1:
@@ -31,6 +31,10 @@ class Maker {
                    maybe(below(9)), below(9), below(9), flag()};
       case 6:
         return PriorityClass{name(), below(100), flag()};
+      case 7:
+        return Volume{name(), maybe(several(&Maker::node_term))};
+      case 8:
+        return VolumeClaim{name(), name(), text()};
       default:
         return pod();
     }
@@ -109,12 +113,17 @@ class Maker {
   Toleration toleration() { return {text(), text(), flag(), up_to(TaintEffect::NoExecute)}; }
   HostPort host_port() { return {1 + below(65535), name(), text()}; }
 
-  AntiAffinityTerm anti_affinity() {
-    return flag() ? AntiAffinityTerm{selector(), several(&Maker::name), selector()}
-                  : AntiAffinityTerm{selector(), {name()}, std::nullopt};
+  PodTerm pod_term() {
+    return flag() ? PodTerm{selector(), several(&Maker::name), selector(), name()}
+                  : PodTerm{selector(), {name()}, std::nullopt, name()};
+  }
+  PodTerm anti_affinity() {
+    PodTerm term = pod_term();
+    term.topology_key = Symbol{"kubernetes.io/hostname"};
+    return term;
   }
 
-  Constraints constraints() {
+  Constraints constraints(const Symbol& ns) {
     Selector exact;
     for (const auto& [key, value] : labels()) {
       exact.push_back({key, Operator::In, {value}});
@@ -124,7 +133,14 @@ class Maker {
             several(&Maker::preferred),
             several(&Maker::toleration),
             several(&Maker::anti_affinity),
-            sorted(several(&Maker::host_port))};
+            sorted(several(&Maker::host_port)),
+            Rare{DomainRules{several(&Maker::pod_term), several(&Maker::pod_term),
+                             std::vector(static_cast<std::size_t>(below(2)),
+                                         SpreadRule{{selector(), {ns}, std::nullopt, name()},
+                                                    1 + below(3),
+                                                    1 + below(3),
+                                                    flag(),
+                                                    flag()})}}};
   }
 
   Pod pod() {
@@ -144,12 +160,14 @@ class Maker {
     made.nominated_node = text();
     made.request = amounts(1);
     made.request.set(pods_resource(), 1);
-    made.constraints = constraints();
+    made.constraints = constraints(made.ns);
+    made.topology = Rare{Topology{maybe(text()), maybe(text()), maybe(text())}};
+    made.claims = Rare{Claims{several(&Maker::name)}};
     made.priority = static_cast<std::int32_t>(random_());
     made.phase = up_to(PodPhase::Failed);
-    for (bool* field : {&made.mirror, &made.never_preempts, &made.has_preferences, &made.has_claims,
-                        &made.gated, &made.gated_by_other, &made.unschedulable, &made.disrupted,
-                        &made.ready, &made.failed_launch}) {
+    for (bool* field : {&made.mirror, &made.never_preempts, &made.has_preferences, &made.gated,
+                        &made.gated_by_other, &made.unschedulable, &made.disrupted, &made.ready,
+                        &made.failed_launch}) {
       *field = flag();
     }
     made.bound_at = made.unschedulable ? std::nullopt : maybe(time());
@@ -167,6 +185,7 @@ class Maker {
                  text()};
     made.spec.queue_is_implicit = volcano && made.spec.queue.view() == "default" && flag();
     made.spec.problem = text().str();
+    made.spec.has_network_topology = volcano && flag();
     made.spec.priority_class = volcano ? text() : Symbol{};
     made.status = {maybe(up_to(volcano ? GroupPhase::Finished : GroupPhase::Failed)), below(9),
                    below(9), below(9)};

@@ -103,7 +103,7 @@ struct PodOf : Pod {
     return *this;
   }
   PodOf& avoiding(std::string_view key, std::string_view value) {
-    constraints.anti_affinity = {{.pods = selector(key, value)}};
+    constraints.anti_affinity = {{.pods = selector(key, value), .namespaces = {ns}}};
     return *this;
   }
 };

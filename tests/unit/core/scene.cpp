@@ -16,6 +16,8 @@ std::pair<Kind, std::string> key_of(const Object& object) {
           [](const Queue& o) { return std::pair{Kind::Queue, o.name.str()}; },
           [](const Budget& o) { return std::pair{Kind::Budget, o.name.str()}; },
           [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
+          [](const Volume& o) { return std::pair{Kind::Volume, o.name.str()}; },
+          [](const VolumeClaim& o) { return std::pair{Kind::VolumeClaim, o.name.str()}; },
           [](const PriorityClass& o) { return std::pair{Kind::PriorityClass, o.name.str()}; },
           [](const PodGroup& o) {
             return std::pair{o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <memory>
+#include <utility>
+
+namespace muster {
+
+/// A value that few objects set. While it has its default, it takes no memory but a pointer's.
+/// Copies share it, so it is replaced and never changed.
+template <typename Value>
+class Rare {
+ public:
+  Rare() = default;
+  explicit Rare(Value value)
+      : value_(value == Value{} ? nullptr : std::make_shared<const Value>(std::move(value))) {}
+
+  /// Whether it differs from the default.
+  explicit operator bool() const { return value_ != nullptr; }
+  const Value& operator*() const {
+    static const Value unset{};
+    return value_ ? *value_ : unset;
+  }
+  const Value* operator->() const { return &**this; }
+
+  friend bool operator==(const Rare& a, const Rare& b) { return a.value_ == b.value_ || *a == *b; }
+  friend std::strong_ordering operator<=>(const Rare& a, const Rare& b) {
+    return a.value_ == b.value_ ? std::strong_ordering::equal : *a <=> *b;
+  }
+
+ private:
+  std::shared_ptr<const Value> value_;
+};
+
+}  // namespace muster

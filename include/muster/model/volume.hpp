@@ -1,0 +1,24 @@
+#pragma once
+
+#include "muster/model/constraints.hpp"
+
+namespace muster {
+
+/// A PersistentVolume.
+struct Volume {
+  Symbol name;
+  std::optional<NodeAffinity> node_affinity;
+
+  friend bool operator==(const Volume&, const Volume&) = default;
+};
+
+/// A PersistentVolumeClaim.
+struct VolumeClaim {
+  Symbol ns;
+  Symbol name;
+  Symbol volume;  ///< empty until it is bound
+
+  friend bool operator==(const VolumeClaim&, const VolumeClaim&) = default;
+};
+
+}  // namespace muster
