@@ -25,6 +25,14 @@ muster:
   brokenGangTimeout: "off"
   maxWait: "off"
   usageHalfLife: 7d
+  # Node labels, widest first. Every gang is then kept as close together as it can be. For example:
+  #   AWS:    [topology.k8s.aws/network-node-layer-1, topology.k8s.aws/network-node-layer-2, topology.k8s.aws/network-node-layer-3]
+  #   GCP:    [cloud.google.com/gce-topology-block, cloud.google.com/gce-topology-subblock, cloud.google.com/gce-topology-host]
+  #   NVLink: [nvidia.com/gpu.clique]
+  topologyLevels: []
+  modelLabel: nvidia.com/gpu.product
+  # The resource that a DeviceClass counts as, such as {gpu.nvidia.com: nvidia.com/gpu}.
+  deviceClasses: {}
   evictions: "on"
   apiQps: 500
   logLevel: info

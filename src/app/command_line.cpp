@@ -223,6 +223,12 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
       command, "--model-label", "KEY",
       "The node label for RESOURCE@MODEL quota (nvidia.com/gpu.product)",
       [&settings](const std::string& text) { settings.model_label = Symbol{not_empty(text)}; });
+  add_flag(command, "--device-class", "CLASS=RESOURCE",
+           "Count a DeviceClass as this resource; repeatable",
+           [&settings](const std::string& text) {
+             const auto [name, resource] = parse_device_class(text);
+             settings.device_classes[name] = resource;
+           });
   add_flag(command, "--evictions", "MODE", "on, dry-run or off (on)",
            choice_into<Evictions>(
                settings.evictions,

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "muster/model/duration.hpp"
+#include "muster/model/resources.hpp"
 
 namespace muster::app {
 namespace {
@@ -65,6 +66,15 @@ server::ListenAddress parse_listen_address(std::string_view text) {
   } catch (const std::invalid_argument&) {
     throw std::invalid_argument{"write HOST:PORT, with a port from 0 to 65535"};
   }
+}
+
+std::pair<Symbol, Symbol> parse_device_class(std::string_view text) {
+  const std::size_t sign = text.find('=');
+  if (sign == std::string_view::npos || !is_object_name(text.substr(0, sign)) ||
+      !is_accelerator(Symbol{text.substr(sign + 1)})) {
+    throw std::invalid_argument{"write CLASS=RESOURCE, such as gpu.nvidia.com=nvidia.com/gpu"};
+  }
+  return {Symbol{text.substr(0, sign)}, Symbol{text.substr(sign + 1)}};
 }
 
 std::pair<std::string, std::string> parse_object_name(std::string_view text) {

@@ -67,6 +67,8 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
              task.has_reservation(ReservationKind::Awaited),
          "is wrongly listed as awaiting victims or not");
+  expect(!task.pod.claims || *task.claimed == cache.claims().resolve(task),
+         "is not counted by its claims as they are now");
   expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");
   expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
   if (!task.traits.group.empty()) {
@@ -90,10 +92,22 @@ void audit_room(const Cache& cache, const NodeState& state, Differences& out) {
   }
 }
 
-void audit_node(const NodeState& state, Differences& out) {
+void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   const std::string what = "node " + state.node.name.str();
   Occupancy counted;
   counted.ledger.add(RoomUse::Allocatable, state.node.allocatable, 1);
+  for (auto entry = cache.claims().holds().begin();
+       state.loose_claims != 0 && entry != cache.claims().holds().end(); ++entry) {
+    const ClaimBook::Hold& hold = entry->second;
+    counted.ledger.add(hold.leaving ? RoomUse::Terminating : RoomUse::Firm, hold.room,
+                       hold.node == &state ? 1 : 0);
+  }
+  const DeviceBook& devices = cache.claims().devices();
+  if (state.present &&
+      (!devices.is_consistent(state.node.name) ||
+       state.devices != excess(devices.on(state.node.name), stated_node(state).allocatable))) {
+    out.push_back(what + " has other devices than its ResourceSlices list");
+  }
   std::set<Symbol> jobs;
   for (const auto& occupant : state.occupancy.occupants) {
     const auto footprint = footprint_of(*occupant.task);
@@ -205,6 +219,9 @@ std::size_t audit_accounts(const Cache& cache, std::size_t from, Differences& ou
       holds[group.charged].add(group.hold, 1);
     }
   });
+  for (const auto& [name, hold] : cache.claims().holds()) {
+    holds[hold.account].add(hold.leaving ? Charge::Terminating : Charge::Staying, hold.quota, 1);
+  }
   std::size_t position = 0;
   std::ptrdiff_t tasks = 0;
   for (const auto& [key, account] : cache.accounts()) {
@@ -244,7 +261,7 @@ std::optional<std::size_t> audit(const Cache& cache, std::size_t cursor, Differe
   } else if (at.part() == AuditPart::Nodes) {
     extent = cache.nodes().extent();
     reached = audit_slots(cache.nodes(), from, kContainersAStretch, [&](const NodeState& state) {
-      audit_node(state, differences);
+      audit_node(cache, state, differences);
       audit_room(cache, state, differences);
     });
   } else if (at.part() == AuditPart::Groups) {

@@ -29,6 +29,7 @@ const Symbol& dedicated_app(const NodeState& state) {
 }  // namespace
 
 void Cache::apply(std::vector<Event> events) {
+  claims_deferred_ = true;
   for (Event& event : events) {
     if (auto* object = std::get_if<Object>(&event)) {
       std::visit([&](auto& value) { put(std::move(value)); }, *object);
@@ -37,7 +38,8 @@ void Cache::apply(std::vector<Event> events) {
     }
   }
   settle_queues();
-  settle_claims();
+  claims_deferred_ = false;
+  settle_devices();
   if (synced_) {
     split_latecomers();
   }
@@ -46,10 +48,10 @@ void Cache::apply(std::vector<Event> events) {
 void Cache::set_synced() {
   synced_ = true;
   settle_queues();
-  settle_claims();
+  settle_devices();
   synced_ = false;  // the groups are first judged as they were found
   tasks_.for_each([&](Task& task) {
-    if (task.counted) {
+    if (task.pod.request.size() > kMostCountedResources) {
       adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
     }
   });
@@ -70,7 +72,7 @@ void Cache::set_synced() {
 void Cache::put(Node node) {
   NodeState& state = node_named(node.name);
   state.listed = generations_[Kind::Node];
-  if (!state.present || state.node != node) {
+  if (!state.present || (state.devices.empty() ? state.node != node : stated_node(state) != node)) {
     set_node(state, std::move(node), true);
   }
 }
@@ -83,6 +85,9 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
     accelerator_nodes_ += accelerators_in(state.node.allocatable) > 0 ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
+  // A node that lists the resource itself has the same devices, through a device plugin.
+  state.devices = present ? excess(claims_.devices().on(node.name), node.allocatable) : Resources{};
+  node.allocatable += state.devices;
   if (state.node.allocatable != node.allocatable) {
     queues_.restate_all();
   }

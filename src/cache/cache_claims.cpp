@@ -1,4 +1,4 @@
-// What pods claim.
+// Volumes and devices: what they add to nodes, to pods' requests and to queues.
 #include <utility>
 
 #include "muster/cache/cache.hpp"
@@ -6,20 +6,116 @@
 namespace muster {
 
 void Cache::put(Volume volume) { claims_.put(std::move(volume), generations_[Kind::Volume]); }
-
 void Cache::put(VolumeClaim claim) {
   claims_.put(std::move(claim), generations_[Kind::VolumeClaim]);
 }
+void Cache::put(DeviceClass device_class) {
+  claims_.devices().put(std::move(device_class), generations_[Kind::DeviceClass]);
+}
+void Cache::put(ResourceSlice slice) {
+  claims_.devices().put(std::move(slice), generations_[Kind::ResourceSlice]);
+}
+void Cache::put(ResourceClaim claim) {
+  claims_.put(std::move(claim), generations_[Kind::ResourceClaim]);
+}
+void Cache::put(ClaimTemplate claim_template) {
+  claims_.put(std::move(claim_template), generations_[Kind::ClaimTemplate]);
+}
 
-void Cache::settle_claims() {
+void Cache::set_claim_stuck(const ClaimBook::Name& name) {
+  claims_.set_stuck(name);
+  settle_claims();
+}
+
+void Cache::settle_devices() {
   if (!synced_) {
     return;
   }
-  for (Task* task : claims_.take_stale_users()) {
-    if (*task->claimed != claims_.resolve(*task)) {
-      adopt(*task, task->pod);
+  const bool before = std::exchange(claims_deferred_, true);
+  const DeviceBook::Recount changes = claims_.devices().recount();
+  for (const Symbol& name : changes.nodes) {
+    if (const NodeState* state = find_node(name.view());
+        state != nullptr && state->devices != excess(claims_.devices().on(name),
+                                                     state->node.allocatable - state->devices)) {
+      set_node(edit(*state), stated_node(*state), true);
+    }
+    ++version_;
+  }
+  claims_.note_pools(changes);
+  if (changes.costs) {
+    tasks_.for_each([&](Task& task) { remeasure(task); });
+  }
+  claims_deferred_ = before;
+  settle_claims();
+}
+
+void Cache::settle_claims() {
+  if (!synced_ || claims_deferred_ || !claims_.is_stale()) {
+    return;
+  }
+  claims_deferred_ = true;
+  while (claims_.is_stale()) {
+    for (const ClaimBook::Name& name : claims_.take_stale_claims()) {
+      settle_claim(name);
+    }
+    for (Task* task : claims_.take_stale_users()) {
+      remeasure(*task);
     }
   }
+  claims_deferred_ = false;
+}
+
+void Cache::settle_claim(const ClaimBook::Name& name) {
+  const ClaimBook::Standing standing = claims_.judge(name);
+  auto& holds = claims_.holds();
+  const auto before = holds.find(name);
+  if (!standing.loose && before == holds.end()) {
+    return;
+  }
+  changes_.claims.push_back(name);
+  ClaimBook::Hold hold;
+  if (standing.loose) {
+    hold = {.node = standing.cost.node.empty() ? nullptr : &node_named(standing.cost.node),
+            .account = standing.account != nullptr ? standing.account
+                       : before != holds.end()     ? before->second.account
+                                                   : &account_for({.ns = name.first}),
+            .room = standing.cost.room,
+            .quota = standing.cost.quota,
+            .leaving = standing.leaving};
+    hold.quota +=
+        model_names_.on(hold.node == nullptr ? Symbol{} : hold.node->model, standing.cost.quota);
+  }
+  if (before != holds.end()) {
+    if (before->second == hold) {
+      return;
+    }
+    count_hold(before->second, -1);
+    holds.erase(before);
+  }
+  if (standing.loose) {
+    count_hold(holds[name] = std::move(hold), 1);
+  }
+}
+
+void Cache::count_hold(const ClaimBook::Hold& hold, int sign) {
+  if (NodeState* node = hold.node) {
+    node->occupancy.ledger.add(hold.leaving ? RoomUse::Terminating : RoomUse::Firm, hold.room,
+                               sign);
+    node->loose_claims += sign;
+    index_room(*node, hold.room);
+    (sign > 0 ? changes_.shaken : changes_.freed).push_back(node);
+    doubtful_nodes_.insert(node->slot);
+  }
+  Usage change;
+  change.add(hold.leaving ? Charge::Terminating : Charge::Staying, hold.quota, sign);
+  post(*hold.account, change, 0);
+  sign > 0 ? ++hold.account->loose_claims : --hold.account->loose_claims;
+  if (sign < 0) {
+    changes_.relieved.push_back(hold.account);
+    doubtful_accounts_.insert(hold.account->key);
+  }
+  leaving_claims_ += hold.leaving ? sign : 0;
+  ++version_;
 }
 
 }  // namespace muster

@@ -80,7 +80,7 @@ void Cache::end_list(Kind kind) {
     remove(removal);
   }
   settle_queues();
-  settle_claims();
+  settle_devices();
 }
 
 void Cache::remove(const Removal& removal) {
@@ -157,13 +157,14 @@ void Cache::collect() {
     }
   }
   for (const Account::Key& key : std::exchange(doubtful_accounts_, {})) {
-    if (const Account& account = accounts_.at(key); account.tasks.empty() && account.groups == 0) {
+    if (const Account& account = accounts_.at(key);
+        account.tasks.empty() && account.groups == 0 && account.loose_claims == 0) {
       accounts_.erase(key);
     }
   }
   for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {
     if (const NodeState& state = *nodes_.at(slot);
-        !state.present && state.occupancy.occupants.empty()) {
+        !state.present && state.occupancy.occupants.empty() && state.loose_claims == 0) {
       node_by_name_.erase(state.node.name.view());
       nodes_.erase(state);
     }

@@ -7,8 +7,6 @@
 namespace muster {
 namespace {
 
-constexpr std::size_t kMostCountedResources = 64;
-
 std::size_t name_hash(std::string_view ns, std::string_view name) {
   const std::hash<std::string_view> hash;
   return (hash(ns) * 31) + hash(name);
@@ -110,6 +108,10 @@ void Cache::change(Task& task, Mutation mutation) {
   note_release(before, Holding{task});
   touch(task);
   ++version_;
+  if (task.pod.claims) {
+    claims_.note_user(task);
+    settle_claims();
+  }
 }
 
 void Cache::note_release(const Holding& before, const Holding& after) {
@@ -188,7 +190,8 @@ void Cache::adopt(Task& task, Pod pod) {
   count_placement_use(pod, traits, 1);
   count_placement_use(task.pod, task.traits, -1);
   const Holding before{task};
-  const bool reshaped = pod.request != task.pod.request || pod.labels != task.pod.labels;
+  const bool reshaped = pod.request != task.pod.request || pod.claims != task.pod.claims ||
+                        pod.labels != task.pod.labels;
   change(task, [&] {
     detach(task);
     task.timing.started = pod.bound_at == task.pod.bound_at ? task.timing.started : kNever;
@@ -204,15 +207,22 @@ void Cache::adopt(Task& task, Pod pod) {
   }
 }
 
+void Cache::measure(Task& task) const {
+  task.counted.reset();
+  if (task.pod.request.size() > kMostCountedResources) {
+    task.counted = std::make_shared<const Resources>(known_part_of(task.pod.request));
+  }
+  task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
+  if (task.claimed && !task.claimed->room.empty()) {
+    task.counted =
+        std::make_shared<const Resources>(excess(task.request() + task.claimed->room, {}));
+  }
+  task.traits.accelerated = accelerators_in(task.request()) > 0;
+}
+
 /// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only
 /// the resources that some node has, or that some queue limits, are counted.
-void Cache::measure(Task& task) const {
-  task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
-  task.counted.reset();
-  task.traits.accelerated = accelerators_in(task.pod.request) > 0;
-  if (task.pod.request.size() <= kMostCountedResources) {
-    return;
-  }
+Resources Cache::known_part_of(const Resources& request) const {
   std::unordered_set<Symbol> known{pods_resource()};
   const auto add_limits = [&](const QueueState& queue) {
     for (const auto& entry : queue.queue.spec.capability) {
@@ -225,13 +235,13 @@ void Cache::measure(Task& task) const {
   }
   Resources counted;
   bool lacks_one = false;
-  for (const auto& [resource, amount] : task.pod.request) {
+  for (const auto& [resource, amount] : request) {
     // One unknown resource is kept, so that the pod still fits no node.
     if (known.contains(resource) || !std::exchange(lacks_one, true)) {
       counted.set(resource, amount);
     }
   }
-  task.counted = std::make_shared<const Resources>(std::move(counted));
+  return counted;
 }
 
 void Cache::attach(Task& task) {
@@ -281,6 +291,23 @@ void Cache::note_start(Task& task, bool just_bound) const {
   const Time stated = task.pod.bound_at.value_or(task.pod.created);
   // A start that this process saw is exact on its own clock, whatever the API server's says.
   task.timing.started = just_bound || stated == Time{} ? std::max(stated, now()) : stated;
+}
+
+void Cache::remeasure(Task& task) {
+  if (task.gone || !task.pod.claims || *task.claimed == claims_.resolve(task)) {
+    return;
+  }
+  const Holding before{task};
+  const bool was_accelerated = task.traits.accelerated;
+  change(task, [&] { measure(task); });
+  if (!was_accelerated && task.waiting()) {
+    node_values_.note_pod(task, false);
+  }
+  if (before.footprint) {
+    changes_.freed.push_back(before.node());
+    changes_.shaken.push_back(before.node());
+    changes_.relieved.push_back(before.account);
+  }
 }
 
 void Cache::recharge(Task& task) {

@@ -82,7 +82,9 @@ void Cache::assess(Task& task) const {
   }
 }
 
-Resources Cache::plain_charge(const Task& task) { return task.request(); }
+Resources Cache::plain_charge(const Task& task) {
+  return task.claimed ? task.request() - task.claimed->room + task.claimed->quota : task.request();
+}
 
 void Cache::follow_model_names() {
   ModelNames named;
@@ -99,10 +101,14 @@ void Cache::follow_model_names() {
   if (named != model_names_) {
     model_names_ = std::move(named);
     tasks_.for_each([&](Task& task) { recharge(task); });
+    claims_.note_loose();
   }
 }
 
 void Cache::reassess_pods_on(const NodeState& node) {
+  if (node.loose_claims > 0) {
+    claims_.note_loose();
+  }
   for (const auto& occupant : std::vector{node.occupancy.occupants}) {
     recharge(edit(*occupant.task));
   }

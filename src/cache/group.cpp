@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "muster/cache/cache.hpp"
+
 namespace muster {
 namespace {
 
@@ -197,7 +199,7 @@ void Group::credit(Task& task) {
   }
   if (task.pod.phase == PodPhase::Succeeded) {
     ++run.succeeded;
-    run.succeeded_request += task.request();
+    run.succeeded_request += Cache::plain_charge(task);
   }
   const bool failed =
       counts.failed > 0 && counts.succeeded < min_member().value_or(counts.succeeded + 1);
@@ -265,7 +267,7 @@ void Group::measure_quorum() {
     for (const Task* task : tasks) {
       const bool placed = task->state == TaskState::Bound || task->issued;
       if (run.measured < size && is_member(*task) && placed == on_node) {
-        run.quorum_request += task->request();
+        run.quorum_request += Cache::plain_charge(*task);
         ++run.measured;
       }
     }

@@ -50,6 +50,12 @@ std::optional<Footprint> footprint_of(const Task& task) {
   return std::nullopt;
 }
 
+Node stated_node(const NodeState& state) {
+  Node node = state.node;
+  node.allocatable -= state.devices;
+  return node;
+}
+
 Resources size_of(const NodeState& state) {
   Resources size = state.node.allocatable;
   for (const auto& [resource, amount] : state.node.allocatable) {

@@ -101,6 +101,15 @@ Body encode_action(const WriteQueueStatus& action) {
       list_of({{"op", "add"}, {"path", "/status"}, {"value", write_queue_status(action.status)}}));
 }
 
+Body encode_action(const ClearClaim& action) {
+  const json::object status{
+      {"allocation", nullptr}, {"reservedFor", nullptr}, {"devices", nullptr}};
+  return body_of(
+      kMergePatch,
+      json::object{{"metadata", object_of("resourceVersion", action.resource_version.view())},
+                   {"status", status}});
+}
+
 Body encode_action(const RecordEvent& action, std::string_view host, Time now) {
   json::object pod = metadata_of(action.pod);
   const ApiType& type = type_of(action.group_api ? kind_of(*action.group_api) : Kind::Pod);

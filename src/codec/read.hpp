@@ -21,6 +21,11 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace = kDefault
 
 Job read_job(const Field& object);
 Queue read_queue(const Field& object);
+DeviceClass read_device_class(const Field& object);
+ResourceSlice read_slice(const Field& object);
+ResourceClaim read_resource_claim(const Field& object);
+ClaimTemplate read_claim_template(const Field& object);
+std::vector<DeviceClaimRef> read_claim_refs(const Field& pod);
 
 /// As much as can be read. It never throws.
 Removal identify(Kind kind, const Field& object);

@@ -194,6 +194,14 @@ Object read_object(Kind kind, const Field& object) {
       return VolumeClaim{.ns = namespace_of(metadata),
                          .name = metadata["name"].symbol(),
                          .volume = object["spec"]["volumeName"].symbol()};
+    case Kind::DeviceClass:
+      return read_device_class(object);
+    case Kind::ResourceSlice:
+      return read_slice(object);
+    case Kind::ResourceClaim:
+      return read_resource_claim(object);
+    case Kind::ClaimTemplate:
+      return read_claim_template(object);
     case Kind::Pod:
     case Kind::Count:
       break;

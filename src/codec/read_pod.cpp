@@ -55,7 +55,10 @@ bool has_preferences(const Field& spec) {
 }
 
 Claims read_claims(const Field& object, const Pod& pod) {
-  Claims claims;
+  Claims claims{.devices = read_claim_refs(object)};
+  claims.requests_class = std::ranges::any_of(pod.request, [](const Resources::Entry& entry) {
+    return entry.name.view().starts_with(kClassRequestPrefix);
+  });
   for (const Field& volume : object["spec"]["volumes"].items()) {
     if (volume["persistentVolumeClaim"]) {
       claims.volumes.push_back(volume["persistentVolumeClaim"]["claimName"].symbol());
@@ -121,9 +124,9 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace) {
     pod.constraints = {};
     faults.note(object["spec"], limit);
   }
-  faults.read([&] { pod.claims = Rare{read_claims(object, pod)}; });
   faults.read([&] { read_status(object["status"], pod); });
   pod.request = read_request(object["spec"], object["status"], !pod.node.empty(), faults);
+  faults.read([&] { pod.claims = Rare{read_claims(object, pod)}; });
   const std::string stated = stated_problem(metadata);
   pod.problem = Symbol{stated.empty() ? faults.first() : stated};
   return pod;

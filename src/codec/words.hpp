@@ -91,6 +91,10 @@ inline constexpr auto kApiTypes = std::to_array<ApiType>({
     {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", false, true},
     {Kind::Volume, "PersistentVolume", "v1", false, true},
     {Kind::VolumeClaim, "PersistentVolumeClaim", "v1", true, true},
+    {Kind::DeviceClass, "DeviceClass", "resource.k8s.io/v1", false, true},
+    {Kind::ResourceSlice, "ResourceSlice", "resource.k8s.io/v1", false, true},
+    {Kind::ResourceClaim, "ResourceClaim", "resource.k8s.io/v1", true, true},
+    {Kind::ClaimTemplate, "ResourceClaimTemplate", "resource.k8s.io/v1", true, true},
 });
 
 inline const ApiType& type_of(Kind kind) {
@@ -101,6 +105,8 @@ inline constexpr std::string_view kDefaultNamespace = "default";
 inline constexpr std::string_view kVolcanoDefaultQueue = "default";
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+inline constexpr std::string_view kExtendedClaimAnnotation =
+    "resource.kubernetes.io/extended-resource-claim";
 inline constexpr const char* kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 inline constexpr const char* kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
 /// In a snapshot it stands for the unreadable field, which the model does not keep.

@@ -78,6 +78,12 @@ json::object write_taint(const TaintOrToleration& taint) {
 }
 
 json::object write_node_affinity(const NodeAffinity& affinity);
+json::object write_kind(const DeviceClass& device_class);
+json::object write_kind(const ResourceSlice& slice);
+json::object write_kind(const ResourceClaim& claim);
+json::object write_kind(const ClaimTemplate& claim_template);
+void put_claim_refs(json::object& spec, json::object& status,
+                    const std::vector<DeviceClaimRef>& refs);
 json::object write_pod(const Pod& pod);
 
 }  // namespace muster::codec

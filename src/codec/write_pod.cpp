@@ -202,8 +202,11 @@ json::object write_node_affinity(const NodeAffinity& affinity) {
 
 json::object write_pod(const Pod& pod) {
   json::object object = header(Kind::Pod, write_pod_metadata(pod));
-  object["spec"] = write_pod_spec(pod);
-  object["status"] = write_pod_status(pod);
+  json::object spec = write_pod_spec(pod);
+  json::object status = write_pod_status(pod);
+  put_claim_refs(spec, status, pod.claims->devices);
+  object["spec"] = std::move(spec);
+  object["status"] = std::move(status);
   return object;
 }
 

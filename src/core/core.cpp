@@ -72,7 +72,8 @@ void Core::apply(std::vector<Event> events, Time now) {
 
 void Core::begin_list(Kind kind) { parts_->context.cache.begin_list(kind); }
 
-void Core::end_list(Kind kind, Time now) {
+void Core::end_list(Kind kind, Time now, bool watched) {
+  parts_->context.cache.set_watched(kind, watched);
   parts_->context.now = now;
   parts_->context.cache.end_list(kind);
   parts_->absorb();
@@ -201,6 +202,8 @@ void Core::advance(Time now) {
   parts.lifetimes.advance();
   parts.intake.advance();
   parts.absorb();
+  parts.claim_keeper.advance();
+  parts.absorb();
   parts.binder.advance();
   parts.rollbacks.advance();
   parts.absorb();
@@ -224,8 +227,9 @@ void Core::advance(Time now) {
 
 Time Core::next_due() const {
   const Parts& parts = *parts_;
-  const Time always = std::min({parts.lifetimes.next_due(), parts.intake.next_due(),
-                                parts.binder.next_due(), parts.rollbacks.next_due()});
+  const Time always =
+      std::min({parts.lifetimes.next_due(), parts.intake.next_due(), parts.claim_keeper.next_due(),
+                parts.binder.next_due(), parts.rollbacks.next_due()});
   if (!parts.context.active()) {
     return always;
   }
@@ -248,6 +252,10 @@ const PodGroup* Core::find_pod_group(GroupApi api, const Symbol& ns, const Symbo
   }
   const auto& object = group->objects[api];
   return object ? &*object : nullptr;
+}
+
+const ResourceClaim* Core::find_claim(const Symbol& ns, const Symbol& name) const {
+  return parts_->context.cache.claims().find({ns, name});
 }
 
 const Queue* Core::find_queue(const Symbol& name) const {

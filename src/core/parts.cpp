@@ -107,6 +107,9 @@ void Parts::review(const Changes& changes) {
     binder.review(*task);
     waker.review(*task);
   }
+  for (const ClaimBook::Name& name : changes.claims) {
+    claim_keeper.review(name);
+  }
   if (changes.queues) {
     reservations.restore_quota_reservations();
   }

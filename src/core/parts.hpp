@@ -4,6 +4,7 @@
 #include "admission/forecast.hpp"
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
+#include "effects/claim_keeper.hpp"
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/status_writer.hpp"
@@ -25,6 +26,7 @@ struct Parts {
   Evictor evictor{context, eviction_memory};
   History history{context};
   Lifetimes lifetimes{context};
+  ClaimKeeper claim_keeper{context};
   StatusWriter status_writer{context, meter};
   Warnings warnings{context};
   Waker waker{context, backlog};

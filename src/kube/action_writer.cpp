@@ -37,9 +37,10 @@ constexpr std::string_view kMark = "mark-failed-start";
 constexpr std::string_view kExplain = "explain-gate";
 constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
+constexpr std::string_view kClaim = "clear-claim";
 constexpr std::string_view kEvent = "event";
-constexpr std::array kEvery{kBind, kRead, kEvict,   kDryRun, kWake,  kClear,
-                            kGate, kMark, kExplain, kGroup,  kQueue, kEvent};
+constexpr std::array kEvery{kBind, kRead,    kEvict, kDryRun, kWake,  kClear, kGate,
+                            kMark, kExplain, kGroup, kQueue,  kClaim, kEvent};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -55,6 +56,7 @@ std::string_view label_of(const Action& action) {
                  [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },
                  [](const WriteQueueStatus&) { return call::kQueue; },
+                 [](const ClearClaim&) { return call::kClaim; },
                  [](const RecordEvent&) { return call::kEvent; },
                  [](const AnswerBind&) { return std::string_view{}; },
                  [](const Note&) { return std::string_view{}; }},

@@ -46,6 +46,9 @@ class ClusterSource final : public Source {
                             Kind::Job, Kind::Volume, Kind::VolumeClaim}) {
       watch_objects(kind);
     }
+    for (const Kind kind : kDeviceKinds) {
+      watch_objects(kind);
+    }
     for (const GroupApi api : options_.group_apis) {
       watch_objects(kind_of(api));
       if (api == GroupApi::Volcano) {
@@ -105,10 +108,10 @@ class ClusterSource final : public Source {
          .deliver = [this](std::vector<Event> events,
                            const std::stop_token& stop) { inbox_.push(std::move(events), stop); },
          .end_list =
-             [this, kind] {
-               inbox_.push([this, kind](Core& core, Time now) {
+             [this, kind](bool watched) {
+               inbox_.push([this, kind, watched](Core& core, Time now) {
                  compare_clocks(core, now);
-                 core.end_list(kind, now);
+                 core.end_list(kind, now, watched);
                });
              }});
   }
@@ -128,7 +131,7 @@ class ClusterSource final : public Source {
                              .decode_line = codec::decode_lease_watch_line,
                              .begin_list = [] {},
                              .deliver = deliver,
-                             .end_list = [] {}});
+                             .end_list = [](bool) {}});
   }
 
   /// A clock that is ahead of the API server's would see jobs pass their limits too early.

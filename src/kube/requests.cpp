@@ -15,6 +15,7 @@ constexpr Duration kListTimeout = 65s;
 constexpr Duration kWatchGrace = 5s;
 /// The server gives up before we do, so a write does not land after we have read its outcome.
 constexpr std::string_view kWriteQuery = "?timeout=10s";
+constexpr std::string_view kDeviceApi = "/apis/resource.k8s.io/v1";
 constexpr Duration kWriteTimeout = 12s;
 
 std::string escaped(std::string_view text) {
@@ -90,6 +91,12 @@ struct Addresser {
         fmt::format("{}/{}/status", collection_of(Kind::Queue).path, segment(action.name.view())),
         codec::encode_action(action));
   }
+  ApiRequest operator()(const ClearClaim& action) const {
+    return to(Method::Patch,
+              fmt::format("{}/namespaces/{}/resourceclaims/{}/status", kDeviceApi,
+                          segment(action.ns.view()), segment(action.name.view())),
+              codec::encode_action(action));
+  }
   ApiRequest operator()(const RecordEvent& action) const {
     return to(Method::Post,
               fmt::format("/api/v1/namespaces/{}/events", segment(action.pod.ns.view())),
@@ -108,6 +115,14 @@ Collection group_collection(GroupApi api, std::string_view label, std::string re
           .resource = std::move(resource),
           .path = fmt::format("{}/podgroups", api_path(api)),
           .custom = true};
+}
+
+Collection device_collection(std::string_view label, std::string_view plural) {
+  return {.label = label,
+          .resource = fmt::format("{}.resource.k8s.io", plural),
+          .path = fmt::format("{}/{}", kDeviceApi, plural),
+          .custom = true,
+          .without_it = "devices that are claimed through DRA are not counted"};
 }
 
 Collection volume_collection(std::string_view label) {
@@ -155,6 +170,14 @@ Collection collection_of(Kind kind) {
       return volume_collection("persistentvolume");
     case Kind::VolumeClaim:
       return volume_collection("persistentvolumeclaim");
+    case Kind::DeviceClass:
+      return device_collection("deviceclass", "deviceclasses");
+    case Kind::ResourceSlice:
+      return device_collection("resourceslice", "resourceslices");
+    case Kind::ResourceClaim:
+      return device_collection("resourceclaim", "resourceclaims");
+    case Kind::ClaimTemplate:
+      return device_collection("resourceclaimtemplate", "resourceclaimtemplates");
     case Kind::Budget:
     case Kind::Count:
       break;

@@ -47,7 +47,7 @@ class Watcher {
           log::info("{} is not installed; treating it as empty until it is", collection_.resource);
         }
         feed_.begin_list();
-        feed_.end_list();
+        feed_.end_list(false);
       }
       publish_liveness();
     }
@@ -84,7 +84,7 @@ class Watcher {
     }
     feed_.deliver(std::move(page.items), stop_);
     if (page.continue_token.empty()) {
-      feed_.end_list();
+      feed_.end_list(true);
       log::debug("listed {}", collection_.resource);
     }
     recovery_.listed(std::move(page.continue_token), std::move(page.resource_version));

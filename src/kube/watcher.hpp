@@ -18,7 +18,8 @@ struct Feed {
   std::function<codec::WatchLineOf<Item>(std::string_view line)> decode_line;
   std::function<void()> begin_list;
   std::function<void(std::vector<Item> items, const std::stop_token& stop)> deliver;
-  std::function<void()> end_list;
+  /// `watched` is false for a collection that is missing or forbidden, and so counts as empty.
+  std::function<void(bool watched)> end_list;
   /// Called on each change. A collection is not live at first.
   std::function<void(bool live)> set_live;
 };

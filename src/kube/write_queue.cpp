@@ -20,7 +20,7 @@ Urgency urgency_of(const Action& action) {
   if (is<EvictPod>(action)) {
     return Urgency::Eviction;
   }
-  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch>(action)) {
+  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, ClearClaim>(action)) {
     return Urgency::PodPatch;
   }
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;
@@ -33,6 +33,9 @@ struct LaneName {
   }
   std::string operator()(const WriteQueueStatus& write) const {
     return "queue/" + write.name.str();
+  }
+  std::string operator()(const ClearClaim& write) const {
+    return "claim/" + write.ns.str() + "/" + write.name.str();
   }
   /// Not the pod's lane, where a Binding would have to wait for it.
   std::string operator()(const RecordEvent& event) const { return "event/" + event.pod.uid; }
@@ -60,7 +63,8 @@ bool supersedes(const Action& newer, const Action& older) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
-         (is<OpenGate, MarkFailedLaunch, ExplainGate, WriteGroupStatus, WriteQueueStatus>(newer) &&
+         (is<OpenGate, MarkFailedLaunch, ExplainGate, WriteGroupStatus, WriteQueueStatus,
+             ClearClaim>(newer) &&
           newer.index() == older.index());
 }
 

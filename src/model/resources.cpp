@@ -81,7 +81,7 @@ bool is_accelerator(const Symbol& resource) {
   const std::string_view name = resource.view();
   const std::size_t slash = name.find('/');
   return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io") &&
-         !is_by_model(resource);
+         name.find_first_of("@[") == std::string_view::npos;
 }
 
 Symbol name_by_model(const Symbol& resource, const Symbol& model) {

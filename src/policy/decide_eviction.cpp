@@ -80,6 +80,11 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
   if (ask.whole_group && std::cmp_less(ask.quorum, ask.group->missing())) {
     return Nobody{.why = "too few members exist to complete its group"};
   }
+  if (std::ranges::any_of(ask.members, [](const Task* member) { return member->claimed->guess; })) {
+    return Nobody{
+        .why =
+            "Muster cannot tell which devices would meet its claim, and evicts nobody on a guess"};
+  }
   if (terms.history.futile) {
     return Nobody{.why =
                       "room made or kept for it went unused, so it evicts nobody until its pods "
@@ -151,7 +156,7 @@ bool fits_anywhere(const Cache& cache, Ask ask) {
 bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
   const Task& first = *ask.members.front();
   return ask.whole_group || ask.gated() || first.traits.priority != first.pod.priority ||
-         first.traits.exclusivity != Exclusivity::None ||
+         first.traits.exclusivity != Exclusivity::None || cache.claims().needs_devices(first) ||
          shortage_in(decide(cache, ask,
                             cache.model_names().all().empty() ? Detail::Quota : Detail::Verdict)) !=
              nullptr;

@@ -102,9 +102,7 @@ class DomainPlanner {
       return;
     }
     const std::vector<Members> shapes = group_by_shape(cache_, members);
-    const Members& commonest = *std::ranges::max_element(shapes, {}, [](const Members& alike) {
-      return std::pair{alike.size(), accelerators_in(alike.front()->request())};
-    });
+    const Members& commonest = commonest_of(shapes);
     sample_ = commonest.front();
     like_sample_.insert(commonest.begin(), commonest.end());
     capacities_.resize(cache_.nodes().extent());

@@ -158,6 +158,9 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   if (std::string problem = pod.topology ? topology_problem(*pod.topology) : ""; !problem.empty()) {
     return Refusal{.rule = Rule::BadTopology, .detail = std::move(problem)};
   }
+  if (task.claimed && !task.claimed->missing.empty()) {
+    return Refusal{.rule = Rule::UnknownClaim, .detail = task.claimed->missing.str()};
+  }
   if (cache.awaits_namespace(pod)) {
     return Refusal{.rule = Rule::UnknownNamespace, .detail = pod.ns.str()};
   }

@@ -99,6 +99,7 @@ class LayoutMaker {
     if (annotated) {
       topology_ = group_.counts.topologies.begin()->first;
     } else {
+      add_sharers();
       add_implied();
     }
     Members members = ask_.members;
@@ -199,6 +200,21 @@ class LayoutMaker {
       }
     }
     layout_.around_segments.clear();
+  }
+
+  /// Members that share a claim to one node's devices must all go to one node.
+  void add_sharers() {
+    std::map<Symbol, Members> by_claim;
+    for (const Task* member : ask_.members) {
+      if (!member->claimed->shared.empty()) {
+        by_claim[member->claimed->shared].push_back(member);
+      }
+    }
+    for (auto& [claim, members] : by_claim) {
+      if (members.size() > 1) {
+        add({.required = &cache_.domains({})}, std::move(members), nullptr);
+      }
+    }
   }
 
   /// Members whose affinity only their siblings can meet need a domain that holds them all.

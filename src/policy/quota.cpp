@@ -200,6 +200,9 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
       continue;
     }
     ask.request += asked_of_queue(*member);
+    // Devices that a failed bind left allocated are charged already, and must still fit the queue.
+    ask.request += member->claimed->held;
+    ask.mine.add(Charge::Staying, member->claimed->held, 1);
     if (const auto charge = charge_of(*member)) {
       ask.mine.add(*charge, member->charged(), 1);
       ask.holds_quota |= charge != Charge::Exposed;

@@ -1,5 +1,6 @@
 #include "muster/policy/shape.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "muster/policy/effort.hpp"
@@ -14,7 +15,7 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .node_bound = traits.node_bound,
               .type = traits.type,
               .topology = task.pod.topology,
-              .pins = task.claimed->pins};
+              .claimed = task.claimed};
   if (cache.nothing_affects_placement()) {
     return shape;
   }
@@ -45,6 +46,12 @@ std::vector<Members> group_by_shape(const Cache& cache, std::span<const Task* co
     sets[entry->second].push_back(member);
   }
   return sets;
+}
+
+const Members& commonest_of(const std::vector<Members>& sets) {
+  return *std::ranges::max_element(sets, {}, [](const Members& alike) {
+    return std::pair{alike.front()->traits.accelerated, alike.size()};
+  });
 }
 
 }  // namespace muster

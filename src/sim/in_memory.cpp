@@ -40,6 +40,7 @@ class Performer {
     core_.eviction_finished(action, found ? EvictionResult::Accepted : EvictionResult::Gone, "",
                             now_);
     if (found && !action.dry_run) {
+      release_claims(core_, action.pod.uid, now_);
       show(Removal{
           .kind = Kind::Pod, .ns = action.pod.ns, .name = action.pod.name, .uid = action.pod.uid});
     }
@@ -72,6 +73,12 @@ class Performer {
     change(core_.find_queue(action.name), [&](Queue& queue) { queue.status = action.status; });
   }
 
+  void operator()(const ClearClaim& action) const {
+    change(core_.find_claim(action.ns, action.name), [](ResourceClaim& claim) {
+      claim.allocation.reset();
+      claim.reserved_for.clear();
+    });
+  }
   void operator()(const RecordEvent& /*action*/) const {}
 
   void operator()(const AnswerBind& /*action*/) const {}
@@ -101,6 +108,23 @@ class Performer {
 
 void perform_in_memory(Core& core, const Action& action, Time now) {
   std::visit(Performer{core, now}, action);
+}
+
+void release_claims(Core& core, const std::string& uid, Time now) {
+  const Pod* pod = core.find_pod(uid);
+  std::vector<Event> events;
+  for (const DeviceClaimRef& ref :
+       pod == nullptr ? std::vector<DeviceClaimRef>{} : pod->claims->devices) {
+    if (const ResourceClaim* found = core.find_claim(pod->ns, ref.claim)) {
+      ResourceClaim claim = *found;
+      std::erase(claim.reserved_for, Symbol{uid});
+      claim.allocation = claim.reserved_for.empty() ? std::nullopt : claim.allocation;
+      events.emplace_back(Object{std::move(claim)});
+    }
+  }
+  if (!events.empty()) {
+    core.apply(std::move(events), now);
+  }
 }
 
 void load(Core& core, std::vector<Object> objects, Time now) {

@@ -130,6 +130,7 @@ class Simulation {
   void remove(const std::vector<std::string>& uids) {
     std::vector<Event> events;
     for (const std::string& uid : uids) {
+      release_claims(core_, uid, now_);
       events.emplace_back(Removal{.uid = uid});
       member_by_uid_.erase(uid);
     }

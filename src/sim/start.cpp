@@ -23,18 +23,24 @@ const Symbol& group_of(const Pod& pod) {
 /// Returns the names of the groups and controllers that are left.
 QualifiedNames keep_running(std::vector<Object>& objects) {
   QualifiedNames taken;
+  QualifiedNames claims;
   std::erase_if(objects, [&](const Object& object) {
     const auto* pod = std::get_if<Pod>(&object);
     const bool runs = pod != nullptr && !pod->node.empty() && !pod->deletion &&
                       (pod->phase == PodPhase::Pending || pod->phase == PodPhase::Running);
     if (runs) {
       taken.insert({{pod->ns, group_of(*pod)}, {pod->ns, pod->controller.name}});
+      for (const DeviceClaimRef& ref : pod->claims->devices) {
+        claims.emplace(pod->ns, ref.claim);
+      }
     }
     return pod != nullptr && !runs;
   });
   std::erase_if(objects, [&](const Object& object) {
     const auto* group = std::get_if<PodGroup>(&object);
-    return group != nullptr && !taken.contains({group->ns, group->name});
+    const auto* claim = std::get_if<ResourceClaim>(&object);
+    return (group != nullptr && !taken.contains({group->ns, group->name})) ||
+           (claim != nullptr && !claims.contains({claim->ns, claim->name}));
   });
   return taken;
 }

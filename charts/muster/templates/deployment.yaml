@@ -70,6 +70,15 @@ spec:
             - --broken-gang-timeout={{ .brokenGangTimeout | default "off" }}
             - --max-wait={{ .maxWait | default "off" }}
             - --usage-half-life={{ .usageHalfLife | default "off" }}
+            {{- with .topologyLevels }}
+            - --topology-levels={{ join "," . }}
+            {{- end }}
+            {{- with .modelLabel }}
+            - --model-label={{ . }}
+            {{- end }}
+            {{- range $class, $resource := .deviceClasses }}
+            - {{ printf "--device-class=%s=%s" $class $resource | quote }}
+            {{- end }}
             - --evictions={{ include "muster.evictions" $ }}
             - --api-qps={{ int .apiQps }}
             - --log-level={{ .logLevel }}

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "muster/model/symbol.hpp"
 #include "muster/model/time.hpp"
 #include "muster/server/service.hpp"
 
@@ -18,6 +19,8 @@ int parse_whole_number(std::string_view text, int least, int most);
 std::int64_t parse_fraction(std::string_view text);
 /// `HOST:PORT` or `[IPV6]:PORT`. With no host, every IPv4 address.
 server::ListenAddress parse_listen_address(std::string_view text);
+/// `CLASS=RESOURCE`
+std::pair<Symbol, Symbol> parse_device_class(std::string_view text);
 /// `NAMESPACE/NAME`
 std::pair<std::string, std::string> parse_object_name(std::string_view text);
 

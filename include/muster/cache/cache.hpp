@@ -37,18 +37,19 @@ struct Changes {
   std::vector<Ended> ended;
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
-  std::vector<NodeState*> freed;      ///< something may fit here that did not
-  std::vector<NodeState*> shaken;     ///< a reservation here may no longer fit
-  std::vector<Account*> relieved;     ///< it holds less quota
-  std::vector<const Account*> ruled;  ///< its waiting pods may have a new queue or limit
-  std::vector<Symbol> apps;           ///< this application's pods may have a new shape
-  bool nodes = false;                 ///< a Node came, went or changed
+  std::vector<NodeState*> freed;        ///< something may fit here that did not
+  std::vector<NodeState*> shaken;       ///< a reservation here may no longer fit
+  std::vector<Account*> relieved;       ///< it holds less quota
+  std::vector<const Account*> ruled;    ///< its waiting pods may have a new queue or limit
+  std::vector<Symbol> apps;             ///< this application's pods may have a new shape
+  std::vector<ClaimBook::Name> claims;  ///< it is or was loose
+  bool nodes = false;                   ///< a Node came, went or changed
   bool queues = false;  ///< the queues were linked anew, which drops their quota reservations
   bool rules = false;   ///< any waiting pod may have a new queue, limit or shape
 
   [[nodiscard]] bool empty() const {
     return tasks.empty() && groups.empty() && freed.empty() && shaken.empty() && relieved.empty() &&
-           apps.empty() && !nodes && !queues && !rules;
+           apps.empty() && claims.empty() && !nodes && !queues && !rules;
   }
 };
 
@@ -73,6 +74,8 @@ class Cache {
   void apply(std::vector<Event> events);
   void begin_list(Kind kind);
   void end_list(Kind kind);
+  /// Whether the API server shows this kind to Muster. Call `end_list` next.
+  void set_watched(Kind kind, bool watched) { claims_.devices().set_watched(kind, watched); }
   /// Every kind has been listed. Before that a group's pods may be only partly known, so the cache
   /// does not decide whether the group runs.
   void set_synced();
@@ -92,6 +95,7 @@ class Cache {
   void set_evicting(Task& task, Time now);
   void spare(Task& task);
   void set_stuck(Task& task);
+  void set_claim_stuck(const ClaimBook::Name& name);
   void set_gate_opened(Task& task, bool opened);
   /// The group stops counting on pods that do not exist, until another arrives.
   void give_up_on_missing(Group& group);
@@ -195,7 +199,9 @@ class Cache {
   [[nodiscard]] const std::set<std::pair<Time, std::size_t>>& terminating() const {
     return terminating_;
   }
-  [[nodiscard]] bool has_terminating() const { return !terminating_.empty(); }
+  [[nodiscard]] bool has_terminating() const {
+    return !terminating_.empty() || leaving_claims_ > 0;
+  }
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
@@ -217,6 +223,7 @@ class Cache {
     Symbol uid;  ///< owns the key's text
     std::set<Task*, ByAge> tasks;
   };
+  static constexpr std::size_t kMostCountedResources = 64;
   static constexpr Time kStoppedClock{};
   struct Holding;
 
@@ -243,9 +250,11 @@ class Cache {
   void attach(Task& task);
   /// Sets `Task::counted`.
   void measure(Task& task) const;
+  [[nodiscard]] Resources known_part_of(const Resources& request) const;
   void take_priority_of_group(Task& task) const;
   static void take_times_of_queue(Task& task);
   void note_start(Task& task, bool just_bound) const;
+  void remeasure(Task& task);
   void recharge(Task& task);
   void retime(const Account& account);
   void detach(Task& task);
@@ -266,7 +275,14 @@ class Cache {
   // cache_claims.cpp: what pods claim.
   void put(Volume volume);
   void put(VolumeClaim claim);
+  void put(DeviceClass device_class);
+  void put(ResourceSlice slice);
+  void put(ResourceClaim claim);
+  void put(ClaimTemplate claim_template);
+  void settle_devices();
   void settle_claims();
+  void settle_claim(const ClaimBook::Name& name);
+  void count_hold(const ClaimBook::Hold& hold, int sign);
 
   // cache_jobs.cpp: what Jobs say about their groups.
   void put(Job job);
@@ -324,7 +340,9 @@ class Cache {
   std::map<std::int32_t, std::int64_t> priorities_;
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
-  ClaimBook claims_;
+  ClaimBook claims_{settings_};
+  bool claims_deferred_ = false;  ///< a batch of changes is under way
+  std::int64_t leaving_claims_ = 0;
   ModelNames model_names_;
   std::map<PodTerm, std::map<std::size_t, std::int32_t>> repellers_;
   // These two are filled when they are read.

@@ -77,14 +77,18 @@ struct Occupancy {
 /// two watches can deliver their events in either order.
 struct NodeState {
   Occupancy occupancy;
-  Node node;
-  Labels dedicated;      ///< its muster.scheduler/dedicated-* labels
-  Symbol model;          ///< the value of its `--model-label`
-  bool present = false;  ///< the watch has shown the Node, and not its deletion
+  Node node;                      ///< with its devices among `allocatable`
+  Resources devices;              ///< what those add
+  std::int32_t loose_claims = 0;  ///< see `ClaimBook`
+  Labels dedicated;               ///< its muster.scheduler/dedicated-* labels
+  Symbol model;                   ///< the value of its `--model-label`
+  bool present = false;           ///< the watch has shown the Node, and not its deletion
   std::uint32_t listed = 0;
   std::size_t slot = 0;
 };
 
+/// As the API server has it.
+Node stated_node(const NodeState& state);
 /// What the node adds to the cluster's size, with its accelerators also under their model's name.
 Resources size_of(const NodeState& state);
 

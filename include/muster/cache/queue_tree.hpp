@@ -107,6 +107,7 @@ struct Account {
   std::int64_t waiting_pods = 0;
   TaskList<&Task::account_position> tasks;
   std::size_t groups = 0;
+  std::size_t loose_claims = 0;
 };
 
 /// The queues, linked and checked, with the usage of each subtree.

@@ -54,8 +54,15 @@ struct Reservation {
 /// What a pod's claims come to.
 struct Claimed {
   std::vector<NodeAffinity> pins;  ///< its node must meet each of these
+  // The devices that are counted with this pod.
+  Resources room;
+  Resources quota;
+  Resources held;      ///< quota for devices that are allocated to it already, while it has no node
+  Symbol shared;       ///< a claim that it must share a node for, with the claim's other pods
+  Symbol missing;      ///< a claim or a template that does not exist
+  bool guess = false;  ///< see `DeviceCost`
 
-  friend bool operator==(const Claimed&, const Claimed&) = default;
+  friend std::strong_ordering operator<=>(const Claimed&, const Claimed&) = default;
 };
 
 /// A pod, and what Muster knows about it beyond the API server. Only the cache changes one.

@@ -31,6 +31,8 @@ Body encode_action(const ExplainGate& action);
 Body encode_action(const WriteGroupStatus& action);
 /// PATCH the Queue's status subresource
 Body encode_action(const WriteQueueStatus& action);
+/// PATCH the ResourceClaim's status subresource
+Body encode_action(const ClearClaim& action);
 /// POST /api/v1/namespaces/NS/events. The API server names it. `host` is the reporting instance.
 Body encode_action(const RecordEvent& action, std::string_view host, Time now);
 

@@ -38,7 +38,7 @@ struct EvictPod {
   std::uint64_t round = 0;
 };
 
-// The core repeats the next six until the watch shows their effect, so they report nothing.
+// The core repeats the next seven until the watch shows their effect, so they report nothing.
 
 /// Make kube-scheduler retry the pod, by writing `stamp` to the annotation muster.scheduler/woken,
 /// and set status.nominatedNodeName unless `node` is empty.
@@ -76,6 +76,13 @@ struct WriteQueueStatus {
   QueueStatus status;
 };
 
+/// Take the allocation off a ResourceClaim, unless the claim has changed since this version.
+struct ClearClaim {
+  Symbol ns;
+  Symbol name;
+  Symbol resource_version;
+};
+
 /// Set the message of a gated pod's condition PodScheduled. Unlike an Event, it does not expire.
 struct ExplainGate {
   PodRef pod;
@@ -99,7 +106,7 @@ struct Note {
 
 using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, WakePod, ClearNomination,
                             OpenGate, MarkFailedLaunch, WriteGroupStatus, WriteQueueStatus,
-                            ExplainGate, RecordEvent, Note>;
+                            ClearClaim, ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {
   Bound,

@@ -35,7 +35,8 @@ class Core {
   /// Brackets a full list: `end_list` removes what was not applied since `begin_list`.
   /// Beginning again abandons the earlier list.
   void begin_list(Kind kind);
-  void end_list(Kind kind, Time now);
+  /// `watched` is false if the API server lacks the kind, or does not let Muster read it.
+  void end_list(Kind kind, Time now, bool watched = true);
   /// Every collection has been listed once. Until then the core decides nothing.
   void set_synced(Time now);
   /// A watch is known to be broken or behind. Nobody is evicted meanwhile.
@@ -96,6 +97,7 @@ class Core {
   [[nodiscard]] const Pod* find_pod(std::string_view uid) const;
   [[nodiscard]] const PodGroup* find_pod_group(GroupApi api, const Symbol& ns,
                                                const Symbol& name) const;
+  [[nodiscard]] const ResourceClaim* find_claim(const Symbol& ns, const Symbol& name) const;
   [[nodiscard]] const Queue* find_queue(const Symbol& name) const;
   [[nodiscard]] std::optional<PodBrief> brief(std::string_view uid) const;
   /// As kube-scheduler sees it, which knows of no reservation. The node must exist.

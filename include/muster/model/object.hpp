@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -39,8 +40,9 @@ struct PriorityClass {
   friend bool operator==(const PriorityClass&, const PriorityClass&) = default;
 };
 
-using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass,
-                            Volume, VolumeClaim>;
+using Object =
+    std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass, Volume,
+                 VolumeClaim, DeviceClass, ResourceSlice, ResourceClaim, ClaimTemplate>;
 
 /// One watched collection.
 enum class Kind : std::uint8_t {
@@ -55,8 +57,15 @@ enum class Kind : std::uint8_t {
   PriorityClass,
   Volume,
   VolumeClaim,
+  DeviceClass,
+  ResourceSlice,
+  ResourceClaim,
+  ClaimTemplate,
   Count
 };
+
+inline constexpr std::array kDeviceKinds{Kind::DeviceClass, Kind::ResourceSlice,
+                                         Kind::ResourceClaim, Kind::ClaimTemplate};
 
 inline Kind kind_of(GroupApi api) {
   return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "muster/model/constraints.hpp"
+#include "muster/model/device.hpp"
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
@@ -25,6 +26,8 @@ struct Owner {
 /// The other objects that a pod needs before it can be bound.
 struct Claims {
   std::vector<Symbol> volumes;  ///< PersistentVolumeClaims, by name
+  std::vector<DeviceClaimRef> devices;
+  bool requests_class = false;  ///< see `kClassRequestPrefix`
 
   friend bool operator==(const Claims&, const Claims&) = default;
 };

@@ -38,6 +38,7 @@ enum class Rule : std::uint8_t {
   NotPending,
   OtherGate,
   UnknownNamespace,
+  UnknownClaim,
   AwaitingVictims,
   // About its queue.
   QueueMissing,

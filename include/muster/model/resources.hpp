@@ -19,7 +19,8 @@ const Symbol& cpu_resource();
 /// Every pod takes one.
 const Symbol& pods_resource();
 
-/// Whether it is an extended resource, such as nvidia.com/gpu.
+/// Whether it is an extended resource, such as nvidia.com/gpu, or a class of devices. One
+/// model or one selection of them is not, since those are counted under the plain name too.
 bool is_accelerator(const Symbol& resource);
 
 /// Whether it is quota for one model of an accelerator: `RESOURCE@MODEL`.

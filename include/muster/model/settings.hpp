@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct Settings {
   /// Node labels, widest first. A node's domain at one level is its values down to that level.
   std::vector<Symbol> topology_levels;
   Symbol model_label{"nvidia.com/gpu.product"};
+  std::map<Symbol, Symbol> device_classes;  ///< the resource that each of these classes counts as
   Evictions evictions = Evictions::On;
   /// Whether statuses and the reasons of waiting pods are written. A simulation has no reader.
   bool writes_reports = true;

@@ -18,7 +18,7 @@ TraceJob trace_of(const Task& task) {
                .submit = pod.created,
                .time_limit = task.timing.limit,
                .priority = task.traits.priority,
-               .request = task.request(),
+               .request = Cache::plain_charge(task),
                .topology = *pod.topology};
   job.request.add(pods_resource(), -job.request[pods_resource()]);
   const auto add_exact = [&](const Selector& selector) {

@@ -10,7 +10,7 @@
 namespace muster {
 namespace {
 
-enum class SnapshotPart : std::uint8_t { SmallObjects, Nodes, Groups, Pods, Count };
+enum class SnapshotPart : std::uint8_t { SmallObjects, Claims, Nodes, Groups, Pods, Count };
 
 constexpr std::size_t kItemsAPage = 250;
 constexpr std::size_t kPodsAPage = 1'000;
@@ -133,7 +133,6 @@ std::vector<Object> small_objects(const Cache& cache) {
   for (const auto& [name, entry] : cache.priority_classes()) {
     objects.emplace_back(entry.value);
   }
-  cache.claims().add_objects(objects);
   const auto jobs = static_cast<std::ptrdiff_t>(objects.size());
   for (const auto& [uid, entry] : cache.job_objects()) {
     objects.emplace_back(entry.value);
@@ -232,11 +231,15 @@ Page<Object> Core::objects(std::size_t cursor) const {
   Page<Object> page;
   if (at.part() == SnapshotPart::SmallObjects) {
     page.items = small_objects(cache);
+  } else if (at.part() == SnapshotPart::Claims) {
+    page.next = cache.claims().add_objects(page.items, from, kPodsAPage)
+                    ? std::optional{from + kPodsAPage}
+                    : std::nullopt;
   } else if (at.part() == SnapshotPart::Nodes) {
     page =
         page_of<Object>(cache.nodes(), from, kPodsAPage, [](const NodeState& state, auto& items) {
           if (state.present) {
-            items.emplace_back(state.node);
+            items.emplace_back(stated_node(state));
           }
         });
   } else if (at.part() == SnapshotPart::Groups) {

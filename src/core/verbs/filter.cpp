@@ -239,6 +239,10 @@ FilterAnswer Core::filter(Pod pod, NodeNames nodes, Mode mode, Time now) {
     if (parts.binder.is_doubtful(*task)) {
       return {.error = "muster: the outcome of the pod's last Binding is not known yet"};
     }
+    if (parts.claim_keeper.is_clearing(*task)) {
+      return {.error =
+                  "muster: the devices that the pod's last bind left allocated are being freed"};
+    }
     if (task->held()) {
       parts.binder.refuse_held(*task, "muster: the pod was filtered again");
     }

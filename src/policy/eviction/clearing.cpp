@@ -53,7 +53,12 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
            .judged = share_name(overlay.cache(), preemptor.quota().queue, node, resource)});
     }
   }
-  must_free.hopeless = !fit_to_plan(overlay, task, node).fits();
+  const ClaimBook& claims = overlay.cache().claims();
+  // The rest of a pool that is being published may bring the devices that the node seems to lack.
+  must_free.hopeless =
+      !fit_to_plan(overlay, task, node).fits() ||
+      (!must_free.needs.empty() && claims.devices().is_incomplete(node.node.name) &&
+       claims.needs_devices(task));
   if (overlay.neighbours().may_matter(overlay.cache(), task)) {
     add_neighbours(overlay, preemptor, task, node, view, clearing, must_free);
   }

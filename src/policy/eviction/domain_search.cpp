@@ -151,7 +151,7 @@ class DomainSearch {
     }
     for (auto& [domains, level] : levels_) {
       const std::vector<Members> shapes = group_by_shape(preemptor.cache, level.members);
-      const Members& commonest = *std::ranges::max_element(shapes, {}, &Members::size);
+      const Members& commonest = commonest_of(shapes);
       level.like_sample.insert(commonest.begin(), commonest.end());
       level.openings.emplace(preemptor, overlay, *commonest.front(), *domains, commonest.size());
     }

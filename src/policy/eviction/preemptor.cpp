@@ -371,8 +371,9 @@ bool could_have_victims(const Preemptor& preemptor) {
 }
 
 const Symbol& share_name(const Cache& cache, const QueueState* queue, const NodeState& node,
-                         const Symbol& resource) {
+                         const Symbol& lacking) {
   const ModelNames& names = cache.model_names();
+  const Symbol& resource = cache.claims().devices().whole_of(lacking);
   const Symbol* by_model =
       queue == nullptr ? nullptr : names.find(names.plain(resource), node.model);
   return by_model != nullptr && queue->deserved.find(*by_model) ? *by_model : resource;

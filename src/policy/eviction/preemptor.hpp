@@ -70,7 +70,7 @@ bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std
 /// The name under which the queue's share of the resource is judged on this node. That is the name
 /// by model, if the queue deserves some of that model.
 const Symbol& share_name(const Cache& cache, const QueueState* queue, const NodeState& node,
-                         const Symbol& resource);
+                         const Symbol& lacking);
 /// A quick test that rules out most searches.
 bool could_have_victims(const Preemptor& preemptor);
 

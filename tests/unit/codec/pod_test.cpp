@@ -97,10 +97,10 @@ TEST_CASE("only what kube-scheduler would score is a preference") {
 }
 
 TEST_CASE("volume and resource claims are noticed") {
-  CHECK(pod_with_spec("'volumes':[{'persistentVolumeClaim':{}}]").has_claims);
-  CHECK(pod_with_spec("'volumes':[{'ephemeral':{}}]").has_claims);
-  CHECK(pod_with_spec("'resourceClaims':[{'name':'gpu'}]").has_claims);
-  CHECK_FALSE(pod_with_spec("'volumes':[{'emptyDir':{}}]").has_claims);
+  CHECK(pod_with_spec("'volumes':[{'persistentVolumeClaim':{}}]").claims);
+  CHECK(pod_with_spec("'volumes':[{'ephemeral':{}}]").claims);
+  CHECK(pod_with_spec("'resourceClaims':[{'name':'gpu'}]").claims);
+  CHECK_FALSE(pod_with_spec("'volumes':[{'emptyDir':{}}]").claims);
 }
 
 TEST_CASE("Muster's gate is told from others") {
