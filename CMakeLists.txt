@@ -4,6 +4,7 @@ project(muster VERSION 0.1.0 LANGUAGES CXX
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Page.cmake)
 
 add_subdirectory(src)
 include(cmake/Packaging.cmake)

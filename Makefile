@@ -41,10 +41,12 @@ lint: lint-quick tidy
 
 lint-quick:
 	@scripts/install-packages lint tools
-	@scripts/install-tools ruff helm
+	@scripts/install-tools ruff helm biome
 	@echo clang-format-19; clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(TOOLS)/ruff check $(PYTHON_FILES)
 	$(TOOLS)/ruff format --check $(PYTHON_FILES)
+	cd web && $(TOOLS)/biome ci --error-on-warnings .
+	tsc -p web
 	shellcheck -x $(SHELL_FILES)
 	$(TOOLS)/helm lint --strict --quiet --kube-version 1.34.0 charts/muster
 	scripts/check-layers
@@ -56,16 +58,17 @@ tidy:
 
 format:
 	@scripts/install-packages lint tools
-	@scripts/install-tools ruff
+	@scripts/install-tools ruff biome
 	@echo clang-format-19; clang-format-19 -i $(CXX_FILES)
 	$(TOOLS)/ruff format $(PYTHON_FILES)
+	cd web && $(TOOLS)/biome check --write --linter-enabled=false .
 
 tools:
 	@scripts/install-packages tools
 	@scripts/install-tools
 
 e2e: build tools
-	@scripts/install-packages run package lint e2e
+	@scripts/install-packages run package lint e2e browser
 	$(PYTHON) -m pytest -n $(WORKERS) $(ARGS)
 
 e2e-oldest:

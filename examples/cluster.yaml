@@ -11,13 +11,15 @@
 apiVersion: v1
 kind: NodeList
 items:
-  - metadata: {name: gpu-1}
+  - metadata:
+      name: gpu-1
+      labels: &rack {nvidia.com/gpu.product: A100, example.com/rack: r1}
     spec: &gpu-only
       taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
     status: &gpu-size
       allocatable: {cpu: "64", memory: 512Gi, nvidia.com/gpu: "8", pods: "110"}
-  - {metadata: {name: gpu-2}, spec: *gpu-only, status: *gpu-size}
-  - {metadata: {name: gpu-3}, spec: *gpu-only, status: *gpu-size}
+  - {metadata: {name: gpu-2, labels: *rack}, spec: *gpu-only, status: *gpu-size}
+  - {metadata: {name: gpu-3, labels: *rack}, spec: *gpu-only, status: *gpu-size}
   - metadata: {name: cpu-1}
     status: &cpu-size
       allocatable: {cpu: "16", memory: 64Gi, pods: "110"}

@@ -141,6 +141,54 @@ rules:
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-view
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+    # The roles edit and admin include view.
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: ["scheduling.x-k8s.io"]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [views.muster.scheduler]
+    resources: [musterjobs, musterqueues, musternodes]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-queue-reader
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [muster.scheduler]
+    resources: [queues]
+    verbs: [get, list, watch]
+  - apiGroups: [views.muster.scheduler]
+    resources: [musterqueues, musternodes]
+    verbs: [get, list, watch]
+---
+# The page's files hold nothing about the cluster, and a namespace's role cannot reach them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-page
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [views.muster.scheduler]
+    resources: [pages]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: muster
@@ -177,6 +225,30 @@ subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-auth-delegator
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-page
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-page}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: muster
@@ -201,6 +273,19 @@ metadata:
     app.kubernetes.io/instance: "muster"
     app.kubernetes.io/version: "0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster}
+subjects:
+  - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: muster-auth-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
 ---
@@ -283,6 +368,7 @@ spec:
             - "--verb-client=muster-scheduler"
             - --follow-lease=muster-system/muster
             - --hostname=$(POD_NAME)
+            - --views
             - --scheduler-name=muster
             - --pod-group-api=scheduling.x-k8s.io
             - --placement=Auto
@@ -311,6 +397,10 @@ spec:
             httpGet: {scheme: HTTPS, port: 8443, path: /readyz}
             periodSeconds: 5
             timeoutSeconds: 5
+          # The API server goes on calling a pod for a moment after it starts to terminate.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
           resources:
             limits:
               memory: 1Gi
@@ -360,6 +450,22 @@ spec:
           secret: {secretName: "muster-server-tls", defaultMode: 288} # 0440
         - name: scheduler-tls
           secret: {secretName: "muster-scheduler-tls", defaultMode: 288} # 0440
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1alpha1.views.muster.scheduler
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  group: views.muster.scheduler
+  version: v1alpha1
+  # Below every CRD's, so that no short name which works today changes its meaning.
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service: {namespace: "muster-system", name: muster, port: 443}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

@@ -84,6 +84,12 @@ webhook:
 admissionPolicy:
   enabled: true
 
+# Serves kubectl get musterjobs, musterqueues and musternodes, and the page, through an APIService.
+# While no replica answers, no namespace in the cluster can finish being deleted. Only one release
+# in a cluster can have this on.
+views:
+  enabled: true
+
 # Gives the Lease's renewals the API priority of leader election, apart from Bindings.
 flowSchema:
   enabled: true

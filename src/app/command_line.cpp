@@ -140,7 +140,9 @@ void add_cluster_flags(CLI::App& command, ServeCommand& serve) {
            [&cluster](const std::string& text) {
              cluster.api_qps = parse_whole_number(text, 1, kLargestNumber);
            });
-  snapshot->excludes(kubeconfig)->excludes(lease);
+  CLI::Option* views = command.add_flag("--views", serve.service.views,
+                                        "Serve kubectl get musterjobs, through an APIService");
+  snapshot->excludes(kubeconfig)->excludes(lease)->excludes(views);
 }
 
 void add_server_flags(CLI::App& command, server::ServiceOptions& service) {
@@ -267,6 +269,7 @@ ServeCommand with_defaults(ServeCommand serve) {
   if (serve.cluster.hostname.empty()) {
     serve.cluster.hostname = system_hostname();
   }
+  serve.service.replica_namespace = serve.cluster.lease_namespace;
   return serve;
 }
 

@@ -142,6 +142,7 @@ Queue read_queue(const Field& object) {
   std::string ignored;
   attempt(ignored, [&] { queue.status = read_queue_status(object["status"]); });
   attempt(ignored, [&] { queue.uid = object["metadata"]["uid"].symbol(); });
+  attempt(ignored, [&] { queue.labels = read_labels(object["metadata"]["labels"]); });
   queue.status.over_time = read_use_over_time(object);
   return queue;
 }

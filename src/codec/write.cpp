@@ -107,7 +107,7 @@ json::object write_kind(const PodGroup& group) {
 }
 
 json::object write_kind(const Queue& queue) {
-  json::object metadata = named(queue.name.view());
+  json::object metadata = named(queue.name.view(), {}, queue.labels);
   put(metadata, "uid", queue.uid.view());
   put_problem(metadata, queue.spec.problem);
   json::object object = header(Kind::Queue, std::move(metadata));

@@ -304,6 +304,7 @@ class ApiConnection::Channel {
     reply.status = static_cast<int>(response.result_int());
     reply.body = std::move(response.body());
     reply.retry_after = parse_retry_after(response[http::field::retry_after]);
+    reply.warning = std::string{response[http::field::warning]};
     if (!reply.ok()) {
       reply.message =
           fmt::format("HTTP {}: {}", reply.status, codec::decode_status_message(reply.body));

@@ -61,6 +61,7 @@ class ClusterSource final : public Source {
   void wind_down() override { writer_.wind_down(); }
   [[nodiscard]] bool binding() const override { return writer_.binding(); }
   [[nodiscard]] const Standing& standing() const override { return standing_; }
+  [[nodiscard]] ApiServer* api_server() override { return &server_; }
 
   [[nodiscard]] SourceStatistics statistics() const override {
     SourceStatistics statistics{.calls = writer_.counts()};

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "front_proxy.hpp"
 #include "muster/kube/files.hpp"
 #include "muster/kube/log.hpp"
 #include "openssl.hpp"
@@ -108,7 +109,7 @@ Time use_pair(SSL_CTX* context, const PemPair& pair, const TlsFiles& files) {
   return expires;
 }
 
-Time ask_for_clients(SSL_CTX* context, const std::string& pem, const fs::path& file) {
+Time trust_clients(SSL_CTX* context, const std::string& pem, const fs::path& file) {
   Time expires;
   for (const openssl::Certificate& authority : parse_certificates(pem, "--client-ca", file)) {
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get());
@@ -116,8 +117,6 @@ Time ask_for_clients(SSL_CTX* context, const std::string& pem, const fs::path& f
   }
   // Trust the given CA even if it is not a root, and then not its siblings.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-  // A bad certificate counts as none: the open routes still answer, and the others say 401.
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
   return expires;
 }
 
@@ -167,15 +166,33 @@ void Certificates::load() {
                                .key = kube::read_file(files_.key, "--tls-key")};
   std::string client_ca =
       files_.client_ca.empty() ? "" : kube::read_file(files_.client_ca, "--client-ca");
-  if (current() && pair == pair_ && client_ca == client_ca_) {
-    return;
+  if (!current() || pair != pair_ || client_ca != client_ca_) {
+    install(std::move(pair), std::move(client_ca));
   }
-  TlsContext fresh{.openssl = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free}};
+}
+
+void Certificates::trust_front_proxy(const codec::FrontProxy& proxy) {
+  if (!front_proxy_ || front_proxy_->settings() != proxy) {
+    front_proxy_ = std::make_shared<const FrontProxyTrust>(proxy);
+    install(pair_, client_ca_);
+    log::info("read the settings of the API server's front proxy");
+  }
+}
+
+void Certificates::install(PemPair pair, std::string client_ca) {
+  TlsContext fresh{.openssl = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free},
+                   .pair = pair,
+                   .front_proxy = front_proxy_};
   configure(fresh.openssl.get());
   fresh.serving_expires = use_pair(fresh.openssl.get(), pair, files_);
   if (!files_.client_ca.empty()) {
-    fresh.client_ca_expires = ask_for_clients(fresh.openssl.get(), client_ca, files_.client_ca);
+    fresh.client_ca_expires = trust_clients(fresh.openssl.get(), client_ca, files_.client_ca);
   }
+  if (!files_.client_ca.empty() || front_proxy_) {
+    // A bad certificate counts as none: the open routes still answer, and the others say 401.
+    SSL_CTX_set_verify(fresh.openssl.get(), SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
+  }
+  fresh.host = first_host_of(SSL_CTX_get0_certificate(fresh.openssl.get()));
   if (fresh.serving_expires < std::chrono::floor<Duration>(std::chrono::system_clock::now())) {
     log::warning("--tls-cert {} has expired, so clients will refuse it; renew it",
                  files_.certificate.string());

@@ -66,6 +66,9 @@ std::string header_of(const Response& response, const Framing& framing) {
   if (!response.allow.empty()) {
     text += fmt::format("Allow: {}\r\n", response.allow);
   }
+  for (const auto& [name, value] : response.headers) {
+    text += fmt::format("{}: {}\r\n", name, value);
+  }
   if (!response.pieces) {
     text += fmt::format("Content-Length: {}\r\n", response.body.size());
   } else if (framing.chunked) {
@@ -97,11 +100,12 @@ class Connection {
       co_return;
     }
     peer_ = stream_.peer();
-    if (peer_.certified || !stream_.context()->client_ca_expires) {
+    const bool known = peer_.certified || peer_.replica || peer_.front_proxy;
+    if (known || !stream_.context()->client_ca_expires) {
       state_->table.trust(entry_);
     }
     // Go's client may open a connection and not need it until later.
-    if (peer_.certified) {
+    if (known) {
       enter(Stage::Idle, limits::kIdleTime);
     } else {
       enter(Stage::Reading, limits::transfer_time());
@@ -206,7 +210,12 @@ class Connection {
     if (!parser.chunked() && request.count(http::field::transfer_encoding) != 0) {
       return error_response(400, "the only Transfer-Encoding taken is chunked");
     }
-    Verdict verdict = state_->handler.screen(request.method_string(), request.target(), peer_);
+    Headers headers;
+    for (const auto& field : request) {
+      headers.emplace_back(field.name_string(), field.value());
+    }
+    Verdict verdict =
+        state_->handler.screen(request.method_string(), request.target(), peer_, headers);
     if (Response* refusal = std::get_if<Response>(&verdict)) {
       return std::move(*refusal);
     }

@@ -9,6 +9,8 @@ namespace muster::server {
 namespace {
 
 constexpr std::size_t kRunning = 4;
+/// These mostly wait, for the overview that they share or for another server.
+constexpr std::size_t kRunningOverviews = 16;
 constexpr std::size_t kWaiting = 128;
 constexpr Duration kLongestWait = std::chrono::seconds{3};
 /// Of answers that have been made, and that their clients have not taken yet.
@@ -20,15 +22,31 @@ std::string_view content_type_of(codec::Format format) {
   return format == codec::Format::Text ? kText : kJson;
 }
 
+bool reads_overview(Route route) {
+  return route == Route::Jobs || route == Route::View || route == Route::Relay;
+}
+
+Response too_busy(Route route) {
+  constexpr std::string_view kWhy = "too many reports are being made; try again";
+  if (route != Route::View && route != Route::Relay) {
+    return error_response(429, kWhy);
+  }
+  Response refusal = status_response(429, kWhy);
+  refusal.headers.emplace_back("Retry-After", "1");  // then kubectl tries again by itself
+  return refusal;
+}
+
 }  // namespace
 
-ReportRoutes::ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics,
+ReportRoutes::ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics, ViewRoutes& view_routes,
                            ServerReadings server_readings)
     : loop_(loop),
       runner_(runner),
       metrics_(metrics),
+      view_routes_(view_routes),
       server_readings_(std::move(server_readings)),
       views_(kRunning),
+      overviews_(kRunningOverviews),
       snapshots_(kRunning),
       scrapes_(kRunning) {}
 
@@ -38,6 +56,9 @@ ReportRoutes::Lane::Lane(std::size_t running)
 
 ReportRoutes::Lane& ReportRoutes::lane_of(const Exchange& exchange) {
   const Route route = exchange.call.route;
+  if (reads_overview(route)) {
+    return overviews_;
+  }
   return route == Route::Metrics                               ? scrapes_
          : route == Route::Snapshot || route == Route::History ? snapshots_
                                                                : views_;
@@ -62,13 +83,18 @@ void ReportRoutes::gather(Pager<Item> pager, std::function<void(std::vector<Item
 template <typename Encode>
 void ReportRoutes::send(const ExchangePtr& exchange, std::string_view content_type, Encode encode) {
   run_step(loop_, Loop::Worker::Reports, exchange, std::move(encode),
-           [exchange, content_type, unsent = lane_of(*exchange).unsent_bytes](std::string text) {
-             // It gives up its turn, so that a client that is slow to read holds up nobody.
-             *unsent += text.size();
-             exchange->kept = {
-                 nullptr, [unsent, size = text.size()](void* /*nothing*/) { *unsent -= size; }};
-             exchange->respond({.content_type = content_type, .body = std::move(text)});
+           [this, exchange, content_type](std::string text) {
+             deliver(exchange, {.content_type = content_type, .body = std::move(text)});
            });
+}
+
+void ReportRoutes::deliver(const ExchangePtr& exchange, Response response) {
+  // It gives up its turn, so that a client that is slow to read holds up nobody.
+  const auto unsent = lane_of(*exchange).unsent_bytes;
+  *unsent += response.body.size();
+  exchange->kept = {nullptr,
+                    [unsent, size = response.body.size()](void* /*nothing*/) { *unsent -= size; }};
+  exchange->respond(std::move(response));
 }
 
 template <typename Item>
@@ -83,9 +109,7 @@ void ReportRoutes::list(const ExchangePtr& exchange, Pager<Item> pager,
 }
 
 void ReportRoutes::handle(const ExchangePtr& exchange) {
-  const auto refuse = [](Exchange& refused) {
-    refused.respond(error_response(429, "too many reports are being made; try again"));
-  };
+  const auto refuse = [](Exchange& refused) { refused.respond(too_busy(refused.call.route)); };
   // Whichever comes first, its turn or the end of its wait, empties this.
   const auto waiting = std::make_shared<ExchangePtr>(exchange);
   Lane& lane = lane_of(*exchange);
@@ -109,6 +133,11 @@ void ReportRoutes::handle(const ExchangePtr& exchange) {
 }
 
 void ReportRoutes::begin(const ExchangePtr& exchange) {
+  if (reads_overview(exchange->call.route)) {
+    view_routes_.answer(
+        exchange, [this, exchange](Response response) { deliver(exchange, std::move(response)); });
+    return;
+  }
   switch (exchange->call.route) {
     case Route::Nodes:
       list<NodeView>(

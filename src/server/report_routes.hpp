@@ -6,17 +6,18 @@
 #include "muster/server/metrics.hpp"
 #include "muster/server/turnstile.hpp"
 #include "offload.hpp"
+#include "view_routes.hpp"
 
 namespace muster::server {
 
-/// The /v1 routes and /metrics. They read the core a page at a time, encode on a worker, and run
+/// The /v1 routes, the views and /metrics. They read the core a page at a time, encode on a worker, and run
 /// a few at once, so that they neither keep a verb waiting nor pile up in memory.
 class ReportRoutes {
  public:
   /// Adds what the server knows of itself.
   using ServerReadings = std::function<void(Readings&)>;
 
-  ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics,
+  ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics, ViewRoutes& view_routes,
                ServerReadings server_readings);
 
   void handle(const ExchangePtr& exchange);
@@ -31,6 +32,7 @@ class ReportRoutes {
 
   Lane& lane_of(const Exchange& exchange);
   void begin(const ExchangePtr& exchange);
+  void deliver(const ExchangePtr& exchange, Response response);
   void explain_pod(const ExchangePtr& exchange);
   void stream_snapshot(Exchange& exchange);
   void scrape(const ExchangePtr& exchange);
@@ -50,8 +52,10 @@ class ReportRoutes {
   Loop& loop_;
   CoreRunner& runner_;
   const Metrics& metrics_;
+  ViewRoutes& view_routes_;
   ServerReadings server_readings_;
   Lane views_;
+  Lane overviews_;
   Lane snapshots_;
   Lane scrapes_;
 };

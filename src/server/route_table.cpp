@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "muster/server/limits.hpp"
+#include "muster/server/view_request.hpp"
 
 namespace muster::server {
 namespace {
@@ -40,6 +41,8 @@ constexpr auto kRoutes = std::to_array<Entry>({
     {Route::Queues, Access::Operator, "GET", "/v1/queues", 0, "each queue's usage and limits"},
     {Route::Groups, Access::Operator, "GET", "/v1/groups", 0,
      "each group's phase, seats and reason to wait"},
+    {Route::Jobs, Access::Operator, "GET", "/v1/jobs", 0,
+     "each job's state, place in line and reason to wait"},
     {Route::Pod, Access::Operator, "GET", kPodPath, 0,
      "why a pod waits, or why it went where it did"},
     {Route::Audit, Access::Operator, "GET", "/v1/audit", 0, "how the totals differ from a recount"},
@@ -47,6 +50,9 @@ constexpr auto kRoutes = std::to_array<Entry>({
      "the cache, as a file for --snapshot"},
     {Route::History, Access::Operator, "GET", "/v1/history", 0,
      "the jobs that have ended, as a CSV for muster simulate"},
+    {Route::ViewFile, Access::Operator, "GET", kPagePath, 0, "the page, for a browser"},
+    {Route::Relay, Access::Replica, "POST", kRelayPath, limits::kRelayBody,
+     "a view, for a standby replica"},
     {Route::Index, Access::Open, "GET", "/", 0, "this list"},
     {Route::Health, Access::Open, "GET", "/healthz", 0, "200 while the process answers"},
     {Route::Ready, Access::Open, "GET", "/readyz", 0,
@@ -68,7 +74,8 @@ const Entry* find_route(const urls::url_view& url, Call& call) {
     path = kPodPath;
   }
   const auto* entry = std::ranges::find(kRoutes, path, &Entry::path);
-  return entry == kRoutes.end() ? nullptr : entry;
+  // The page is only listed here. `resolve_view` serves it.
+  return entry == kRoutes.end() || entry->route == Route::ViewFile ? nullptr : entry;
 }
 
 /// What is wrong with the parameter; empty if it was taken. One that is not known is refused,
@@ -94,10 +101,33 @@ std::string take_parameter(const urls::param& parameter, Call& call) {
   return value == "json" || value == "text" ? "" : "format must be json or text";
 }
 
+std::optional<Response> refusal_of_peer(Access access, const Peer& peer, const AccessPolicy& policy,
+                                        const Headers& headers) {
+  if (access == Access::Open) {
+    return std::nullopt;
+  }
+  // One CA may vouch for both the front proxy and operators. Then a named user tells them apart.
+  if (peer.front_proxy && (!peer.certified || user_named_by(headers, *peer.front_proxy))) {
+    return error_response(403, "the front proxy may reach only the aggregated API");
+  }
+  if (access == Access::Replica) {
+    return peer.replica && policy.serves_views
+               ? std::nullopt
+               : std::optional{error_response(401, "this route is for Muster's own replicas")};
+  }
+  if (policy.needs_certificate && !peer.certified) {
+    return error_response(401, "this route needs a valid client certificate from --client-ca");
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Verdict resolve(std::string_view method, std::string_view target, const Peer& peer,
-                const AccessPolicy& policy) {
+                const AccessPolicy& policy, const Headers& headers) {
+  if (is_view_target(target)) {
+    return resolve_view(method, target, peer, policy, headers);
+  }
   const auto url = urls::parse_origin_form(target);
   if (!url) {
     return error_response(400, "the request target is not a percent-encoded path and query");
@@ -111,8 +141,8 @@ Verdict resolve(std::string_view method, std::string_view target, const Peer& pe
   call.route = entry->route;
   call.access = entry->access;
   call.max_body = entry->max_body;
-  if (call.access != Access::Open && policy.needs_certificate && !peer.certified) {
-    return error_response(401, "this route needs a valid client certificate from --client-ca");
+  if (auto refusal = refusal_of_peer(call.access, peer, policy, headers)) {
+    return std::move(*refusal);
   }
   if ((method == "HEAD" ? "GET" : method) != entry->method) {
     Response refusal = error_response(405, fmt::format("{} takes {}", entry->path, entry->method));

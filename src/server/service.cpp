@@ -6,6 +6,7 @@
 #include "muster/kube/log.hpp"
 #include "report_routes.hpp"
 #include "verb_routes.hpp"
+#include "view_files.hpp"
 
 namespace muster::server {
 namespace {
@@ -21,12 +22,14 @@ class Service final : public Handler {
  public:
   Service(const ServiceOptions& options, const SourceFactory& make_source)
       : policy_{.needs_certificate = !options.tls.client_ca.empty(),
-                .verb_client = options.verb_client},
+                .verb_client = options.verb_client,
+                .serves_views = options.views},
         certificates_(options.tls, options.listen.host),
         listener_(loop_, options.listen, certificates_, *this),
         runner_(loop_, options.settings, make_source),
         verbs_(loop_, runner_, metrics_),
-        reports_(loop_, runner_, metrics_, [this](Readings& readings) { add_readings(readings); }) {
+        views_(loop_, runner_, certificates_, options),
+        reports_(loop_, runner_, metrics_, views_, [this](Readings& readings) { add_readings(readings); }) {
   }
 
   void run() {
@@ -36,20 +39,25 @@ class Service final : public Handler {
     log::info("Muster {} is listening on {}", MUSTER_VERSION, listener_.url());
     loop_.on_termination([this] { stop(); });
     runner_.source().start();
+    views_.start();
     listener_.start();
     reload_later();
     loop_.run();
   }
 
-  Verdict screen(std::string_view method, std::string_view target, const Peer& peer) override {
-    Verdict verdict = resolve(method, target, peer, policy_);
+  Verdict screen(std::string_view method, std::string_view target, const Peer& peer, const Headers& headers) override {
+    Verdict verdict = resolve(method, target, peer, policy_, headers);
     const Call* call = std::get_if<Call>(&verdict);
     if (call != nullptr && (call->access != Access::Open || call->route == Route::Ready)) {
+      const auto refuse = call->route == Route::View ? status_response : error_response;
       if (runner_.winding_down()) {
-        return error_response(503, "Muster is stopping");
+        return refuse(503, "Muster is stopping");
       }
       if (!runner_.source().standing().synced) {
-        return error_response(503, "the cache is not synced yet; the log says what it waits for");
+        return refuse(503, "the cache is not synced yet; the log says what it waits for");
+      }
+      if (call->route == Route::Ready && !views_.ready()) {
+        return refuse(503, "the front proxy's settings have not been read yet");
       }
     }
     return verdict;
@@ -80,6 +88,9 @@ class Service final : public Handler {
         break;
       case Route::Ready:
         exchange->respond({.body = readiness()});
+        break;
+      case Route::ViewFile:
+        exchange->respond(view_file(*exchange->call.view));
         break;
       default:
         reports_.handle(exchange);
@@ -119,7 +130,9 @@ class Service final : public Handler {
                [this] {
                  runner_.refuse_open_binds("Muster is stopping");
                  wait_while([this] { return listener_.table().serving(); }, kTimeForAnswers,
-                            [this] { loop_.stop(); });
+                            [this] {
+ views_.stop();
+ loop_.stop(); });
                });
   }
 
@@ -139,6 +152,7 @@ class Service final : public Handler {
   Metrics metrics_;
   CoreRunner runner_;
   VerbRoutes verbs_;
+  ViewRoutes views_;
   ReportRoutes reports_;
 };
 

@@ -7,6 +7,8 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include "front_proxy.hpp"
+
 namespace muster::server {
 namespace {
 
@@ -29,20 +31,11 @@ int outcome(SSL* session, int result) {
   return error;
 }
 
-Awaitable<int> handshake_step(SSL* session) { co_return outcome(session, SSL_accept(session)); }
-
-std::string common_name(const X509* certificate) {
-  const X509_NAME* subject = X509_get_subject_name(certificate);
-  const int position = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-  if (position < 0 || X509_NAME_get_index_by_NID(subject, NID_commonName, position) >= 0) {
-    return {};
-  }
-  unsigned char* text = nullptr;
-  const int size =
-      ASN1_STRING_to_UTF8(&text, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, position)));
-  std::string name{text, text + std::max(size, 0)};
-  OPENSSL_free(text);
-  return name;
+/// The last step also checks for the front proxy, which is arithmetic too.
+Awaitable<int> handshake_step(SSL* session, const FrontProxyTrust* trust, bool& front_proxy) {
+  const int error = outcome(session, SSL_accept(session));
+  front_proxy = error == SSL_ERROR_NONE && trust != nullptr && trust->vouches_for(session);
+  co_return error;
 }
 
 }  // namespace
@@ -57,10 +50,18 @@ TlsStream::TlsStream(asio::ip::tcp::socket socket, std::shared_ptr<const TlsCont
 
 Peer TlsStream::peer() const {
   const X509* certificate = SSL_get0_peer_certificate(session_.get());
-  if (certificate == nullptr || SSL_get_verify_result(session_.get()) != X509_V_OK) {
+  if (certificate == nullptr) {
     return {};
   }
-  return {.certified = true, .common_name = common_name(certificate)};
+  Peer peer{.certified = SSL_get_verify_result(session_.get()) == X509_V_OK,
+            .replica = X509_cmp(certificate, SSL_CTX_get0_certificate(context_->openssl.get())) == 0};
+  if (peer.certified) {
+    peer.common_name = common_name(certificate);
+  }
+  if (front_proxy_) {
+    peer.front_proxy = {context_->front_proxy, &context_->front_proxy->settings()};
+  }
+  return peer;
 }
 
 Awaitable<bool> TlsStream::handshake(asio::thread_pool& worker, std::size_t& backlog) {
@@ -76,7 +77,7 @@ Awaitable<bool> TlsStream::handshake(asio::thread_pool& worker, std::size_t& bac
       }
     }
     ++backlog;
-    error = co_await asio::co_spawn(worker, handshake_step(session_.get()), asio::use_awaitable);
+    error = co_await asio::co_spawn(worker, handshake_step(session_.get(), context_->front_proxy.get(), front_proxy_), asio::use_awaitable);
     --backlog;
   }
   co_return true;

@@ -55,6 +55,7 @@ class TlsStream {
   std::shared_ptr<const TlsContext> context_;
   openssl::Session session_;
   int steps_without_waiting_ = 0;
+  bool front_proxy_ = false;
   bool interrupted_ = false;
   bool aborted_ = false;
 };

@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
   CLI::App app{"Measures Muster alone. Start it with tests/bench/run."};
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
   app.add_option("--only", only, "One part")
-      ->check(CLI::IsMember({"core", "service", "auto", "hard"}));
+      ->check(CLI::IsMember({"core", "service", "pages", "auto", "hard"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -25,6 +25,9 @@ int main(int argc, char** argv) try {
              Cluster{scale, scale}.summary());
   if (only.empty() || only == "service") {
     measure_service(scale, program, folder);
+  }
+  if (only.empty() || only == "pages") {
+    measure_pages(scale, program, folder);
   }
   if (only.empty() || only == "auto") {
     measure_auto(scale, program, folder);

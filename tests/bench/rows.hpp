@@ -12,6 +12,9 @@ void measure_hard_cases();
 /// tls.key, and gets Muster's log.
 void measure_service(double scale, const std::filesystem::path& program,
                      const std::filesystem::path& folder);
+/// As `measure_service`, for filter while browsers show the page.
+void measure_pages(double scale, const std::filesystem::path& program,
+                   const std::filesystem::path& folder);
 /// As `measure_service`, for filter with placement `Auto`.
 void measure_auto(double scale, const std::filesystem::path& program,
                   const std::filesystem::path& folder);

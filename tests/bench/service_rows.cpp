@@ -8,6 +8,7 @@
 #include "api_server.hpp"
 #include "figures.hpp"
 #include "muster/cache/shape_census.hpp"
+#include "open_pages.hpp"
 #include "process.hpp"
 #include "rows.hpp"
 
@@ -87,6 +88,16 @@ class ServiceBench {
                 "MB");
     print_held_binds(before);
     require(api_.evictions() == 0, "the backlog is not blocked: Muster evicted a pod");
+  }
+
+  void run_pages() {
+    print_start();
+    const double quiet = muster_.peak_megabytes();
+    Samples refreshes;
+    print_longest_wait("ten open pages", [&] { refreshes = keep_pages_open(tls_, port_, cluster_.blocked_pod()); });
+    print_figure("a page's refresh, median", quantile(refreshes, 0.5), "ms");
+    print_figure("a page's refresh, longest", quantile(refreshes, 1), "ms");
+    print_figure("peak resident memory, added by the pages", muster_.peak_megabytes() - quiet, "MB");
   }
 
   /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.
@@ -273,6 +284,11 @@ class ServiceBench {
 void measure_service(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, OVER LOOPBACK");
   ServiceBench{scale, program, folder, "Spread"}.run();
+}
+
+void measure_pages(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE WITH TEN OPEN PAGES");
+  ServiceBench{scale, program, folder, "Spread"}.run_pages();
 }
 
 void measure_auto(double scale, const fs::path& program, const fs::path& folder) {

@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.browser import Browser  # noqa: E402
 from harness.control_plane import ControlPlane  # noqa: E402
 from harness.fault_proxy import FaultProxy  # noqa: E402
 from harness.lab import Lab  # noqa: E402
@@ -85,6 +86,14 @@ def bare_lab(tmp_path, planes):
         yield from checked(Lab(tmp_path, plane))
     finally:
         planes.end(plane)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """One Chromium for a file's tests."""
+    started = Browser(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.driver.quit()
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -51,7 +51,7 @@ def test_every_flag_that_the_chart_can_write_is_accepted(sandbox):
     args = container(render({"muster": values, "extraSchedulerNames": ["volcano"]}), "muster")[
         "args"
     ]
-    about_the_pod = re.compile(r"serve|--(listen|tls|client-ca|follow-lease|hostname)")
+    about_the_pod = re.compile(r"serve|--(listen|tls|client-ca|follow-lease|hostname|views)")
     flags = tuple(arg for arg in args if not about_the_pod.match(arg))
     assert "--exclusive-types=container,content" in flags
     sandbox.serve(flags=flags)
@@ -102,6 +102,14 @@ def test_admission_can_be_turned_off():
     assert admission({"webhook": {"enabled": False}, "admissionPolicy": {"enabled": False}}) == []
 
 
+@pytest.mark.parametrize("views", [{"enabled": False}, None], ids=["off", "older-values"])
+def test_with_the_views_off_nothing_of_them_is_installed(views):
+    assert "views" in json.dumps(render())
+    documents = render({"views": views})
+    assert "views" not in json.dumps(documents)
+    assert only(documents, "ClusterRole", "muster-view")["rules"][0]["resources"] == ["podgroups"]
+
+
 def test_cert_manager_is_asked_for_the_secrets_that_the_pods_mount():
     documents = render({"tls": {"source": "cert-manager"}})
     assert not [d for d in documents if d["kind"] == "Secret"]
@@ -117,6 +125,8 @@ def test_cert_manager_is_asked_for_the_secrets_that_the_pods_mount():
     )
     annotations = only(documents, "MutatingWebhookConfiguration")["metadata"]["annotations"]
     assert annotations["cert-manager.io/inject-ca-from"] == f"{NAMESPACE}/muster-server"
+    views = only(documents, "APIService", "v1alpha1.views.muster.scheduler")["metadata"]
+    assert views["annotations"]["cert-manager.io/inject-ca-from"] == f"{NAMESPACE}/muster-server"
 
 
 def test_the_chart_has_the_projects_version():

@@ -1,9 +1,11 @@
 """manifests/: the install for kubectl, the examples, and the self-managed default scheduler."""
 
+import base64
 import os
 
 import yaml
 from harness import tls
+from harness.aggregation import API_SERVICE
 from harness.control_plane import CRDS
 from harness.objects import GATE, QUEUE, gpu_node, pod, pod_group, queue
 from harness.release import CHART, WEBHOOK, only, render, start_replica
@@ -33,6 +35,8 @@ def test_the_install_for_kubectl_runs_the_examples(bare_lab):
     lab.call("PATCH", WEBHOOK, {"webhooks": [{**hook, "clientConfig": local} for hook in hooks]})
     for script in ("make-certificates", "apply-certificates"):
         run(MANIFESTS / script, lab.dir / "certificates", env=lab.shell_environment())
+    bundle = lab.call("GET", API_SERVICE)["spec"]["caBundle"]
+    assert base64.b64decode(bundle) == (lab.dir / "certificates/ca.crt").read_bytes()
     replica = start_replica(lab, port=lab.muster_port)
     queued = pod("probe", labels={QUEUE: "research"}, schedulerName="muster")
     eventually(lambda: lab.gates_on_creation(queued), GATE)

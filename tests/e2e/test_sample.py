@@ -26,7 +26,8 @@ def test_each_printed_command_shows_what_it_promises(sample):
     commands = [line for line in sample.log("sample").splitlines() if line.startswith("curl ")]
     env = {**os.environ, "no_proxy": "127.0.0.1"}
     answers = (run("bash", "-c", f"{command} --fail", cwd="/", env=env) for command in commands)
-    queues, why, nodes, filtered, preempted = answers
+    jobs, queues, why, nodes, filtered, preempted = answers
+    assert "asr-large" in jobs
     assert "research" in queues
     assert all(word in why for word in ("research", "nvidia.com/gpu", "16")), why
     assert all(word in nodes for word in ("search", "data")), nodes

@@ -49,6 +49,9 @@ spec:
             - {{ printf "--verb-client=%s" .Values.tls.schedulerCommonName | quote }}
             - --follow-lease={{ .Release.Namespace }}/{{ $name }}
             - --hostname=$(POD_NAME)
+            {{- if (.Values.views).enabled }}
+            - --views
+            {{- end }}
             {{- range include "muster.schedulerNames" . | fromJsonArray }}
             - --scheduler-name={{ . }}
             {{- end }}
@@ -100,6 +103,12 @@ spec:
             httpGet: {scheme: HTTPS, port: 8443, path: /readyz}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- if (.Values.views).enabled }}
+          # The API server goes on calling a pod for a moment after it starts to terminate.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5}
+          {{- end }}
           resources: {{- toYaml .Values.muster.resources | nindent 12 }}
           {{- include "muster.containerSecurity" . | nindent 10 }}
           volumeMounts:

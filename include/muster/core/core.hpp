@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "muster/core/actions.hpp"
+#include "muster/core/job_views.hpp"
 #include "muster/core/verbs.hpp"
 #include "muster/core/views.hpp"
 #include "muster/model/settings.hpp"
@@ -82,6 +83,8 @@ class Core {
   [[nodiscard]] Page<NodeView> nodes(std::size_t cursor) const;
   [[nodiscard]] Page<GroupView> groups(std::size_t cursor, Time now) const;
   [[nodiscard]] Page<QueueView> queues(std::size_t cursor, Time now) const;
+  /// Adds one page to `tally`, and returns the cursor of the next.
+  std::optional<std::size_t> tally_jobs(std::size_t cursor, JobTally& tally, Time now) const;
   [[nodiscard]] std::optional<PodView> explain(std::string_view ns, std::string_view name,
                                                Time now) const;
   /// How the totals differ from a recount.

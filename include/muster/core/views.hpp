@@ -37,6 +37,7 @@ struct NodeView {
   std::string exclusive_to;  ///< `namespace/name` of the pod or application that has it; else empty
   std::string exclusive_kind;  ///< `Pod`, `App`, or the kind of a job
   Labels dedicated;            ///< its muster.scheduler/dedicated-* labels
+  Labels labels;
 };
 
 /// Why work waits.
@@ -59,6 +60,7 @@ struct QueueView {
   Resources headroom;
   std::optional<double> share;  ///< absent: it uses what it does not deserve, and goes last
   std::optional<WaitView> first_waiting;
+  Labels labels;
 };
 
 struct SeatView {

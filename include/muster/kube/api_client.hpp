@@ -32,6 +32,7 @@ struct ApiReply {
   std::string body;
   std::optional<Duration> retry_after;
   std::string message;  ///< why it is not `ok`
+  std::string warning;  ///< its Warning header
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };

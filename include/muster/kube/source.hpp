@@ -14,6 +14,8 @@
 
 namespace muster::kube {
 
+class ApiServer;
+
 /// The way to the core from any thread. Tasks run one at a time, in the order posted.
 class Strand {
  public:
@@ -59,6 +61,8 @@ class Source {
 
   [[nodiscard]] virtual const Standing& standing() const = 0;
   [[nodiscard]] virtual SourceStatistics statistics() const = 0;
+  /// Null if there is none.
+  [[nodiscard]] virtual ApiServer* api_server() { return nullptr; }
 };
 
 struct ClusterOptions {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time_limit.hpp"
 
@@ -62,6 +63,7 @@ struct Queue {
   Symbol uid;
   QueueSpec spec;
   QueueStatus status;
+  Labels labels;
   friend bool operator==(const Queue&, const Queue&) = default;
 };
 

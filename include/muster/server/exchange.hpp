@@ -41,7 +41,8 @@ class Handler {
   virtual ~Handler() = default;
 
   /// Called before any of the body is read.
-  virtual Verdict screen(std::string_view method, std::string_view target, const Peer& peer) = 0;
+  virtual Verdict screen(std::string_view method, std::string_view target, const Peer& peer,
+                         const Headers& headers) = 0;
   /// Responds, at once or later.
   virtual void handle(const std::shared_ptr<Exchange>& exchange) = 0;
 };

@@ -16,6 +16,8 @@ inline constexpr std::size_t kHeader = 16 * kKiB;
 /// 5,000 whole Nodes of 25 KiB each.
 inline constexpr std::size_t kVerbBody = 128 * kMiB;
 inline constexpr std::size_t kBindBody = 64 * kKiB;
+/// A request's header, as JSON.
+inline constexpr std::size_t kRelayBody = 8 * kHeader;
 /// The API server takes no object above 3 MiB.
 inline constexpr std::size_t kReviewBody = 4 * kMiB;
 inline constexpr std::size_t kBodiesInFlight = 192 * kMiB;

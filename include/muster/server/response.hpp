@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace muster::server {
 
@@ -15,6 +17,8 @@ struct Response {
   std::string_view content_type = kJson;
   std::string body;
   std::string_view allow;  ///< the methods that a 405 offers
+  /// Further ones. The names are literals, and no value is a user's text.
+  std::vector<std::pair<std::string_view, std::string>> headers;
   /// If set, gives the body a piece at a time, and then nothing. Other work runs between pieces.
   std::function<std::optional<std::string>()> pieces;
 };

@@ -21,6 +21,8 @@ struct ServiceOptions {
   TlsFiles tls;
   std::string verb_client;
   Settings settings;
+  bool views = false;
+  std::string replica_namespace;  ///< of the pods that take turns at the Lease
 };
 
 using SourceFactory = std::function<std::unique_ptr<kube::Source>(kube::Strand&)>;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "context.hpp"
+#include "effects/eviction_log.hpp"
 #include "judge/eviction_memory.hpp"
 #include "muster/core/views.hpp"
 #include "muster/policy/eviction_plan.hpp"
@@ -62,6 +63,7 @@ class Evictor {
   [[nodiscard]] bool may_spare(std::uint64_t number) const;
   /// Fills in the cause and the victims that are not terminating yet.
   void describe(std::uint64_t number, DisplacementView& view) const;
+  [[nodiscard]] const EvictionLog& log() const { return log_; }
 
  private:
   enum class Step : std::uint8_t {
@@ -112,6 +114,7 @@ class Evictor {
   Timers<std::uint64_t> retries_;
   std::vector<std::uint64_t> abandoned_;
   std::uint64_t last_round_ = 0;
+  EvictionLog log_;
 };
 
 }  // namespace muster

@@ -50,7 +50,8 @@ NodeView view_of(const NodeState& state) {
                 .assumed = occupancy.ledger.total({RoomUse::Provisional}),
                 .jobs = occupancy.jobs,
                 .pods = std::ssize(occupancy.occupants),
-                .dedicated = state.dedicated};
+                .dedicated = state.dedicated,
+                .labels = state.node.labels};
   for (const auto& [resource, amount] : view.allocatable) {
     view.free.set(resource,
                   std::max<Amount>(0, amount - view.used[resource] - view.reserved[resource]));
@@ -113,7 +114,8 @@ QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
           .deserved = state.deserved,
           .headroom = headroom_of(state),
           .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
-          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now)};
+          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now),
+          .labels = state.queue.labels};
 }
 
 /// Everything but pods and nodes, of which there are few.

@@ -46,12 +46,18 @@ def unverified_context() -> ssl.SSLContext:
     return context
 
 
-def ask(port: int, context: ssl.SSLContext, path: str, body: Any = None) -> tuple[int, Any]:
+def ask(
+    port: int,
+    context: ssl.SSLContext,
+    path: str,
+    body: Any = None,
+    headers: dict[str, str] | None = None,
+) -> tuple[int, Any]:
     """A GET, or a POST if there is a body, on a new connection. JSON is decoded."""
     data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=PATIENCE)
     try:
-        connection.request("GET" if data is None else "POST", path, data)
+        connection.request("GET" if data is None else "POST", path, data, headers or {})
         reply = connection.getresponse()
         text = reply.read().decode()
     finally:

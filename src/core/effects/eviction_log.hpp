@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "muster/cache/group.hpp"
+#include "muster/core/job_views.hpp"
+
+namespace muster {
+
+/// What tells one job from another. It is `Traits::job`, except that a Job which reuses the label
+/// of a running group is a gang of its own.
+inline const Symbol& job_key_of(const Task& task) {
+  return task.group != nullptr && task.group->base != nullptr ? task.group->full_name
+                                                              : task.traits.job;
+}
+
+/// Remembers each job's last eviction, so that its owner can ask why after its pods are gone.
+class EvictionLog {
+ public:
+  struct Entry {
+    Symbol ns;
+    Symbol key;
+    Symbol job;
+    Symbol gang;
+    std::shared_ptr<const EvictionView> eviction;
+  };
+
+  static constexpr Duration kKept = std::chrono::hours{1};
+  static constexpr std::size_t kMostEntries = 2'000;
+
+  void note(const Task& victim, EvictionView eviction);
+  /// Oldest first. A job may repeat, and an entry may be older than `kKept`.
+  [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
+
+ private:
+  std::deque<Entry> entries_;
+};
+
+}  // namespace muster

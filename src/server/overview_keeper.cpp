@@ -1,0 +1,117 @@
+#include "overview_keeper.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace muster::server {
+namespace {
+
+constexpr Duration kShortestReuse = std::chrono::seconds{1};
+constexpr Duration kLongestReuse = std::chrono::seconds{5};
+/// Overviews and explanations each rest this many times as long as they took.
+constexpr int kRestFactor = 4;
+constexpr Duration kRetirePoll = std::chrono::milliseconds{20};
+
+template <typename Item>
+std::optional<std::size_t> append_page(Page<Item> page, std::vector<Item>& items) {
+  std::ranges::move(page.items, std::back_inserter(items));
+  return page.next;
+}
+
+}  // namespace
+
+struct OverviewKeeper::Gathering {
+  Loop::Clock::time_point began = Loop::Clock::now();
+  std::optional<std::size_t> job_cursor = 0;
+  std::optional<std::size_t> node_cursor = 0;
+  std::optional<std::size_t> queue_cursor = 0;
+  JobTally tally;
+  std::vector<NodeView> nodes;
+  std::vector<QueueView> queues;
+  OverviewPtr made;
+};
+
+void OverviewKeeper::read(Reader reader) {
+  if (current_) {
+    reader(current_);
+    return;
+  }
+  readers_.push_back(std::move(reader));
+  if (readers_.size() == 1) {
+    gather(std::make_shared<Gathering>());
+  }
+}
+
+void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
+  Gathering& so_far = *gathering;
+  const bool more = runner_.read([&](const Core& core, Time now) {
+    if (so_far.queue_cursor) {
+      so_far.queue_cursor = append_page(core.queues(*so_far.queue_cursor, now), so_far.queues);
+    } else if (so_far.job_cursor) {
+      so_far.job_cursor = core.tally_jobs(*so_far.job_cursor, so_far.tally, now);
+    } else {
+      so_far.node_cursor = append_page(core.nodes(*so_far.node_cursor), so_far.nodes);
+    }
+    return so_far.node_cursor.has_value();
+  });
+  if (more) {
+    loop_.post([this, gathering] { gather(gathering); });
+    return;
+  }
+  const auto make = [this, gathering, now = runner_.now()] {
+    JobTally tally = std::move(gathering->tally);
+    gathering->made = std::make_shared<const codec::Overview>(
+        codec::make_overview(std::move(tally.jobs), std::move(gathering->queues),
+                             std::move(gathering->nodes), settings_, now));
+  };
+  loop_.offload(Loop::Worker::Reports, make, [this, gathering] {
+    publish(std::move(gathering->made), Loop::Clock::now() - gathering->began);
+  });
+}
+
+void OverviewKeeper::publish(OverviewPtr overview, Loop::Clock::duration took) {
+  current_ = std::move(overview);
+  const Duration reuse =
+      std::clamp(std::chrono::ceil<Duration>(kRestFactor * took), kShortestReuse, kLongestReuse);
+  loop_.post_after(reuse, [this] { retire(std::exchange(current_, nullptr)); });
+  for (const Reader& reader : std::exchange(readers_, {})) {
+    reader(current_);
+  }
+}
+
+/// Freeing a large one takes milliseconds, so a worker does that once its last reader has done.
+void OverviewKeeper::retire(OverviewPtr overview) {
+  if (overview.use_count() > 1) {
+    loop_.post_after(kRetirePoll,
+                     [this, kept = std::move(overview)]() mutable { retire(std::move(kept)); });
+  } else {
+    loop_.offload(Loop::Worker::Reports, [last = std::move(overview)] {}, [] {});
+  }
+}
+
+void OverviewKeeper::explain(const Symbol& ns, std::string pod, PodReader reader) {
+  questions_.push_back({.ns = ns, .pod = std::move(pod), .reader = std::move(reader)});
+  if (!std::exchange(explaining_, true)) {
+    loop_.post([this] { explain_next(); });
+  }
+}
+
+/// One may search for victims, which cannot be split. So verbs get a long turn after each.
+void OverviewKeeper::explain_next() {
+  explaining_ = !questions_.empty();
+  if (!explaining_) {
+    return;
+  }
+  const Question question = std::move(questions_.front());
+  questions_.pop_front();
+  const Loop::Clock::time_point began = Loop::Clock::now();
+  std::optional<PodView> view = runner_.read([&](const Core& core, Time now) {
+    return core.explain(question.ns.view(), question.pod, now);
+  });
+  loop_.post_after(std::chrono::ceil<Duration>(kRestFactor * (Loop::Clock::now() - began)),
+                   [this] { explain_next(); });
+  question.reader(view ? std::make_shared<const PodView>(std::move(*view)) : nullptr);
+}
+
+}  // namespace muster::server
