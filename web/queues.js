@@ -42,7 +42,7 @@ export function queueSection(reading, place) {
  */
 function resourcesOf({ capability, deserved, used }) {
   const limited = Object.keys({ ...capability, ...deserved }).sort();
-  const devices = Object.keys(used ?? {}).filter((name) => /^[^@]*\/[^@]*$/.test(name));
+  const devices = Object.keys(used ?? {}).filter((name) => /^[^@[]*\/[^@[]*$/.test(name));
   return [limited, devices].find((names) => names.length > 0) ?? ["cpu"];
 }
 

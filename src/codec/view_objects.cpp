@@ -144,11 +144,7 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
 }
 
 std::int64_t count_accelerators(const Resources& resources) {
-  Amount total = 0;
-  for (const auto& [name, amount] : resources) {
-    total += is_accelerator(name) && name.view().find('@') == std::string_view::npos ? amount : 0;
-  }
-  return static_cast<std::int64_t>(std::min<Amount>(total, INT64_MAX));
+  return static_cast<std::int64_t>(std::min<Amount>(accelerators_in(resources), INT64_MAX));
 }
 
 Labels labels_for(const NodeRow& node, const Sight& sight) {

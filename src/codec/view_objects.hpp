@@ -18,7 +18,6 @@ struct WaitWords {
 };
 
 WaitWords wait_words(const JobView& job, const WaitView* wait);
-/// Of every kind, counting once those that quota also counts by model.
 std::int64_t count_accelerators(const Resources& resources);
 /// A node's `muster.scheduler/dedicated-*` labels name namespaces and applications.
 Labels labels_for(const NodeRow& node, const Sight& sight);

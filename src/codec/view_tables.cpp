@@ -66,7 +66,9 @@ std::string reason_cell(const JobView& job) {
     return reason;
   }
   if (state_of(job) == JobState::Evicted) {
-    return fmt::format("evicted{} ({}): {}", job.eviction->for_job.empty() ? "" : " for another job", job.eviction->cause, job.eviction->grounds);
+    return fmt::format("evicted{} ({}): {}",
+                       job.eviction->for_job.empty() ? "" : " for another job", job.eviction->cause,
+                       job.eviction->grounds);
   }
   if (state_of(job) == JobState::Ended) {
     return fmt::format("{} succeeded, {} failed", job.pods.succeeded, job.pods.failed);
@@ -84,7 +86,7 @@ std::vector<Symbol> telling_resources(const QueueView& queue) {
   }
   const bool limited = !names.empty();
   for (const auto& [name, amount] : queue.status.used) {
-    if (!limited && is_accelerator(name) && name.view().find('@') == std::string_view::npos) {
+    if (!limited && is_accelerator(name)) {
       names.insert(name);
     }
   }

@@ -190,7 +190,8 @@ void Certificates::install(PemPair pair, std::string client_ca) {
   }
   if (!files_.client_ca.empty() || front_proxy_) {
     // A bad certificate counts as none: the open routes still answer, and the others say 401.
-    SSL_CTX_set_verify(fresh.openssl.get(), SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
+    SSL_CTX_set_verify(fresh.openssl.get(), SSL_VERIFY_PEER,
+                       [](int, X509_STORE_CTX*) { return 1; });
   }
   fresh.host = first_host_of(SSL_CTX_get0_certificate(fresh.openssl.get()));
   if (fresh.serving_expires < std::chrono::floor<Duration>(std::chrono::system_clock::now())) {

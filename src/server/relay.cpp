@@ -74,7 +74,8 @@ std::optional<Response> Relay::call(const std::string& holder, const std::string
       response.headers.emplace_back("Warning", std::move(reply.warning));
     }
     if (reply.retry_after) {
-      response.headers.emplace_back("Retry-After", fmt::to_string(*reply.retry_after / std::chrono::seconds{1}));
+      response.headers.emplace_back("Retry-After",
+                                    fmt::to_string(*reply.retry_after / std::chrono::seconds{1}));
     }
     return response;
   } catch (const std::exception& error) {

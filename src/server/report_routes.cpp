@@ -38,8 +38,8 @@ Response too_busy(Route route) {
 
 }  // namespace
 
-ReportRoutes::ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics, ViewRoutes& view_routes,
-                           ServerReadings server_readings)
+ReportRoutes::ReportRoutes(Loop& loop, CoreRunner& runner, const Metrics& metrics,
+                           ViewRoutes& view_routes, ServerReadings server_readings)
     : loop_(loop),
       runner_(runner),
       metrics_(metrics),

@@ -10,8 +10,8 @@
 
 namespace muster::server {
 
-/// The /v1 routes, the views and /metrics. They read the core a page at a time, encode on a worker, and run
-/// a few at once, so that they neither keep a verb waiting nor pile up in memory.
+/// The /v1 routes, the views and /metrics. They read the core a page at a time, encode on a worker,
+/// and run a few at once, so that they neither keep a verb waiting nor pile up in memory.
 class ReportRoutes {
  public:
   /// Adds what the server knows of itself.

@@ -29,8 +29,8 @@ class Service final : public Handler {
         runner_(loop_, options.settings, make_source),
         verbs_(loop_, runner_, metrics_),
         views_(loop_, runner_, certificates_, options),
-        reports_(loop_, runner_, metrics_, views_, [this](Readings& readings) { add_readings(readings); }) {
-  }
+        reports_(loop_, runner_, metrics_, views_,
+                 [this](Readings& readings) { add_readings(readings); }) {}
 
   void run() {
     if (!certificates_.self_signed_file().empty()) {
@@ -45,7 +45,8 @@ class Service final : public Handler {
     loop_.run();
   }
 
-  Verdict screen(std::string_view method, std::string_view target, const Peer& peer, const Headers& headers) override {
+  Verdict screen(std::string_view method, std::string_view target, const Peer& peer,
+                 const Headers& headers) override {
     Verdict verdict = resolve(method, target, peer, policy_, headers);
     const Call* call = std::get_if<Call>(&verdict);
     if (call != nullptr && (call->access != Access::Open || call->route == Route::Ready)) {
@@ -131,8 +132,9 @@ class Service final : public Handler {
                  runner_.refuse_open_binds("Muster is stopping");
                  wait_while([this] { return listener_.table().serving(); }, kTimeForAnswers,
                             [this] {
- views_.stop();
- loop_.stop(); });
+                              views_.stop();
+                              loop_.stop();
+                            });
                });
   }
 

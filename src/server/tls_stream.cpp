@@ -53,8 +53,9 @@ Peer TlsStream::peer() const {
   if (certificate == nullptr) {
     return {};
   }
-  Peer peer{.certified = SSL_get_verify_result(session_.get()) == X509_V_OK,
-            .replica = X509_cmp(certificate, SSL_CTX_get0_certificate(context_->openssl.get())) == 0};
+  Peer peer{
+      .certified = SSL_get_verify_result(session_.get()) == X509_V_OK,
+      .replica = X509_cmp(certificate, SSL_CTX_get0_certificate(context_->openssl.get())) == 0};
   if (peer.certified) {
     peer.common_name = common_name(certificate);
   }
@@ -77,7 +78,9 @@ Awaitable<bool> TlsStream::handshake(asio::thread_pool& worker, std::size_t& bac
       }
     }
     ++backlog;
-    error = co_await asio::co_spawn(worker, handshake_step(session_.get(), context_->front_proxy.get(), front_proxy_), asio::use_awaitable);
+    error = co_await asio::co_spawn(
+        worker, handshake_step(session_.get(), context_->front_proxy.get(), front_proxy_),
+        asio::use_awaitable);
     --backlog;
   }
   co_return true;

@@ -94,10 +94,12 @@ class ServiceBench {
     print_start();
     const double quiet = muster_.peak_megabytes();
     Samples refreshes;
-    print_longest_wait("ten open pages", [&] { refreshes = keep_pages_open(tls_, port_, cluster_.blocked_pod()); });
+    print_longest_wait("ten open pages",
+                       [&] { refreshes = keep_pages_open(tls_, port_, cluster_.blocked_pod()); });
     print_figure("a page's refresh, median", quantile(refreshes, 0.5), "ms");
     print_figure("a page's refresh, longest", quantile(refreshes, 1), "ms");
-    print_figure("peak resident memory, added by the pages", muster_.peak_megabytes() - quiet, "MB");
+    print_figure("peak resident memory, added by the pages", muster_.peak_megabytes() - quiet,
+                 "MB");
   }
 
   /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.

@@ -182,11 +182,12 @@ void Evictor::announce(const Round& round, Entry& entry) {
   context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
   const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
   ++context_.evictions[name_of(cause)];
-  log_.note(*entry.task, {.at = context_.now,
-                          .cause = name_of(cause),
-                          .grounds = std::string{grounds_of(cause)} +
-                                     (entry.passed_limit ? " of " + format_duration(*entry.passed_limit) : ""),
-                          .for_job = round.reason.job});
+  log_.note(*entry.task,
+            {.at = context_.now,
+             .cause = name_of(cause),
+             .grounds = std::string{grounds_of(cause)} +
+                        (entry.passed_limit ? " of " + format_duration(*entry.passed_limit) : ""),
+             .for_job = round.reason.job});
   // Jobs that keep passing their limits take turns, which is no circle to be stopped.
   if (!entry.passed_limit) {
     memory_.cycles.note_eviction(entry.task->traits.job, round.reason.job, context_.now);

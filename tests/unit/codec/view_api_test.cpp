@@ -39,8 +39,8 @@ Listed names_in(const boost::json::value& list) {
 }
 
 TEST_CASE("a job has its own name where that is unique, and always one that a URL can hold") {
-  const Overview overview =
-      overview_of({"a/Job/x", "a/Pod/x", "a/Pod/x.job", "b/Pod/x", "c/PodGroup/50%/ a", "d/Job/.."});
+  const Overview overview = overview_of(
+      {"a/Job/x", "a/Pod/x", "a/Pod/x.job", "b/Pod/x", "c/PodGroup/50%/ a", "d/Job/.."});
   CHECK(names_in(view_list(overview, {})) ==
         Listed{"x.job.job", "x.job.pod", "x.pod", "x", "50...a", "unnamed"});
   CHECK(overview.find_job("a", "x.pod")->job.view() == "a/Pod/x");
@@ -62,7 +62,8 @@ TEST_CASE("a list goes on after its last item, even if that has gone") {
 
 TEST_CASE("a job's state is that of its most active pod") {
   const auto state = [](PodCounts pods, bool evicted = false) {
-    return name_of(state_of(JobView{.pods = pods, .eviction = evicted ? std::make_shared<const EvictionView>() : nullptr}));
+    return name_of(state_of(JobView{
+        .pods = pods, .eviction = evicted ? std::make_shared<const EvictionView>() : nullptr}));
   };
   CHECK(state({.waiting = 1, .starting = 1, .running = 1}) == "Running");
   CHECK(state({.waiting = 1, .starting = 1}) == "Starting");

@@ -27,8 +27,8 @@ TEST_CASE("the front proxy's headers give the user, the groups and the extra fie
                         {"X-Remote-Group", "a"},
                         {"X-Remote-Group", "b"},
                         {"X-Remote-Extra-Acme.com%2fProject", "p"}};
-  const Call call = std::get<Call>(
-      resolve("GET", kApi + "/musterjobs?labelSelector=a+in+(b)", front_proxy(), kWithViews, headers));
+  const Call call = std::get<Call>(resolve("GET", kApi + "/musterjobs?labelSelector=a+in+(b)",
+                                           front_proxy(), kWithViews, headers));
   CHECK(call.view->asked.user ==
         codec::User{.name = "alice", .groups = {"a", "b"}, .extra = {{"acme.com/project", {"p"}}}});
   CHECK(call.view->query.labels.size() == 1);
