@@ -42,7 +42,7 @@ TEST_CASE("a job has its own name where that is unique, and always one that a UR
   const Overview overview = overview_of(
       {"a/Job/x", "a/Pod/x", "a/Pod/x.job", "b/Pod/x", "c/PodGroup/50%/ a", "d/Job/.."});
   CHECK(names_in(view_list(overview, {})) ==
-        Listed{"x.job.job", "x.job.pod", "x.pod", "x", "50...a", "unnamed"});
+        Listed{"x.job.1", "x.job.2", "x.pod", "x", "50...a", "unnamed"});
   CHECK(overview.find_job("a", "x.pod")->job.view() == "a/Pod/x");
   CHECK(overview.find_job("a", "x") == nullptr);
 }
