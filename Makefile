@@ -71,8 +71,9 @@ e2e: build tools
 	@scripts/install-packages run package lint e2e browser
 	$(PYTHON) -m pytest -n $(WORKERS) $(ARGS)
 
+# That version has no resource.k8s.io/v1.
 e2e-oldest:
-	$(MAKE) e2e KUBERNETES_VERSION=1.30.3
+	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore=tests/e2e/test_devices.py $(ARGS)"
 
 soak: build tools
 	@scripts/install-packages run e2e

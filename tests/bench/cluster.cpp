@@ -30,8 +30,9 @@ bool lacks_quota(std::size_t batch) { return batch / 2 % 2 == 1; }
 }  // namespace
 
 // Queues are in this order: the leaves, their parents, and the queue of newcomers.
-Cluster::Cluster(double scale, double backlog_scale)
-    : nodes_(scaled(5000, scale)),
+Cluster::Cluster(double scale, double backlog_scale, Flavour flavour)
+    : flavour_(flavour),
+      nodes_(scaled(5000, scale)),
       parents_(scaled(49, scale)),
       leaves_(2 * scaled(225, scale)),
       batches_(2 * scaled(625, backlog_scale)) {}
@@ -50,6 +51,12 @@ std::size_t Cluster::count(Kind kind) const {
       return leaves_ + parents_ + 1;
     case Kind::Budget:
       return leaves_;
+    case Kind::DeviceClass:
+      return flavour_ == Flavour::Devices ? 1 : 0;
+    case Kind::ResourceSlice:
+      return flavour_ == Flavour::Devices ? nodes_ : 0;
+    case Kind::ResourceClaim:
+      return flavour_ == Flavour::Devices ? nodes_ * kGpuPodsPerNode * 2 : 0;
     default:
       break;
   }
@@ -88,13 +95,24 @@ std::string Cluster::object(Kind kind, std::size_t place) const {
     case Kind::Pod:
       return pod_json(place < running_pods ? running(place % nodes_, place / nodes_)
                                            : waiting(place - running_pods));
+    case Kind::DeviceClass:
+      return device_class_json();
+    case Kind::ResourceSlice:
+      return slice_json(node_name(place));
+    case Kind::ResourceClaim:
+      return claim_json(gpu_pod(place / 8, place % 8 / 2), place % 2, place % 8);
     default:
       return pod_group(place, "{}");
   }
 }
 
-std::string Cluster::node(std::size_t place, std::size_t revision) {
-  return node_json(node_name(place), zone_name(place), revision);
+std::string Cluster::node(std::size_t place, std::size_t revision) const {
+  return node_json(node_name(place), zone_name(place), revision,
+                   flavour_ == Flavour::Devices ? 0 : 8);
+}
+
+std::size_t Cluster::limit_of_running(std::size_t node) const {
+  return flavour_ == Flavour::Timed ? (std::size_t{3'000} * 86'400) + (60 * node) : 0;
 }
 
 std::string Cluster::queue(std::size_t place, std::string_view status) const {
@@ -143,8 +161,10 @@ PodShape Cluster::gpu_pod(std::size_t node, std::size_t which) const {
           .group = member ? owner : "",
           .min_member = member ? 2U : 0U,
           .millicores = 4000,
-          .gpus = 2,
-          .node = node_name(node)};
+          .gpus = flavour_ == Flavour::Devices ? 0U : 2U,
+          .node = node_name(node),
+          .limit_seconds = limit_of_running(node),
+          .claims = flavour_ == Flavour::Devices};
 }
 
 PodShape Cluster::running(std::size_t node, std::size_t slot) const {
@@ -159,7 +179,8 @@ PodShape Cluster::running(std::size_t node, std::size_t slot) const {
           .owner_kind = daemon ? "DaemonSet" : "ReplicaSet",
           .owner = owner,
           .millicores = daemon ? 100 : 500 + (250 * (set % 4)),
-          .node = node_name(node)};
+          .node = node_name(node),
+          .limit_seconds = limit_of_running(set)};
 }
 
 PodShape Cluster::waiting(std::size_t place) const {
@@ -176,7 +197,8 @@ PodShape Cluster::waiting(std::size_t place) const {
           .gpus = lacks_quota(batch) ? 0 : 4 + (2 * (shape % 3)),
           .zone = shape % 5 == 0 ? zone_name(shape) : "",
           .refused = !gated,
-          .gated = gated};
+          .gated = gated,
+          .limit_seconds = flavour_ == Flavour::Timed ? 1'800 * (1 + (batch % 48)) : 0};
 }
 
 PodShape Cluster::blocked_pod() const { return waiting(kBatch); }

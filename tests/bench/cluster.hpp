@@ -12,8 +12,15 @@
 namespace muster::bench {
 
 inline constexpr std::size_t kPageSize = 500;
-inline constexpr std::array kKinds{Kind::Node,     Kind::Namespace, Kind::Queue,
-                                   Kind::PodGroup, Kind::Budget,    Kind::Pod};
+inline constexpr std::array kKinds{
+    Kind::Node, Kind::Namespace,   Kind::Queue,         Kind::PodGroup,      Kind::Budget,
+    Kind::Pod,  Kind::DeviceClass, Kind::ResourceSlice, Kind::ResourceClaim, Kind::ClaimTemplate};
+
+enum class Flavour : std::uint8_t {
+  Plain,
+  Timed,    ///< every pod has a time limit
+  Devices,  ///< the GPUs are DRA devices, and each one in use has a claim of its own
+};
 
 /// A cluster whose objects are computed from their positions, so that it takes no memory.
 ///
@@ -23,7 +30,7 @@ inline constexpr std::array kKinds{Kind::Node,     Kind::Namespace, Kind::Queue,
 class Cluster {
  public:
   /// At 1 and 1: 5,000 nodes, 150,000 running pods, 500 queues, and 10,000 waiting pods.
-  Cluster(double scale, double backlog_scale);
+  Cluster(double scale, double backlog_scale, Flavour flavour = Flavour::Plain);
 
   [[nodiscard]] std::size_t nodes() const { return nodes_; }
   [[nodiscard]] std::size_t count(Kind kind) const;
@@ -33,7 +40,7 @@ class Cluster {
   [[nodiscard]] std::string page(Kind kind, std::size_t first, std::size_t limit) const;
   [[nodiscard]] std::string queue(std::size_t place, std::string_view status) const;
   [[nodiscard]] std::string pod_group(std::size_t place, std::string_view status) const;
-  static std::string node(std::size_t place, std::size_t revision = 0);
+  [[nodiscard]] std::string node(std::size_t place, std::size_t revision = 0) const;
   /// The position of a queue or a PodGroup.
   static std::size_t place_of(std::string_view name);
 
@@ -49,11 +56,14 @@ class Cluster {
 
  private:
   [[nodiscard]] std::string object(Kind kind, std::size_t place) const;
+  /// Long enough that no running pod is past it.
+  [[nodiscard]] std::size_t limit_of_running(std::size_t node) const;
   [[nodiscard]] std::string leaf(std::size_t number) const;
   [[nodiscard]] std::string waiting_namespace(std::size_t batch) const;
   [[nodiscard]] PodShape running(std::size_t node, std::size_t slot) const;
   [[nodiscard]] PodShape waiting(std::size_t place) const;
 
+  Flavour flavour_;
   std::size_t nodes_;
   std::size_t parents_;
   std::size_t leaves_;  ///< an even number: the odd ones are out of quota

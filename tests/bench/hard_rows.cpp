@@ -19,7 +19,9 @@ std::string gpu_node_name(int number) { return fmt::format("node-{}", number); }
 Events gpu_cluster(int nodes, int full, PodOf model) {
   Events objects;
   for (int node = 0; node < nodes; ++node) {
-    objects.emplace_back(NodeOf(gpu_node_name(node), gpus(8) + cores(64)));
+    objects.emplace_back(NodeOf(gpu_node_name(node), gpus(8) + cores(64))
+                             .label("rack", std::to_string(node / 20))
+                             .label("block", std::to_string(node / 200)));
     model.name = fmt::format("running-{}", node);
     for (const Pod& pod : copies(model.on(gpu_node_name(node)), node < full ? 8 : 0)) {
       objects.emplace_back(pod);
@@ -91,12 +93,40 @@ void measure_motley_gang() {
           "the gang was not planned");
 }
 
+/// 5,000 nodes in 250 racks.
+void measure_topology() {
+  const Settings settings{.topology_levels = {Symbol{"block"}, Symbol{"rack"}}};
+  Rig idle{gpu_cluster(5'000, 1'000, PodOf("", gpus(1))), settings};
+  const PodOf model =
+      PodOf("wide", gpus(8)).together({.required = Symbol{"rack"}, .segment_size = Symbol{"8"}});
+  std::vector<Pod> members = gang_of(model, 1'000);
+  const Pod last = members.back();
+  members.pop_back();
+  arrive(idle, members);
+  print_under("plan a gang of 1,000 in segments of 8, over 250 racks", idle.apply({last}), 50,
+              "ms");
+  require(idle.core().explain("default", last.name, idle.now())->seat.has_value(),
+          "the gang was not planned");
+
+  Events objects = gpu_cluster(5'000, 5'000, PodOf("", gpus(1)));
+  for (std::int32_t number = 0; Event & event : objects) {
+    if (auto* pod = std::get_if<Pod>(&std::get<Object>(event))) {
+      pod->priority = ++number % 1'009 % 7;
+    }
+  }
+  Rig full{std::move(objects), settings};
+  const std::vector<Pod> urgent = gang_of(PodOf("urgent", gpus(8)).within("rack").rank(9), 16);
+  print_under("choose the cheapest of 250 full racks, for a gang of 16",
+              full.apply_evicting({urgent.begin(), urgent.end()}), 100, "ms");
+}
+
 }  // namespace
 
 void measure_hard_cases() {
   print_heading("HARD CASES, IN PROCESS (the longest)");
   measure_exhausted_budget();
   measure_motley_gang();
+  measure_topology();
 }
 
 }  // namespace muster::bench

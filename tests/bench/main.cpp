@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
   CLI::App app{"Measures Muster alone. Start it with tests/bench/run."};
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
   app.add_option("--only", only, "One part")
-      ->check(CLI::IsMember({"core", "service", "pages", "auto", "hard"}));
+      ->check(CLI::IsMember({"core", "service", "pages", "auto", "timed", "devices", "hard"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -31,6 +31,12 @@ int main(int argc, char** argv) try {
   }
   if (only.empty() || only == "auto") {
     measure_auto(scale, program, folder);
+  }
+  if (only.empty() || only == "timed") {
+    measure_timed(scale, program, folder);
+  }
+  if (only.empty() || only == "devices") {
+    measure_devices(scale, program, folder);
   }
   if (only.empty() || only == "core") {
     measure_core(scale);

@@ -131,6 +131,11 @@ std::string pod_json(const PodShape& pod) {
            {{"cpu", std::to_string(pod.millicores)}, {"gpus", gpus}});
   const std::string placement =
       if_set(R"("nodeName":"<>",)", pod.node) +
+      if_set(R"("activeDeadlineSeconds":<>,)",
+             pod.limit_seconds == 0 ? "" : std::to_string(pod.limit_seconds)) +
+      if_set(
+          R"("resourceClaims":[{"name":"a","resourceClaimName":"<>-0"},{"name":"b","resourceClaimName":"<>-1"}],)",
+          pod.claims ? pod.name : "") +
       if_set(R"("nodeSelector":{"topology.kubernetes.io/zone":"<>"},)", pod.zone) +
       (pod.gated ? R"("schedulingGates":[{"name":"muster.scheduler/admission"}],)" : "");
   const std::string min_member = pod.min_member == 0 ? "" : std::to_string(pod.min_member);
@@ -149,7 +154,8 @@ std::string pod_json(const PodShape& pod) {
                {"status", status_of(pod, resources)}});
 }
 
-std::string node_json(std::string_view name, std::string_view zone, std::size_t revision) {
+std::string node_json(std::string_view name, std::string_view zone, std::size_t revision,
+                      std::size_t gpus) {
   static const std::string images = repeated(
       R"({"names":["images.example/team/service-<i>@sha256:0123456789abcdef0123456789abcdef)"
       R"(0123456789abcdef0123456789abcdef","images.example/team/service-<i>:1"],"sizeBytes":1000})",
@@ -157,12 +163,50 @@ std::string node_json(std::string_view name, std::string_view zone, std::size_t 
   static const std::string pattern = one_line(R"({"metadata":{"name":"<name>","resourceVersion":"1",
 "labels":{"kubernetes.io/hostname":"<name>","kubernetes.io/os":"linux","kubernetes.io/arch":"amd64",
 "topology.kubernetes.io/zone":"<zone>","revision":"<revision>"}},"spec":{},
-"status":{"allocatable":{"cpu":"64","memory":"512Gi","nvidia.com/gpu":"8","pods":"110",
+"status":{"allocatable":{"cpu":"64","memory":"512Gi","nvidia.com/gpu":"<gpus>","pods":"110",
 "ephemeral-storage":"900Gi","hugepages-2Mi":"0"},
 "conditions":[{"type":"Ready","status":"True"}],"images":[<images>]}})");
-  return fill(
-      pattern,
-      {{"name", name}, {"zone", zone}, {"revision", std::to_string(revision)}, {"images", images}});
+  return fill(pattern, {{"name", name},
+                        {"zone", zone},
+                        {"revision", std::to_string(revision)},
+                        {"images", images},
+                        {"gpus", std::to_string(gpus)}});
+}
+
+std::string device_class_json() {
+  return one_line(
+      R"({"metadata":{"name":"gpu.nvidia.com"},"spec":{"extendedResourceName":"nvidia.com/gpu",
+"selectors":[{"cel":{"expression":"device.attributes['gpu.nvidia.com'].type == 'gpu'"}}]}})");
+}
+
+std::string slice_json(std::string_view node) {
+  static const std::string pattern =
+      one_line(R"({"metadata":{"name":"<node>"},"spec":{"driver":"gpu.nvidia.com",
+"nodeName":"<node>","pool":{"name":"<node>","generation":1,"resourceSliceCount":1},"devices":[)") +
+      repeated(one_line(R"({"name":"gpu-<i>","capacity":{"memory":{"value":"80Gi"}},"attributes":{
+"type":{"string":"gpu"},"uuid":{"string":"GPU-5f1c2a9e-7b3d-4c8a-9e21-00000000000<i>"},"brand":{"string":"Nvidia"},
+"productName":{"string":"NVIDIA H100 80GB HBM3"},"architecture":{"string":"Hopper"},
+"cudaComputeCapability":{"version":"9.0.0"},"driverVersion":{"version":"570.86.15"},
+"resource.kubernetes.io/pcieRoot":{"string":"pci0000:0<i>"}}})"),
+               8) +
+      "]}}";
+  return fill(pattern, {{"node", node}});
+}
+
+std::string claim_json(const PodShape& pod, std::size_t which, std::size_t device) {
+  static const std::string pattern =
+      one_line(R"({"metadata":{"name":"<pod>-<which>","namespace":"<ns>",
+"resourceVersion":"<which><device>","ownerReferences":[{"kind":"Pod","name":"<pod>","uid":"<uid>"}]},
+"spec":{"devices":{"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu.nvidia.com","count":1}}]}},
+"status":{"reservedFor":[{"resource":"pods","name":"<pod>","uid":"<uid>"}],"allocation":{"devices":{"results":
+[{"request":"gpu","driver":"gpu.nvidia.com","pool":"<node>","device":"gpu-<device>"}]},"nodeSelector":
+{"nodeSelectorTerms":[{"matchFields":[{"key":"metadata.name","operator":"In","values":["<node>"]}]}]}}}})");
+  return fill(pattern, {{"pod", pod.name},
+                        {"ns", pod.ns},
+                        {"uid", uid_of(pod.ns, pod.name)},
+                        {"node", pod.node},
+                        {"which", std::to_string(which)},
+                        {"device", std::to_string(device)}});
 }
 
 std::string namespace_json(std::string_view name) {

@@ -21,6 +21,8 @@ struct PodShape {
   std::string node;  ///< empty for a pod that waits
   bool refused = false;
   bool gated = false;
+  std::size_t limit_seconds = 0;
+  bool claims = false;  ///< it has two, NAME-0 and NAME-1
 };
 
 /// In the form of a UUID, and the same for the same name.
@@ -28,8 +30,14 @@ std::string uid_of(std::string_view ns, std::string_view name);
 
 /// About 5 KB.
 std::string pod_json(const PodShape& pod);
-/// It has 64 CPUs and 8 GPUs. A new `revision` changes a label.
-std::string node_json(std::string_view name, std::string_view zone, std::size_t revision = 0);
+/// It has 64 CPUs. A new `revision` changes a label.
+std::string node_json(std::string_view name, std::string_view zone, std::size_t revision,
+                      std::size_t gpus);
+/// It backs nvidia.com/gpu.
+std::string device_class_json();
+/// Eight GPUs, with the attributes that NVIDIA's driver gives.
+std::string slice_json(std::string_view node);
+std::string claim_json(const PodShape& pod, std::size_t which, std::size_t device);
 /// Its pods join the queue of the same name.
 std::string namespace_json(std::string_view name);
 std::string queue_json(std::string_view name, std::string_view spec, std::string_view status);

@@ -18,5 +18,10 @@ void measure_pages(double scale, const std::filesystem::path& program,
 /// As `measure_service`, for filter with placement `Auto`.
 void measure_auto(double scale, const std::filesystem::path& program,
                   const std::filesystem::path& folder);
+/// The same with time limits, and with DRA devices.
+void measure_timed(double scale, const std::filesystem::path& program,
+                   const std::filesystem::path& folder);
+void measure_devices(double scale, const std::filesystem::path& program,
+                     const std::filesystem::path& folder);
 
 }  // namespace muster::bench

@@ -58,8 +58,8 @@ clusters:
 class ServiceBench {
  public:
   ServiceBench(double scale, const fs::path& program, const fs::path& folder,
-               const std::string& placement)
-      : cluster_(scale, scale),
+               const std::string& placement, Flavour flavour = Flavour::Plain)
+      : cluster_(scale, scale, flavour),
         tls_(folder),
         api_(cluster_, tls_),
         port_(Listener{tls_}.port()),
@@ -100,6 +100,17 @@ class ServiceBench {
     print_figure("a page's refresh, longest", quantile(refreshes, 1), "ms");
     print_figure("peak resident memory, added by the pages", muster_.peak_megabytes() - quiet,
                  "MB");
+  }
+
+  void run_briefly(double most_megabytes) {
+    print_start();
+    print_longest_wait("admission", [&] { stir_admission(); });
+    print_filter("filter over TLS", kSample, 1);
+    print_filter("filter over TLS", 5000, 5);
+    print_dumps();
+    print_under("peak resident memory, with the dumps", muster_.peak_megabytes(), most_megabytes,
+                "MB");
+    require(api_.evictions() == 0, "the backlog is not blocked: Muster evicted a pod");
   }
 
   /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.
@@ -201,7 +212,7 @@ class ServiceBench {
       std::this_thread::sleep_for(50ms);
       publish("ADDED", {cluster_.gpu_pod(node, 3)});
       if (round % 10 == 0) {
-        api_.publish(Kind::Node, "MODIFIED", Cluster::node(node, round));
+        api_.publish(Kind::Node, "MODIFIED", cluster_.node(node, round));
       }
     }
     Connection connection{tls_, port_};
@@ -296,6 +307,16 @@ void measure_pages(double scale, const fs::path& program, const fs::path& folder
 void measure_auto(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE WITH PLACEMENT AUTO, AND TWO FREE GPUS ON EACH NODE");
   ServiceBench{scale, program, folder, "Auto"}.run_auto();
+}
+
+void measure_timed(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE, WHERE EVERY POD HAS A TIME LIMIT");
+  ServiceBench{scale, program, folder, "Spread", Flavour::Timed}.run_briefly(kMostMegabytes);
+}
+
+void measure_devices(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE, WITH EIGHT DRA DEVICES AND EIGHT CLAIMS ON EACH NODE");
+  ServiceBench{scale, program, folder, "Spread", Flavour::Devices}.run_briefly(400);
 }
 
 }  // namespace muster::bench

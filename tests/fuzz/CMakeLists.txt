@@ -9,7 +9,7 @@ target_compile_options(muster_model PRIVATE ${instrument})
 target_compile_options(muster_codec PRIVATE ${instrument})
 
 add_custom_target(fuzzers)
-foreach(name quantity verbs objects snapshot jobs selectors)
+foreach(name quantity verbs objects snapshot jobs selectors devices)
   add_executable(fuzz_${name} ${name}.cpp)
   target_compile_options(fuzz_${name} PRIVATE ${instrument})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer,address,undefined)

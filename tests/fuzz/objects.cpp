@@ -19,7 +19,7 @@ void fuzz(std::string_view input) {
   if (input.empty()) {
     return;
   }
-  constexpr unsigned kKinds = static_cast<unsigned>(Kind::Budget) + 1;
+  constexpr unsigned kKinds = static_cast<unsigned>(Kind::Count);
   const auto kind = static_cast<Kind>(static_cast<unsigned char>(input.front() - '1') % kKinds);
   input.remove_prefix(1);
 

@@ -31,11 +31,17 @@ _WIPED = [
     "/apis/muster.scheduler/v1alpha1/queues",
     "/api/v1/nodes",
 ]
+# Kubernetes has these from 1.34 on.
+_WIPED_DEVICES = [
+    *(f"/apis/resource.k8s.io/v1{_IN_DEFAULT}resource{r}" for r in ("claims", "claimtemplates")),
+    *(f"/apis/resource.k8s.io/v1/{r}" for r in ("resourceslices", "deviceclasses")),
+]
 # The API server caches these and does not say when it has caught up, or they lie outside the
 # namespace that is wiped. A test that changes one is the last to use its control plane.
 _FIXED = [
     "/api/v1/namespaces",
     "/api/v1/pods",
+    "/api/v1/persistentvolumes",
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
     "/apis/scheduling.k8s.io/v1/priorityclasses",
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
@@ -126,7 +132,8 @@ class ControlPlane(Processes, Api):
                 "continue"
             ):
                 return False
-            emptied = all(wait_for(lambda c=c: self._empty(c), 20) for c in _WIPED)
+            wiped = _WIPED + (_WIPED_DEVICES if self.minor_version() >= 34 else [])
+            emptied = all(wait_for(lambda c=c: self._empty(c), 20) for c in wiped)
             return emptied and self._fixed_objects() == self._baseline
         except (OSError, RuntimeError, http.client.HTTPException):
             return False

@@ -85,7 +85,7 @@ class Lab(Sandbox, Api):
         profile = {"schedulerName": "default-scheduler", "plugins": {"score": {"disabled": off}}}
         return {"extenders": extenders, "profiles": [profile]}
 
-    def start_scheduler(self, **config: Any) -> None:
+    def start_scheduler(self, *flags: str, **config: Any) -> None:
         """With no `config`, the stock scheduler."""
         path = self.dir / "scheduler.json"
         whole = {
@@ -103,6 +103,7 @@ class Lab(Sandbox, Api):
             f"--config={path}",
             "--bind-address=127.0.0.1",
             f"--secure-port={port}",
+            *flags,
             f"--tls-cert-file={self.cert}",
             f"--tls-private-key-file={self.key}",
         )

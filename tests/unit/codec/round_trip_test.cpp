@@ -15,7 +15,7 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(11)) {
+    switch (below(15)) {
       case 0:
         return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
       case 1:
@@ -35,6 +35,23 @@ class Maker {
         return Volume{name(), maybe(several(&Maker::node_term))};
       case 8:
         return VolumeClaim{name(), name(), text()};
+      case 9:
+        return DeviceClass{name(), several(&Maker::name), text()};
+      case 10:
+        return ResourceSlice{name(),   name(),       name(),
+                             below(9), 1 + below(9), several(&Maker::device)};
+      case 11:
+        return ResourceClaim{
+            name(),
+            name(),
+            text(),
+            claim_spec(),
+            maybe(Allocation{several(&Maker::result), maybe(several(&Maker::node_term))}),
+            several(&Maker::name),
+            flag(),
+            flag()};
+      case 12:
+        return ClaimTemplate{name(), name(), claim_spec()};
       default:
         return pod();
     }
@@ -143,6 +160,26 @@ class Maker {
                                                     flag()})}}};
   }
 
+  Device device() {
+    constexpr std::array kValues{"'gpu'", "''", "-8", "true", "false"};
+    return {name(),
+            text(),
+            {{Symbol{"a/b"}, Symbol{kValues.at(random_() % kValues.size())}}},
+            up_to(Device::Use::Tainted)};
+  }
+  DeviceRequest::Alternative alternative() {
+    return {name(), name(), several(&Maker::name), 1 + below(8), flag(), flag()};
+  }
+  DeviceRequest device_request() {
+    DeviceRequest::Alternative exact = alternative();
+    exact.name = {};
+    return flag() ? DeviceRequest{name(), {exact}, flag()}
+                  : DeviceRequest{name(), several(&Maker::alternative)};
+  }
+  ClaimSpec claim_spec() { return {several(&Maker::device_request), flag()}; }
+  Allocation::Result result() { return {name(), name(), name(), name(), flag()}; }
+  DeviceClaimRef claim_ref() { return {text(), text()}; }
+
   Pod pod() {
     Pod made{.uid = name().str(), .name = name().str()};
     made.ns = name();
@@ -162,7 +199,7 @@ class Maker {
     made.request.set(pods_resource(), 1);
     made.constraints = constraints(made.ns);
     made.topology = Rare{Topology{maybe(text()), maybe(text()), maybe(text())}};
-    made.claims = Rare{Claims{several(&Maker::name)}};
+    made.claims = Rare{Claims{several(&Maker::name), several(&Maker::claim_ref)}};
     made.priority = static_cast<std::int32_t>(random_());
     made.phase = up_to(PodPhase::Failed);
     for (bool* field : {&made.mirror, &made.never_preempts, &made.has_preferences, &made.gated,

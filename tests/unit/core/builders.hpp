@@ -32,6 +32,12 @@ inline Selector selector(std::string_view key, std::string_view value) {
   return {{.key = Symbol{key}, .values = {Symbol{value}}}};
 }
 
+/// The pods of the default namespace that have this label `app`, counted by the node label `key`.
+inline PodTerm term_for(std::string_view app, std::string_view key) {
+  return {
+      .pods = selector("app", app), .namespaces = {Symbol{"default"}}, .topology_key = Symbol{key}};
+}
+
 struct NodeOf : Node {
   NodeOf(std::string_view called, const Resources& size) {
     name = Symbol{called};
@@ -75,6 +81,12 @@ struct PodOf : Pod {
   PodOf& aged(Duration age) { return with(&Pod::created, kStart - age); }
   PodOf& limited(std::string_view limit) { return with(&Pod::time_limit, Symbol{limit}); }
   PodOf& ran(Duration time) { return aged(time).with(&Pod::bound_at, kStart - time); }
+  PodOf& together(const Topology& asked) { return with(&Pod::topology, asked); }
+  PodOf& within(std::string_view key) { return together({.required = Symbol{key}}); }
+  PodOf& ruled(const DomainRules& rules) {
+    constraints.domain_rules = Rare{rules};
+    return *this;
+  }
   PodOf& gate() { return with(&Pod::gated, true); }
   PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
   PodOf& grace(Duration time) { return with(&Pod::grace_period, time); }

@@ -18,6 +18,10 @@ std::pair<Kind, std::string> key_of(const Object& object) {
           [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
           [](const Volume& o) { return std::pair{Kind::Volume, o.name.str()}; },
           [](const VolumeClaim& o) { return std::pair{Kind::VolumeClaim, o.name.str()}; },
+          [](const DeviceClass& o) { return std::pair{Kind::DeviceClass, o.name.str()}; },
+          [](const ResourceSlice& o) { return std::pair{Kind::ResourceSlice, o.name.str()}; },
+          [](const ResourceClaim& o) { return std::pair{Kind::ResourceClaim, o.name.str()}; },
+          [](const ClaimTemplate& o) { return std::pair{Kind::ClaimTemplate, o.name.str()}; },
           [](const PriorityClass& o) { return std::pair{Kind::PriorityClass, o.name.str()}; },
           [](const PodGroup& o) {
             return std::pair{o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,

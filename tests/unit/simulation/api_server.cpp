@@ -5,7 +5,10 @@ namespace muster::testing {
 
 void World::store(const Pod& pod) {
   truth_.pods[pod.name] = pod;
-  pod_watch_.emplace_back(Object{pod});
+  pod_watch_.emplace_back(Object{shown(pod)});
+  if (truth_.as_devices) {
+    follow_claim_of(pod, false);
+  }
   if (is_waiting(pod)) {
     attempts_.try_emplace(pod.name);
   } else {
@@ -15,6 +18,9 @@ void World::store(const Pod& pod) {
 }
 
 void World::erase(const std::string& name) {
+  if (truth_.as_devices) {
+    follow_claim_of(truth_.pods.at(name), true);
+  }
   publish_budget_of(truth_.pods.extract(name).mapped());
   attempts_.erase(name);
   pod_watch_.emplace_back(Removal{.uid = name});
@@ -86,7 +92,7 @@ void World::terminate(const std::string& name) {
 void World::toggle_cordon(const std::string& node) {
   Node& changed = truth_.nodes.at(node);
   changed.unschedulable = !changed.unschedulable;
-  node_watch_.emplace_back(Object{changed});
+  node_watch_.emplace_back(Object{shown(changed)});
   retry_parked(true);
 }
 
@@ -100,7 +106,7 @@ void World::delete_pod_group(const std::string& name) {
 
 void World::toggle_node(const std::string& node) {
   if (auto deleted = deleted_nodes_.extract(node)) {
-    node_watch_.emplace_back(Object{deleted.mapped()});
+    node_watch_.emplace_back(Object{shown(deleted.mapped())});
     truth_.nodes.insert(std::move(deleted));
     retry_parked(true);
     return;
@@ -188,6 +194,8 @@ void World::write_patch(const Action& action) {
              status != nullptr && !fails && truth_.groups.contains(status->name.str())) {
     truth_.groups.at(status->name.str()).status = status->status;
     node_watch_.emplace_back(Object{truth_.groups.at(status->name.str())});
+  } else if (const auto* claim = std::get_if<ClearClaim>(&action); claim != nullptr && !fails) {
+    clear_claim(*claim);
   } else if (const auto* read = std::get_if<ReadPod>(&action)) {
     const auto found = truth_.pods.find(read->pod.name);
     const bool gone = found == truth_.pods.end();

@@ -36,7 +36,7 @@ bool World::has_room(const Pod& pod, const Node& node, std::int32_t ignored_belo
       used += other.request;
     }
   }
-  return covers(node.allocatable - used, pod.request);
+  return covers(node.allocatable - used, shown(pod).request) && has_devices(pod, node);
 }
 
 void World::try_pod(const Pod& pod) {
@@ -45,18 +45,18 @@ void World::try_pod(const Pod& pod) {
   std::vector<std::string_view> offered;
   for (const auto& [name, node] : truth_.nodes) {
     if (!node.unschedulable && matches(pod.constraints.node_selector, node.labels) &&
-        (careless ? !dice_.one_in(3) : has_room(pod, node, 0))) {
+        (careless ? !dice_.one_in(3) && has_devices(pod, node) : has_room(pod, node, 0))) {
       offered.emplace_back(name);
     }
   }
   FilterAnswer answer;
   if (const auto nominated = std::ranges::find(offered, pod.nominated_node.view());
       nominated != offered.end()) {
-    answer = core_->filter(pod, {nominated, 1}, Mode::Real, now_);
+    answer = core_->filter(shown(pod), {nominated, 1}, Mode::Real, now_);
     offered = answer.passed.empty() ? offered : std::vector{*nominated};
   }
   if (answer.passed.empty() && !offered.empty()) {
-    answer = core_->filter(pod, offered, Mode::Real, now_);
+    answer = core_->filter(shown(pod), offered, Mode::Real, now_);
   }
   collect_actions();
 
@@ -74,6 +74,7 @@ void World::try_pod(const Pod& pod) {
   const std::string node{
       offered[dice_.one_in(4) ? dice_.pick(answer.passed) : answer.passed.front()]};
   attempt = {.assumed = Symbol{node}};
+  allocate(pod, truth_.nodes.at(node));
   calls_[++last_call_] = pod.name;
   replies_.emplace_back(
       [this, call = last_call_, request = BindRequest{.pod = ref_of(pod), .node = node}] {
@@ -92,8 +93,9 @@ void World::try_preemption(const Pod& pod) {
   Pod updated = pod;
   updated.unschedulable = true;
   updated.nominated_node = candidates.empty() ? Symbol{} : pod.nominated_node;
-  const PreemptAnswer answer =
-      candidates.empty() ? PreemptAnswer{} : core_->preempt(pod, candidates, Mode::Real, now_);
+  const PreemptAnswer answer = candidates.empty()
+                                   ? PreemptAnswer{}
+                                   : core_->preempt(shown(pod), candidates, Mode::Real, now_);
   for (const Victims& victims : answer.nodes) {
     require(!victims.uids.empty(), "the preempt verb named a node and no victim");
     updated.nominated_node = Symbol{victims.node};
@@ -122,6 +124,7 @@ void World::bind_answered(CallId call, const std::string& error) {
   require(!error.empty(),
           "bind reported success for pod " + attempt->first + ", which has no node");
   attempt->second = {.not_before = now_ + 1s};
+  unreserve_claim(attempt->first);
   Pod pod = truth_.pods.at(attempt->first);
   pod.nominated_node = {};
   store(pod);

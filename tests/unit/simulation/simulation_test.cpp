@@ -157,12 +157,17 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
 TEST_CASE(
     "under any order of messages and faults the rules hold, and then all work that fits is "
     "placed") {
-  for_all_worlds(12, [](Dice& dice) {
+  bool as_devices = false;
+  SUBCASE("with GPUs as an extended resource") {}
+  SUBCASE("with GPUs as DRA devices") { as_devices = true; }
+  for_all_worlds(12, [&](Dice& dice) {
     Settings settings;
     const bool starves = dice.one_in(2);
     settings.starvation_after = starves ? 5s : 24h;
     settings.group_timeout = 10s;
-    World world{random_cluster(dice), settings, dice};
+    Truth cluster = random_cluster(dice);
+    cluster.as_devices = as_devices;
+    World world{cluster, settings, dice};
     world.writes_fail = true;
     for (int step = 0; step < 500; ++step) {
       if (step % 40 == 0) {
@@ -193,10 +198,13 @@ TEST_CASE(
 }
 
 TEST_CASE("an eviction places its beneficiary, spares whom it can, and breaks no guarantee") {
+  bool as_devices = false;
+  SUBCASE("with GPUs as an extended resource") {}
+  SUBCASE("with GPUs as DRA devices") { as_devices = true; }
   std::size_t evictions = 0;
   for_all_worlds(60, [&](Dice& dice) {
     Settings settings;
-    const Truth before = busy_cluster(dice, settings);
+    const Truth before = busy_cluster(dice, settings, as_devices);
     World world{before, settings, dice};
     world.recreates_victims = false;
     Pods newcomers = random_work(dice, "new");

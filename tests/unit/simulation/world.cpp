@@ -15,7 +15,10 @@ std::unique_ptr<Core> World::start_core(bool leading) {
       core->apply({object}, now_);
     }
   };
-  list(truth_.nodes);
+  for (const auto& [name, node] : truth_.nodes) {
+    core->apply({shown(node)}, now_);
+  }
+  list_devices(*core);
   list(truth_.queues);
   list(truth_.groups);
   for (const auto& [name, allowed] : truth_.budgets) {
@@ -30,7 +33,7 @@ void World::list_pods(Core& core) {
   core.set_stale(true, now_);
   core.begin_list(Kind::Pod);
   for (const auto& [name, pod] : truth_.pods) {
-    core.apply({pod}, now_);
+    core.apply({shown(pod)}, now_);
   }
   core.end_list(Kind::Pod, now_);
   core.set_stale(false, now_);
@@ -56,6 +59,7 @@ void World::restart() {
   being_bound_.clear();
   replies_.clear();
   node_watch_.clear();
+  claim_watch_.clear();
   pod_watch_.clear();
   core_ = start_core(true);
   standby_ = start_core(false);
@@ -71,7 +75,7 @@ void World::change_leader() {
   while (deliver(replies_)) {
   }
   // A replica takes over seconds after the other has stopped, so its watches have caught up.
-  while (deliver_watch(pod_watch_) || deliver_watch(node_watch_)) {
+  while (deliver_watch(pod_watch_) || deliver_watch(node_watch_) || deliver_watch(claim_watch_)) {
   }
   collect_actions();
   std::swap(core_, standby_);
@@ -194,13 +198,14 @@ bool World::advance_core() {
 }
 
 void World::step() {
-  const std::array<std::function<bool()>, 7> moves{[&] { return deliver_watch(pod_watch_); },
-                                                   [&] { return deliver_watch(node_watch_); },
-                                                   [&] { return deliver(requests_); },
-                                                   [&] { return deliver(replies_); },
-                                                   [&] { return schedule_one(); },
-                                                   [&] { return end_a_termination(); },
-                                                   [&] { return advance_core(); }};
+  const std::array<std::function<bool()>, 7> moves{
+      [&] { return deliver_watch(pod_watch_); },
+      [&] { return deliver_watch(node_watch_) || deliver_watch(claim_watch_); },
+      [&] { return deliver(requests_); },
+      [&] { return deliver(replies_); },
+      [&] { return schedule_one(); },
+      [&] { return end_a_termination(); },
+      [&] { return advance_core(); }};
   const auto first = static_cast<std::size_t>(dice_.roll(0, moves.size() - 1));
   bool moved = false;
   for (std::size_t i = 0; i < moves.size() && !moved; ++i) {
@@ -215,8 +220,9 @@ void World::run(Duration time) {
   writes_fail = false;
   for (const Time until = now_ + time; now_ < until;) {
     int moves = 0;
-    while (deliver_watch(pod_watch_) || deliver_watch(node_watch_) || advance_core() ||
-           deliver(replies_) || deliver(requests_) || end_a_termination() || schedule_one()) {
+    while (deliver_watch(pod_watch_) || deliver_watch(node_watch_) || deliver_watch(claim_watch_) ||
+           advance_core() || deliver(replies_) || deliver(requests_) || end_a_termination() ||
+           schedule_one()) {
       collect_actions();
       require(++moves < 20'000, "the cluster never comes to rest");
     }
@@ -266,17 +272,20 @@ void World::require(bool holds, const std::string& message) const {
   throw std::runtime_error{text};
 }
 
-Truth busy_cluster(Dice& dice, Settings& settings) {
+Truth busy_cluster(Dice& dice, Settings& settings, bool as_devices) {
   settings.starvation_after = 24h;
   Settings peaceful = settings;
   peaceful.evictions = Evictions::Off;
-  World filling{random_cluster(dice), peaceful, dice};
+  Truth empty = random_cluster(dice);
+  empty.as_devices = as_devices;
+  World filling{empty, peaceful, dice};
   for (int i = 0; i < 14; ++i) {
     filling.create(random_work(dice, "old" + std::to_string(i)));
   }
   filling.run(1s);
   Truth truth = filling.truth();
   std::erase_if(truth.pods, [](const auto& entry) { return is_waiting(entry.second); });
+  std::erase_if(truth.claims, [&](const auto& entry) { return !truth.pods.contains(entry.first); });
   // A PodGroup with no pods would hold quota, which the truth does not show.
   std::erase_if(truth.groups,
                 [&](const auto& entry) { return truth.running_members(entry.second.name) == 0; });

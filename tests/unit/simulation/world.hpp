@@ -93,6 +93,18 @@ class World {
   void write_patch(const Action& action);
   bool end_a_termination();
 
+  // devices.cpp: GPUs as DRA devices.
+  [[nodiscard]] Pod shown(Pod pod) const;
+  [[nodiscard]] Node shown(Node node) const;
+  void list_devices(Core& core) const;
+  void publish(ResourceClaim claim);
+  void follow_claim_of(const Pod& pod, bool gone);
+  [[nodiscard]] std::vector<int> free_devices(const Node& node) const;
+  [[nodiscard]] bool has_devices(const Pod& pod, const Node& node) const;
+  void allocate(const Pod& pod, const Node& node);
+  void unreserve_claim(const std::string& pod);
+  void clear_claim(const ClearClaim& action);
+
   // scheduler.cpp: kube-scheduler.
   bool schedule_one();
   void try_pod(const Pod& pod);
@@ -110,6 +122,8 @@ class World {
   std::map<std::string, Node> deleted_nodes_;
 
   std::deque<Event> pod_watch_;
+  std::deque<Event> claim_watch_;
+  int claim_versions_ = 0;
   std::deque<Event> node_watch_;   ///< and every other kind but pods
   std::vector<Message> requests_;  ///< to the API server
   std::vector<Message> replies_;   ///< to the core, bind calls included
@@ -125,6 +139,6 @@ class World {
 };
 
 /// A cluster with as much random work running as fits.
-Truth busy_cluster(Dice& dice, Settings& settings);
+Truth busy_cluster(Dice& dice, Settings& settings, bool as_devices = false);
 
 }  // namespace muster::testing

@@ -1,0 +1,228 @@
+"""DRA devices, with the real claim controller and kube-scheduler's own allocator."""
+
+import json
+
+import pytest
+import yaml
+from harness.devices import (
+    API,
+    CHANNELS,
+    GPUS,
+    MIG,
+    cel,
+    claim,
+    claim_template,
+    claiming,
+    device_classes,
+    device_node,
+    exactly,
+    gpu_devices,
+    resource_of,
+    resource_slice,
+)
+from harness.objects import (
+    GPU,
+    HIGH,
+    LOW,
+    MID,
+    QUEUE,
+    gpu_pod,
+    namespace,
+    queue,
+    with_missing_volume,
+)
+from harness.system import MUSTER, ROOT, eventually, run, wait_for
+
+DEVICES = resource_of(GPUS)
+TWO = claim_template("two", exactly(2))
+IN_QUEUE = {"labels": {QUEUE: "q"}}
+
+
+def start(lab, *objects, flags=(), classes=None):
+    lab.create(*(classes or device_classes()), TWO, *objects)
+    lab.start_controllers("resourceclaim-controller")
+    lab.start(*flags)
+
+
+def allocated(lab):
+    claims = lab.items(f"/apis/{API}/resourceclaims")
+    return sorted(c["metadata"]["name"] for c in claims if c.get("status", {}).get("allocation"))
+
+
+def used(lab):
+    return {k: int(v) for k, v in lab.view("/v1/queues")["queues"][0]["used"].items() if "/" in k}
+
+
+def test_claims_count_in_a_queue_and_in_a_snapshot(lab, tmp_path):
+    linked = claim_template("linked", exactly(2), exactly(1, CHANNELS))
+    nodes = (part for host in "abc" for part in device_node(host, 4, ("1g",)))
+    start(lab, *nodes, linked, queue("q", capability={DEVICES: "5"}))
+    lab.create(*(p for i in range(3) for p in claiming(f"p{i}", linked, **IN_QUEUE)))
+    assert len(set(lab.expect("p", 2, steady=1).values())) == 2
+    assert used(lab) == {DEVICES: 4, resource_of(CHANNELS): 2}
+
+    (snapshot := tmp_path / "snapshot.json").write_text(json.dumps(lab.view("/v1/snapshot")))
+    (jobs := tmp_path / "jobs.csv").write_text(
+        f"name,submit,duration,pods,{DEVICES}\nfits,0,9,4,2\nover,0,9,5,2\n"
+    )
+    report = run(MUSTER, "simulate", "--snapshot", snapshot, "--jobs", jobs, "--format", "json")
+    assert [job["name"] for job in json.loads(report)["neverStarted"]] == ["over"]
+
+
+def test_a_gang_that_lacks_devices_takes_none_and_one_that_shares_a_claim_counts_once(lab):
+    shared = claim("shared", exactly(3))
+    start(lab, *device_node("a", 2), *device_node("b", 3), queue("q"))
+    lab.create(*claiming("big", TWO, size=3))
+    lab.expect_event("big-0", "would not fit even an empty cluster")
+    assert allocated(lab) == []
+    lab.create(shared, *claiming("g", shared, size=3, **IN_QUEUE))
+    assert set(lab.expect("g-", 3).values()) == {"b"}
+    eventually(lambda: used(lab), {DEVICES: 3})
+
+
+def test_first_available_all_and_admin_access_count_as_allocated(lab):
+    choices = [
+        {"name": "whole", "deviceClassName": GPUS, "count": 5},
+        {"name": "slices", "deviceClassName": MIG, "count": 2},
+    ]
+    templates = [
+        claim_template("first", {"firstAvailable": choices}),
+        claim_template("all", exactly(None, allocationMode="All")),
+        claim_template("admin", exactly(None, allocationMode="All", adminAccess=True)),
+    ]
+    label = {"resource.kubernetes.io/admin-access": "true"}
+    lab.patch(namespace("default"), {"metadata": {"labels": label}})
+    start(lab, *device_node("n", 4, ("1g", "1g", "2g")), *templates, queue("q"))
+    for template in templates:
+        lab.create(*claiming(name := template["metadata"]["name"], template, **IN_QUEUE))
+        lab.expect(name, 1)
+    eventually(lambda: used(lab), {DEVICES: 4, resource_of(MIG): 2})
+
+
+def test_a_victims_devices_reach_the_pod_that_it_was_evicted_for(lab):
+    large = exactly(1, MIG, selectors=cel(f"device.attributes['{GPUS}'].profile == '4g'"))
+    small = exactly(1, MIG, selectors=cel(f"device.attributes['{GPUS}'].profile == '1g'"))
+    large, small = claim_template("large", large), claim_template("small", small)
+    start(lab, *device_node("n", 0, ("1g", "1g", "4g")), large, small)
+    lab.create(*claiming("on-small", small, **LOW), *claiming("on-large", large, **MID))
+    lab.expect("on-", 2)
+    lab.create(*claiming("rival", large, **MID), *claiming("urgent", large, **HIGH))
+    lab.expect("urgent", 1)
+    lab.expect_evicted("on-large")
+    assert not lab.placed("rival")
+
+
+def test_a_selector_that_muster_cannot_read_runs_and_evicts_nobody(lab):
+    roomy = cel(f"device.capacity['{GPUS}'].memory.isGreaterThan(quantity('40Gi'))")
+    template = claim_template("roomy", exactly(2, selectors=roomy))
+    start(lab, *device_node("n", 2), template)
+    lab.create(*claiming("first", template, **LOW))
+    lab.expect("first", 1)
+    lab.create(*claiming("second", template, **HIGH))
+    lab.expect_evicted(steady=2)
+    assert "guess" in lab.view("/v1/pods/default/second")["displacement"]["whyNobody"]
+
+
+def hold_a_gang(lab, *flags):
+    """Its first member has devices and is held, and the second never comes."""
+    start(lab, *device_node("a", 2), *device_node("b", 2), flags=flags)
+    members = claiming("g", TWO, size=2)
+    lab.create(members[0], with_missing_volume(members[1]))
+    lab.expect_held(1)
+    assert len(allocated(lab)) == 1
+    return members
+
+
+def test_the_devices_of_a_hold_that_times_out_come_free(lab):
+    hold_a_gang(lab, "--group-timeout", "3s")
+    eventually(lambda: allocated(lab), [])
+    assert lab.metric('muster_api_calls_total{action="clear-claim",result="ok"}') >= 1
+
+
+def test_after_a_kill_the_devices_come_free_or_go_to_the_same_gang(lab):
+    hold_a_gang(lab)
+    lab.kill("muster")
+    lab.delete("g-1")
+    lab.start_muster()
+    eventually(lambda: allocated(lab), [])
+    lab.create(claiming("g", TWO, size=2)[1])
+    lab.expect("g-", 2)
+
+
+@pytest.mark.parametrize("change", ["republished", "incomplete", "deleted"])
+def test_a_pool_that_changes_under_a_held_gang(lab, change):
+    hold_a_gang(lab)
+    held = next(s for s in lab.view("/v1/groups")["groups"][0]["seats"] if s["state"] == "held")
+    other = "a" if held["node"] == "b" else "b"
+    if change == "republished":
+        lab.create(resource_slice(other, gpu_devices(3), generation=2))
+        eventually(
+            lambda: [
+                n["allocatable"][DEVICES]
+                for n in lab.view("/v1/nodes")["nodes"]
+                if n["name"] == other
+            ],
+            ["3"],
+        )
+        lab.expect_held(1)
+    else:
+        if change == "incomplete":
+            lab.create(resource_slice(other, gpu_devices(1), generation=2, of=2))
+        else:
+            lab.remove(resource_slice(other, []))
+        lab.expect_held(0)
+        eventually(lambda: allocated(lab), [])
+    lab.delete("g-1")
+    lab.create(resource_slice(other, gpu_devices(2), generation=3), claiming("g", TWO, size=2)[1])
+    assert set(lab.expect("g-", 2).values()) == {"a", "b"}
+
+
+def test_one_quota_covers_both_ways_of_asking(lab):
+    gate = "--feature-gates=DRAExtendedResource=true"
+    lab.plane.kill("apiserver")
+    lab.plane.start_apiserver(gate)
+    lab.create(
+        *device_classes(extendedResourceName=GPU),
+        TWO,
+        *device_node("n", 8),
+        queue("q", capability={GPU: "5"}),
+    )
+    lab.start_controllers("resourceclaim-controller")
+    lab.start_muster()
+    lab.start_scheduler(gate, **lab.registration())
+    lab.create(gpu_pod("p-plain", 3, **IN_QUEUE), *claiming("p-claim", TWO, **IN_QUEUE))
+    lab.expect("p-", 2)
+    lab.create(gpu_pod("over", **IN_QUEUE))
+    lab.expect_reason("over", "lacks quota")
+    assert used(lab) == {GPU: 5}
+
+
+def test_a_role_that_lacks_the_watches_works_as_before_and_warns(lab):
+    role, binding, *_ = yaml.safe_load_all((ROOT / "manifests/self-managed/rbac.yaml").read_text())
+    whole = role["rules"]
+    role["rules"] = [rule for rule in whole if rule["apiGroups"] != ["resource.k8s.io"]]
+    start(
+        lab,
+        role,
+        binding,
+        *device_node("n", 4),
+        queue("q"),
+        flags=("--kubeconfig", lab.kubeconfig_of("muster")),
+    )
+    lab.create(*claiming("g", TWO, size=2, **IN_QUEUE))
+    lab.expect("g-", 2)
+    assert used(lab) == {}
+    assert lab.metric('muster_watch_forbidden{kind="resourceclaim"}') == 1
+    assert "resourceclaims.resource.k8s.io" in lab.log("muster")
+    lab.patch(role, {"rules": whole})
+    eventually(lambda: used(lab), {DEVICES: 4})
+
+
+def test_a_cluster_with_no_dra_api_works_without_a_warning(lab):
+    lab.plane.kill("apiserver")
+    lab.plane.start_apiserver(f"--runtime-config={API}=false")
+    lab.create(device_node("n", 0)[0], gpu_pod("p", 0))
+    lab.start_muster()
+    assert wait_for(lambda: lab.view("/v1/pods/default/p")["nodes"][0]["rank"] == 1)
+    assert "resourceslices.resource.k8s.io is not installed" in lab.log("muster")
+    assert "grant" not in lab.log("muster")
