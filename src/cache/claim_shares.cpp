@@ -128,18 +128,18 @@ void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed
   if (allocation ? state.carrier == &task : !state.followers.contains(&task)) {
     add(cost);
   }
+  const std::set<Task*, ByAge>& users = users_of(found->first);
+  if (allocation && state.carrier == nullptr && !users.empty() && *users.begin() == &task) {
+    claimed.held += cost.quota;
+  }
   if (!task.pod.node.empty()) {
     return;
   }
-  const std::set<Task*, ByAge>& users = users_of(found->first);
   if (!allocation && !cost.room.empty() && ref.claim_template.empty()) {
     claimed.shared = ref.claim;
     claimed.guess |= cost.guess;
   } else if (allocation && allocation->nodes) {
     claimed.pins.push_back(*allocation->nodes);
-  }
-  if (allocation && state.carrier == nullptr && !users.empty() && *users.begin() == &task) {
-    claimed.held += cost.quota;
   }
 }
 

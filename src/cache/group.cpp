@@ -62,6 +62,9 @@ void MemberCounts::count(const Task& task, int sign) {
   if (const auto charge = charge_of(task)) {
     usage.add(*charge, task.charged(), sign);
   }
+  if (task.claimed) {
+    held_devices = sign > 0 ? held_devices + task.claimed->held : held_devices - task.claimed->held;
+  }
   if (task.state == TaskState::Ended && !task.gone && !task.pod.deletion) {
     (task.pod.phase == PodPhase::Succeeded ? succeeded : failed) += sign;
   }
@@ -152,7 +155,7 @@ Resources Group::floor() const {
   const PodGroup* stated = object();
   const bool explicit_minimum = stated != nullptr && !stated->spec.min_resources.empty();
   Resources least = excess(explicit_minimum ? stated->spec.min_resources : run.quorum_request,
-                           run.succeeded_request);
+                           run.succeeded_request + counts.held_devices);
   // It holds nothing for pods that will never be made.
   const std::int32_t coming =
       std::min(expectation.most.value_or(INT32_MAX), gave_up ? counts.members() : INT32_MAX);
@@ -267,7 +270,7 @@ void Group::measure_quorum() {
     for (const Task* task : tasks) {
       const bool placed = task->state == TaskState::Bound || task->issued;
       if (run.measured < size && is_member(*task) && placed == on_node) {
-        run.quorum_request += Cache::plain_charge(*task);
+        run.quorum_request += Cache::plain_charge(*task) + task->claimed->held;
         ++run.measured;
       }
     }

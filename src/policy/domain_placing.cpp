@@ -8,6 +8,7 @@
 
 #include "allotment.hpp"
 #include "free_placing.hpp"
+#include "gathering.hpp"
 #include "muster/policy/effort.hpp"
 #include "muster/policy/rank.hpp"
 #include "muster/policy/shape.hpp"
@@ -22,7 +23,7 @@ struct Part {
 };
 
 /// Gives like members their nodes anew, so that neighbouring ranks get neighbouring nodes.
-void order_by_rank(Assignments& assignments, const Members& ranked) {
+void order_by_rank(std::span<Assignment> assignments, const Members& ranked) {
   Nodes nodes(assignments.size());
   std::ranges::transform(assignments, nodes.begin(), &Assignment::node);
   std::ranges::sort(nodes, comes_before,
@@ -299,14 +300,37 @@ class DomainPlanner {
       order_by_rank(placed, slice);
       take(placed, alike);
     }
+    const bool is_mixed = !others.empty();
     others.insert(others.end(), alike.begin(), alike.end());
     for (auto level = part.unit->close.rbegin();
          level != part.unit->close.rend() && !others.empty(); ++level) {
       const Nodes near = nodes_near(found, **level, part.unit->required);
       take(place_among(others, Scope::among(near)), others);
     }
+    // A launcher that found room beside its workers is no reason to look further.
+    const bool spills = is_mixed && !part.unit->close.empty() &&
+                        (!others.empty() || like_sample_in(part) + 1 < std::ssize(part.members));
     take(place_among(others, scope), others);
-    return others.empty() ? found : place_freely(plan_, part.members, anywhere);
+    if (!others.empty()) {
+      found = place_freely(plan_, part.members, anywhere);
+    }
+    if (spills && found.size() == part.members.size()) {
+      found = gather(plan_, std::move(found), *part.unit->close[part.unit->preferred], anywhere);
+    }
+    return in_rank_order(part, std::move(found), spills || !others.empty());
+  }
+
+  [[nodiscard]] Assignments in_rank_order(const Part& part, Assignments found, bool moved) const {
+    if (!moved || found.size() < part.members.size()) {
+      return found;
+    }
+    Members ranked;
+    std::ranges::copy_if(part.members, std::back_inserter(ranked),
+                         [&](const Task* member) { return like_sample_.contains(member); });
+    const auto rest = std::ranges::stable_partition(
+        found, [&](const Assignment& one) { return like_sample_.contains(one.task); });
+    order_by_rank(std::span{found.begin(), rest.begin()}, ranked);
+    return found;
   }
 
   /// The nodes of the domains that these members have, within their required domain.

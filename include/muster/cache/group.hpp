@@ -46,6 +46,7 @@ struct MemberCounts {
   std::map<Time, std::int32_t> starts;  ///< bound members with a limit or a minRunTime, by start
   std::map<Topology, std::int32_t> topologies;  ///< members by their annotations, if they have any
   Usage usage;
+  Resources held_devices;  ///< the sum of `Claimed::held`
 
   /// Members on nodes that are not about to be evicted.
   [[nodiscard]] std::int32_t staying() const { return bound - evicting + issued; }

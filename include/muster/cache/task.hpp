@@ -57,7 +57,9 @@ struct Claimed {
   // The devices that are counted with this pod.
   Resources room;
   Resources quota;
-  Resources held;      ///< quota for devices that are allocated to it already, while it has no node
+  /// Quota for allocated devices that its queue is charged for apart from any pod, because this one
+  /// has no node yet or shares them.
+  Resources held;
   Symbol shared;       ///< a claim that it must share a node for, with the claim's other pods
   Symbol missing;      ///< a claim or a template that does not exist
   bool guess = false;  ///< see `DeviceCost`

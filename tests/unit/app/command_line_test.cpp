@@ -98,7 +98,7 @@ TEST_CASE("a bad flag is refused by name") {
                                   "--group-timeout 30",
                                   "--group-timeout 0s",
                                   "--group-timeout 6m",
-                                  "--starvation-after 1d",
+                                  "--starvation-after 1w",
                                   "--starvation-after 99999999999999999999h",
                                   "--evictions yes",
                                   "--follow-lease name",
@@ -115,7 +115,7 @@ TEST_CASE("a bad flag is refused by name") {
                                   "--listen"}) {
     CHECK_MESSAGE(test::refuses([&] { serve(flags); }, flags.substr(0, flags.find(' '))), flags);
   }
-  CHECK(test::refuses([] { parse(""); }, "serve or ungate"));
+  CHECK(test::refuses([] { parse(""); }, "serve, simulate or ungate"));
   CHECK(test::refuses([] { parse_command_line({"serve", "--client-ca", ""}); }, "--client-ca"));
 }
 

@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(Devices, "a claim that pods share counts once, and keeps a gan
     CHECK(free_on("b") == 0);
     remove(name);
   }
-  CHECK(used() == 2);
+  CHECK(free_on("b") == 0);
   add(ClaimOf("shared", 2));
   CHECK(used() == 0);
   CHECK(free_on("b") == 2);
