@@ -110,7 +110,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [""]
-    resources: [nodes, namespaces]
+    resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
@@ -127,6 +127,13 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
+  # To free the devices that a failed bind left allocated.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
   - apiGroups: [muster.scheduler]
     resources: [queues]
     verbs: [list, watch]
@@ -380,6 +387,7 @@ spec:
             - --broken-gang-timeout=off
             - --max-wait=off
             - --usage-half-life=7d
+            - --model-label=nvidia.com/gpu.product
             - --evictions=on
             - --api-qps=500
             - --log-level=info

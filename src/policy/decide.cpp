@@ -87,7 +87,8 @@ std::optional<QuotaShortage> model_in_the_way(const Overlay& seen, const Ask& as
   return std::nullopt;
 }
 
-std::string caveat_of(const Cache& cache, const Ask& ask) {
+std::string caveat_of(const Overlay& overlay, const Ask& ask) {
+  const Cache& cache = overlay.cache();
   for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
     const auto is_missing = [&](const Resources::Entry& entry) {
       return is_accelerator(entry.name) &&
@@ -97,6 +98,9 @@ std::string caveat_of(const Cache& cache, const Ask& ask) {
     };
     if (!member->traits.model.empty() && std::ranges::any_of(member->request(), is_missing)) {
       return ", and no node has the model " + member->traits.model.str();
+    }
+    if (const Unit* unit = overlay.unit_of(*member); unit != nullptr && unit->domain() != nullptr) {
+      return ", and it must join " + unit->domain()->name + ", where its group runs";
     }
     if (const auto& key = member->pod.topology->required) {
       return (cache.domains_of(*key).all().empty() ? ", and no node has the label "
@@ -154,7 +158,7 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
     if (auto by_model = model_in_the_way(overlay, ask)) {
       return LacksQuota{.shortage = std::move(*by_model), .lacks_room_too = true};
     }
-    return LacksRoom{.in_domain = std::move(in_domain), .caveat = caveat_of(cache, ask)};
+    return LacksRoom{.in_domain = std::move(in_domain), .caveat = caveat_of(overlay, ask)};
   }
   Decision decision = ask.whole_group || shortage
                           ? check_quota_of(cache, ask, std::move(assignments))

@@ -21,6 +21,7 @@ from harness.devices import (
     resource_slice,
 )
 from harness.objects import (
+    GATE,
     GPU,
     HIGH,
     LOW,
@@ -73,7 +74,7 @@ def test_a_gang_that_lacks_devices_takes_none_and_one_that_shares_a_claim_counts
     shared = claim("shared", exactly(3))
     start(lab, *device_node("a", 2), *device_node("b", 3), queue("q"))
     lab.create(*claiming("big", TWO, size=3))
-    lab.expect_event("big-0", "would not fit even an empty cluster")
+    lab.expect_reason("big-0", "would not fit even an empty cluster")
     assert allocated(lab) == []
     lab.create(shared, *claiming("g", shared, size=3, **IN_QUEUE))
     assert set(lab.expect("g-", 3).values()) == {"b"}
@@ -136,7 +137,22 @@ def hold_a_gang(lab, *flags):
 def test_the_devices_of_a_hold_that_times_out_come_free(lab):
     hold_a_gang(lab, "--group-timeout", "3s")
     eventually(lambda: allocated(lab), [])
-    assert lab.metric('muster_api_calls_total{action="clear-claim",result="ok"}') >= 1
+
+
+def test_muster_frees_devices_that_the_scheduler_left_allocated(lab):
+    left = claim("left", exactly(1))
+    start(lab, *device_node("a", 1), left)
+    lab.create(claiming("g", left, size=2, schedulingGates=GATE)[0])
+    lab.expect_reason("g-0", "muster")
+    result = {
+        "request": left["spec"]["devices"]["requests"][0]["name"],
+        "driver": GPUS,
+        "pool": "a",
+        "device": gpu_devices(1)[0]["name"],
+    }
+    lab.patch(left, {"status": {"allocation": {"devices": {"results": [result]}}}}, "/status")
+    eventually(lambda: lab.metric('muster_api_calls_total{action="clear-claim",result="ok"}'), 1)
+    assert allocated(lab) == []
 
 
 def test_after_a_kill_the_devices_come_free_or_go_to_the_same_gang(lab):
