@@ -14,8 +14,8 @@ using Differences = std::vector<std::string>;
 
 enum class AuditPart : std::uint8_t { Tasks, Nodes, Groups, Accounts, Queues, Count };
 
-constexpr std::size_t kTasksAStretch = 5'000;
-constexpr std::size_t kContainersAStretch = 200;
+constexpr std::size_t kTasksAStretch = 2'000;
+constexpr std::size_t kContainersAStretch = 50;
 
 void compare(Differences& out, const std::string& what, std::int64_t kept, std::int64_t counted) {
   if (kept != counted) {
@@ -56,7 +56,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
     const auto& occupants = footprint->node->occupancy.occupants;
     expect(std::ranges::count(occupants, &task, &Occupancy::Occupant::task) == 1,
            "is not on its node exactly once");
-    for (const PodTerm& term : task.pod.constraints.domain_rules->apart) {
+    for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
       const auto found = cache.repellers().find(term);
       expect(found != cache.repellers().end() && found->second.contains(footprint->node->slot),
              "is not indexed by its anti-affinity");

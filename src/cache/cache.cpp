@@ -309,19 +309,10 @@ const NodeState* Cache::find_node(std::string_view name) const {
 }
 
 std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view> names) const {
-  // A filter's time goes to cache misses, which overlap only in loops as short as these.
-  constexpr std::size_t kCacheLine = 64;
+  // A filter's time goes to cache misses, which overlap only in a loop as short as this.
   std::vector<const NodeState*> nodes(names.size());
   std::ranges::transform(names, nodes.begin(),
                          [&](std::string_view name) { return find_node(name); });
-  for (const NodeState* node : nodes) {
-    if (node != nullptr) {
-      const auto rows = std::as_bytes(std::span{node->occupancy.ledger.rows()});
-      for (std::size_t offset = 0; offset < rows.size(); offset += kCacheLine) {
-        __builtin_prefetch(&rows[offset]);
-      }
-    }
-  }
   return nodes;
 }
 

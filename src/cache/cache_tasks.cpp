@@ -167,6 +167,7 @@ Task& Cache::learn(Pod pod) {
 
 Task& Cache::insert(Pod pod, bool watched) {
   Task& task = tasks_.insert();
+  share(pod.constraints);
   task.pod = std::move(pod);
   task.traits = traits_of(task.pod, settings_);
   task.watched = watched;
@@ -185,7 +186,21 @@ Task& Cache::insert(Pod pod, bool watched) {
   return task;
 }
 
+void Cache::share(Rare<Constraints>& constraints) {
+  auto& recent = recent_constraints_;
+  auto* const found = std::find(recent.data(), &recent.back(), constraints);
+  if (*found == constraints) {
+    constraints = *found;
+  } else {
+    *found = constraints;
+  }
+  std::rotate(recent.data(), found, found + 1);
+}
+
 void Cache::adopt(Task& task, Pod pod) {
+  if (pod.constraints == task.pod.constraints) {
+    pod.constraints = task.pod.constraints;
+  }
   Traits traits = traits_of(pod, settings_);
   count_placement_use(pod, traits, 1);
   count_placement_use(task.pod, task.traits, -1);
@@ -442,7 +457,7 @@ void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) 
   if (traits.exclusivity == Exclusivity::App && count_placement_use(traits.app, sign)) {
     changes_.apps.push_back(traits.app);
   }
-  for_each_pod_term(pod.constraints, [&](const PodTerm& term) {
+  for_each_pod_term(*pod.constraints, [&](const PodTerm& term) {
     for (const Requirement& requirement : term.pods) {
       changes_.rules |= count_placement_use(requirement.key, sign);
     }

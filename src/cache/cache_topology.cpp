@@ -54,7 +54,7 @@ const std::vector<const NodeState*>& Cache::nodes_with(const PodTerm& term) cons
 }
 
 void Cache::index_repeller(const Task& task, const NodeState& node, int sign) {
-  for (const PodTerm& term : task.pod.constraints.domain_rules->apart) {
+  for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
     auto& by_slot = repellers_[term];
     if ((by_slot[node.slot] += sign) == 0) {
       by_slot.erase(node.slot);

@@ -27,7 +27,7 @@ void count(Occupancy& occupancy, const Occupancy::Occupant& occupant, int sign) 
     occupancy.jobs += sign;
   }
   occupancy.exclusive += task.traits.exclusivity == Exclusivity::None ? 0 : sign;
-  occupancy.repelling += task.pod.constraints.anti_affinity.empty() ? 0 : sign;
+  occupancy.repelling += task.pod.constraints->anti_affinity.empty() ? 0 : sign;
   occupancy.reservations += kReservations.has(occupant.use) ? sign : 0;
 }
 

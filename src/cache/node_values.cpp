@@ -20,7 +20,7 @@ bool may_use(const Constraints& constraints, const Node& node) {
 
 void NodeValues::note_pod(const Task& task, bool is_new) {
   if (task.traits.accelerated && !task.traits.node_bound) {
-    census_.count(task.request(), task.pod.constraints);
+    census_.count(task.request(), *task.pod.constraints);
     if (is_new) {
       census_.age();
     }

@@ -68,7 +68,7 @@ Traits traits_of(const Pod& pod, const Settings& settings) {
   const auto label = [&](const Symbol& key) { return label_value(pod.labels, key).view(); };
   Traits traits{.priority = pod.priority, .never_preempts = pod.never_preempts};
   traits.served = std::ranges::count(settings.schedulers, pod.scheduler) > 0;
-  traits.model = sole_value(pod.constraints, settings.model_label);
+  traits.model = sole_value(*pod.constraints, settings.model_label);
   traits.node_bound = pod.mirror || pod.controller.kind.view() == "DaemonSet";
   if (traits.node_bound) {
     return traits;

@@ -50,7 +50,7 @@ Symbol resource_meant_by(const Symbol& key);
 Labels read_labels(const Field& labels);
 Selector read_label_selector(const Field& selector);
 Quantities read_quantities(const Field& list);
-std::optional<NodeAffinity> read_node_affinity(const Field& node_selector);
+std::optional<NodeSelector> read_node_affinity(const Field& node_selector);
 /// `pod` gives the namespace and the labels.
 Constraints read_constraints(const Field& pod_spec, const Pod& pod);
 /// Constraints are tested on every node, so their size is limited. Empty if they are within limits.

@@ -180,7 +180,7 @@ std::string_view limit_passed_by(const Constraints& constraints) {
   return passed == limits.end() ? std::string_view{} : passed->second;
 }
 
-std::optional<NodeAffinity> read_node_affinity(const Field& node_selector) {
+std::optional<NodeSelector> read_node_affinity(const Field& node_selector) {
   return node_selector
              ? std::optional{read_each(node_selector["nodeSelectorTerms"], read_node_term)}
              : std::nullopt;

@@ -119,8 +119,8 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace) {
   PodFaults faults{!metadata["resourceVersion"].text().empty()};
   faults.read([&] { read_metadata(metadata, fallback_namespace, pod); });
   faults.read([&] { read_spec(object["spec"], pod); });
-  faults.read([&] { pod.constraints = read_constraints(object["spec"], pod); });
-  if (const std::string_view limit = limit_passed_by(pod.constraints); !limit.empty()) {
+  faults.read([&] { pod.constraints = Rare{read_constraints(object["spec"], pod)}; });
+  if (const std::string_view limit = limit_passed_by(*pod.constraints); !limit.empty()) {
     pod.constraints = {};
     faults.note(object["spec"], limit);
   }

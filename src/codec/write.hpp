@@ -77,7 +77,7 @@ json::object write_taint(const TaintOrToleration& taint) {
   return object;
 }
 
-json::object write_node_affinity(const NodeAffinity& affinity);
+json::object write_node_affinity(const NodeSelector& affinity);
 json::object write_kind(const DeviceClass& device_class);
 json::object write_kind(const ResourceSlice& slice);
 json::object write_kind(const ResourceClaim& claim);

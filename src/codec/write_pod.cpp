@@ -130,7 +130,7 @@ json::object write_container(const Pod& pod) {
   requests.erase(pods_resource().view());
   json::object container{{"name", "all"},
                          {"resources", object_of("requests", std::move(requests))}};
-  put(container, "ports", write_each(pod.constraints.host_ports, write_host_port));
+  put(container, "ports", write_each(pod.constraints->host_ports, write_host_port));
   return container;
 }
 
@@ -139,7 +139,7 @@ json::object write_pod_spec(const Pod& pod) {
                     {"priority", pod.priority},
                     {"containers", list_of(write_container(pod))}};
   put(spec, "nodeName", pod.node.view());
-  put_constraints(spec, pod.constraints);
+  put_constraints(spec, *pod.constraints);
   if (pod.grace_period != Pod{}.grace_period) {
     spec["terminationGracePeriodSeconds"] = pod.grace_period / std::chrono::seconds{1};
   }
@@ -149,7 +149,7 @@ json::object write_pod_spec(const Pod& pod) {
   if (pod.never_preempts) {
     spec["preemptionPolicy"] = "Never";
   }
-  json::array spread = write_each(pod.constraints.domain_rules->spread, write_spread);
+  json::array spread = write_each(pod.constraints->domain_rules->spread, write_spread);
   if (pod.has_preferences) {
     spread.emplace_back(json::object{
         {"maxSkew", 1}, {"topologyKey", kUnknown}, {"whenUnsatisfiable", "ScheduleAnyway"}});
@@ -196,7 +196,7 @@ json::object write_pod_status(const Pod& pod) {
 
 }  // namespace
 
-json::object write_node_affinity(const NodeAffinity& affinity) {
+json::object write_node_affinity(const NodeSelector& affinity) {
   return object_of("nodeSelectorTerms", write_each(affinity, write_node_term));
 }
 

@@ -22,7 +22,7 @@ bool tolerates(const Constraints& constraints, const Taint& taint) {
 
 }  // namespace
 
-bool admits(const NodeAffinity& affinity, const Node& node) {
+bool admits(const NodeSelector& affinity, const Node& node) {
   return std::ranges::any_of(affinity, [&](const NodeTerm& term) { return matches(term, node); });
 }
 

@@ -87,7 +87,7 @@ void sort_by_choice(Cohorts& cohorts, const Overlay& overlay, const PlacingTerms
   // A pod's affinity may be to a sibling, which must be placed first.
   std::ranges::stable_partition(cohorts, [&](const Cohort& cohort) {
     const Pod& pod = cohort.members.front()->pod;
-    return pod.constraints.domain_rules->together.empty() ||
+    return pod.constraints->domain_rules->together.empty() ||
            is_wanted_by(overlay.cache(), pod, pod);
   });
 }

@@ -108,7 +108,7 @@ std::string caveat_of(const Overlay& overlay, const Ask& ask) {
                                                    : ", in one ") +
              key->str();
     }
-    if (member->pod.constraints.domain_rules) {
+    if (member->pod.constraints->domain_rules) {
       return ", with its pod affinity, anti-affinity or topology spread";
     }
   }
@@ -167,6 +167,25 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
     return check_without_victims(cache, ask, std::move(*found));
   }
   return decision;
+}
+
+/// A survey's time goes to cache misses. So it asks for the nodes that it will read next, and then
+/// for their totals.
+void prefetch_after(std::span<const NodeState* const> nodes, std::size_t position) {
+  constexpr std::size_t kCacheLine = 64;
+  constexpr std::size_t kAhead = 4;
+  const auto prefetch = [](std::span<const std::byte> bytes) {
+    for (std::size_t offset = 0; offset < bytes.size(); offset += kCacheLine) {
+      __builtin_prefetch(&bytes[offset]);
+    }
+  };
+  if (const std::size_t far = position + (2 * kAhead);
+      far < nodes.size() && nodes[far] != nullptr) {
+    prefetch(std::as_bytes(std::span{nodes[far], 1}));
+  }
+  if (const std::size_t near = position + kAhead; near < nodes.size() && nodes[near] != nullptr) {
+    prefetch(std::as_bytes(std::span{nodes[near]->occupancy.ledger.rows()}));
+  }
 }
 
 Refusal lack_of_room(const LacksRoom& lack, const Ask& ask, bool too_large) {
@@ -254,6 +273,7 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   survey.matches.reserve(ask.scope.nodes.size());
   std::vector<bool> seen(cache.nodes().extent());
   for (std::size_t position = 0; position < ask.scope.nodes.size(); ++position) {
+    prefetch_after(ask.scope.nodes, position);
     const NodeState* node = ask.scope.nodes[position];
     if (node != nullptr && seen[node->slot]) {
       continue;

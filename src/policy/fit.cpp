@@ -27,7 +27,7 @@ bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
 }
 
 bool repels(const Cache& cache, const Pod& owner, const Pod& other) {
-  return std::ranges::any_of(owner.constraints.anti_affinity,
+  return std::ranges::any_of(owner.constraints->anti_affinity,
                              [&](const PodTerm& term) { return cache.is_among(term, other); });
 }
 
@@ -104,7 +104,7 @@ Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node)
 }
 
 Fit fit_to_constraints(const Task& task, const NodeState& node) {
-  const Constraints& constraints = task.pod.constraints;
+  const Constraints& constraints = *task.pod.constraints;
   if (!node.present) {
     return {.broken_rule = Rule::UnknownNode};
   }
@@ -117,7 +117,7 @@ Fit fit_to_constraints(const Task& task, const NodeState& node) {
   if (!tolerates_taints(constraints, node.node)) {
     return {.broken_rule = Rule::Taint};
   }
-  if (task.claimed && !std::ranges::all_of(task.claimed->pins, [&](const NodeAffinity& pin) {
+  if (task.claimed && !std::ranges::all_of(task.claimed->pins, [&](const NodeSelector& pin) {
         return admits(pin, node.node);
       })) {
     return {.broken_rule = Rule::ClaimElsewhere};
@@ -194,7 +194,7 @@ std::optional<Rule> conflict(const Cache& cache, const Task& newcomer, const Tas
   if (const auto rule = exclusivity_conflict(newcomer.traits, resident.traits)) {
     return rule;
   }
-  if (ports_collide(newcomer.pod.constraints, resident.pod.constraints)) {
+  if (ports_collide(*newcomer.pod.constraints, *resident.pod.constraints)) {
     return Rule::HostPort;
   }
   if ((repels(cache, newcomer.pod, resident.pod) || repels(cache, resident.pod, newcomer.pod)) &&
@@ -207,7 +207,7 @@ std::optional<Rule> conflict(const Cache& cache, const Task& newcomer, const Tas
 bool may_conflict(const Task& task, const Occupancy& occupancy) {
   return occupancy.exclusive > 0 || occupancy.repelling > 0 ||
          task.traits.exclusivity != Exclusivity::None ||
-         !task.pod.constraints.anti_affinity.empty() || !task.pod.constraints.host_ports.empty();
+         !task.pod.constraints->anti_affinity.empty() || !task.pod.constraints->host_ports.empty();
 }
 
 }  // namespace muster

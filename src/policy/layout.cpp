@@ -221,7 +221,7 @@ class LayoutMaker {
   void add_implied() {
     const PodTerm* last = nullptr;
     for (const Task* member : ask_.members) {
-      const std::vector<PodTerm>& together = member->pod.constraints.domain_rules->together;
+      const std::vector<PodTerm>& together = member->pod.constraints->domain_rules->together;
       if (together.empty() || layout_.positions.contains(member) ||
           (last != nullptr && *last == together.front())) {
         continue;
@@ -230,7 +230,7 @@ class LayoutMaker {
       Members members;
       std::ranges::copy_if(ask_.members, std::back_inserter(members), [&](const Task* other) {
         return !layout_.positions.contains(other) &&
-               (other->pod.constraints.domain_rules->together == together ||
+               (other->pod.constraints->domain_rules->together == together ||
                 is_wanted_by(cache_, member->pod, other->pod));
       });
       cache_.note_effort(ask_.members.size());
@@ -243,7 +243,7 @@ class LayoutMaker {
 
   [[nodiscard]] bool is_met_outside(const Task& member) const {
     return std::ranges::any_of(
-        cache_.nodes_with(member.pod.constraints.domain_rules->together.front()),
+        cache_.nodes_with(member.pod.constraints->domain_rules->together.front()),
         [&](const NodeState* node) {
           return std::ranges::any_of(node->occupancy.occupants, [&](const auto& occupant) {
             return occupant.use != RoomUse::Starving && !asking_.contains(occupant.task) &&
@@ -272,7 +272,7 @@ std::int32_t Unit::closeness_of(const NodeState& node) const {
 
 std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask) {
   const auto needs_siblings = [](const Task* member) {
-    return member->pod.constraints.domain_rules || member->claimed;
+    return member->pod.constraints->domain_rules || member->claimed;
   };
   if (ask.group == nullptr ||
       (ask.group->counts.topologies.empty() && cache.settings().topology_levels.empty() &&

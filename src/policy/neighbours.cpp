@@ -28,8 +28,8 @@ bool takes_part(const Constraints& owner, const SpreadRule& rule, const NodeStat
 }  // namespace
 
 bool is_wanted_by(const Cache& cache, const Pod& pod, const Pod& other) {
-  return pod.constraints.domain_rules &&
-         meets_all(cache, pod.constraints.domain_rules->together, other);
+  return pod.constraints->domain_rules &&
+         meets_all(cache, pod.constraints->domain_rules->together, other);
 }
 
 std::int32_t Neighbours::Tally::in(const Symbol& domain) const {
@@ -38,10 +38,10 @@ std::int32_t Neighbours::Tally::in(const Symbol& domain) const {
 }
 
 void Neighbours::note_placed(const Task& task) {
-  if (!task.pod.constraints.domain_rules) {
+  if (!task.pod.constraints->domain_rules) {
     return;
   }
-  for (const PodTerm& term : task.pod.constraints.domain_rules->apart) {
+  for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
     if (std::ranges::count(planned_terms_, term) == 0) {
       planned_terms_.push_back(term);
       last_uid_.reset();
@@ -57,7 +57,7 @@ bool Neighbours::is_counted(const Overlay& overlay, const Query& query, const No
     case Role::Avoided:
       return is_there && overlay.cache().is_among(query.term, pod);
     case Role::Avoiding:
-      return is_there && std::ranges::count(pod.constraints.domain_rules->apart, query.term) > 0;
+      return is_there && std::ranges::count(pod.constraints->domain_rules->apart, query.term) > 0;
     case Role::Wanted:
       // A pod could not do without these even in an otherwise empty cluster.
       return (is_there ||
@@ -122,7 +122,7 @@ std::size_t Neighbours::tally_of(const Overlay& overlay, Query query) {
 
 void Neighbours::find_tallies(const Overlay& overlay, const Task& task, const Viewpoint& view) {
   const Cache& cache = overlay.cache();
-  const Constraints& own = task.pod.constraints;
+  const Constraints& own = *task.pod.constraints;
   const auto add = [&](Query query) {
     query.view = view;
     last_tallies_.push_back(tally_of(overlay, std::move(query)));

@@ -57,7 +57,7 @@ class Planner {
     for (const Cohort& cohort : cohorts) {
       std::span<const Task* const> rest = cohort.members;
       rest = rest.first(std::min(rest.size(), most - assignments_.size()));
-      if (!cohort.members.front()->pod.constraints.domain_rules->spread.empty()) {
+      if (!cohort.members.front()->pod.constraints->domain_rules->spread.empty()) {
         spread_out(cohort, rest, finder);
         continue;
       }
@@ -109,7 +109,7 @@ class Planner {
     finder.for_each(cohort, false, [&](const NodeState& node) {
       if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).may_fit()) {
         std::vector<Symbol> domain;
-        for (const SpreadRule& rule : sample.pod.constraints.domain_rules->spread) {
+        for (const SpreadRule& rule : sample.pod.constraints->domain_rules->spread) {
           domain.push_back(label_value(node.node.labels, rule.term.topology_key));
         }
         by_domain[domain].push_back(rank_of(overlay_, sample, node, terms_.view.outlook));
@@ -186,7 +186,7 @@ class Planner {
         continue;
       }
       place(task, node);
-      if (search(choices, member + 1, task.pod.constraints.domain_rules->spread.empty() ? i : 0)) {
+      if (search(choices, member + 1, task.pod.constraints->domain_rules->spread.empty() ? i : 0)) {
         return true;
       }
       overlay_.unassign(task, node);
@@ -236,7 +236,7 @@ Assignments place_freely(const Overlay& overlay, const Members& members,
     cohorts = packed.hardest_first(members);
   }
   // For members of one shape, any order finds all the room that there is.
-  const bool any_order = cohorts.size() == 1 && !members.front()->pod.constraints.domain_rules;
+  const bool any_order = cohorts.size() == 1 && !members.front()->pod.constraints->domain_rules;
   if (any_order || !might_all_fit(cohorts, overlay, terms)) {
     return first.assignments();
   }

@@ -45,7 +45,7 @@ class Climb {
 
   /// How much more of its children's guarantees is unused, once the relief has been given back.
   [[nodiscard]] Amount idled_below(const QueueState& level, const QueueState* but) const {
-    if (terms_.relief == nullptr) {
+    if (terms_.relief == nullptr || (level.leaf && !level.is_cluster())) {
       return 0;
     }
     Amount idled = 0;

@@ -104,7 +104,7 @@ Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Ou
       outlook == Outlook::Empty ? Placement::Spread : placement_of(task, overlay.cache());
   // With Spread, kube-scheduler weighs the pod's wishes itself.
   if (placement != Placement::Spread) {
-    rank.preference = preference_for(task.pod.constraints, node.node);
+    rank.preference = preference_for(*task.pod.constraints, node.node);
   }
   if (placement == Placement::Auto) {
     add_auto_keys(rank, overlay, task, view);
@@ -161,7 +161,7 @@ bool has_scored_preference(const Task& task, const Cache& cache) {
   }
   // kube-scheduler spreads these controllers' pods by default, which only Spread agrees with.
   const std::string_view controller = task.pod.controller.kind.view();
-  return !task.pod.constraints.preferred_nodes.empty() || controller == "ReplicaSet" ||
+  return !task.pod.constraints->preferred_nodes.empty() || controller == "ReplicaSet" ||
          controller == "StatefulSet" || controller == "ReplicationController";
 }
 

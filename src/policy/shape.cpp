@@ -10,7 +10,7 @@ namespace muster {
 Shape shape_of(const Cache& cache, const Task& task) {
   const Traits& traits = task.traits;
   Shape shape{.request = task.request(),
-              .constraints = task.pod.constraints,
+              .constraints = *task.pod.constraints,
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
               .type = traits.type,

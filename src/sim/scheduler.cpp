@@ -53,9 +53,10 @@ void Scheduler::add(const std::string& uid) {
     count_running(entry, 1);
     return;
   }
-  entry.constraints = pod.constraints;
+  entry.constraints = *pod.constraints;
   entry.kind =
-      kinds_.try_emplace({entry.request, pod.constraints, pod.priority, pod.ns, brief.queue}).first;
+      kinds_.try_emplace({entry.request, *pod.constraints, pod.priority, pod.ns, brief.queue})
+          .first;
   ++entry.kind->second.pods;
   wake(uid);
 }

@@ -106,15 +106,17 @@ std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
     model.group_annotation = name;
     model.min_member = Symbol{std::to_string(job.pods)};
   }
+  Constraints constraints;
   for (const auto& [key, value] : job.node_selector) {
-    model.constraints.node_selector.push_back({.key = key, .values = {value}});
+    constraints.node_selector.push_back({.key = key, .values = {value}});
   }
   // As the API server's ExtendedResourceToleration does, since GPU nodes usually have such a taint.
   for (const auto& entry : job.request) {
     if (is_accelerator(entry.name)) {
-      model.constraints.tolerations.push_back({.key = entry.name, .any_value = true});
+      constraints.tolerations.push_back({.key = entry.name, .any_value = true});
     }
   }
+  model.constraints = Rare{std::move(constraints)};
   std::vector<Pod> pods(static_cast<std::size_t>(job.pods), model);
   for (std::size_t index = 0; index < pods.size(); ++index) {
     pods[index].name = name.str() + "-" + std::to_string(index);

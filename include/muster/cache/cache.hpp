@@ -187,6 +187,7 @@ class Cache {
   [[nodiscard]] const std::vector<const NodeState*>& nodes_with(const PodTerm& term) const;
   /// For each term of `DomainRules::apart`, how many pods have it on each node, by slot.
   [[nodiscard]] const auto& repellers() const { return repellers_; }
+  std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
 
   /// The Bound tasks of a job that has a controller and is no group; null if there are none.
   [[nodiscard]] const JobTasks* job_tasks(const Symbol& job) const;
@@ -247,6 +248,8 @@ class Cache {
   void put(Pod pod);
   Task& insert(Pod pod, bool watched);
   void adopt(Task& task, Pod pod);
+  /// Most pods have the same tolerations and selectors as some recent pod, and one copy will do.
+  void share(Rare<Constraints>& constraints);
   void attach(Task& task);
   /// Sets `Task::counted`.
   void measure(Task& task) const;

@@ -53,7 +53,7 @@ struct Reservation {
 
 /// What a pod's claims come to.
 struct Claimed {
-  std::vector<NodeAffinity> pins;  ///< its node must meet each of these
+  std::vector<NodeSelector> pins;  ///< its node must meet each of these
   // The devices that are counted with this pod.
   Resources room;
   Resources quota;

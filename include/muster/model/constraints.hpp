@@ -35,7 +35,7 @@ struct PreferredNodes {
 };
 
 /// The alternatives of a required node affinity.
-using NodeAffinity = std::vector<NodeTerm>;
+using NodeSelector = std::vector<NodeTerm>;
 
 /// Some pods, and the node label whose values are the *domains* in which they are counted.
 struct PodTerm {
@@ -77,7 +77,7 @@ struct HostPort {
 /// The placement rules of kube-scheduler that Muster's plans model.
 struct Constraints {
   Selector node_selector;
-  std::optional<NodeAffinity> node_affinity;
+  std::optional<NodeSelector> node_affinity;
   std::vector<PreferredNodes> preferred_nodes;
   std::vector<Toleration> tolerations;
   std::vector<PodTerm> anti_affinity;  ///< by kubernetes.io/hostname
@@ -86,7 +86,7 @@ struct Constraints {
   friend std::strong_ordering operator<=>(const Constraints&, const Constraints&) = default;
 };
 
-bool admits(const NodeAffinity& affinity, const Node& node);
+bool admits(const NodeSelector& affinity, const Node& node);
 /// The one value of this node label that the node selector or affinity allows; else empty.
 const Symbol& sole_value(const Constraints& constraints, const Symbol& key);
 /// Calls `visit` with each term about other pods.

@@ -87,7 +87,7 @@ struct Allocation {
   };
 
   std::vector<Result> results;
-  std::optional<NodeAffinity> nodes;
+  std::optional<NodeSelector> nodes;
 
   friend bool operator==(const Allocation&, const Allocation&) = default;
 };

@@ -55,7 +55,7 @@ struct Pod {
   Symbol nominated_node;
   /// The effective request, as kube-scheduler computes it: `pods` is 1, and nothing is zero.
   Resources request;
-  Constraints constraints;
+  Rare<Constraints> constraints;
   Rare<Topology> topology;
   Rare<Claims> claims;
   /// Why a part of the pod could not be read, naming the field. Its other fields are still good.

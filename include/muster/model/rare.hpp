@@ -6,8 +6,8 @@
 
 namespace muster {
 
-/// A value that few objects set. While it has its default, it takes no memory but a pointer's.
-/// Copies share it, so it is replaced and never changed.
+/// A value that few objects set, or that many set alike. While it has its default, it takes no
+/// memory but a pointer's. Copies share it, so it is replaced and never changed.
 template <typename Value>
 class Rare {
  public:

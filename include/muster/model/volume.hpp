@@ -7,7 +7,7 @@ namespace muster {
 /// A PersistentVolume.
 struct Volume {
   Symbol name;
-  std::optional<NodeAffinity> node_affinity;
+  std::optional<NodeSelector> node_affinity;
 
   friend bool operator==(const Volume&, const Volume&) = default;
 };

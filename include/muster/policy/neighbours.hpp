@@ -25,7 +25,7 @@ class Neighbours {
  public:
   /// False in the usual case, in which nothing need be counted.
   [[nodiscard]] bool may_matter(const Cache& cache, const Task& task) const {
-    return task.pod.constraints.domain_rules || !cache.repellers().empty() ||
+    return task.pod.constraints->domain_rules || !cache.repellers().empty() ||
            !planned_terms_.empty();
   }
   void note_edit(const NodeState& node) { edited_.push_back(&node); }

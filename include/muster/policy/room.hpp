@@ -52,7 +52,7 @@ void for_each_candidate(const Overlay& overlay, const Task& task, Outlook outloo
   };
   if (scope.kind != Scope::Kind::Anywhere) {
     visit_all(scope.nodes);
-  } else if (const Symbol* name = sole_node(task.pod.constraints)) {
+  } else if (const Symbol* name = sole_node(*task.pod.constraints)) {
     visit_all(std::array{cache.find_node(name->view())});
   } else if (visit_all(overlay.roomier())) {
     const RoomIndex& index = outlook == Outlook::Empty ? cache.empty_room() : cache.free_room();

@@ -28,8 +28,8 @@ TraceJob trace_of(const Task& task) {
       }
     }
   };
-  add_exact(pod.constraints.node_selector);
-  if (const auto& terms = pod.constraints.node_affinity; terms && terms->size() == 1) {
+  add_exact(pod.constraints->node_selector);
+  if (const auto& terms = pod.constraints->node_affinity; terms && terms->size() == 1) {
     add_exact(terms->front().labels);
   }
   std::ranges::sort(job.node_selector);

@@ -171,7 +171,7 @@ class Search {
         before = alike.size();
         place_alike(alike,
                     offers_for(alike, own ? *own : *shared, std::max(compared, 2 * alike.size())));
-      } while (!alike.empty() && alike.size() < before && sample.pod.constraints.domain_rules);
+      } while (!alike.empty() && alike.size() < before && sample.pod.constraints->domain_rules);
       return alike.empty();
     });
   }

@@ -45,7 +45,7 @@ TEST_CASE("a bound or finished pod keeps its constraints") {
       'nodeSelectorTerms':[{},{'matchFields':[{'key':'metadata.name','operator':'In',
                                                'values':['n']}]}]}}}}})");
   CHECK(pod.phase == PodPhase::Succeeded);
-  CHECK(pod.constraints ==
+  CHECK(*pod.constraints ==
         Constraints{.node_selector = {in("zone", "a")},
                     .node_affinity = {{{}, {.fields = {in("metadata.name", "n")}}}},
                     .tolerations = {{.any_value = true},
@@ -62,10 +62,10 @@ TEST_CASE(
       {'topologyKey':'kubernetes.io/hostname','labelSelector':{},'namespaceSelector':{}}]}})");
   const Symbol hostname{"kubernetes.io/hostname"};
   const std::vector own{Symbol{"default"}};
-  CHECK(pod.constraints.anti_affinity ==
+  CHECK(pod.constraints->anti_affinity ==
         std::vector<PodTerm>{{.pods = {in("a", "b")}, .namespaces = own, .topology_key = hostname},
                              {.namespace_selector = Selector{}, .topology_key = hostname}});
-  CHECK(pod.constraints.domain_rules->apart ==
+  CHECK(pod.constraints->domain_rules->apart ==
         std::vector<PodTerm>{{.namespaces = own, .topology_key = Symbol{"zone"}}});
 }
 
@@ -74,10 +74,10 @@ TEST_CASE("host ports come from containers and sidecars, and from every port on 
     'initContainers':[{'ports':[{'hostPort':1}]},
                       {'restartPolicy':'Always','ports':[{'hostPort':2,'hostIP':'0.0.0.0'}]}],
     'containers':[{'ports':[{'containerPort':3},{'hostPort':4,'protocol':'UDP','hostIP':'::1'}]}])");
-  CHECK(pod.constraints.host_ports ==
+  CHECK(pod.constraints->host_ports ==
         std::vector<HostPort>{{2, Symbol{"TCP"}, {}}, {4, Symbol{"UDP"}, Symbol{"::1"}}});
   CHECK(pod_with_spec("'hostNetwork':true,'containers':[{'ports':[{'containerPort':3}]}]")
-            .constraints.host_ports == std::vector<HostPort>{{3, Symbol{"TCP"}, {}}});
+            .constraints->host_ports == std::vector<HostPort>{{3, Symbol{"TCP"}, {}}});
 }
 
 TEST_CASE("only what kube-scheduler would score is a preference") {
@@ -90,7 +90,7 @@ TEST_CASE("only what kube-scheduler would score is a preference") {
   const Pod wishing = pod_with_spec(
       "'affinity':{'nodeAffinity':{'preferredDuringSchedulingIgnoredDuringExecution':[{'weight':7,'"
       "preference':{}}]}}");
-  CHECK(wishing.constraints.preferred_nodes.at(0).weight == 7);
+  CHECK(wishing.constraints->preferred_nodes.at(0).weight == 7);
   const std::string spread = "'topologySpreadConstraints':[{'whenUnsatisfiable':";
   CHECK(pod_with_spec(spread + "'ScheduleAnyway'}]").has_preferences);
   CHECK_FALSE(pod_with_spec(spread + "'DoNotSchedule'}]").has_preferences);
@@ -126,8 +126,8 @@ TEST_CASE("a cached pod's lists have no spare capacity") {
   const Pod pod = pod_from(R"({'metadata':{'labels':{'a':'','b':'','c':''}},'spec':{
     'tolerations':[{},{},{}],'containers':[{'ports':[{'hostPort':1},{'hostPort':2},{'hostPort':3}]}]}})");
   CHECK(pod.labels.capacity() == 3);
-  CHECK(pod.constraints.tolerations.capacity() == 3);
-  CHECK(pod.constraints.host_ports.capacity() == 3);
+  CHECK(pod.constraints->tolerations.capacity() == 3);
+  CHECK(pod.constraints->host_ports.capacity() == 3);
 }
 
 TEST_CASE("an error names the field and shows the value") {

@@ -197,7 +197,7 @@ class Maker {
     made.nominated_node = text();
     made.request = amounts(1);
     made.request.set(pods_resource(), 1);
-    made.constraints = constraints(made.ns);
+    made.constraints = Rare{constraints(made.ns)};
     made.topology = Rare{Topology{maybe(text()), maybe(text()), maybe(text())}};
     made.claims = Rare{Claims{several(&Maker::name), several(&Maker::claim_ref)}};
     made.priority = static_cast<std::int32_t>(random_());

@@ -83,9 +83,15 @@ struct PodOf : Pod {
   PodOf& ran(Duration time) { return aged(time).with(&Pod::bound_at, kStart - time); }
   PodOf& together(const Topology& asked) { return with(&Pod::topology, asked); }
   PodOf& within(std::string_view key) { return together({.required = Symbol{key}}); }
-  PodOf& ruled(const DomainRules& rules) {
-    constraints.domain_rules = Rare{rules};
+  template <typename Value>
+  PodOf& constrained(Value Constraints::* field, std::type_identity_t<Value> value) {
+    Constraints changed = *constraints;
+    changed.*field = std::move(value);
+    constraints = Rare{std::move(changed)};
     return *this;
+  }
+  PodOf& ruled(const DomainRules& rules) {
+    return constrained(&Constraints::domain_rules, Rare{rules});
   }
   PodOf& gate() { return with(&Pod::gated, true); }
   PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
@@ -103,20 +109,19 @@ struct PodOf : Pod {
     return *this;
   }
   PodOf& selecting(std::string_view key, std::string_view value) {
-    constraints.node_selector = selector(key, value);
-    return *this;
+    return constrained(&Constraints::node_selector, selector(key, value));
   }
   PodOf& daemon(std::string_view host) {
-    constraints.node_affinity = {{NodeTerm{.fields = selector("metadata.name", host)}}};
+    constrained(&Constraints::node_affinity,
+                NodeSelector{NodeTerm{.fields = selector("metadata.name", host)}});
     return owned("DaemonSet", "agent");
   }
   PodOf& port(std::int32_t number) {
-    constraints.host_ports = {{.port = number, .protocol = Symbol{"TCP"}}};
-    return *this;
+    return constrained(&Constraints::host_ports, {{.port = number, .protocol = Symbol{"TCP"}}});
   }
   PodOf& avoiding(std::string_view key, std::string_view value) {
-    constraints.anti_affinity = {{.pods = selector(key, value), .namespaces = {ns}}};
-    return *this;
+    return constrained(&Constraints::anti_affinity,
+                       {{.pods = selector(key, value), .namespaces = {ns}}});
   }
 };
 

@@ -55,7 +55,7 @@ struct ClaimOf : ResourceClaim {
   }
   /// Allocates as many devices as it asks for, from this one on.
   ClaimOf& on(std::string_view node, int first, const std::vector<std::string>& pods = {}) {
-    allocation = {.nodes = NodeAffinity{{.fields = selector("metadata.name", node)}}};
+    allocation = {.nodes = NodeSelector{{.fields = selector("metadata.name", node)}}};
     for (int i = first; i < first + wanted().count; ++i) {
       allocation->results.push_back({.request = Symbol{"r"},
                                      .driver = Symbol{kGpuClass},

@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(Zones,
   add_nodes({"a0", "b0"});
   fill({"b0"}, 0);
   const Symbol data{"data"};
-  add(Volume{.name = data, .node_affinity = NodeAffinity{{.labels = selector("zone", "b")}}},
+  add(Volume{.name = data, .node_affinity = NodeSelector{{.labels = selector("zone", "b")}}},
       VolumeClaim{.ns = Symbol{"default"}, .name = data, .volume = data},
       gang_of(of_app("g").rank(9).with(&Pod::claims, Claims{.volumes = {data}}), 1));
   wait(1s);

@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(Given, "a gang of many shapes is planned with effort that grow
   }
   // Only these fit the small pool, and the others would take it if they went first.
   for (Pod& member : std::span{members}.first(100)) {
-    member.constraints.node_selector = selector("pool", "small");
+    member.constraints = Rare{Constraints{.node_selector = selector("pool", "small")}};
   }
   add(members);
   for (int i = 1; i < kMembers; ++i) {

@@ -26,7 +26,7 @@ void add_newcomers(World& world, Dice& dice) {
 std::vector<std::string_view> usable_nodes(const Truth& truth, const Pod& pod) {
   std::vector<std::string_view> names;
   for (const auto& [name, node] : truth.nodes) {
-    if (matches(pod.constraints.node_selector, node.labels)) {
+    if (matches(pod.constraints->node_selector, node.labels)) {
       names.emplace_back(name);
     }
   }

@@ -44,7 +44,7 @@ void World::try_pod(const Pod& pod) {
   const bool careless = writes_fail && dice_.one_in(3);
   std::vector<std::string_view> offered;
   for (const auto& [name, node] : truth_.nodes) {
-    if (!node.unschedulable && matches(pod.constraints.node_selector, node.labels) &&
+    if (!node.unschedulable && matches(pod.constraints->node_selector, node.labels) &&
         (careless ? !dice_.one_in(3) && has_devices(pod, node) : has_room(pod, node, 0))) {
       offered.emplace_back(name);
     }
@@ -85,7 +85,7 @@ void World::try_pod(const Pod& pod) {
 void World::try_preemption(const Pod& pod) {
   std::vector<Victims> candidates;
   for (const auto& [name, node] : truth_.nodes) {
-    if (!node.unschedulable && matches(pod.constraints.node_selector, node.labels) &&
+    if (!node.unschedulable && matches(pod.constraints->node_selector, node.labels) &&
         !has_room(pod, node, 0) && has_room(pod, node, pod.priority)) {
       candidates.push_back({.node = name});
     }

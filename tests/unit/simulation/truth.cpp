@@ -25,7 +25,7 @@ bool may_share(const Pod& a, const Pod& b) {
 }
 
 bool may_join(const Truth& truth, const Node& node, const Pod& pod) {
-  return !node.unschedulable && matches(pod.constraints.node_selector, node.labels) &&
+  return !node.unschedulable && matches(pod.constraints->node_selector, node.labels) &&
          covers(node.allocatable - truth.used_on(node.name), pod.request) &&
          std::ranges::all_of(truth.pods, [&](const auto& entry) {
            return entry.second.node != node.name || !holds_room(entry.second) ||
@@ -201,7 +201,7 @@ std::string Truth::text() const {
           << " on " << pod.node.view() << ' ' << label_of<names::kExclusive>(pod).view()
           << (pod.gated ? " gated" : "") << (pod.deletion ? " terminating" : "") << " budget "
           << budget_of(pod).view() << " grace " << pod.grace_period / 1s
-          << (pod.constraints.node_selector.empty() ? "" : " zone 1");
+          << (pod.constraints->node_selector.empty() ? "" : " zone 1");
     }
   }
   return out.str();
@@ -254,7 +254,9 @@ Pods random_work(Dice& dice, const std::string& name) {
     pods.front().request = request() + slots(1);
   }
   if (dice.one_in(5)) {
-    pods.back().constraints.node_selector = selector("zone", "1");
+    Constraints in_zone = *pods.back().constraints;
+    in_zone.node_selector = selector("zone", "1");
+    pods.back().constraints = Rare{std::move(in_zone)};
   }
   return pods;
 }
