@@ -11,6 +11,7 @@ constexpr Duration kShortestReuse = std::chrono::seconds{1};
 constexpr Duration kLongestReuse = std::chrono::seconds{5};
 /// Overviews and explanations each rest this many times as long as they took.
 constexpr int kRestFactor = 4;
+constexpr Duration kLongViewStep = std::chrono::milliseconds{2};
 constexpr Duration kRetirePoll = std::chrono::milliseconds{20};
 
 template <typename Item>
@@ -32,6 +33,31 @@ struct OverviewKeeper::Gathering {
   OverviewPtr made;
 };
 
+void OverviewKeeper::in_turn(Loop::Task step) {
+  steps_.push_back(std::move(step));
+  if (steps_.size() == 1) {
+    loop_.post([this] { take_turn(); });
+  }
+}
+
+/// A verb takes several turns of the loop. With a rest after each long step, it meets only one.
+void OverviewKeeper::take_turn() {
+  const Loop::Clock::time_point began = Loop::Clock::now();
+  std::exchange(steps_.front(), nullptr)();
+  const Duration took = std::chrono::floor<Duration>(Loop::Clock::now() - began);
+  const auto go_on = [this] {
+    steps_.pop_front();
+    if (!steps_.empty()) {
+      take_turn();
+    }
+  };
+  if (took >= kLongViewStep) {
+    loop_.post_after(took, go_on);
+  } else {
+    loop_.post(go_on);
+  }
+}
+
 void OverviewKeeper::read(Reader reader) {
   if (current_) {
     reader(current_);
@@ -39,7 +65,7 @@ void OverviewKeeper::read(Reader reader) {
   }
   readers_.push_back(std::move(reader));
   if (readers_.size() == 1) {
-    gather(std::make_shared<Gathering>());
+    in_turn([this] { gather(std::make_shared<Gathering>()); });
   }
 }
 
@@ -56,7 +82,7 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
     return so_far.node_cursor.has_value();
   });
   if (more) {
-    loop_.post([this, gathering] { gather(gathering); });
+    in_turn([this, gathering] { gather(gathering); });
     return;
   }
   const auto make = [this, gathering, now = runner_.now()] {
@@ -93,11 +119,11 @@ void OverviewKeeper::retire(OverviewPtr overview) {
 void OverviewKeeper::explain(const Symbol& ns, std::string pod, PodReader reader) {
   questions_.push_back({.ns = ns, .pod = std::move(pod), .reader = std::move(reader)});
   if (!std::exchange(explaining_, true)) {
-    loop_.post([this] { explain_next(); });
+    in_turn([this] { explain_next(); });
   }
 }
 
-/// One may search for victims, which cannot be split. So verbs get a long turn after each.
+/// One may search for victims, which cannot be split. So they take a fifth of the time at most.
 void OverviewKeeper::explain_next() {
   explaining_ = !questions_.empty();
   if (!explaining_) {
@@ -110,7 +136,7 @@ void OverviewKeeper::explain_next() {
     return core.explain(question.ns.view(), question.pod, now);
   });
   loop_.post_after(std::chrono::ceil<Duration>(kRestFactor * (Loop::Clock::now() - began)),
-                   [this] { explain_next(); });
+                   [this] { in_turn([this] { explain_next(); }); });
   question.reader(view ? std::make_shared<const PodView>(std::move(*view)) : nullptr);
 }
 

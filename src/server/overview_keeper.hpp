@@ -36,6 +36,8 @@ class OverviewKeeper {
     PodReader reader;
   };
 
+  void in_turn(Loop::Task step);
+  void take_turn();
   void gather(const std::shared_ptr<Gathering>& gathering);
   void publish(OverviewPtr overview, Loop::Clock::duration took);
   void retire(OverviewPtr overview);
@@ -48,6 +50,7 @@ class OverviewKeeper {
   std::vector<Reader> readers_;  ///< not empty while one is being made
   std::deque<Question> questions_;
   bool explaining_ = false;
+  std::deque<Loop::Task> steps_;  ///< the first stays until the rest after it is over
 };
 
 }  // namespace muster::server
