@@ -1,7 +1,10 @@
 #include "overview_keeper.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iterator>
+#include <tuple>
 #include <utility>
 
 namespace muster::server {
@@ -12,6 +15,7 @@ constexpr Duration kLongestReuse = std::chrono::seconds{5};
 /// Overviews and explanations each rest this many times as long as they took.
 constexpr int kRestFactor = 4;
 constexpr Duration kLongViewStep = std::chrono::milliseconds{2};
+constexpr int kViewsNiceness = 5;
 constexpr Duration kRetirePoll = std::chrono::milliseconds{20};
 
 template <typename Item>
@@ -32,6 +36,12 @@ struct OverviewKeeper::Gathering {
   std::vector<QueueView> queues;
   OverviewPtr made;
 };
+
+OverviewKeeper::OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings)
+    : loop_(loop), runner_(runner), settings_(std::move(settings)) {
+  // With few cores, encoding must not take the loop's. On Linux this changes one thread only.
+  loop_.offload(Loop::Worker::Views, [] { std::ignore = nice(kViewsNiceness); }, [] {});
+}
 
 void OverviewKeeper::in_turn(Loop::Task step) {
   steps_.push_back(std::move(step));
@@ -91,7 +101,7 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
         codec::make_overview(std::move(tally.jobs), std::move(gathering->queues),
                              std::move(gathering->nodes), settings_, now));
   };
-  loop_.offload(Loop::Worker::Reports, make, [this, gathering] {
+  loop_.offload(Loop::Worker::Views, make, [this, gathering] {
     publish(std::move(gathering->made), Loop::Clock::now() - gathering->began);
   });
 }
@@ -112,7 +122,7 @@ void OverviewKeeper::retire(OverviewPtr overview) {
     loop_.post_after(kRetirePoll,
                      [this, kept = std::move(overview)]() mutable { retire(std::move(kept)); });
   } else {
-    loop_.offload(Loop::Worker::Reports, [last = std::move(overview)] {}, [] {});
+    loop_.offload(Loop::Worker::Views, [last = std::move(overview)] {}, [] {});
   }
 }
 
@@ -133,7 +143,7 @@ void OverviewKeeper::explain_next() {
   questions_.pop_front();
   const Loop::Clock::time_point began = Loop::Clock::now();
   std::optional<PodView> view = runner_.read([&](const Core& core, Time now) {
-    return core.explain(question.ns.view(), question.pod, now);
+    return core.explain(question.ns.view(), question.pod, now, Places::AsLastCounted);
   });
   loop_.post_after(std::chrono::ceil<Duration>(kRestFactor * (Loop::Clock::now() - began)),
                    [this] { in_turn([this] { explain_next(); }); });

@@ -21,8 +21,7 @@ class OverviewKeeper {
   /// It gets null if the pod has gone.
   using PodReader = std::function<void(std::shared_ptr<const PodView>)>;
 
-  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings)
-      : loop_(loop), runner_(runner), settings_(std::move(settings)) {}
+  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings);
 
   /// Both call back on the loop, perhaps at once.
   void read(Reader reader);

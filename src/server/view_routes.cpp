@@ -119,7 +119,7 @@ void ViewRoutes::list_jobs(const ExchangePtr& exchange, Reply reply) {
   keeper_.read([this, exchange, reply = std::move(reply)](const auto& overview) {
     const codec::Format format = exchange->call.format;
     run_step(
-        loop_, Loop::Worker::Reports, exchange,
+        loop_, Loop::Worker::Views, exchange,
         [overview, format] { return codec::encode_job_list(*overview, format); },
         [reply, format](std::string text) {
           reply({.content_type = format == codec::Format::Text ? kText : kJson,
@@ -172,7 +172,7 @@ void ViewRoutes::read(const AnsweringPtr& answering) {
 void ViewRoutes::encode(const AnsweringPtr& answering) {
   using Encoded = std::pair<Response, codec::Sight>;
   run_step(
-      loop_, Loop::Worker::Reports, answering->exchange,
+      loop_, Loop::Worker::Views, answering->exchange,
       [overview = answering->overview, request = answering->request,
        explained = answering->explained, sight = answering->sight]() mutable {
         Response response = encoded_view(*overview, request->query, explained.get(), sight);

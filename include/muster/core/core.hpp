@@ -85,8 +85,8 @@ class Core {
   [[nodiscard]] Page<QueueView> queues(std::size_t cursor, Time now) const;
   /// Adds one page to `tally`, and returns the cursor of the next.
   std::optional<std::size_t> tally_jobs(std::size_t cursor, JobTally& tally, Time now) const;
-  [[nodiscard]] std::optional<PodView> explain(std::string_view ns, std::string_view name,
-                                               Time now) const;
+  [[nodiscard]] std::optional<PodView> explain(std::string_view ns, std::string_view name, Time now,
+                                               Places places = Places::Recounted) const;
   /// How the totals differ from a recount.
   [[nodiscard]] Page<std::string> audit(std::size_t cursor) const;
   /// Every object that the cluster has shown.

@@ -40,6 +40,10 @@ struct NodeView {
   Labels labels;
 };
 
+/// Counting the places of a long line takes milliseconds. A caller that has just had them counted
+/// can do without.
+enum class Places : std::uint8_t { Recounted, AsLastCounted };
+
 /// Why work waits.
 struct WaitView {
   Refusal refusal;

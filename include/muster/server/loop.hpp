@@ -17,7 +17,15 @@ class Loop {
   using Task = std::function<void()>;
 
   /// Each has its own thread, so that one kind of load does not delay another.
-  enum class Worker : std::uint8_t { Handshakes, LargeVerbs, Reports, Reviews, Relay, Count };
+  enum class Worker : std::uint8_t {
+    Handshakes,
+    LargeVerbs,
+    Reports,
+    Views,
+    Reviews,
+    Relay,
+    Count
+  };
 
   /// Asio's side, for the files that include it.
   struct Context;

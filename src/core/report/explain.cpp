@@ -96,7 +96,7 @@ DisplacementView view_of(const EvictionDecision& decision) {
   return view;
 }
 
-void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view) {
+void explain_wait(const Parts& parts, const Task& task, Time now, Places places, PodView& view) {
   const Cache& cache = parts.context.cache;
   const Work* work = parts.backlog.owner_of(task);
   std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
@@ -118,7 +118,9 @@ void explain_wait(const Parts& parts, const Task& task, Time now, PodView& view)
     view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
   }
   if (reason) {
-    parts.backlog.number(now);
+    if (places == Places::Recounted) {
+      parts.backlog.number(now);
+    }
     view.wait = wait_view(parts, *reason, work, now);
   }
 }
@@ -151,7 +153,8 @@ std::optional<PodBrief> Core::brief(std::string_view uid) const {
                                             : std::nullopt};
 }
 
-std::optional<PodView> Core::explain(std::string_view ns, std::string_view name, Time now) const {
+std::optional<PodView> Core::explain(std::string_view ns, std::string_view name, Time now,
+                                     Places places) const {
   const Cache& cache = parts_->context.cache;
   const Task* task = cache.find_task(ns, name);
   if (task == nullptr) {
@@ -181,7 +184,7 @@ std::optional<PodView> Core::explain(std::string_view ns, std::string_view name,
     view.nodes = verdicts_for(*parts_, *task);
   }
   if (task->state == TaskState::Pending && task->traits.served && !task->pod.deletion) {
-    explain_wait(*parts_, *task, now, view);
+    explain_wait(*parts_, *task, now, places, view);
   } else if (const DecisionView* decision = parts_->binder.decision(*task)) {
     view.decision = *decision;
   }

@@ -61,6 +61,7 @@ TEST_CASE_FIXTURE(TallyScene, "a job that spans pages is one job, in the place o
 TEST_CASE_FIXTURE(TallyScene, "an evicted job is listed for an hour after its pods have gone") {
   add(NodeOf("n", gpus(2)), gang_of(PodOf("low", gpus(1)).on("n"), 2),
       gang_of(PodOf("high", gpus(1)).rank(9), 2));
+  wait(1s);
   finish_terminations();
   REQUIRE(evicted == Names{"low-0", "low-1"});
   place_all();
