@@ -21,8 +21,7 @@ class OverviewKeeper {
   /// It gets null if the pod has gone.
   using PodReader = std::function<void(std::shared_ptr<const PodView>)>;
 
-  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings)
-      : loop_(loop), runner_(runner), settings_(std::move(settings)) {}
+  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings);
 
   /// Both call back on the loop, perhaps at once.
   void read(Reader reader);
@@ -36,6 +35,8 @@ class OverviewKeeper {
     PodReader reader;
   };
 
+  void in_turn(Loop::Task step);
+  void take_turn();
   void gather(const std::shared_ptr<Gathering>& gathering);
   void publish(OverviewPtr overview, Loop::Clock::duration took);
   void retire(OverviewPtr overview);
@@ -48,6 +49,7 @@ class OverviewKeeper {
   std::vector<Reader> readers_;  ///< not empty while one is being made
   std::deque<Question> questions_;
   bool explaining_ = false;
+  std::deque<Loop::Task> steps_;  ///< the first stays until the rest after it is over
 };
 
 }  // namespace muster::server
