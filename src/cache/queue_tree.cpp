@@ -103,6 +103,8 @@ void QueueTree::relink() {
   const auto reset = [](QueueState& state) {
     state.leaf = true;
     state.guards = false;
+    state.guarding_children.clear();
+    state.guaranteed_below = {};
     state.usage = {};
     state.waiting_pods = 0;
     state.idle = {};
@@ -128,7 +130,10 @@ void QueueTree::relink() {
     state.parent->leaf = false;
     const bool guaranteed = state.problem.empty() && !state.queue.spec.guarantee.empty();
     for (QueueState* level = &state; guaranteed && !level->is_cluster(); level = level->parent) {
-      level->guards = true;
+      if (!std::exchange(level->guards, true)) {
+        level->parent->guarding_children.push_back(level);
+      }
+      level->parent->guaranteed_below += state.queue.spec.guarantee;
       update_idle(*level);
     }
   }

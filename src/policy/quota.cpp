@@ -45,14 +45,15 @@ class Climb {
 
   /// How much more of its children's guarantees is unused, once the relief has been given back.
   [[nodiscard]] Amount idled_below(const QueueState& level, const QueueState* but) const {
-    if (terms_.relief == nullptr || (level.leaf && !level.is_cluster())) {
+    if (terms_.relief == nullptr || level.guaranteed_below[resource_] == 0) {
       return 0;
     }
     Amount idled = 0;
-    for (const auto& [queue, given] : *terms_.relief) {
-      if (queue->parent == &level && queue->guards && queue != but) {
+    for (const QueueState* queue : level.guarding_children) {
+      if (queue != but && terms_.relief->contains(queue)) {
         const QueueState::Idle& before = queue->idle[terms_.horizon];
-        const Amount used = queue->usage[resource_].sum(used_at(terms_.horizon)) - given[resource_];
+        const Amount used =
+            queue->usage[resource_].sum(used_at(terms_.horizon)) - at(*queue, terms_.relief);
         idled += std::max(queue->queue.spec.guarantee[resource_] - used,
                           before.below[resource_] + idled_below(*queue, nullptr)) -
                  before.own[resource_];

@@ -121,7 +121,7 @@ void Timeline::relieve(const QueueState* queue, const Resources& amounts, int si
 Nodes Timeline::advance_to(Time time) {
   Nodes freed;
   const auto vacate = [&](const Task& task, const NodeState& node) {
-    cache().note_effort(effort::kPod + effort::kNode);
+    cache().note_effort(effort::kChange);
     nodes_.vacate(task, node);
     freed.push_back(&node);
   };

@@ -68,6 +68,8 @@ struct QueueState {
   Resources deserved;                  ///< with the guarantee where the spec names nothing
   bool leaf = true;
   bool guards = false;  ///< it or a descendant has a guarantee
+  std::vector<const QueueState*> guarding_children;
+  Resources guaranteed_below;  ///< summed over its descendants
 
   Usage usage;  ///< of its whole subtree
   std::int64_t waiting_pods = 0;

@@ -136,7 +136,7 @@ class Replay {
     Ask& ask = waiter.ask;
     ask.precedence = precedence_of(ask.quota, timeline_.relief());
     ask.freed = waiter.lacks_room ? &freed_ : nullptr;
-    cache_.note_effort(effort::kChange + timeline_.relief().size());
+    cache_.note_effort(effort::kChange);
     Decision decision = decide(cache_, ask, Detail::Verdict);
     ask.freed = nullptr;
     if (!fits(decision)) {

@@ -112,7 +112,7 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a preferred rack takes the fewest racks for like members, and nearly for others") {
+TEST_CASE("a preferred rack takes the fewest racks, for like members and for others") {
   Dice dice{2};
   int fitting = 0;
   int extra = 0;
@@ -130,7 +130,7 @@ TEST_CASE("a preferred rack takes the fewest racks for like members, and nearly 
   }
   MESSAGE(fitting, " gangs of unlike members: ", worse, " used more racks than the fewest, ", extra,
           " more in all");
-  CHECK(worse * 10 < fitting);
+  CHECK(worse == 0);
 }
 
 }  // namespace muster::testing
