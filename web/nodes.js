@@ -110,7 +110,7 @@ function domains(nodes, most) {
     drawn.push(
       el(
         "section",
-        { "data-key": name, class: members.length > 8 ? "wide" : undefined },
+        { "data-key": name, class: members.length > 8 || !name ? "wide" : undefined },
         el(
           "div",
           { class: "line" },
