@@ -100,7 +100,8 @@ def test_the_chart_schedules_from_install_to_uninstall(bare_lab):
     lab.create(pod("ray", schedulerName="volcano"), pod("unserved"))
     lab.create(pod("stuck", labels={QUEUE: "missing"}, **SERVED))
     lab.expect("ray", 1)
-    assert (lab.gated(), lab.placed("unserved")) == (["stuck"], {})
+    eventually(lab.gated, ["stuck"])
+    assert lab.placed("unserved") == {}
     replica.verify()
 
     replica.stop()
