@@ -56,7 +56,7 @@ const std::vector<const NodeState*>& Cache::nodes_with(const PodTerm& term) cons
 void Cache::index_repeller(const Task& task, const NodeState& node, int sign) {
   for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
     auto& by_slot = repellers_[term];
-    if ((by_slot[node.slot] += sign) == 0) {
+    if (const auto count = by_slot[node.slot] += sign; count == 0) {
       by_slot.erase(node.slot);
     }
     if (by_slot.empty()) {

@@ -37,7 +37,7 @@ std::string class_resource(const Symbol& device_class) {
 
 template <typename Key, typename Count>
 void tally(std::map<Key, Count>& counts, const Key& key, int sign) {
-  if ((counts[key] += sign) == 0) {
+  if (const auto count = counts[key] += sign; count == 0) {
     counts.erase(key);
   }
 }

@@ -9,7 +9,7 @@ namespace muster {
 namespace {
 
 template <typename Key>
-void count_in(std::map<Key, std::int32_t>& counts, Key key, int sign) {
+void count_in(std::map<Key, std::int32_t>& counts, const Key& key, int sign) {
   if (const std::int32_t count = counts[key] += sign; count == 0) {
     counts.erase(key);
   }
@@ -129,7 +129,7 @@ std::int32_t Group::quorum() const {
 
 bool Group::is_broken() const {
   return !foreign && counts.staying() > 0 && standing() < quorum_by_jobs() &&
-         !(run.running && standing() >= run.size);
+         (!run.running || standing() < run.size);
 }
 
 bool Group::awaits_unknown_pods() const {

@@ -39,6 +39,7 @@ std::size_t claim_descriptors() {
 /// Every address of both families, or of IPv4 on a host that has IPv6 turned off.
 tcp::endpoint every_address(asio::io_context& io, std::uint16_t port) {
   error_code no_ipv6;
+  // NOLINTNEXTLINE(bugprone-unused-return-value): it returns a copy of `no_ipv6`
   static_cast<void>(tcp::acceptor{io}.open(tcp::v6(), no_ipv6));
   return {no_ipv6 ? tcp::v4() : tcp::v6(), port};
 }

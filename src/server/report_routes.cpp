@@ -112,7 +112,7 @@ void ReportRoutes::handle(const ExchangePtr& exchange) {
   const auto refuse = [](Exchange& refused) { refused.respond(too_busy(refused.call.route)); };
   // Whichever comes first, its turn or the end of its wait, empties this.
   const auto waiting = std::make_shared<ExchangePtr>(exchange);
-  Lane& lane = lane_of(*exchange);
+  const Lane& lane = lane_of(*exchange);
   const bool entered =
       lane.turnstile->enter([=, this, unsent = lane.unsent_bytes](Turnstile::Pass pass) {
         loop_.post([=, this, pass = std::move(pass)] {

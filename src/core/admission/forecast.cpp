@@ -56,11 +56,11 @@ class Replay {
   struct Waiter {
     Claimant claim;
     Ask ask;
-    bool starving = false;
     std::uint64_t quota_serial = 0;
     const QueueState* quota_top = nullptr;
     SortKey key;
     std::optional<QuotaShortage> shortage;
+    bool starving = false;
     bool lacks_room = false;  ///< on every node but those of `freed_`
   };
 

@@ -37,7 +37,7 @@ EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Claimant
     return own;
   }
   EarliestStart elsewhere = earliest_start(present, std::move(ask), Detail::BestNodes, own.time);
-  return elsewhere.time < own.time || own.time == kNever ? elsewhere : own;
+  return std::move(elsewhere.time < own.time || own.time == kNever ? elsewhere : own);
 }
 
 }  // namespace

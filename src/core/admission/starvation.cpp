@@ -102,9 +102,9 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
     ask.scope = open ? Scope::among(*open) : Scope{};
     const Claimant after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
     if (!after.nodes.empty() && !keeps_the_same(after, before)) {
-      StarvingTurn turn{.distance = work.starving()->distance,
-                        .deadline = work.starving()->deadline,
-                        .keep = after.keep};
+      const StarvingTurn turn{.distance = work.starving()->distance,
+                              .deadline = work.starving()->deadline,
+                              .keep = after.keep};
       reservations_.keep_nodes(work, after.nodes, turn);
     }
   } else if (const Keep keep = shortage == nullptr ? Keep{.start = before.keep.start,

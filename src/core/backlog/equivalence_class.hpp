@@ -51,10 +51,10 @@ struct EquivalenceClass {
   // What admission last found.
   std::optional<Refusal> verdict;
   std::optional<Symbol> short_queue;  ///< whose quota it waits for; an empty name is the cluster
-  bool short_of_room = false;
   std::int64_t precedence = 0;
-  bool never_fits = false;
   std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
+  bool short_of_room = false;
+  bool never_fits = false;
 
   /// Its pods have had to wait. So they get reservations in order, and are not left to race.
   bool takes_turns = false;

@@ -95,7 +95,7 @@ UseOverTime UsageMeter::read(const QueueState& queue, Time now) const {
   if (found == meters_.end()) {
     return queue.queue.status.over_time;
   }
-  UseOverTime use = advanced(found->second.use, found->second.held, now);
+  const UseOverTime use = advanced(found->second.use, found->second.held, now);
   return use.resource_hours.empty() && use.past_use.empty() ? UseOverTime{} : use;
 }
 

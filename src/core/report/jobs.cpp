@@ -61,7 +61,7 @@ void add_waiting(const Parts& parts, const Task& task, Time now, JobView& job) {
   ++job.pods.waiting;
   const Work* work = parts.backlog.owner_of(task);
   const bool in_line = work != nullptr && work->peers != nullptr && work->place > 0;
-  if (job.wait && !(in_line && work->place < job.wait->place.value_or(SIZE_MAX))) {
+  if (job.wait && (!in_line || work->place >= job.wait->place.value_or(SIZE_MAX))) {
     return;
   }
   if (std::optional<WaitView> wait = wait_of(parts, task, work, now)) {

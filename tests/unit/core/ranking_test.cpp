@@ -160,10 +160,10 @@ TEST_CASE_FIXTURE(Scene, "Pack leaves kube-scheduler no choice, unless the pod s
       PodOf("runs", gpus(1)).on("used"));
   PodOf pod{"web", gpus(1)};
   CHECK(filter(pod.owned("ReplicaSet", "web"), {}, Mode::DryRun) == Names{"used"});
-  pod.constrained(
-      &Constraints::preferred_nodes, {{.weight = 1, .term = {.labels = selector("disk", "ssd")}}};
-      CHECK(filter(pod, {}, Mode::DryRun) == Names{"empty"});
-      CHECK(filter(pod.with(&Pod::has_preferences, true), {}, Mode::DryRun).size() == 2));
+  pod.constrained(&Constraints::preferred_nodes,
+                  {{.weight = 1, .term = {.labels = selector("disk", "ssd")}}});
+  CHECK(filter(pod, {}, Mode::DryRun) == Names{"empty"});
+  CHECK(filter(pod.with(&Pod::has_preferences, true), {}, Mode::DryRun).size() == 2);
 }
 
 }  // namespace muster::testing

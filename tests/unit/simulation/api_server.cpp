@@ -197,14 +197,17 @@ void World::write_patch(const Action& action) {
   } else if (const auto* claim = std::get_if<ClearClaim>(&action); claim != nullptr && !fails) {
     clear_claim(*claim);
   } else if (const auto* read = std::get_if<ReadPod>(&action)) {
-    const auto found = truth_.pods.find(read->pod.name);
-    const bool gone = found == truth_.pods.end();
-    const ReadResult known = gone ? ReadResult::Gone : ReadResult::Found;
-    replies_.emplace_back([this, uid = read->pod.uid, result = fails ? ReadResult::Failed : known,
-                           node = gone ? Symbol{} : found->second.node] {
-      core_->pod_read(uid, result, node, now_);
-    });
+    answer_read(*read, fails);
   }
+}
+
+void World::answer_read(const ReadPod& read, bool fails) {
+  const auto found = truth_.pods.find(read.pod.name);
+  const bool gone = found == truth_.pods.end();
+  const ReadResult known = gone ? ReadResult::Gone : ReadResult::Found;
+  replies_.emplace_back(
+      [this, uid = read.pod.uid, result = fails ? ReadResult::Failed : known,
+       node = gone ? Symbol{} : found->second.node] { core_->pod_read(uid, result, node, now_); });
 }
 
 bool World::end_a_termination() {

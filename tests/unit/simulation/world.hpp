@@ -91,6 +91,7 @@ class World {
   void write_binding(const BindPod& binding);
   void write_eviction(const EvictPod& eviction);
   void write_patch(const Action& action);
+  void answer_read(const ReadPod& read, bool fails);
   bool end_a_termination();
 
   // devices.cpp: GPUs as DRA devices.
