@@ -146,8 +146,14 @@ void judge_evictions(const Truth& before, const World& world, const Pods& newcom
         !queue.empty() && queue != queue_of(newcomers.front()) && !victim.time_limit) {
       const QueueSpec& spec = before.queues.at(queue.str()).spec;
       const Amount with_it = spared.used_in(queue)[gpu()];
-      world.require(with_it > spec.guarantee[gpu()],
-                    victim.name + " was within the guarantee of queue " + queue.str());
+      // A queue that does not use up its GPU guarantee can still have borrowed processors.
+      const Resources used = before.used_in(queue);
+      const auto cpu_share = spec.deserved.find(cpu_resource());
+      const bool borrowed_cpu =
+          used[gpu()] < spec.guarantee[gpu()] && cpu_share && used[cpu_resource()] > *cpu_share;
+      world.require(borrowed_cpu || with_it > spec.guarantee[gpu()],
+                    victim.name + " was within the guarantee of queue " + queue.str() +
+                        ", from:" + before.text() + "\nThe end was:");
     }
   }
 }
