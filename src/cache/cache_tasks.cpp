@@ -1,5 +1,4 @@
 // Pods, and the transitions of their tasks.
-#include <unordered_set>
 #include <utility>
 
 #include "muster/cache/cache.hpp"
@@ -222,43 +221,6 @@ void Cache::adopt(Task& task, Pod pod) {
   }
 }
 
-void Cache::measure(Task& task) const {
-  task.counted.reset();
-  if (task.pod.request.size() > kMostCountedResources) {
-    task.counted = std::make_shared<const Resources>(known_part_of(task.pod.request));
-  }
-  task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
-  if (task.claimed && !task.claimed->room.empty()) {
-    task.counted =
-        std::make_shared<const Resources>(excess(task.request() + task.claimed->room, {}));
-  }
-  task.traits.accelerated = accelerators_in(task.request()) > 0;
-}
-
-/// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only
-/// the resources that some node has, or that some queue limits, are counted.
-Resources Cache::known_part_of(const Resources& request) const {
-  std::unordered_set<Symbol> known{pods_resource()};
-  const auto add_limits = [&](const QueueState& queue) {
-    for (const auto& entry : queue.queue.spec.capability) {
-      known.insert(entry.name);
-    }
-  };
-  add_limits(queues_.cluster());
-  for (const auto& [name, queue] : queues_.all()) {
-    add_limits(queue);
-  }
-  Resources counted;
-  bool lacks_one = false;
-  for (const auto& [resource, amount] : request) {
-    // One unknown resource is kept, so that the pod still fits no node.
-    if (known.contains(resource) || !std::exchange(lacks_one, true)) {
-      counted.set(resource, amount);
-    }
-  }
-  return counted;
-}
-
 void Cache::attach(Task& task) {
   const Pod& pod = task.pod;
   claims_.count_user(task, 1);
@@ -277,19 +239,6 @@ void Cache::attach(Task& task) {
   task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
   task.account->tasks.insert(task);
   take_times_of_queue(task);
-}
-
-void Cache::take_priority_of_group(Task& task) const {
-  // Admission guards the system's classes, and Muster's own, on pods alone.
-  constexpr std::int32_t kReservedFrom = 1'000'000'000;
-  const PodGroup* object = task.group == nullptr ? nullptr : task.group->object();
-  const auto found = object == nullptr ? priority_classes_.end()
-                                       : priority_classes_.find(object->spec.priority_class);
-  if (found != priority_classes_.end() && found->second.value.value < kReservedFrom &&
-      !is_system_critical(task.pod)) {
-    task.traits.priority = found->second.value.value;
-    task.traits.never_preempts |= found->second.value.never_preempts;
-  }
 }
 
 void Cache::take_times_of_queue(Task& task) {
@@ -492,21 +441,6 @@ const Task* Cache::find_task(std::string_view ns, std::string_view name) const {
     }
   }
   return newest;
-}
-
-Task Cache::sketch(Pod pod, Account& account) const {
-  Task task{.pod = std::move(pod)};
-  task.traits = traits_of(task.pod, settings_);
-  measure(task);
-  const auto group = group_by_name_.find({task.pod.ns, task.traits.group});
-  task.group = group == group_by_name_.end() ? nullptr : group->second;
-  take_priority_of_group(task);
-  account.key = account_key(task.pod.ns, task.pod.labels, task.group);
-  resolve(account);
-  task.account = &account;
-  take_times_of_queue(task);
-  assess(task);
-  return task;
 }
 
 }  // namespace muster
