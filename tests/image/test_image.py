@@ -18,7 +18,8 @@ from harness.system import ROOT, eventually, run, wait_for
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster"
 BASE, IMAGE = "localhost/muster-test-base", "localhost/muster-test"
-ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+# /var/run links to /run. With chroot, buildah would follow that link out of the image.
+ACCOUNT = "/run/secrets/kubernetes.io/serviceaccount"
 USER = 65532
 
 
