@@ -3,6 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
+#include "muster/model/prefetch.hpp"
+
+// Compiles a function a second time for wider registers. The results are the same.
+#ifdef __x86_64__
+#define MUSTER_WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
+#else
+#define MUSTER_WIDE_LOOPS
+#endif
+
 namespace muster {
 namespace {
 
@@ -11,6 +20,53 @@ constexpr float kRoundingSlack = 1.000001F;
 /// A resource that a shape does not request allows any number of pods, even where none is free.
 constexpr float kUnrequested = 1e9F;
 constexpr float kLeastRoom = 1e-3F;
+
+using Counts = std::array<std::uint8_t, ShapeCensus::kPlaces>;
+using Figures = std::array<float, ShapeCensus::kPlaces>;
+
+// These loops have a fixed length and no branch, so that the compiler vectorises them.
+MUSTER_WIDE_LOOPS Counts fitting_in(const NodeValues::Room& room, const Counts& most,
+                                    const std::vector<Figures>& pods_per_unit) {
+  Figures pods;
+#pragma GCC unroll 4
+  for (std::size_t place = 0; place < pods.size(); ++place) {
+    pods[place] = most[place];
+  }
+  for (std::size_t column = 0; column < pods_per_unit.size(); ++column) {
+    const float free = std::max(room[column], kLeastRoom);
+    const Figures& per_unit = pods_per_unit[column];
+#pragma GCC unroll 16
+    for (std::size_t place = 0; place < pods.size(); ++place) {
+      const float allowed = free * per_unit[place];
+      pods[place] = allowed < pods[place] ? allowed : pods[place];
+    }
+  }
+  Counts whole;
+#pragma GCC unroll 4
+  for (std::size_t place = 0; place < pods.size(); ++place) {
+    whole[place] = static_cast<std::uint8_t>(static_cast<std::int32_t>(pods[place]));
+  }
+  return whole;
+}
+
+MUSTER_WIDE_LOOPS float price_of_fall(const Counts& had, const Counts& left,
+                                      const Figures& prices) {
+  constexpr std::size_t kLanes = 32;
+  std::array<float, kLanes> sums{};
+  for (std::size_t first = 0; first < prices.size(); first += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      sums[lane] +=
+          prices[first + lane] * static_cast<float>(had[first + lane] - left[first + lane]);
+    }
+  }
+  constexpr std::size_t kQuarter = kLanes / 4;
+  std::array<float, kQuarter> fewer{};
+  for (std::size_t lane = 0; lane < kQuarter; ++lane) {
+    fewer[lane] = (sums[lane] + sums[lane + kQuarter]) +
+                  (sums[lane + (2 * kQuarter)] + sums[lane + (3 * kQuarter)]);
+  }
+  return std::accumulate(fewer.begin(), fewer.end(), 0.0F);
+}
 
 bool may_use(const Constraints& constraints, const Node& node) {
   return !node.unschedulable && selects(constraints, node) && tolerates_taints(constraints, node);
@@ -109,7 +165,7 @@ void NodeValues::recount(Site& site, const NodeState* node) {
     const auto& row = node->occupancy.ledger[resources_[column]];
     site.room[column] = rough(row[RoomUse::Allocatable] - row.sum(kAlwaysTaken));
   }
-  const ByShape<std::uint8_t> fitting = fitting_in(site.room, site.most);
+  const ByShape<std::uint8_t> fitting = fitting_in(site.room, site.most, pods_per_unit_);
   for (std::size_t place = 0; place < kShapes; ++place) {
     supply_[place] += fitting[place] - site.fitting[place];
   }
@@ -135,48 +191,23 @@ void NodeValues::set_prices(const Resources& cluster_size) {
   }
 }
 
-// These loops have a fixed length and no branch, so that the compiler vectorises them.
-NodeValues::ByShape<std::uint8_t> NodeValues::fitting_in(const Room& room,
-                                                         const ByShape<std::uint8_t>& most) const {
-  ByShape<float> pods;
-  for (std::size_t place = 0; place < kShapes; ++place) {
-    pods[place] = most[place];
-  }
-  for (std::size_t column = 0; column < resources_.size(); ++column) {
-    const float free = std::max(room[column], kLeastRoom);
-    const ByShape<float>& per_unit = pods_per_unit_[column];
-    for (std::size_t place = 0; place < kShapes; ++place) {
-      const float allowed = free * per_unit[place];
-      pods[place] = allowed < pods[place] ? allowed : pods[place];
-    }
-  }
-  ByShape<std::uint8_t> whole;
-  for (std::size_t place = 0; place < kShapes; ++place) {
-    whole[place] = static_cast<std::uint8_t>(static_cast<std::int32_t>(pods[place]));
-  }
-  return whole;
-}
-
 float NodeValues::loss(std::size_t slot, const Room& before, const Room& after) const {
-  constexpr std::size_t kLanes = 16;
   if (slot >= sites_.size() || !sites_[slot].useful) {
     return 0;
   }
   const Site& site = sites_[slot];
   const ByShape<std::uint8_t> had =
-      before == site.room ? site.fitting : fitting_in(before, site.most);
+      before == site.room ? site.fitting : fitting_in(before, site.most, pods_per_unit_);
   if (had == ByShape<std::uint8_t>{}) {
     return 0;
   }
-  const ByShape<std::uint8_t> left = fitting_in(after, had);
-  std::array<float, kLanes> sums{};
-  for (std::size_t first = 0; first < kShapes; first += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      sums[lane] +=
-          prices_[first + lane] * static_cast<float>(had[first + lane] - left[first + lane]);
-    }
+  return price_of_fall(had, fitting_in(after, had, pods_per_unit_), prices_);
+}
+
+void NodeValues::prefetch_for(std::size_t slot) const {
+  if (slot < sites_.size()) {
+    prefetch(std::span{&sites_[slot], 1});
   }
-  return std::accumulate(sums.begin(), sums.end(), 0.0F);
 }
 
 bool NodeValues::is_consistent() const {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "model_quota.hpp"
+#include "muster/model/prefetch.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
 #include "muster/policy/shape.hpp"
@@ -171,20 +172,18 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
 
 /// A survey's time goes to cache misses. So it asks for the nodes that it will read next, and then
 /// for their totals.
-void prefetch_after(std::span<const NodeState* const> nodes, std::size_t position) {
-  constexpr std::size_t kCacheLine = 64;
+void prefetch_after(std::span<const NodeState* const> nodes, std::size_t position,
+                    const NodeValues* values) {
   constexpr std::size_t kAhead = 4;
-  const auto prefetch = [](std::span<const std::byte> bytes) {
-    for (std::size_t offset = 0; offset < bytes.size(); offset += kCacheLine) {
-      __builtin_prefetch(&bytes[offset]);
-    }
-  };
   if (const std::size_t far = position + (2 * kAhead);
       far < nodes.size() && nodes[far] != nullptr) {
-    prefetch(std::as_bytes(std::span{nodes[far], 1}));
+    prefetch(std::span{nodes[far], 1});
   }
   if (const std::size_t near = position + kAhead; near < nodes.size() && nodes[near] != nullptr) {
-    prefetch(std::as_bytes(std::span{nodes[near]->occupancy.ledger.rows()}));
+    prefetch(std::span{nodes[near]->occupancy.ledger.rows()});
+    if (values != nullptr) {
+      values->prefetch_for(nodes[near]->slot);
+    }
   }
 }
 
@@ -272,8 +271,10 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   Survey survey;
   survey.matches.reserve(ask.scope.nodes.size());
   std::vector<bool> seen(cache.nodes().extent());
+  const NodeValues* values =
+      placement_of(task, cache) == Placement::Auto ? &cache.node_values() : nullptr;
   for (std::size_t position = 0; position < ask.scope.nodes.size(); ++position) {
-    prefetch_after(ask.scope.nodes, position);
+    prefetch_after(ask.scope.nodes, position, values);
     const NodeState* node = ask.scope.nodes[position];
     if (node != nullptr && seen[node->slot]) {
       continue;

@@ -12,6 +12,14 @@ bool ModelQuota::allows(const Task& task, const NodeState& node) const {
          });
 }
 
+const Overlay::Scratch* Overlay::find_in_layers(const NodeState& node) const {
+  const Overlay* layer = this;
+  while (layer != nullptr && !layer->has_changed(node)) {
+    layer = layer->base_;
+  }
+  return layer == nullptr ? nullptr : &layer->changed_.find(&node)->second;
+}
+
 Overlay Overlay::layer() const {
   Overlay above{*cache_};
   above.base_ = this;

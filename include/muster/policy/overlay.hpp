@@ -46,17 +46,12 @@ class Overlay {
   [[nodiscard]] Time now() const { return now_; }
   /// The reference is valid until the next change to the overlay.
   [[nodiscard]] const Occupancy& at(const NodeState& node) const {
-    if (const Scratch* scratch = find(node)) {
-      return scratch->occupancy;
-    }
-    return base_ == nullptr ? node.occupancy : base_->at(node);
+    const Scratch* scratch = find(node);
+    return scratch == nullptr ? node.occupancy : scratch->occupancy;
   }
   [[nodiscard]] Claim claim_on(const NodeState& node) const {
     const Scratch* scratch = find(node);
-    if (scratch == nullptr) {
-      return base_ == nullptr ? Claim::None : base_->claim_on(node);
-    }
-    return scratch->claim;
+    return scratch == nullptr ? Claim::None : scratch->claim;
   }
   /// The only nodes that can have more room than the cache's index says.
   [[nodiscard]] const Nodes& roomier() const { return roomier_; }
@@ -100,9 +95,14 @@ class Overlay {
     Claim claim = Claim::None;
   };
 
-  [[nodiscard]] const Scratch* find(const NodeState& node) const {
-    return is_changed_.empty() || !is_changed_[node.slot] ? nullptr : &changed_.find(&node)->second;
+  [[nodiscard]] bool has_changed(const NodeState& node) const {
+    return !is_changed_.empty() && is_changed_[node.slot];
   }
+  /// Null if neither this overlay nor one below it has changed the node.
+  [[nodiscard]] const Scratch* find(const NodeState& node) const {
+    return base_ != nullptr || has_changed(node) ? find_in_layers(node) : nullptr;
+  }
+  [[nodiscard]] const Scratch* find_in_layers(const NodeState& node) const;
   Scratch& edit(const NodeState& node);
   void note_roomier(const NodeState& node);
   void spend_model_quota(const Task& task, const NodeState& node, int sign);
