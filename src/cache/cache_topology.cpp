@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "muster/cache/cache.hpp"
+#include "tally.hpp"
 
 namespace muster {
 
@@ -56,9 +57,7 @@ const std::vector<const NodeState*>& Cache::nodes_with(const PodTerm& term) cons
 void Cache::index_repeller(const Task& task, const NodeState& node, int sign) {
   for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
     auto& by_slot = repellers_[term];
-    if (const auto count = by_slot[node.slot] += sign; count == 0) {
-      by_slot.erase(node.slot);
-    }
+    tally(by_slot, node.slot, sign);
     if (by_slot.empty()) {
       repellers_.erase(term);
     }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "muster/model/device_selector.hpp"
+#include "tally.hpp"
 
 namespace muster {
 namespace {
@@ -33,13 +34,6 @@ bool passes(const Symbol& driver, const Device& device, const Label& test) {
 
 std::string class_resource(const Symbol& device_class) {
   return device_class.str() + ".deviceclass.resource.k8s.io/devices";
-}
-
-template <typename Key, typename Count>
-void tally(std::map<Key, Count>& counts, const Key& key, int sign) {
-  if (const auto count = counts[key] += sign; count == 0) {
-    counts.erase(key);
-  }
 }
 
 }  // namespace

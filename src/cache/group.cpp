@@ -4,24 +4,18 @@
 #include <charconv>
 
 #include "muster/cache/cache.hpp"
+#include "tally.hpp"
 
 namespace muster {
 namespace {
 
-template <typename Key>
-void count_in(std::map<Key, std::int32_t>& counts, const Key& key, int sign) {
-  if (const std::int32_t count = counts[key] += sign; count == 0) {
-    counts.erase(key);
-  }
-}
-
 void count_times(MemberCounts& counts, const Task& member, int sign) {
   if (member.timing.limit != kNoLimit) {
     counts.limited += sign;
-    count_in(counts.limits, member.timing.limit, sign);
+    tally(counts.limits, member.timing.limit, sign);
   }
   if (member.state == TaskState::Bound && member.timing.has_rules()) {
-    count_in(counts.starts, member.timing.started, sign);
+    tally(counts.starts, member.timing.started, sign);
   }
 }
 
@@ -76,14 +70,14 @@ void MemberCounts::count(const Task& task, int sign) {
   }
   count_times(*this, task, sign);
   if (task.pod.topology) {
-    count_in(topologies, *task.pod.topology, sign);
+    tally(topologies, *task.pod.topology, sign);
   }
   if (task.state == TaskState::Bound) {
     bound += sign;
     evicting += task.evicting ? sign : 0;
     marked += task.pod.failed_launch ? sign : 0;
     if (task.pod.started_with > 0) {
-      count_in(started_with, task.pod.started_with, sign);
+      tally(started_with, task.pod.started_with, sign);
     }
   } else if (task.state == TaskState::Binding) {
     (task.issued ? issued : held) += sign;
@@ -91,7 +85,7 @@ void MemberCounts::count(const Task& task, int sign) {
     waiting += sign;
   }
   if (task.pod.min_member) {
-    count_in(sizes, parse_min_member(*task.pod.min_member), sign);
+    tally(sizes, parse_min_member(*task.pod.min_member), sign);
   }
 }
 
