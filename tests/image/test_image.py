@@ -6,6 +6,7 @@ It needs no container engine and no registry: buildah uses chroot, on a base tha
 import json
 import os
 import shutil
+import signal
 import socket
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from harness.lab import own_lab
 from harness.local_pod import LocalPod
 from harness.objects import GATE, gang, gpu_node
 from harness.release import NAMESPACE, Release
-from harness.system import ROOT, eventually, run, wait_for
+from harness.system import PATIENCE, ROOT, eventually, run
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "muster"
 BASE, IMAGE = "localhost/muster-test-base", "localhost/muster-test"
@@ -77,6 +78,14 @@ class PodWithImage(LocalPod):
         ]
 
 
+def innermost(pid):
+    """buildah runs the entry point below helpers of its own."""
+    child_of = dict(line.split() for line in run("ps", "-eo", "ppid=,pid=").splitlines())
+    while str(pid) in child_of:
+        pid = int(child_of[str(pid)])
+    return pid
+
+
 def test_the_image_binds_a_gang(container, tmp_path):
     assert run("buildah", "run", container, "--", "id", "-u").strip() == str(USER)
     with own_lab(tmp_path) as lab:
@@ -91,6 +100,8 @@ def test_the_image_binds_a_gang(container, tmp_path):
             lab.create(gpu_node("n"), *members)
             lab.expect("g-", 3)
             replica.verify()
+            buildah = lab.processes[replica.process("muster")]
+            os.kill(innermost(buildah.pid), signal.SIGTERM)
+            assert buildah.wait(PATIENCE) == 0
         finally:
-            lab.stop(replica.process("muster"))  # buildah passes SIGTERM on, but not SIGKILL
-        assert wait_for(lambda: "stopping" in lab.log(replica.process("muster")))
+            lab.stop(replica.process("muster"))  # on SIGTERM, buildah kills the entry point
