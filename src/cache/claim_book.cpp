@@ -126,24 +126,33 @@ std::vector<Removal> ClaimBook::unlisted(Kind kind, std::uint32_t generation) co
   return removals;
 }
 
-bool ClaimBook::add_objects(std::vector<Object>& objects, std::size_t from,
-                            std::size_t most) const {
-  std::size_t position = 0;
-  const auto add = [&](const auto& stored) {
-    for (const auto& [name, entry] : stored) {
-      if (position >= from && position < from + most) {
-        objects.emplace_back(entry.value);
-      }
-      ++position;
+std::optional<ClaimBook::Name> ClaimBook::add_objects(std::vector<Object>& objects, Kind kind,
+                                                      const Name& from, std::size_t most) const {
+  const auto add = [&]<typename Key>(const auto& stored, const Key& first) {
+    auto entry = stored.lower_bound(first);
+    for (; entry != stored.end() && most > 0; ++entry, --most) {
+      objects.emplace_back(entry->second.value);
     }
+    return entry == stored.end() ? std::nullopt : std::optional<Key>{entry->first};
   };
-  add(volumes_);
-  add(volume_claims_);
-  add(devices_.classes());
-  add(devices_.slices());
-  add(templates_);
-  add(claims_);
-  return position > from + most;
+  const auto add_cluster_wide = [&](const auto& stored) {
+    const std::optional<Symbol> next = add(stored, from.second);
+    return next ? std::optional{Name{Symbol{}, *next}} : std::nullopt;
+  };
+  switch (kind) {
+    case Kind::Volume:
+      return add(volumes_, from);
+    case Kind::VolumeClaim:
+      return add(volume_claims_, from);
+    case Kind::DeviceClass:
+      return add_cluster_wide(devices_.classes());
+    case Kind::ResourceSlice:
+      return add_cluster_wide(devices_.slices());
+    case Kind::ClaimTemplate:
+      return add(templates_, from);
+    default:
+      return add(claims_, from);
+  }
 }
 
 const ResourceClaim* ClaimBook::find(const Name& name) const {

@@ -189,11 +189,11 @@ void ReportRoutes::explain_pod(const ExchangePtr& exchange) {
 
 void ReportRoutes::stream_snapshot(Exchange& exchange) {
   auto pieces = [this, writer = codec::SnapshotWriter{},
-                 cursor = std::optional<std::size_t>{0}]() mutable -> std::optional<std::string> {
+                 cursor = std::optional{SnapshotPlace{}}]() mutable -> std::optional<std::string> {
     if (!cursor) {
       return std::nullopt;
     }
-    const Page<Object> page =
+    const SnapshotPage page =
         runner_.read([&](const Core& core, Time) { return core.objects(*cursor); });
     std::string text;
     for (const Object& object : page.items) {

@@ -17,8 +17,8 @@ std::size_t sample_size(std::size_t nodes, bool preempting) {
 
 Scheduler::Scheduler(Core& core) : core_(core) {
   std::vector<std::string> pods;
-  for (std::optional<std::size_t> cursor = 0; cursor;) {
-    Page<Object> page = core.objects(*cursor);
+  for (std::optional cursor{SnapshotPlace{}}; cursor;) {
+    SnapshotPage page = core.objects(*cursor);
     for (Object& object : page.items) {
       if (auto* node = std::get_if<Node>(&object)) {
         hosts_.push_back({.node = std::move(*node)});

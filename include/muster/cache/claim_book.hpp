@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -19,6 +21,8 @@ class ClaimBook {
  public:
   /// A namespace and a name.
   using Name = std::pair<Symbol, Symbol>;
+  static constexpr std::array kKinds{Kind::Volume,        Kind::VolumeClaim,   Kind::DeviceClass,
+                                     Kind::ResourceSlice, Kind::ClaimTemplate, Kind::ResourceClaim};
 
   /// What becomes of an allocated claim that no pod on a node uses.
   enum class Fate : std::uint8_t {
@@ -53,8 +57,9 @@ class ClaimBook {
   void remove(const Removal& removal);
   /// What a finished list of `kind` did not show.
   [[nodiscard]] std::vector<Removal> unlisted(Kind kind, std::uint32_t generation) const;
-  /// Adds up to `most` objects, from the one at position `from`. Returns whether there are more.
-  bool add_objects(std::vector<Object>& objects, std::size_t from, std::size_t most) const;
+  /// Adds up to `most` objects of one of `kKinds`, from this name on. Returns the next name.
+  std::optional<Name> add_objects(std::vector<Object>& objects, Kind kind, const Name& from,
+                                  std::size_t most) const;
   [[nodiscard]] const ResourceClaim* find(const Name& name) const;
   [[nodiscard]] DeviceBook& devices() { return devices_; }
   [[nodiscard]] const DeviceBook& devices() const { return devices_; }

@@ -90,7 +90,7 @@ class Core {
   /// How the totals differ from a recount.
   [[nodiscard]] Page<std::string> audit(std::size_t cursor) const;
   /// Every object that the cluster has shown.
-  [[nodiscard]] Page<Object> objects(std::size_t cursor) const;
+  [[nodiscard]] SnapshotPage objects(const SnapshotPlace& place) const;
   /// The jobs that have ended lately.
   [[nodiscard]] Page<TraceJob> history(std::size_t cursor) const;
   [[nodiscard]] Statistics statistics(Time now) const;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "muster/model/object.hpp"
@@ -17,11 +18,19 @@ namespace muster {
 
 /// A part of a long answer, in no particular order. Start at cursor 0, and let other work run
 /// before asking for `next`.
-template <typename Item>
+template <typename Item, typename Place = std::size_t>
 struct Page {
   std::vector<Item> items;
-  std::optional<std::size_t> next;
+  std::optional<Place> next;
 };
+
+/// Where a snapshot goes on. Claims and the like are found by name, because their positions shift
+/// as others come and go.
+struct SnapshotPlace {
+  std::size_t cursor = 0;
+  std::pair<Symbol, Symbol> name;
+};
+using SnapshotPage = Page<Object, SnapshotPlace>;
 
 struct NodeView {
   Symbol name;

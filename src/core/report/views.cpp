@@ -226,17 +226,21 @@ Page<std::string> Core::audit(std::size_t cursor) const {
   return page;
 }
 
-Page<Object> Core::objects(std::size_t cursor) const {
+SnapshotPage Core::objects(const SnapshotPlace& place) const {
   const Cache& cache = parts_->context.cache;
-  const Cursor<SnapshotPart> at{cursor};
+  const Cursor<SnapshotPart> at{place.cursor};
   const std::size_t from = at.position();
   Page<Object> page;
   if (at.part() == SnapshotPart::SmallObjects) {
     page.items = small_objects(cache);
   } else if (at.part() == SnapshotPart::Claims) {
-    page.next = cache.claims().add_objects(page.items, from, kPodsAPage)
-                    ? std::optional{from + kPodsAPage}
-                    : std::nullopt;
+    // The position counts kinds.
+    const auto name =
+        cache.claims().add_objects(page.items, ClaimBook::kKinds.at(from), place.name, kItemsAPage);
+    if (name) {
+      return {.items = std::move(page.items), .next = SnapshotPlace{place.cursor, *name}};
+    }
+    page.next = from + 1 < ClaimBook::kKinds.size() ? std::optional{from + 1} : std::nullopt;
   } else if (at.part() == SnapshotPart::Nodes) {
     page =
         page_of<Object>(cache.nodes(), from, kPodsAPage, [](const NodeState& state, auto& items) {
@@ -259,8 +263,9 @@ Page<Object> Core::objects(std::size_t cursor) const {
       }
     });
   }
-  page.next = at.next(page.next);
-  return page;
+  const std::optional<std::size_t> next = at.next(page.next);
+  return {.items = std::move(page.items),
+          .next = next ? std::optional{SnapshotPlace{.cursor = *next}} : std::nullopt};
 }
 
 Page<TraceJob> Core::history(std::size_t cursor) const { return parts_->history.page(cursor); }

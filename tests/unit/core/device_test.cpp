@@ -50,6 +50,28 @@ TEST_CASE_FIXTURE(Devices, "a node has the devices of its pools' newest generati
   CHECK(free_on("n") == 0);
 }
 
+TEST_CASE_FIXTURE(Devices, "a snapshot has each lasting claim once, while others come and go") {
+  Names lasting;
+  for (int i = 1000; i < 2200; ++i) {
+    lasting.push_back("claim" + std::to_string(i));
+    add(ClaimOf(lasting.back(), 1));
+  }
+  Names written;
+  int pages = 0;
+  for (std::optional place{SnapshotPlace{}}; place; ++pages) {
+    const SnapshotPage page = core().objects(*place);
+    for (const Object& object : page.items) {
+      const auto* claim = std::get_if<ResourceClaim>(&object);
+      if (claim != nullptr && claim->name.view().starts_with("claim")) {
+        written.push_back(claim->name.str());
+      }
+    }
+    place = page.next;
+    add(ClaimOf("brief" + std::to_string(pages), 1));
+  }
+  CHECK(written == lasting);
+}
+
 TEST_CASE_FIXTURE(Devices, "one quota covers claims and the extended resource of their class") {
   DeviceClass backing = class_of(kGpuClass, "gpu");
   SUBCASE("by its extendedResourceName") { backing.extended_resource = gpu(); }
