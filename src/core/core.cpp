@@ -126,6 +126,9 @@ void Core::bind(CallId call, const BindRequest& request, Mode mode, Time now) {
     parts_->context.actions.emplace_back(AnswerBind{.call = call, .error = std::move(error)});
     return;
   }
+  if (mode == Mode::Real) {
+    parts_->agreement.note_bind(request.pod.uid, request.node);
+  }
   parts_->settle_for_verb();
   parts_->binder.bind(call, request, mode);
   parts_->absorb();

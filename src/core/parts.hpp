@@ -10,6 +10,7 @@
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
+#include "judge/agreement.hpp"
 #include "muster/core/core.hpp"
 
 namespace muster {
@@ -22,6 +23,7 @@ struct Parts {
   UsageMeter meter{context};
   Backlog backlog{context, meter};
   EvictionMemory eviction_memory;
+  Agreement agreement;
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
   Evictor evictor{context, eviction_memory};
   History history{context};

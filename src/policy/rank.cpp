@@ -176,6 +176,11 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
   return spreads(task, cache) ? cache.settings().shortlist : 1;
 }
 
+bool may_go_without_choice(const Task& task, const NodeState& best, const Cache& cache) {
+  return nodes_to_pass(task, cache) != SIZE_MAX &&
+         preference_for(*task.pod.constraints, best.node) >= 0;
+}
+
 bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache) {
   return other.closeness >= best.closeness &&
          (cache.settings().shortlist == 0 || task.pod.has_preferences || other.loss <= best.loss);

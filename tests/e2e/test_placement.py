@@ -29,6 +29,17 @@ def test_a_burst_spreads_evenly(lab):
     lab.create_many(pod(f"p{i}", cpu=None) for i in range(200))
     lab.start()
     assert set(Counter(lab.expect("p", 200).values()).values()) == {10}
+    assert 16 <= lab.metric('muster_verb_duration_seconds_count{verb="prioritize"}') < 200
+
+
+def test_a_burst_keeps_to_what_kube_scheduler_scores(lab):
+    """Muster does not know which nodes have an image, and ranks the largest node first."""
+    warm = node("warm")
+    warm["status"]["images"] = [{"names": ["pause:latest"], "sizeBytes": 10**10}]
+    lab.create(warm, node("large", cpu="640"), *(node(f"n{i}") for i in range(2)))
+    lab.create_many(pod(f"p{i}", cpu="10m") for i in range(100))
+    lab.start()
+    assert set(lab.expect("p", 100).values()) == {"warm"}
 
 
 def test_pack_fills_one_node_before_the_next(lab):

@@ -75,7 +75,12 @@ class Filter {
         parts_.reservations.note_arrival();
         parts_.reservations.drop(*work);
       }
-      claim(*task, *survey_.matches.front().rank.node);
+      const NodeState& first = *survey_.matches.front().rank.node;
+      if (answer.passed.size() > 1 && may_go_without_choice(*task, first, cache_) &&
+          parts_.agreement.spares_choice(*task, first, parts_.context.now)) {
+        answer.passed.resize(1);
+      }
+      claim(*task, first);
     }
     return answer;
   }
