@@ -16,6 +16,7 @@ constexpr Duration kLongestWithoutReservation = 30s;
 /// Most pods are placed sooner, and need no explanation.
 constexpr Duration kBeforeExplaining = 1s;
 constexpr Duration kBetweenExplanations = 250ms;
+constexpr Duration kBetweenBusyExplanations = 2s;
 constexpr Duration kBeforeEventExpires = 45min;
 constexpr Duration kBetweenIdleLaps = 5min;
 constexpr std::size_t kPodsEachTime = 200;
@@ -238,7 +239,10 @@ void Waker::advance(bool busy) {
     send_patch(**task, waiters_.at(*task));
   }
   if (next_due() <= context_.now) {
-    explain_some(busy);
+    last_turn_ = context_.now;
+    if (!busy || last_explained_ + kBetweenBusyExplanations <= context_.now) {
+      explain_some(busy);
+    }
   }
 }
 
@@ -247,7 +251,7 @@ Time Waker::next_due() const {
   return std::min(patches_.next(),
                   rotation_.empty() || !context_.settings().writes_reports
                       ? kNever
-                      : last_explained_ + (lap_due ? kBetweenExplanations : kBetweenIdleLaps));
+                      : last_turn_ + (lap_due ? kBetweenExplanations : kBetweenIdleLaps));
 }
 
 }  // namespace muster

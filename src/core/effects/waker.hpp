@@ -73,6 +73,7 @@ class Waker {
   std::size_t left_in_lap_ = 0;
   std::uint64_t lap_version_ = 0;
   Time last_explained_;
+  Time last_turn_;  ///< while Bindings flow, most turns explain nothing
 };
 
 }  // namespace muster

@@ -76,4 +76,20 @@ TEST_CASE_FIXTURE(Scene, "the webhook gates served pods that have a queue or a g
       core().mutation_of(PodOf("p", {}).in("team").with(&Pod::scheduler, "other")).add_gate);
 }
 
+TEST_CASE_FIXTURE(Scene, "during a burst of Bindings, a reason is written every two seconds") {
+  add(NodeOf("n", cores(8) + gpus(8)), QueueOf("q").capped(gpus(1)),
+      PodOf("runs", gpus(1)).queue("q").on("n"));
+  for (int i = 0; i < 30; ++i) {
+    add(PodOf("gated" + std::to_string(i), gpus(1)).queue("q").gate());
+  }
+  for (int i = 0; i < 55; ++i) {
+    add(PodOf("p" + std::to_string(i), {}));
+    REQUIRE(place("p" + std::to_string(i)) == "n");
+    wait(std::chrono::milliseconds{100});
+  }
+  CHECK(seen<ExplainGate>().size() == 2);
+  wait(std::chrono::seconds{1});
+  CHECK(seen<ExplainGate>().size() == 30);
+}
+
 }  // namespace muster::testing
