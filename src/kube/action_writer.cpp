@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "background.hpp"
 #include "muster/codec/watch.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/requests.hpp"
@@ -196,6 +197,7 @@ SourceStatistics::CallCounts ActionWriter::counts() const {
 }
 
 void ActionWriter::work() {
+  work_in_background();
   std::unique_lock lock{mutex_};
   while (!stop_.stop_requested()) {
     if (!can_start()) {

@@ -1,5 +1,6 @@
 #include "watcher.hpp"
 
+#include "background.hpp"
 #include "muster/kube/log.hpp"
 #include "pause.hpp"
 
@@ -219,6 +220,7 @@ std::jthread start_watcher(ApiServer& server, Collection collection, Feed<Item> 
                            WatchFigures& figures) {
   return std::jthread{[&server, &figures, collection = std::move(collection),
                        feed = std::move(feed)](const std::stop_token& stop) {
+    work_in_background();
     Watcher<Item>{server, collection, feed, figures, stop}.run();
   }};
 }

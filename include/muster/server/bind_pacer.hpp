@@ -20,8 +20,8 @@ class BindPacer {
 
   static constexpr std::size_t kIdleConnections = 2;
   /// With no call for this long, the burst is over.
-  static constexpr std::chrono::milliseconds kQuiet{100};
-  static constexpr std::chrono::milliseconds kLongestDelay{500};
+  static constexpr std::chrono::milliseconds kQuiet{250};
+  static constexpr std::chrono::milliseconds kLongestDelay{1000};
 
   void note_call(Clock::time_point now);
   /// Calls `answer` now or later.

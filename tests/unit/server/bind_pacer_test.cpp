@@ -39,20 +39,20 @@ TEST_CASE_FIXTURE(Burst, "past two, each new call lets one answer go, and silenc
   CHECK(answered == std::vector{0, 1});
   pacer.note_call(now);
   CHECK(answered == std::vector{0, 1, 2});
-  CHECK(pacer.next_due() == now + 100ms);
-  pacer.advance(now + 99ms);
+  CHECK(pacer.next_due() == now + 250ms);
+  pacer.advance(now + 249ms);
   CHECK(answered.size() == 3);
-  pacer.advance(now + 100ms);
+  pacer.advance(now + 250ms);
   CHECK(answered == std::vector{0, 1, 2, 3, 4});
 }
 
-TEST_CASE_FIXTURE(Burst, "a trickle of calls keeps no answer past half a second") {
+TEST_CASE_FIXTURE(Burst, "a trickle of calls keeps no answer past a second") {
   bind_together(50);
-  for (auto passed = 50ms; passed < 500ms; passed += 50ms) {
+  for (auto passed = 100ms; passed < 1s; passed += 100ms) {
     pacer.note_call(now + passed);
   }
   CHECK(answered.size() == 11);
-  pacer.advance(now + 500ms);
+  pacer.advance(now + 1s);
   CHECK(answered.size() == 50);
 }
 
