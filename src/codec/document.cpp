@@ -11,7 +11,7 @@ namespace muster::codec {
 namespace {
 
 namespace json = boost::json;
-using Error = json::error_code;
+using Error = boost::system::error_code;
 
 constexpr std::size_t kFirstBlockBytes = 16'384;
 

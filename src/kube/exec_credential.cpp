@@ -51,7 +51,7 @@ std::string encode_exec_info(const Access& access, std::string_view authority) {
 }
 
 ExecCredential decode_exec_credential(std::string_view output) {
-  json::error_code error;
+  boost::system::error_code error;
   const json::value document = json::parse(output, error);
   const json::value* status = document.find_pointer("/status", error);
   if (status == nullptr || !status->is_object()) {

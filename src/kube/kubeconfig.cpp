@@ -174,7 +174,7 @@ json::value to_json(const YAML::Node& node, const Section& owner, int depth) {
   if (node.IsNull()) {
     return nullptr;
   }
-  json::error_code not_json;
+  boost::system::error_code not_json;
   const json::value literal = json::parse(node.Scalar(), not_json);
   const bool quoted = node.Tag() == "!";
   return quoted || not_json ? json::value(node.Scalar()) : literal;

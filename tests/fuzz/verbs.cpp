@@ -10,7 +10,7 @@ namespace muster::fuzzing {
 namespace {
 
 void require_json(const std::string& reply) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   boost::json::parse_options options;
   options.max_depth = codec::kMaxNesting;
   boost::json::parse(reply, error, {}, options);
