@@ -162,7 +162,10 @@ def test_kubectls_usual_options_work(cluster):
 def test_a_watch_and_a_write_are_refused_clearly(cluster):
     watch = cluster.attempt("alice", "-n", "vision", "get", "mj", "-w")
     assert watch.returncode == 1
-    assert "cannot be watched" in watch.stderr
+    assert "MethodNotAllowed" in watch.stderr
+    # kubectl 1.30 does not print the message that comes with a refused watch.
+    raw = "/apis/views.muster.scheduler/v1alpha1/namespaces/vision/musterjobs?watch=true"
+    assert "cannot be watched" in cluster.request("GET", raw)[1]["message"]
     assert "read-only" in cluster.attempt(None, "-n", "vision", "delete", "mj", "train").stderr
 
 
