@@ -128,16 +128,12 @@ std::vector<Removal> ClaimBook::unlisted(Kind kind, std::uint32_t generation) co
 
 std::optional<ClaimBook::Name> ClaimBook::add_objects(std::vector<Object>& objects, Kind kind,
                                                       const Name& from, std::size_t most) const {
-  const auto add = [&]<typename Key>(const auto& stored, const Key& first) {
+  const auto add = [&](const auto& stored, const auto& first) {
     auto entry = stored.lower_bound(first);
     for (; entry != stored.end() && most > 0; ++entry, --most) {
       objects.emplace_back(entry->second.value);
     }
-    return entry == stored.end() ? std::nullopt : std::optional<Key>{entry->first};
-  };
-  const auto add_cluster_wide = [&](const auto& stored) {
-    const std::optional<Symbol> next = add(stored, from.second);
-    return next ? std::optional{Name{Symbol{}, *next}} : std::nullopt;
+    return entry == stored.end() ? std::nullopt : std::optional{name_of_entry(entry->first)};
   };
   switch (kind) {
     case Kind::Volume:
@@ -145,9 +141,9 @@ std::optional<ClaimBook::Name> ClaimBook::add_objects(std::vector<Object>& objec
     case Kind::VolumeClaim:
       return add(volume_claims_, from);
     case Kind::DeviceClass:
-      return add_cluster_wide(devices_.classes());
+      return add(devices_.classes(), from.second);
     case Kind::ResourceSlice:
-      return add_cluster_wide(devices_.slices());
+      return add(devices_.slices(), from.second);
     case Kind::ClaimTemplate:
       return add(templates_, from);
     default:
