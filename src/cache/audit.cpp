@@ -31,9 +31,9 @@ void compare(Differences& out, const std::string& what, const Resources& kept,
   }
 }
 
-template <typename Column>
-void compare(Differences& out, const std::string& what, const Ledger<Column>& kept,
-             const Ledger<Column>& counted) {
+template <typename Column, std::size_t kRows>
+void compare(Differences& out, const std::string& what, const Ledger<Column, kRows>& kept,
+             const Ledger<Column, kRows>& counted) {
   if (kept == counted) {
     return;
   }

@@ -119,12 +119,12 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
 }
 
 NodeState& Cache::node_named(const Symbol& name) {
-  if (const auto found = node_by_name_.find(name.view()); found != node_by_name_.end()) {
-    return *found->second;
+  if (NodeState* found = node_by_name_.find(name.view())) {
+    return *found;
   }
   NodeState& state = nodes_.insert();
   state.node.name = name;
-  node_by_name_.emplace(name.view(), &state);
+  node_by_name_.add(state);
   return state;
 }
 
@@ -304,15 +304,17 @@ Changes Cache::take_changes() {
 }
 
 const NodeState* Cache::find_node(std::string_view name) const {
-  const auto found = node_by_name_.find(name);
-  return found != node_by_name_.end() && found->second->present ? found->second : nullptr;
+  const NodeState* found = node_by_name_.find(name);
+  return found != nullptr && found->present ? found : nullptr;
 }
 
 std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view> names) const {
-  // A filter's time goes to cache misses, which overlap only in a loop as short as this.
+  // A filter's time goes to cache misses, which overlap only in loops as short as these.
   std::vector<const NodeState*> nodes(names.size());
   std::ranges::transform(names, nodes.begin(),
-                         [&](std::string_view name) { return find_node(name); });
+                         [&](std::string_view name) { return node_by_name_.find(name); });
+  std::ranges::replace_if(
+      nodes, [](const NodeState* node) { return node != nullptr && !node->present; }, nullptr);
   return nodes;
 }
 

@@ -196,12 +196,14 @@ float NodeValues::loss(std::size_t slot, const Room& before, const Room& after) 
     return 0;
   }
   const Site& site = sites_[slot];
-  const ByShape<std::uint8_t> had =
-      before == site.room ? site.fitting : fitting_in(before, site.most, pods_per_unit_);
-  if (had == ByShape<std::uint8_t>{}) {
-    return 0;
-  }
-  return price_of_fall(had, fitting_in(after, had, pods_per_unit_), prices_);
+  const auto fall_from = [&](const Counts& had) {
+    static constexpr Counts kNone{};
+    return had == kNone ? 0 : price_of_fall(had, fitting_in(after, had, pods_per_unit_), prices_);
+  };
+  const std::span columns{before.data(), resources_.size()};
+  return std::equal(columns.begin(), columns.end(), site.room.begin())
+             ? fall_from(site.fitting)
+             : fall_from(fitting_in(before, site.most, pods_per_unit_));
 }
 
 void NodeValues::prefetch_for(std::size_t slot) const {

@@ -170,8 +170,7 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
   return decision;
 }
 
-/// A survey's time goes to cache misses. So it asks for the nodes that it will read next, and then
-/// for their totals.
+/// A survey's time goes to cache misses, so it asks early for the memory that it will read.
 void prefetch_after(std::span<const NodeState* const> nodes, std::size_t position,
                     const NodeValues* values) {
   constexpr std::size_t kAhead = 4;
@@ -179,11 +178,9 @@ void prefetch_after(std::span<const NodeState* const> nodes, std::size_t positio
       far < nodes.size() && nodes[far] != nullptr) {
     prefetch(std::span{nodes[far], 1});
   }
-  if (const std::size_t near = position + kAhead; near < nodes.size() && nodes[near] != nullptr) {
-    prefetch(std::span{nodes[near]->occupancy.ledger.rows()});
-    if (values != nullptr) {
-      values->prefetch_for(nodes[near]->slot);
-    }
+  if (const std::size_t near = position + kAhead;
+      values != nullptr && near < nodes.size() && nodes[near] != nullptr) {
+    values->prefetch_for(nodes[near]->slot);
   }
 }
 
@@ -271,10 +268,9 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   Survey survey;
   survey.matches.reserve(ask.scope.nodes.size());
   std::vector<bool> seen(cache.nodes().extent());
-  const NodeValues* values =
-      placement_of(task, cache) == Placement::Auto ? &cache.node_values() : nullptr;
+  const Ranker ranker{overlay, task, ask.outlook};
   for (std::size_t position = 0; position < ask.scope.nodes.size(); ++position) {
-    prefetch_after(ask.scope.nodes, position, values);
+    prefetch_after(ask.scope.nodes, position, ranker.values());
     const NodeState* node = ask.scope.nodes[position];
     if (node != nullptr && seen[node->slot]) {
       continue;
@@ -285,8 +281,7 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
       fit = fit_in(ask.scope, overlay, task, *node, view);
     }
     if (fit.fits()) {
-      survey.matches.push_back(
-          {.position = position, .rank = rank_of(overlay, task, *node, ask.outlook)});
+      survey.matches.push_back({.position = position, .rank = ranker.rank(*node)});
     } else {
       survey.misses.push_back({.position = position, .node = node, .fit = fit});
     }

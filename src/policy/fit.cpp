@@ -63,8 +63,9 @@ Fit fit_beside_neighbours(const Overlay& overlay, const Task& task, const NodeSt
 
 Fit fit_in_room(const Overlay& overlay, const Task& task, const NodeState& node,
                 const Viewpoint& view) {
+  const FreeRoom room{overlay, node, view};
   for (const Resources::Entry& request : task.request()) {
-    if (const Amount free = free_on(overlay, node, request.name, view); free < request.amount) {
+    if (const Amount free = room.of(request.name); free < request.amount) {
       const auto& row = overlay.at(node).ledger[request.name];
       const bool full = row.sum(kResidents.with(RoomUse::Provisional)) + request.amount >
                         row[RoomUse::Allocatable];
@@ -80,12 +81,18 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
                      const Viewpoint& view, bool offered) {
   const Cache& cache = overlay.cache();
   cache.note_effort(effort::kNode);
-  Fit fit = fit_to_purpose(task, node, cache.settings());
-  fit = fit.fits() ? fit_to_plan(overlay, task, node) : fit;
-  if (fit.fits() && may_conflict(task, overlay.at(node))) {
-    fit = fit_beside_neighbours(overlay, task, node, view);
+  if (const Fit fit = fit_to_purpose(task, node, cache.settings()); !fit.fits()) {
+    return fit;
   }
-  fit = fit.fits() ? fit_in_room(overlay, task, node, view) : fit;
+  if (const Fit fit = fit_to_plan(overlay, task, node); !fit.fits()) {
+    return fit;
+  }
+  if (may_conflict(task, overlay.at(node))) {
+    if (const Fit fit = fit_beside_neighbours(overlay, task, node, view); !fit.fits()) {
+      return fit;
+    }
+  }
+  Fit fit = fit_in_room(overlay, task, node, view);
   if (fit.fits() && overlay.neighbours().may_matter(cache, task)) {
     fit.broken_rule = overlay.neighbours().broken_rule(overlay, task, node, view, offered);
     fit.by_neighbours = !fit.fits();

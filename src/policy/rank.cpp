@@ -45,28 +45,6 @@ float share_stranded(const Overlay& overlay, const Task& task, const NodeState& 
   return std::max(before, 0.0F) - std::max(after, 0.0F);
 }
 
-void add_auto_keys(Rank& rank, const Overlay& overlay, const Task& task, const Viewpoint& view) {
-  const NodeState& node = *rank.node;
-  const NodeValues& values = overlay.cache().node_values();
-  overlay.cache().note_effort(effort::kNode);
-  NodeValues::Room before{};
-  NodeValues::Room after{};
-  for (std::size_t column = 0; column < values.resources().size(); ++column) {
-    const Symbol& resource = values.resources()[column];
-    const Amount free = free_on(overlay, node, resource, view);
-    const Amount asked = task.request()[resource];
-    before[column] = rough(free);
-    after[column] = rough(free - asked);
-    if (task.traits.accelerated && resource == cpu_resource()) {
-      rank.cpu = before[column];
-    } else if (task.traits.accelerated && asked > 0 && values.is_accelerator_at(column)) {
-      rank.accelerators += before[column];
-    }
-  }
-  rank.loss = values.resources().empty() ? share_stranded(overlay, task, node, view)
-                                         : values.loss(node.slot, before, after);
-}
-
 /// Whether kube-scheduler's own scores help to choose the pod's node.
 bool spreads(const Task& task, const Cache& cache) {
   const Placement placement = placement_of(task, cache);
@@ -76,47 +54,80 @@ bool spreads(const Task& task, const Cache& cache) {
 
 }  // namespace
 
-Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Outlook outlook) {
-  const Occupancy& occupancy = overlay.at(node);
-  const bool now = outlook == Outlook::Offered || outlook == Outlook::Plan;
-  const Viewpoint view{.outlook = now ? Outlook::Plan : Outlook::Later,
-                       .precedence = Viewpoint::kAboveAll};
-  const Symbol& pods = pods_resource();
-  overlay.cache().note_effort(effort::kNode);
+Ranker::Ranker(const Overlay& overlay, const Task& task, Outlook outlook)
+    : overlay_(overlay),
+      task_(task),
+      outlook_(outlook),
+      view_{.outlook = outlook == Outlook::Offered || outlook == Outlook::Plan ? Outlook::Plan
+                                                                               : Outlook::Later,
+            .precedence = Viewpoint::kAboveAll},
+      placement_(outlook == Outlook::Empty ? Placement::Spread
+                                           : placement_of(task, overlay.cache())),
+      unit_(overlay.unit_of(task)) {
+  if (placement_ != Placement::Auto) {
+    return;
+  }
+  values_ = &overlay.cache().node_values();
+  for (const Symbol& resource : values_->resources()) {
+    const Amount asked = task.request()[resource];
+    columns_.push_back({.asked = asked,
+                        .is_cpu_key = task.traits.accelerated && resource == cpu_resource(),
+                        .is_accelerator_key = task.traits.accelerated && asked > 0 &&
+                                              values_->is_accelerator_at(columns_.size())});
+  }
+}
+
+Rank Ranker::rank(const NodeState& node) const {
+  const Occupancy& occupancy = overlay_.at(node);
+  const FreeRoom free_room{overlay_, node, view_};
+  overlay_.cache().note_effort(effort::kNode);
 
   Rank rank{.node = &node,
             .jobs = occupancy.jobs,
             .pods = static_cast<std::int32_t>(occupancy.occupants.size())};
-  for (const Resources::Entry& request : task.request()) {
-    if (request.name == pods) {
+  for (const Resources::Entry& request : task_.request()) {
+    if (request.name == pods_) {
       continue;
     }
-    const Amount free = free_on(overlay, node, request.name, view);
+    const Amount free = free_room.of(request.name);
     const Ratio room{
-        outlook == Outlook::Empty ? nearness(overlay, task, node, request, free) : free,
+        outlook_ == Outlook::Empty ? nearness(overlay_, task_, node, request, free) : free,
         request.amount};
     if (room < rank.room) {
       rank.room = room;
       rank.tightest = &request.name;
     }
   }
-  const Placement placement =
-      outlook == Outlook::Empty ? Placement::Spread : placement_of(task, overlay.cache());
   // With Spread, kube-scheduler weighs the pod's wishes itself.
-  if (placement != Placement::Spread) {
-    rank.preference = preference_for(*task.pod.constraints, node.node);
+  if (placement_ != Placement::Spread) {
+    rank.preference = preference_for(*task_.pod.constraints, node.node);
   }
-  if (placement == Placement::Auto) {
-    add_auto_keys(rank, overlay, task, view);
+  if (placement_ == Placement::Auto) {
+    add_auto_keys(rank, free_room);
   }
-  if (const Unit* unit = overlay.unit_of(task)) {
-    rank.closeness = unit->closeness_of(node);
+  if (unit_ != nullptr) {
+    rank.closeness = unit_->closeness_of(node);
   }
-  rank.holds_app = task.traits.exclusivity == Exclusivity::App &&
+  rank.holds_app = task_.traits.exclusivity == Exclusivity::App &&
                    std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
-                     return occupant.task->traits.app == task.traits.app;
+                     return occupant.task->traits.app == task_.traits.app;
                    });
   return rank;
+}
+
+void Ranker::add_auto_keys(Rank& rank, const FreeRoom& free) const {
+  overlay_.cache().note_effort(effort::kNode);
+  NodeValues::Room before{};
+  NodeValues::Room after{};
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const Amount amount = free.of(values_->resources()[column]);
+    before[column] = rough(amount);
+    after[column] = rough(amount - columns_[column].asked);
+    rank.cpu = columns_[column].is_cpu_key ? before[column] : rank.cpu;
+    rank.accelerators += columns_[column].is_accelerator_key ? before[column] : 0;
+  }
+  rank.loss = columns_.empty() ? share_stranded(overlay_, task_, *rank.node, view_)
+                               : values_->loss(rank.node->slot, before, after);
 }
 
 bool RankOrder::operator()(const Rank& a, const Rank& b) const {
@@ -144,7 +155,8 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   if (const auto room = a.room <=> b.room; std::is_neq(room)) {
     return placement == Placement::Pack && a_fits ? std::is_lt(room) : std::is_gt(room);
   }
-  return std::tie(a.jobs, a.pods, a.node->node.name) < std::tie(b.jobs, b.pods, b.node->node.name);
+  return std::tie(a.jobs, a.pods, a.node->packed_name) <
+         std::tie(b.jobs, b.pods, b.node->packed_name);
 }
 
 Placement placement_of(const Task& task, const Cache& cache) {

@@ -7,21 +7,6 @@
 namespace muster {
 namespace {
 
-constexpr RoomUses uses_against(Outlook outlook) {
-  constexpr RoomUses kOffered = kAlwaysTaken.with(RoomUse::Terminating);
-  switch (outlook) {
-    case Outlook::Offered:
-      return kOffered;
-    case Outlook::Plan:
-      return kOffered.with(RoomUse::Provisional);
-    case Outlook::Later:
-      return kAlwaysTaken.with(RoomUse::Provisional);
-    case Outlook::Empty:
-      break;
-  }
-  return {RoomUse::NodeBound};
-}
-
 bool outstays(const Occupancy::Occupant& occupant, const Viewpoint& view) {
   // A victim of the plan is not terminating yet, and was chosen because it leaves in time.
   return view.outlook == Outlook::Later && occupant.use == RoomUse::Terminating &&
@@ -88,23 +73,14 @@ bool counts_against(const Overlay& overlay, const NodeState& node,
   return uses_against(view.outlook).has(occupant.use) || outstays(occupant, view);
 }
 
-Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,
-               const Viewpoint& view) {
-  const Occupancy& occupancy = overlay.at(node);
-  const auto& row = occupancy.ledger[resource];
-  Amount free = row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
-  if (view.outlook == Outlook::Empty) {
-    return free;
-  }
-  free -= row[RoomUse::Firm] + row[RoomUse::Reserved];
-  free -= uses_against(view.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
+Amount FreeRoom::changing_hands(const RoomLedger::Row& row) const {
   const Amount terminating =
-      still_terminating(occupancy, resource, row[RoomUse::Terminating], view);
+      still_terminating(occupancy_, row.resource, row[RoomUse::Terminating], view_);
   // A pod that awaits victims is never on the node at the same time as those victims.
-  free -= overlay.claim_on(node) == Overlay::Claim::None
-              ? row[RoomUse::Awaited] + terminating
-              : std::max(row[RoomUse::Awaited], terminating);
-  return row[RoomUse::Starving] > 0 ? free - kept_on(overlay, node, resource, view) : free;
+  const Amount taken = claim_ == Overlay::Claim::None
+                           ? row[RoomUse::Awaited] + terminating
+                           : std::max(row[RoomUse::Awaited], terminating);
+  return row[RoomUse::Starving] > 0 ? taken + kept_on(overlay_, node_, row.resource, view_) : taken;
 }
 
 }  // namespace muster

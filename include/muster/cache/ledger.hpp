@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <initializer_list>
-#include <vector>
+#include <span>
 
 #include "muster/model/enum_array.hpp"
 #include "muster/model/resources.hpp"
@@ -37,8 +38,9 @@ class Columns {
   unsigned bits_ = 0;
 };
 
-/// Totals with a row for each resource and a column for each way of holding it.
-template <typename Column>
+/// Totals with a row for each resource and a column for each way of holding it. Up to `kInlineRows`
+/// are stored in the ledger itself, which spares a reader of many ledgers a cache miss for each.
+template <typename Column, std::size_t kInlineRows = 0>
 class Ledger {
  public:
   struct Row {
@@ -65,7 +67,7 @@ class Ledger {
     }
     return kNothing;
   }
-  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
+  [[nodiscard]] std::span<const Row> rows() const { return {rows_.data(), rows_.size()}; }
 
   [[nodiscard]] Resources total(Columns<Column> columns) const {
     Resources result;
@@ -107,7 +109,7 @@ class Ledger {
  private:
   static inline const Row kNothing{};
 
-  std::vector<Row> rows_;
+  boost::container::small_vector<Row, kInlineRows> rows_;
 };
 
 }  // namespace muster

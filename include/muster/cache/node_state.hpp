@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "muster/cache/ledger.hpp"
@@ -25,6 +26,8 @@ enum class RoomUse : std::uint8_t {
 };
 
 using RoomUses = Columns<RoomUse>;
+/// A usual node has cpu, memory, pods, storage and an accelerator.
+using RoomLedger = Ledger<RoomUse, 5>;
 
 /// The pods that are really on a node, or about to be.
 inline constexpr RoomUses kResidents{RoomUse::NodeBound, RoomUse::Firm, RoomUse::Terminating};
@@ -58,7 +61,7 @@ struct Occupancy {
     [[nodiscard]] Keep keep() const { return {.start = time, .firm = firm}; }
   };
 
-  Ledger<RoomUse> ledger;
+  RoomLedger ledger;
   std::vector<Occupant> occupants;
   std::int32_t jobs = 0;
   // These let most checks skip the list of occupants.
@@ -85,6 +88,7 @@ struct NodeState {
   bool present = false;           ///< the watch has shown the Node, and not its deletion
   std::uint32_t listed = 0;
   std::size_t slot = 0;
+  std::string_view packed_name;  ///< `node.name`, but quicker to read; see `NodesByName`
 };
 
 /// As the API server has it.

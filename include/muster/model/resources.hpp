@@ -33,11 +33,17 @@ inline double in_base_units(const Symbol& resource, Amount amount) {
   return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);
 }
 
-/// For figures that only order things. Converting 128 bits directly is far slower.
-inline float rough(Amount amount) {
-  return static_cast<float>(
-      static_cast<std::int64_t>(std::clamp<Amount>(amount, INT64_MIN, INT64_MAX)));
+/// The nearest amount that fits in 64 bits.
+inline std::int64_t narrowed(Amount amount) {
+  const auto low = static_cast<std::int64_t>(amount);
+  if (low == amount) [[likely]] {
+    return low;
+  }
+  return amount < 0 ? INT64_MIN : INT64_MAX;
 }
+
+/// For figures that only order things. Converting 128 bits directly is far slower.
+inline float rough(Amount amount) { return static_cast<float>(narrowed(amount)); }
 
 /// Amounts by resource, in name order. `set` keeps a zero, which differs from absent in a limit;
 /// arithmetic drops an entry that reaches zero.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/static_vector.hpp>
 #include <cstdint>
 
 #include "muster/policy/fit.hpp"
@@ -24,8 +25,41 @@ struct Rank {
   bool holds_app = false;  ///< the pod is `exclusive: app`, and its application is here already
 };
 
-/// With `Outlook::Empty`, the best node is the one that is nearest to fitting the pod.
-Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node, Outlook outlook);
+/// Ranks nodes for one pod. With `Outlook::Empty`, the best node is the one that is nearest to
+/// fitting the pod. It is valid until the cache changes.
+class Ranker {
+ public:
+  Ranker(const Overlay& overlay, const Task& task, Outlook outlook);
+
+  [[nodiscard]] Rank rank(const NodeState& node) const;
+  /// Null unless the placement is `Auto`.
+  [[nodiscard]] const NodeValues* values() const { return values_; }
+
+ private:
+  /// What the pod asks of one of `NodeValues::resources`.
+  struct Column {
+    Amount asked = 0;
+    bool is_cpu_key = false;
+    bool is_accelerator_key = false;
+  };
+
+  void add_auto_keys(Rank& rank, const FreeRoom& free) const;
+
+  const Overlay& overlay_;
+  const Task& task_;
+  Outlook outlook_;
+  Viewpoint view_;
+  Placement placement_;
+  const Unit* unit_;
+  const Symbol& pods_ = pods_resource();
+  const NodeValues* values_ = nullptr;
+  boost::container::static_vector<Column, NodeValues::kMostResources> columns_;
+};
+
+inline Rank rank_of(const Overlay& overlay, const Task& task, const NodeState& node,
+                    Outlook outlook) {
+  return Ranker{overlay, task, outlook}.rank(node);
+}
 
 /// Puts the best node first. No two nodes tie.
 struct RankOrder {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <compare>
 #include <cstdint>
-#include <limits>
 
 #include "muster/model/resources.hpp"
 
@@ -13,7 +11,8 @@ namespace muster {
 class Ratio {
  public:
   Ratio() = default;
-  Ratio(Amount over, Amount under) : over_(narrow(over)), under_(over == 0 ? 1 : narrow(under)) {}
+  Ratio(Amount over, Amount under)
+      : over_(narrowed(over)), under_(over == 0 ? 1 : narrowed(under)) {}
 
   static Ratio infinite() { return {1, 0}; }
 
@@ -28,11 +27,6 @@ class Ratio {
   friend bool operator==(const Ratio& a, const Ratio& b) { return std::is_eq(a <=> b); }
 
  private:
-  static std::int64_t narrow(Amount amount) {
-    using Limits = std::numeric_limits<std::int64_t>;
-    return static_cast<std::int64_t>(std::clamp<Amount>(amount, Limits::min(), Limits::max()));
-  }
-
   std::int64_t over_ = 0;
   std::int64_t under_ = 1;
 };

@@ -11,13 +11,65 @@
 // How much room a node has for a pod, and which nodes are worth asking.
 namespace muster {
 
+/// The uses of room that count against a new pod, whoever the occupant is.
+constexpr RoomUses uses_against(Outlook outlook) {
+  constexpr RoomUses kOffered = kAlwaysTaken.with(RoomUse::Terminating);
+  switch (outlook) {
+    case Outlook::Offered:
+      return kOffered;
+    case Outlook::Plan:
+      return kOffered.with(RoomUse::Provisional);
+    case Outlook::Later:
+      return kAlwaysTaken.with(RoomUse::Provisional);
+    case Outlook::Empty:
+      break;
+  }
+  return {RoomUse::NodeBound};
+}
+
 /// Whether this occupant of the node counts against the new pod.
 bool counts_against(const Overlay& overlay, const NodeState& node,
                     const Occupancy::Occupant& occupant, const Viewpoint& view);
 
-/// The one sum of a node's free room. It is negative if the node is over-committed.
-Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,
-               const Viewpoint& view);
+/// A node's free room, as one pod sees it. It is valid until the overlay changes.
+class FreeRoom {
+ public:
+  FreeRoom(const Overlay& overlay, const NodeState& node, const Viewpoint& view)
+      : overlay_(overlay),
+        node_(node),
+        view_(view),
+        occupancy_(overlay.at(node)),
+        claim_(overlay.claim_on(node)) {}
+
+  /// The one sum of a node's free room. It is negative if the node is over-committed.
+  [[nodiscard]] Amount of(const Symbol& resource) const {
+    const auto& row = occupancy_.ledger[resource];
+    Amount free = row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
+    if (view_.outlook == Outlook::Empty) {
+      return free;
+    }
+    free -= row[RoomUse::Firm] + row[RoomUse::Reserved];
+    free -= uses_against(view_.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
+    const bool changing =
+        (row[RoomUse::Terminating] | row[RoomUse::Awaited] | row[RoomUse::Starving]) != 0;
+    return changing ? free - changing_hands(row) : free;
+  }
+
+ private:
+  /// The room that terminating pods still take, or that waiting pods are yet to get.
+  [[nodiscard]] Amount changing_hands(const RoomLedger::Row& row) const;
+
+  const Overlay& overlay_;
+  const NodeState& node_;
+  const Viewpoint& view_;
+  const Occupancy& occupancy_;
+  Overlay::Claim claim_;
+};
+
+inline Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,
+                      const Viewpoint& view) {
+  return FreeRoom{overlay, node, view}.of(resource);
+}
 
 /// The nodes that a question is about.
 struct Scope {
