@@ -27,18 +27,14 @@ class Filter {
         cache_(parts.context.cache),
         subject_(subject),
         task_(subject.task()),
-        nodes_(nodes),
-        found_(cache_.find_nodes(nodes)) {}
+        nodes_(nodes) {}
 
   FilterAnswer run() {
-    Ask ask = ask_of_pod(parts_.context, parts_.backlog, task_, found_);
-    if (subject_.is_sketch() && !task_.traits.group.empty()) {
-      ask.held_back = refusal_with_new_member(cache_, task_, std::move(ask.held_back));
+    if (const std::optional<std::size_t> position = reserved_node_that_fits()) {
+      return pass(*position, *task_.reservation->node);
     }
-    if (auto placed = subject_.claimable() != nullptr || task_.pod.deletion ? needs_no_node(task_)
-                                                                            : std::nullopt) {
-      ask.held_back = std::move(placed);
-    }
+    found_ = cache_.find_nodes(nodes_);
+    const Ask ask = ask_about(found_);
     Decision decision = decide(cache_, ask, Detail::EachNode);
     if (auto* found = std::get_if<Fits>(&decision)) {
       survey_ = std::move(found->survey);
@@ -48,15 +44,49 @@ class Filter {
       const Refusal refusal = *refusal_in(decision, ask);
       return refuse(refuse_all(nodes_, refusal), refusal.rule);
     }
-    const Work* work = parts_.backlog.owner_of(task_);
-    if (task_.reservation && parts_.evictor.may_spare(work->reserved()->round)) {
-      // Only admission can tell whether it fits without its victims.
+    if (may_spare_victims()) {
       return refuse(refuse_all(nodes_, {.rule = Rule::AwaitingVictims}), Rule::AwaitingVictims);
     }
-    return task_.reservation && work->has_firm_reservations() ? offer_reserved() : offer_best();
+    return is_firmly_reserved() ? offer_instead_of_reserved() : offer_best();
   }
 
  private:
+  [[nodiscard]] Ask ask_about(const Nodes& nodes) const {
+    Ask ask = ask_of_pod(parts_.context, parts_.backlog, task_, nodes);
+    if (subject_.is_sketch() && !task_.traits.group.empty()) {
+      ask.held_back = refusal_with_new_member(cache_, task_, std::move(ask.held_back));
+    }
+    if (auto placed = subject_.claimable() != nullptr || task_.pod.deletion ? needs_no_node(task_)
+                                                                            : std::nullopt) {
+      ask.held_back = std::move(placed);
+    }
+    return ask;
+  }
+
+  [[nodiscard]] bool is_firmly_reserved() const {
+    return task_.reservation && parts_.backlog.owner_of(task_)->has_firm_reservations();
+  }
+
+  /// Only admission can tell whether the pod fits without its victims.
+  [[nodiscard]] bool may_spare_victims() const {
+    return task_.reservation &&
+           parts_.evictor.may_spare(parts_.backlog.owner_of(task_)->reserved()->round);
+  }
+
+  /// Its position among those offered. If the pod can go there, no other node need be read.
+  [[nodiscard]] std::optional<std::size_t> reserved_node_that_fits() const {
+    if (!is_firmly_reserved() || may_spare_victims()) {
+      return std::nullopt;
+    }
+    const Nodes own{task_.reservation->node};
+    const auto offered = std::ranges::find(nodes_, own.front()->packed_name);
+    if (offered == nodes_.end() || !own.front()->present ||
+        !fits(decide(cache_, ask_about(own), Detail::EachNode))) {
+      return std::nullopt;
+    }
+    return static_cast<std::size_t>(offered - nodes_.begin());
+  }
+
   FilterAnswer offer_best() {
     survey_.keep_best(nodes_to_pass(task_, cache_), placement_of(task_, cache_));
     FilterAnswer answer = with_misses();
@@ -85,14 +115,9 @@ class Filter {
     return answer;
   }
 
-  /// Passes its reserved node. If that was not offered, it swaps with a member of its shape, or
-  /// else moves to the best offered node that has room.
-  FilterAnswer offer_reserved() {
-    const auto own = std::ranges::find(survey_.matches, task_.reservation->node,
-                                       [](const Survey::Match& match) { return match.rank.node; });
-    if (own != survey_.matches.end()) {
-      return pass(own->position, *own->rank.node);
-    }
+  /// For a pod whose reserved node was not offered, or does not fit. It swaps with a member of its
+  /// shape, or else moves to the best offered node that has room.
+  FilterAnswer offer_instead_of_reserved() {
     // kube-scheduler offers a nominated node first, so a member whose very node matters waits for
     // that.
     const bool has_own_place = task_.pod.topology || (task_.group != nullptr &&
