@@ -64,7 +64,8 @@ class Filter {
   }
 
   [[nodiscard]] bool is_firmly_reserved() const {
-    return task_.reservation && parts_.backlog.owner_of(task_)->has_firm_reservations();
+    const Work* work = task_.reservation ? parts_.backlog.owner_of(task_) : nullptr;
+    return work != nullptr && work->has_firm_reservations();
   }
 
   /// Only admission can tell whether the pod fits without its victims.
