@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <initializer_list>
 #include <span>
+#include <type_traits>
+#include <vector>
 
 #include "muster/model/enum_array.hpp"
 #include "muster/model/resources.hpp"
@@ -109,7 +111,10 @@ class Ledger {
  private:
   static inline const Row kNothing{};
 
-  boost::container::small_vector<Row, kInlineRows> rows_;
+  // Boost 1.81 misaligns a small_vector that has no inline items.
+  std::conditional_t<kInlineRows == 0, std::vector<Row>,
+                     boost::container::small_vector<Row, kInlineRows>>
+      rows_;
 };
 
 }  // namespace muster
