@@ -13,12 +13,17 @@ namespace muster::kube {
 namespace {
 
 using namespace std::chrono_literals;
+using Urgency = WriteQueue::Urgency;
 
 constexpr std::size_t kMaxWorkers = 32;
 /// The other workers stay free for Bindings, however slowly patches are answered.
 constexpr std::size_t kMaxWorkersForOtherWrites = 16;
 /// Statuses and Events can wait, and a burst of them would take every core for its handshakes.
 constexpr std::size_t kMaxReportsAtOnce = 3;
+/// A handshake costs a busy API server more than a Binding does. So when this many Bindings are
+/// unanswered, the next one waits a while for their connections before it opens another.
+constexpr std::size_t kBindingsWorthAConnection = 8;
+constexpr auto kWaitForAConnection = 1s;
 /// A later Binding could land after kube-scheduler has given up and offered the room to another.
 constexpr auto kLongestUnsentBinding = 30s;
 constexpr int kBindingAttempts = 3;
@@ -63,8 +68,6 @@ std::string_view label_of(const Action& action) {
                  [](const Note&) { return std::string_view{}; }},
       action);
 }
-
-bool is_report(WriteQueue::Urgency urgency) { return urgency >= WriteQueue::Urgency::Status; }
 
 std::string_view result_of(const ApiReply& reply) {
   if (reply.ok()) {
@@ -151,17 +154,19 @@ ActionWriter::~ActionWriter() {
 
 void ActionWriter::push(Action action) {
   const std::scoped_lock lock{mutex_};
-  const bool is_binding = std::holds_alternative<BindPod>(action);
-  open_bindings_ += is_binding ? 1 : 0;
+  const Clock::time_point now = Clock::now();
+  const auto* binding = std::get_if<BindPod>(&action);
+  open_bindings_ += binding != nullptr ? 1 : 0;
+  // A gang's Bindings come together anyway, and a delay must not part them.
+  binding != nullptr && binding->started_with == 0 ? batches_.add(now) : batches_.release(now);
   const std::string_view why = winding_down_ ? "Muster is stopping" : obstacle(action);
   const std::string_view label = label_of(action);
   if (!why.empty()) {
     report(action, unsent(why));
-  } else if (queue_.push(std::move(action), Clock::now())) {
-    call_worker();
-  } else {
+  } else if (!queue_.push(std::move(action), now)) {
     ++counts_[{label, "unsent"}];
   }
+  call_worker();
 }
 
 void ActionWriter::lead_until(Clock::time_point end) {
@@ -200,23 +205,31 @@ void ActionWriter::work() {
   work_in_background();
   std::unique_lock lock{mutex_};
   while (!stop_.stop_requested()) {
-    if (!can_start()) {
-      work_arrived_.wait(lock);
-    } else if (Clock::now() < rate_.allowed()) {
-      pacing_ = true;
-      work_arrived_.wait_until(lock, rate_.allowed());
-      pacing_ = false;
+    if (const Clock::time_point start = next_start(); start > Clock::now()) {
+      wait_for_work(start, lock);
     } else if (idle_connections_.empty()) {
       idle_connections_.push_back(std::make_unique<ApiConnection>(server_, stop_.get_token()));
     } else {
       std::unique_ptr<ApiConnection> connection = std::move(idle_connections_.back());
       idle_connections_.pop_back();
-      const std::size_t reports = is_report(*queue_.next()) ? 1 : 0;
-      open_reports_ += reports;
+      std::size_t& alike = in_flight_[queue_.next()->urgency];
+      ++alike;
       send(queue_.pop(), *connection, lock);
-      open_reports_ -= reports;
+      --alike;
       idle_connections_.push_back(std::move(connection));
     }
+  }
+}
+
+void ActionWriter::wait_for_work(Clock::time_point start, std::unique_lock<std::mutex>& lock) {
+  if (start >= alarm_) {
+    work_arrived_.wait(lock);
+    return;
+  }
+  alarm_ = start;
+  work_arrived_.wait_until(lock, start);
+  if (alarm_ == start) {
+    alarm_ = Clock::time_point::max();
   }
 }
 
@@ -268,16 +281,29 @@ ApiReply ActionWriter::call(const WriteQueue::Write& write, ApiConnection& conne
   }
 }
 
-bool ActionWriter::can_start() const {
-  const auto urgency = queue_.next();
-  if (!urgency || pacing_ || (is_report(*urgency) && open_reports_ >= kMaxReportsAtOnce)) {
-    return false;
+ActionWriter::Clock::time_point ActionWriter::next_start() const {
+  const std::optional<WriteQueue::Next> next = queue_.next();
+  if (!next) {
+    return Clock::time_point::max();
   }
-  return *urgency == WriteQueue::Urgency::Binding || busy_workers_ < kMaxWorkersForOtherWrites;
+  if (next->urgency != Urgency::Binding) {
+    const std::size_t reports = in_flight_[Urgency::Status] + in_flight_[Urgency::Event];
+    const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
+                         (next->urgency >= Urgency::Status && reports >= kMaxReportsAtOnce);
+    return crowded ? Clock::time_point::max() : rate_.allowed();
+  }
+  Clock::time_point start = rate_.allowed();
+  if (!next->others_behind) {
+    start = std::max(start, batches_.due(next->queued));
+  }
+  if (idle_connections_.empty() && in_flight_[Urgency::Binding] >= kBindingsWorthAConnection) {
+    start = std::max(start, next->queued + kWaitForAConnection);
+  }
+  return start;
 }
 
 void ActionWriter::call_worker() {
-  if (!can_start() || stop_.stop_requested()) {
+  if (next_start() >= alarm_ || stop_.stop_requested()) {
     return;
   }
   if (busy_workers_ < workers_.size()) {

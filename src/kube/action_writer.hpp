@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "muster/kube/api_client.hpp"
+#include "muster/kube/binding_batches.hpp"
 #include "muster/kube/rate_limit.hpp"
 #include "muster/kube/source.hpp"
 #include "muster/kube/write_queue.hpp"
+#include "muster/model/enum_array.hpp"
 
 namespace muster::kube {
 
@@ -35,12 +37,14 @@ class ActionWriter {
 
  private:
   void work();
+  void wait_for_work(Clock::time_point start, std::unique_lock<std::mutex>& lock);
   void send(const WriteQueue::Write& write, ApiConnection& connection,
             std::unique_lock<std::mutex>& lock);
   ApiReply call(const WriteQueue::Write& write, ApiConnection& connection);
 
   // These need the mutex.
-  [[nodiscard]] bool can_start() const;
+  /// When the next write may be sent. The clock's `max` if that depends on another event.
+  [[nodiscard]] Clock::time_point next_start() const;
   void call_worker();
   /// Why the action must not be sent now; empty if it may.
   [[nodiscard]] std::string_view obstacle(const Action& action) const;
@@ -56,12 +60,13 @@ class ActionWriter {
   std::condition_variable work_arrived_;
   WriteQueue queue_;
   RateLimit rate_;
+  BindingBatches batches_;
   Clock::time_point lead_until_ = Clock::time_point::max();
   bool stale_ = false;
   bool winding_down_ = false;
-  bool pacing_ = false;  ///< a worker is waiting for the rate limit
+  Clock::time_point alarm_ = Clock::time_point::max();  ///< an idle worker will wake by then
   std::size_t busy_workers_ = 0;
-  std::size_t open_reports_ = 0;
+  EnumArray<WriteQueue::Urgency, std::size_t> in_flight_;
   std::size_t open_bindings_ = 0;
   SourceStatistics::CallCounts counts_;
   Clock::time_point next_warning_;

@@ -90,8 +90,14 @@ bool WriteQueue::push(Action action, Clock::time_point now) {
   return fits;
 }
 
-std::optional<Urgency> WriteQueue::next() const {
-  return ready_.empty() ? std::nullopt : std::optional{ready_.begin()->first.first};
+std::optional<WriteQueue::Next> WriteQueue::next() const {
+  if (ready_.empty()) {
+    return std::nullopt;
+  }
+  const auto& [ticket, lane] = *ready_.begin();
+  return Next{.urgency = ticket.first,
+              .queued = lanes_.at(lane).unsent.front().queued,
+              .others_behind = ready_.rbegin()->first.first != ticket.first};
 }
 
 WriteQueue::Write WriteQueue::pop() {

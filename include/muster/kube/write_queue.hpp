@@ -23,12 +23,19 @@ class WriteQueue {
  public:
   using Clock = std::chrono::steady_clock;
 
-  enum class Urgency : std::uint8_t { Binding, Eviction, PodPatch, Status, Event };
+  enum class Urgency : std::uint8_t { Binding, Eviction, PodPatch, Status, Event, Count };
 
   struct Write {
     Action action;
     std::string lane;
     Clock::time_point queued;
+  };
+
+  /// The write that `pop` would give.
+  struct Next {
+    Urgency urgency = Urgency::Binding;
+    Clock::time_point queued;
+    bool others_behind = false;  ///< a less urgent write could be sent too
   };
 
   /// Of unsent patches and status writes, which the core repeats.
@@ -37,8 +44,8 @@ class WriteQueue {
 
   /// False if it was dropped for want of room. An action that reports back never is.
   bool push(Action action, Clock::time_point now);
-  /// Of the write that `pop` would give.
-  [[nodiscard]] std::optional<Urgency> next() const;
+  /// Nothing if no write can be sent.
+  [[nodiscard]] std::optional<Next> next() const;
   /// Needs a `next`. The write's lane stays shut until `finish`.
   Write pop();
   void finish(const Write& write);
