@@ -17,6 +17,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Line tables are enough for a sanitizer's stack trace, and halve the build time.
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
+option(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE "Optimise a Release build when it is linked" ON)
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.

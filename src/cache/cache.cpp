@@ -82,6 +82,7 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
     queues_.resize_cluster(size_of(state), sign);
     index_room(state, state.node.allocatable);
+    present_nodes_ += state.present ? sign : 0;
     accelerator_nodes_ += accelerators_in(state.node.allocatable) > 0 ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
@@ -313,8 +314,10 @@ std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view
   std::vector<const NodeState*> nodes(names.size());
   std::ranges::transform(names, nodes.begin(),
                          [&](std::string_view name) { return node_by_name_.find(name); });
-  std::ranges::replace_if(
-      nodes, [](const NodeState* node) { return node != nullptr && !node->present; }, nullptr);
+  if (std::cmp_less(present_nodes_, nodes_.size())) {
+    std::ranges::replace_if(
+        nodes, [](const NodeState* node) { return node != nullptr && !node->present; }, nullptr);
+  }
   return nodes;
 }
 

@@ -208,7 +208,8 @@ float NodeValues::loss(std::size_t slot, const Room& before, const Room& after) 
 
 void NodeValues::prefetch_for(std::size_t slot) const {
   if (slot < sites_.size()) {
-    prefetch(std::span{&sites_[slot], 1});
+    // Without `most`, which matters only while the node's room is changing.
+    prefetch(std::as_bytes(std::span{&sites_[slot], 1}).subspan(sizeof(Site::most)));
   }
 }
 

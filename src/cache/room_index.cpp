@@ -7,10 +7,7 @@
 namespace muster {
 namespace {
 
-std::int64_t stored(Amount amount) {
-  return static_cast<std::int64_t>(
-      std::clamp<Amount>(amount, 0, std::numeric_limits<std::int64_t>::max()));
-}
+std::int64_t stored(Amount amount) { return std::max<std::int64_t>(narrowed(amount), 0); }
 
 }  // namespace
 

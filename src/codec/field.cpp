@@ -111,22 +111,29 @@ Field Field::required(std::string_view key) const {
   return child;
 }
 
-std::vector<Field> Field::items() const {
-  std::vector<Field> fields;
+template <typename Read>
+auto Field::each_item(Read read) const {
+  std::vector<decltype(read(*this))> values;
   if (value_ == nullptr) {
-    return fields;
+    return values;
   }
   if (!value_->is_array()) {
     reject("is not a list");
   }
-  fields.reserve(value_->get_array().size());
+  values.reserve(value_->get_array().size());
   for (const json::value& item : value_->get_array()) {
     if (!item.is_null()) {
-      fields.push_back(at(&item));
+      values.push_back(read(at(&item)));
     }
   }
-  return fields;
+  return values;
 }
+
+std::vector<Field> Field::items() const {
+  return each_item([](const Field& item) { return item; });
+}
+
+std::vector<std::string_view> Field::texts() const { return each_item(std::mem_fn(&Field::text)); }
 
 std::vector<std::pair<std::string_view, Field>> Field::members() const {
   std::vector<std::pair<std::string_view, Field>> fields;

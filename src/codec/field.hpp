@@ -37,6 +37,8 @@ class Field {
   /// Throws if it is absent or an empty string.
   [[nodiscard]] Field required(std::string_view key) const;
   [[nodiscard]] std::vector<Field> items() const;
+  /// The `text` of each of `items`.
+  [[nodiscard]] std::vector<std::string_view> texts() const;
   /// In key order.
   [[nodiscard]] std::vector<std::pair<std::string_view, Field>> members() const;
 
@@ -60,6 +62,8 @@ class Field {
 
  private:
   [[nodiscard]] Field at(const boost::json::value* value) const;
+  template <typename Read>
+  auto each_item(Read read) const;
   [[nodiscard]] const boost::json::object* object() const;
   [[nodiscard]] std::string path() const;
 

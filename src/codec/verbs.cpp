@@ -35,21 +35,15 @@ Handling victims_uids_only(KeyPath path) {
                                                                    : Handling::Keep;
 }
 
-/// Copies the names into the request. A repeated one is dropped, since its scores would add up.
+/// A repeated name is dropped, since its scores would add up.
 template <typename Names>
 void offer(const Names& names, NodesRequest& request) {
-  auto storage = std::make_shared<std::string>();
-  for (const std::string_view name : names) {
-    storage->append(name);
-  }
   std::vector<std::string> objects;
   boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> seen;
   seen.reserve(names.size());
   request.nodes.reserve(names.size());
-  std::string_view rest = *storage;
   for (std::size_t place = 0; place < names.size(); ++place) {
-    const std::string_view name = rest.substr(0, names[place].size());
-    rest.remove_prefix(name.size());
+    const std::string_view name = names[place];
     if (seen.insert(name).second) {
       request.nodes.push_back(name);
       if (request.form == WireForm::Objects) {
@@ -58,7 +52,6 @@ void offer(const Names& names, NodesRequest& request) {
     }
   }
   request.objects = std::move(objects);
-  request.storage = std::move(storage);
 }
 
 Victims read_victims(std::string_view node, const Field& field, WireForm form) {
@@ -146,17 +139,21 @@ NodesRequest decode_nodes_request(std::string_view body) {
     request.objects.push_back(node.json());
     request.objects.back().shrink_to_fit();
   };
-  const Document document{body, {.handling = node_by_node, .on_item = keep_node}};
-  const Field root = document.root();
+  const auto document = std::make_shared<const Document>(
+      body, Reading{.handling = node_by_node, .on_item = keep_node});
+  const Field root = document->root();
   request.pod = read_pod(required_in_any_case(root, "Pod"));
 
   const Field nodes = root.in_any_case("Nodes");
   if (const Field listed = root.in_any_case("NodeNames")) {
-    offer(read_each(listed, std::mem_fn(&Field::text)), request);
+    offer(listed.texts(), request);
+    request.storage = document;
   } else if (nodes) {
     static_cast<void>(nodes["items"].items());  // It was streamed only if it is a list.
     request.form = WireForm::Objects;
-    offer(names, request);
+    const auto kept = std::make_shared<const std::vector<std::string>>(std::move(names));
+    offer(*kept, request);
+    request.storage = kept;
   } else {
     root.fail("NodeNames or Nodes is required");
   }

@@ -144,7 +144,7 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
 }
 
 std::int64_t count_accelerators(const Resources& resources) {
-  return static_cast<std::int64_t>(std::min<Amount>(accelerators_in(resources), INT64_MAX));
+  return narrowed(accelerators_in(resources));
 }
 
 Labels labels_for(const NodeRow& node, const Sight& sight) {

@@ -13,17 +13,12 @@ namespace muster::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using Urgency = WriteQueue::Urgency;
 
 constexpr std::size_t kMaxWorkers = 32;
 /// The other workers stay free for Bindings, however slowly patches are answered.
 constexpr std::size_t kMaxWorkersForOtherWrites = 16;
 /// Statuses and Events can wait, and a burst of them would take every core for its handshakes.
 constexpr std::size_t kMaxReportsAtOnce = 3;
-/// A handshake costs a busy API server more than a Binding does. So when this many Bindings are
-/// unanswered, the next one waits a while for their connections before it opens another.
-constexpr std::size_t kBindingsWorthAConnection = 8;
-constexpr auto kWaitForAConnection = 1s;
 /// A later Binding could land after kube-scheduler has given up and offered the room to another.
 constexpr auto kLongestUnsentBinding = 30s;
 constexpr int kBindingAttempts = 3;
@@ -68,6 +63,8 @@ std::string_view label_of(const Action& action) {
                  [](const Note&) { return std::string_view{}; }},
       action);
 }
+
+bool is_report(WriteQueue::Urgency urgency) { return urgency >= WriteQueue::Urgency::Status; }
 
 std::string_view result_of(const ApiReply& reply) {
   if (reply.ok()) {
@@ -212,10 +209,10 @@ void ActionWriter::work() {
     } else {
       std::unique_ptr<ApiConnection> connection = std::move(idle_connections_.back());
       idle_connections_.pop_back();
-      std::size_t& alike = in_flight_[queue_.next()->urgency];
-      ++alike;
+      const std::size_t reports = is_report(queue_.next()->urgency) ? 1 : 0;
+      open_reports_ += reports;
       send(queue_.pop(), *connection, lock);
-      --alike;
+      open_reports_ -= reports;
       idle_connections_.push_back(std::move(connection));
     }
   }
@@ -286,20 +283,14 @@ ActionWriter::Clock::time_point ActionWriter::next_start() const {
   if (!next) {
     return Clock::time_point::max();
   }
-  if (next->urgency != Urgency::Binding) {
-    const std::size_t reports = in_flight_[Urgency::Status] + in_flight_[Urgency::Event];
-    const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
-                         (next->urgency >= Urgency::Status && reports >= kMaxReportsAtOnce);
-    return crowded ? Clock::time_point::max() : rate_.allowed();
+  if (next->urgency == WriteQueue::Urgency::Binding) {
+    // A batch that is being gathered must not hold up the writes behind it.
+    return next->others_behind ? rate_.allowed()
+                               : std::max(rate_.allowed(), batches_.due(next->queued));
   }
-  Clock::time_point start = rate_.allowed();
-  if (!next->others_behind) {
-    start = std::max(start, batches_.due(next->queued));
-  }
-  if (idle_connections_.empty() && in_flight_[Urgency::Binding] >= kBindingsWorthAConnection) {
-    start = std::max(start, next->queued + kWaitForAConnection);
-  }
-  return start;
+  const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
+                       (is_report(next->urgency) && open_reports_ >= kMaxReportsAtOnce);
+  return crowded ? Clock::time_point::max() : rate_.allowed();
 }
 
 void ActionWriter::call_worker() {

@@ -11,7 +11,6 @@
 #include "muster/kube/rate_limit.hpp"
 #include "muster/kube/source.hpp"
 #include "muster/kube/write_queue.hpp"
-#include "muster/model/enum_array.hpp"
 
 namespace muster::kube {
 
@@ -66,7 +65,7 @@ class ActionWriter {
   bool winding_down_ = false;
   Clock::time_point alarm_ = Clock::time_point::max();  ///< an idle worker will wake by then
   std::size_t busy_workers_ = 0;
-  EnumArray<WriteQueue::Urgency, std::size_t> in_flight_;
+  std::size_t open_reports_ = 0;
   std::size_t open_bindings_ = 0;
   SourceStatistics::CallCounts counts_;
   Clock::time_point next_warning_;

@@ -1,1 +1,3 @@
-muster_layer(model)
+find_package(Boost 1.81 REQUIRED)
+
+muster_layer(model PRIVATE Boost::headers)

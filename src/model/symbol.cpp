@@ -1,14 +1,15 @@
 #include "muster/model/symbol.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
 namespace muster {
 
 struct Symbol::Table {
   std::mutex mutex;
-  std::unordered_map<std::string_view, std::unique_ptr<Entry>> entries;
+  boost::unordered_flat_map<std::string_view, std::unique_ptr<Entry>, std::hash<std::string_view>>
+      entries;
 };
 
 Symbol::Table& Symbol::table() {

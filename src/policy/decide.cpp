@@ -176,7 +176,7 @@ void prefetch_after(std::span<const NodeState* const> nodes, std::size_t positio
   constexpr std::size_t kAhead = 4;
   if (const std::size_t far = position + (2 * kAhead);
       far < nodes.size() && nodes[far] != nullptr) {
-    prefetch(std::span{nodes[far], 1});
+    prefetch(often_read(*nodes[far]));
   }
   if (const std::size_t near = position + kAhead;
       values != nullptr && near < nodes.size() && nodes[near] != nullptr) {

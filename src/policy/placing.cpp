@@ -65,10 +65,11 @@ class Planner {
       const std::size_t compared =
           terms_.any_nodes && cohorts.size() == 1 ? 1 : nodes_to_compare(cohorts, cohort);
       const Task& sample = *cohort.members.front();
+      const Ranker ranker{overlay_, sample, terms_.view.outlook};
       std::vector<Rank> ranks;
       finder.for_each(cohort, placement == Placement::Spread, [&](const NodeState& node) {
         if (!rest.empty() && fit_in(terms_.scope, overlay_, sample, node, terms_.view).fits()) {
-          ranks.push_back(rank_of(overlay_, sample, node, terms_.view.outlook));
+          ranks.push_back(ranker.rank(node));
         }
         if (ranks.size() == compared) {
           fill_best(std::exchange(ranks, {}), placement, rest, finder);
@@ -105,6 +106,7 @@ class Planner {
   /// Gives each domain one member in turn, since a domain that is ahead must wait for the others.
   void spread_out(const Cohort& cohort, std::span<const Task* const> rest, NodeFinder& finder) {
     const Task& sample = *cohort.members.front();
+    const Ranker ranker{overlay_, sample, terms_.view.outlook};
     std::map<std::vector<Symbol>, std::vector<Rank>> by_domain;
     finder.for_each(cohort, false, [&](const NodeState& node) {
       if (fit_in(terms_.scope, overlay_, sample, node, terms_.view).may_fit()) {
@@ -112,7 +114,7 @@ class Planner {
         for (const SpreadRule& rule : sample.pod.constraints->domain_rules->spread) {
           domain.push_back(label_value(node.node.labels, rule.term.topology_key));
         }
-        by_domain[domain].push_back(rank_of(overlay_, sample, node, terms_.view.outlook));
+        by_domain[domain].push_back(ranker.rank(node));
       }
       return true;
     });

@@ -73,6 +73,16 @@ bool counts_against(const Overlay& overlay, const NodeState& node,
   return uses_against(view.outlook).has(occupant.use) || outstays(occupant, view);
 }
 
+Amount FreeRoom::summed(const Symbol& resource) const {
+  const auto& row = occupancy_.ledger[resource];
+  if (view_.outlook == Outlook::Empty) {
+    return row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
+  }
+  Amount free = RoomLedger::unclaimed(row);
+  free -= uses_against(view_.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
+  return RoomLedger::is_changing_hands(row) ? free - changing_hands(row) : free;
+}
+
 Amount FreeRoom::changing_hands(const RoomLedger::Row& row) const {
   const Amount terminating =
       still_terminating(occupancy_, row.resource, row[RoomUse::Terminating], view_);

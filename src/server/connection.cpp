@@ -17,6 +17,7 @@ namespace http = boost::beast::http;
 using boost::system::error_code;
 using Arrival = TlsStream::Arrival;
 using Clock = ConnectionTable::Clock;
+using Expect = TlsStream::Expect;
 using Parser = http::request_parser<http::string_body>;
 using Stage = ConnectionTable::Stage;
 
@@ -159,10 +160,10 @@ class Connection {
             .head_only = parser.get().method() == http::verb::head};
   }
 
-  Awaitable<bool> fill() {
+  Awaitable<bool> fill(Expect expect = Expect::Now) {
     Arrival arrival = Arrival::Interrupted;
     while (arrival == Arrival::Interrupted) {
-      arrival = co_await stream_.read(unread_);
+      arrival = co_await stream_.read(unread_, expect);
     }
     co_return arrival == Arrival::Data;
   }
@@ -183,7 +184,7 @@ class Connection {
   Awaitable<Reading> read_request(Parser& parser) {
     bool open = true;
     if (unread_.empty()) {
-      open = co_await fill();
+      open = co_await fill(Expect::Later);
     }
     enter(Stage::Reading, limits::transfer_time());
     parser.header_limit(limits::kHeader);
@@ -281,7 +282,7 @@ class Connection {
       // Only a read shows that the client has closed its side. Other requests may do that and
       // still want their answer.
       if (exchange_->on_hang_up && unread_.size() < limits::kHeader) {
-        arrival = co_await stream_.read(unread_);
+        arrival = co_await stream_.read(unread_, Expect::Later);
       } else {
         arrival = co_await stream_.wait();
       }

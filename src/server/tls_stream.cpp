@@ -86,7 +86,13 @@ Awaitable<bool> TlsStream::handshake(asio::thread_pool& worker, std::size_t& bac
   co_return true;
 }
 
-Awaitable<TlsStream::Arrival> TlsStream::read(std::string& into) {
+Awaitable<TlsStream::Arrival> TlsStream::read(std::string& into, Expect expect) {
+  if (expect == Expect::Later && SSL_has_pending(session_.get()) == 0) {
+    const Arrival arrival = co_await await(socket_base::wait_read);
+    if (arrival != Arrival::Data) {
+      co_return arrival;
+    }
+  }
   while (!aborted_) {
     std::size_t size = 0;
     const int error =

@@ -22,6 +22,8 @@ using Awaitable = boost::asio::awaitable<Result>;
 class TlsStream {
  public:
   enum class Arrival : std::uint8_t { Data, Closed, Interrupted };
+  /// Whether bytes are likely to be there already. If not, a read spares itself the first try.
+  enum class Expect : std::uint8_t { Now, Later };
 
   TlsStream(boost::asio::ip::tcp::socket socket, std::shared_ptr<const TlsContext> context);
 
@@ -31,7 +33,7 @@ class TlsStream {
   /// `backlog` counts the steps that wait for `worker`.
   Awaitable<bool> handshake(boost::asio::thread_pool& worker, std::size_t& backlog);
   /// Appends some bytes to `into`.
-  Awaitable<Arrival> read(std::string& into);
+  Awaitable<Arrival> read(std::string& into, Expect expect);
   Awaitable<bool> write(std::string_view data);
   /// Reads nothing: it waits for `interrupt`, or for the connection to break.
   Awaitable<Arrival> wait();

@@ -329,6 +329,7 @@ class Cache {
   std::unordered_map<std::string_view, Task*> task_by_uid_;
   std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
   NodesByName node_by_name_;
+  std::ptrdiff_t present_nodes_ = 0;
   std::map<std::pair<Symbol, Symbol>, Group*> group_by_name_;
   std::unordered_map<Symbol, JobTasks> jobs_;
   std::unordered_map<std::string_view, Dependents> dependents_;

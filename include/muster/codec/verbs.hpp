@@ -22,7 +22,7 @@ struct NodesRequest {
   WireForm form = WireForm::Names;
   std::vector<std::string_view> nodes;  ///< in the order offered, each once; points into `storage`
   std::vector<std::string> objects;     ///< for `WireForm::Objects`, the JSON of each of `nodes`
-  std::shared_ptr<const std::string> storage;
+  std::shared_ptr<const void> storage;
 };
 
 struct PreemptRequest {

@@ -23,7 +23,7 @@ class WriteQueue {
  public:
   using Clock = std::chrono::steady_clock;
 
-  enum class Urgency : std::uint8_t { Binding, Eviction, PodPatch, Status, Event, Count };
+  enum class Urgency : std::uint8_t { Binding, Eviction, PodPatch, Status, Event };
 
   struct Write {
     Action action;

@@ -43,19 +43,12 @@ class FreeRoom {
 
   /// The one sum of a node's free room. It is negative if the node is over-committed.
   [[nodiscard]] Amount of(const Symbol& resource) const {
-    const auto& row = occupancy_.ledger[resource];
-    Amount free = row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
-    if (view_.outlook == Outlook::Empty) {
-      return free;
-    }
-    free -= row[RoomUse::Firm] + row[RoomUse::Reserved];
-    free -= uses_against(view_.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
-    const bool changing =
-        (row[RoomUse::Terminating] | row[RoomUse::Awaited] | row[RoomUse::Starving]) != 0;
-    return changing ? free - changing_hands(row) : free;
+    const std::int64_t* settled = occupancy_.ledger.settled(resource);
+    return settled != nullptr && view_.outlook != Outlook::Empty ? *settled : summed(resource);
   }
 
  private:
+  [[nodiscard]] Amount summed(const Symbol& resource) const;
   /// The room that terminating pods still take, or that waiting pods are yet to get.
   [[nodiscard]] Amount changing_hands(const RoomLedger::Row& row) const;
 
