@@ -17,7 +17,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Line tables are enough for a sanitizer's stack trace, and halve the build time.
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
 
-option(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE "Optimise a Release build when it is linked" ON)
+# Clang would need a linker plugin and its own archiver.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  option(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE "Optimise a Release build when linking" ON)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)

@@ -92,12 +92,14 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
       return fit;
     }
   }
-  Fit fit = fit_in_room(overlay, task, node, view);
-  if (fit.fits() && overlay.neighbours().may_matter(cache, task)) {
-    fit.broken_rule = overlay.neighbours().broken_rule(overlay, task, node, view, offered);
-    fit.by_neighbours = !fit.fits();
+  if (const Fit fit = fit_in_room(overlay, task, node, view); !fit.fits()) {
+    return fit;
   }
-  return fit;
+  if (!overlay.neighbours().may_matter(cache, task)) {
+    return {};
+  }
+  const auto rule = overlay.neighbours().broken_rule(overlay, task, node, view, offered);
+  return {.broken_rule = rule, .by_neighbours = rule.has_value()};
 }
 
 }  // namespace

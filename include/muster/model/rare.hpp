@@ -17,7 +17,7 @@ class Rare {
 
   /// Whether it differs from the default.
   explicit operator bool() const { return value_ != nullptr; }
-  const Value& operator*() const {
+  [[gnu::always_inline]] const Value& operator*() const {
     static const Value unset{};
     return value_ ? *value_ : unset;
   }

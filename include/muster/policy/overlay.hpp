@@ -99,7 +99,7 @@ class Overlay {
     return !is_changed_.empty() && is_changed_[node.slot];
   }
   /// Null if neither this overlay nor one below it has changed the node.
-  [[nodiscard]] const Scratch* find(const NodeState& node) const {
+  [[nodiscard, gnu::always_inline]] const Scratch* find(const NodeState& node) const {
     return base_ != nullptr || has_changed(node) ? find_in_layers(node) : nullptr;
   }
   [[nodiscard]] const Scratch* find_in_layers(const NodeState& node) const;

@@ -40,6 +40,20 @@ TEST_CASE("Bindings go first and Events last") {
   CHECK(are<BindPod, EvictPod, WakePod, WriteQueueStatus, RecordEvent>(sent));
 }
 
+TEST_CASE("the queue says how long its next write has waited, and whether lesser ones wait too") {
+  const WriteQueue::Clock::time_point start{1h};
+  WriteQueue queue;
+  queue.push(BindPod{pod("a")}, start);
+  queue.push(BindPod{pod("b")}, start + 1s);
+  const auto next = [&] { return queue.next().value_or(WriteQueue::Next{}); };
+  CHECK(next().queued == start);
+  CHECK_FALSE(next().others_behind);
+  queue.push(EvictPod{pod("v")}, start + 2s);
+  queue.pop();
+  CHECK(next().queued == start + 1s);
+  CHECK(next().others_behind);
+}
+
 TEST_CASE("one pod's writes leave in order, one at a time, at its most urgent one's turn") {
   WriteQueue queue = queue_of({WakePod{pod("other")}, OpenGate{pod("p")}, BindPod{pod("p")}});
   const WriteQueue::Write first = queue.pop();
