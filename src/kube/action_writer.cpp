@@ -152,10 +152,10 @@ ActionWriter::~ActionWriter() {
 void ActionWriter::push(Action action) {
   const std::scoped_lock lock{mutex_};
   const Clock::time_point now = Clock::now();
-  const auto* binding = std::get_if<BindPod>(&action);
-  open_bindings_ += binding != nullptr ? 1 : 0;
-  // A gang's Bindings come together anyway, and a delay must not part them.
-  binding != nullptr && binding->started_with == 0 ? batches_.add(now) : batches_.release(now);
+  open_bindings_ += std::holds_alternative<BindPod>(action) ? 1 : 0;
+  if (goes_in_batches(action)) {
+    batches_.add(now);
+  }
   const std::string_view why = winding_down_ ? "Muster is stopping" : obstacle(action);
   const std::string_view label = label_of(action);
   if (!why.empty()) {
@@ -284,9 +284,7 @@ ActionWriter::Clock::time_point ActionWriter::next_start() const {
     return Clock::time_point::max();
   }
   if (next->urgency == WriteQueue::Urgency::Binding) {
-    // A batch that is being gathered must not hold up the writes behind it.
-    return next->others_behind ? rate_.allowed()
-                               : std::max(rate_.allowed(), batches_.due(next->queued));
+    return next->may_wait ? std::max(rate_.allowed(), batches_.due(next->queued)) : rate_.allowed();
   }
   const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
                        (is_report(next->urgency) && open_reports_ >= kMaxReportsAtOnce);

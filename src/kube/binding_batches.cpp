@@ -17,8 +17,6 @@ void BindingBatches::add(Clock::time_point now) {
   due_ = ++size_ == kFull ? now : std::min(begun_ + kLongestDelay, now + kQuiet);
 }
 
-void BindingBatches::release(Clock::time_point now) { due_ = std::min(due_, now); }
-
 BindingBatches::Clock::time_point BindingBatches::due(Clock::time_point queued) const {
   return queued < begun_ ? queued : std::max(queued, due_);
 }

@@ -70,6 +70,11 @@ bool supersedes(const Action& newer, const Action& older) {
 
 }  // namespace
 
+bool goes_in_batches(const Action& action) {
+  const auto* binding = std::get_if<BindPod>(&action);
+  return binding != nullptr && binding->started_with == 0;
+}
+
 bool WriteQueue::push(Action action, Clock::time_point now) {
   const std::string key = std::visit(LaneName{}, action);
   std::vector<Write>& unsent = lanes_[key].unsent;
@@ -97,7 +102,7 @@ std::optional<WriteQueue::Next> WriteQueue::next() const {
   const auto& [ticket, lane] = *ready_.begin();
   return Next{.urgency = ticket.first,
               .queued = lanes_.at(lane).unsent.front().queued,
-              .others_behind = ready_.rbegin()->first.first != ticket.first};
+              .may_wait = pressing_lanes_ == 0};
 }
 
 WriteQueue::Write WriteQueue::pop() {
@@ -142,6 +147,9 @@ void WriteQueue::settle(const std::string& key) {
   for (const Write& write : lane.unsent) {
     urgency = std::min(urgency, urgency_of(write.action));
   }
+  pressing_lanes_ -= lane.pressing ? 1 : 0;
+  lane.pressing = ready && !std::ranges::all_of(lane.unsent, goes_in_batches, &Write::action);
+  pressing_lanes_ += lane.pressing ? 1 : 0;
   // A lane keeps its place while its urgency stands, or a busy object would never be written.
   if (lane.ticket && (!ready || lane.ticket->first != urgency)) {
     ready_.erase(*lane.ticket);

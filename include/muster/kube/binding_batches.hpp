@@ -23,10 +23,7 @@ class BindingBatches {
   static constexpr std::chrono::milliseconds kQuiet{30};
 
   void add(Clock::time_point now);
-  /// Lets the batch that is being gathered leave.
-  void release(Clock::time_point now);
-
-  /// When a write that was queued at that time may leave.
+  /// When a Binding that was queued at that time may leave.
   [[nodiscard]] Clock::time_point due(Clock::time_point queued) const;
 
  private:

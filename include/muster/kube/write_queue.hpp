@@ -15,6 +15,9 @@
 
 namespace muster::kube {
 
+/// Whether it is the Binding of a pod in no gang. A delay must not part a gang's Bindings.
+bool goes_in_batches(const Action& action);
+
 /// The actions that wait for the API server, in the order to send them. It does no I/O.
 ///
 /// Bindings go first and Events last. Each object has a lane, whose writes leave in order and one
@@ -35,7 +38,7 @@ class WriteQueue {
   struct Next {
     Urgency urgency = Urgency::Binding;
     Clock::time_point queued;
-    bool others_behind = false;  ///< a less urgent write could be sent too
+    bool may_wait = false;  ///< every write that could be sent now `goes_in_batches`
   };
 
   /// Of unsent patches and status writes, which the core repeats.
@@ -58,6 +61,7 @@ class WriteQueue {
   struct Lane {
     std::vector<Write> unsent;
     bool in_flight = false;
+    bool pressing = false;         ///< it is in `ready_`, with a write that does not go in batches
     std::optional<Ticket> ticket;  ///< its place in `ready_`
   };
 
@@ -67,6 +71,7 @@ class WriteQueue {
 
   std::unordered_map<std::string, Lane> lanes_;
   std::map<Ticket, std::string> ready_;
+  std::ptrdiff_t pressing_lanes_ = 0;
   std::uint64_t sequence_ = 0;
   std::int64_t patches_ = 0;
   std::int64_t events_ = 0;

@@ -58,16 +58,5 @@ TEST_CASE_FIXTURE(Burst, "a batch that keeps growing leaves when its first Bindi
   CHECK(batches.due(first) == first);
 }
 
-TEST_CASE_FIXTURE(Burst, "a write that cannot wait takes the batch with it") {
-  begin();
-  REQUIRE(add_after(1ms) == 30ms);
-  const Clock::time_point urgent = now + 1ms;
-  batches.release(urgent);
-  CHECK(batches.due(now) == urgent);
-  CHECK(batches.due(urgent) == urgent);
-  CHECK(add_after(2ms) == 30ms);
-  CHECK(batches.due(urgent) == urgent);
-}
-
 }  // namespace
 }  // namespace muster::kube
