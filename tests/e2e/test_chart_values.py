@@ -27,6 +27,10 @@ def test_the_schedulers_tag_is_the_clusters_version_less_its_suffix(cluster, tag
     assert container(render(kubernetes=cluster), "kube-scheduler")["image"].endswith(f":{tag}")
 
 
+def test_the_charts_default_placement_is_auto():
+    assert "--placement=Auto" in container(render(), "muster")["args"]
+
+
 def test_values_as_people_type_them_keep_their_meaning():
     typed = yaml.safe_load("muster: {evictions: off, apiQps: 1000000, image: {tag: 20260101}}")
     muster = container(render(typed), "muster")

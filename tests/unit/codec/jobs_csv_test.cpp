@@ -36,6 +36,17 @@ TEST_CASE("jobs.csv: each column is read") {
         std::vector{job_with_every_column()});
 }
 
+TEST_CASE("jobs.csv: the time limit and the topology are read, and written") {
+  const std::vector<TraceJob> jobs = jobs_in(
+      "name,submit,duration,time-limit,required-topology,preferred-topology,segment-size\n"
+      "a,0,60,90m,zone,rack,4\n");
+  CHECK(jobs.at(0).time_limit == 90min);
+  CHECK(jobs.at(0).topology == Topology{.required = Symbol{"zone"},
+                                        .preferred = Symbol{"rack"},
+                                        .segment_size = Symbol{"4"}});
+  CHECK(jobs_in(codec::encode_jobs(jobs)) == jobs);
+}
+
 TEST_CASE("jobs.csv: an empty or missing cell has its default") {
   const TraceJob plain{
       .name = "a", .ns = Symbol{"default"}, .submit = Time{1500ms}, .duration = 2s};

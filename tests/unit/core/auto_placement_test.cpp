@@ -15,12 +15,16 @@ struct AutoScene : Scene {
     add(eight_gpus("a10").label("model", "A10"), eight_gpus("h100").label("model", "H100"));
   }
 
-  /// Pods that come, name a model, and go again.
-  void see_demand(const std::string& model, int count) {
-    for (const Pod& pod : copies(PodOf("past", gpus(1)).selecting("model", model).gate(), count)) {
+  /// Pods that come and go again.
+  void see_demand(PodOf like, int count) {
+    for (const Pod& pod : copies(like.gate(), count)) {
       core().apply({Object{pod}, Removal{.uid = pod.uid}}, now());
     }
     settle();
+  }
+
+  void see_demand(const std::string& model, int count) {
+    see_demand(PodOf("past", gpus(1)).selecting("model", model), count);
   }
 };
 
@@ -70,6 +74,66 @@ TEST_CASE_FIXTURE(AutoScene, "of two models in equal demand, Auto spends the mor
   CHECK(filter(PodOf("any", gpus(1)), {"a10", "h100"}, Mode::DryRun) == Names{"a10"});
 }
 
+TEST_CASE_FIXTURE(AutoScene, "demand is counted in accelerators, and not in pods") {
+  add_two_models();
+  see_demand("H100", 6);
+  see_demand(PodOf("past", gpus(4)).selecting("model", "A10"), 1);
+  CHECK(first_choice(PodOf("any", gpus(1))) == "h100");
+}
+
+TEST_CASE_FIXTURE(AutoScene, "a pod may name its model by node affinity") {
+  add_two_models();
+  const NodeSelector a10{NodeTerm{.labels = selector("model", "A10")}};
+  see_demand(PodOf("past", gpus(1)).constrained(&Constraints::node_affinity, a10), 1);
+  CHECK(first_choice(PodOf("any", gpus(1))) == "h100");
+}
+
+TEST_CASE_FIXTURE(AutoScene, "a tainted node has value only for the pods that tolerate it") {
+  add(eight_gpus("open"), eight_gpus("tainted").tainted("team"));
+  PodOf tolerant{"p", gpus(1)};
+  tolerant.constrained(&Constraints::tolerations, {{.key = Symbol{"team"}, .any_value = true}});
+  see_demand(PodOf("past", gpus(1)), 1);
+  CHECK(first_choice(tolerant) == "tainted");
+  see_demand(PodOf{tolerant}.selecting("kubernetes.io/hostname", "tainted"), 2);
+  CHECK(first_choice(tolerant) == "open");
+}
+
+TEST_CASE_FIXTURE(AutoScene, "a DaemonSet's pods are no demand") {
+  add_two_models();
+  see_demand(PodOf("agent", gpus(1)).daemon("a10"), 1);
+  CHECK(first_choice(PodOf("any", gpus(1))) == "a10");
+}
+
+TEST_CASE_FIXTURE(AutoScene, "Auto spends a GPU that lacks the CPUs for common pods") {
+  add(NodeOf("few-gpus", gpus(2) + cores(64)), NodeOf("few-cpus", gpus(8) + cores(4)));
+  see_demand(PodOf("past", gpus(1) + cores(8)), 1);
+  CHECK(first_choice(PodOf("p", gpus(1))) == "few-cpus");
+}
+
+TEST_CASE_FIXTURE(AutoScene, "Auto breaks a tie by GPUs left, then CPUs left, then as Spread") {
+  const auto sized = [](Amount gpu_count, Amount cpu_count, Amount bytes) {
+    return gpus(gpu_count) + cores(cpu_count) + memory(bytes);
+  };
+  add(NodeOf("a", sized(8, 32, 16)), NodeOf("b", sized(6, 64, 16)), NodeOf("c", sized(6, 48, 4)),
+      NodeOf("d", sized(6, 48, 5)));
+  see_demand(PodOf("past", gpus(1) + cores(1)), 1);
+  const PodOf pod{"p", sized(1, 1, 1)};
+  CHECK(filter(pod, {"a", "b"}, Mode::DryRun) == Names{"b"});
+  CHECK(filter(pod, {"b", "c"}, Mode::DryRun) == Names{"c"});
+  CHECK(filter(pod, {"c", "d"}, Mode::DryRun) == Names{"d"});
+}
+
+TEST_CASE_FIXTURE(AutoScene, "Auto weighs the 128 commonest shapes") {
+  add_two_models();
+  for (int shape = 1; shape < 128; ++shape) {
+    see_demand("absent-" + std::to_string(shape), 2);
+  }
+  see_demand("A10", 1);
+  CHECK(first_choice(PodOf("any", gpus(1))) == "h100");
+  see_demand("one-more", 2);
+  CHECK(first_choice(PodOf("any", gpus(1))) == "a10");
+}
+
 TEST_CASE_FIXTURE(AutoScene, "old demand fades") {
   add_two_models();
   see_demand("A10", 10'000);
@@ -103,6 +167,8 @@ TEST_CASE_FIXTURE(AutoScene, "a pod with no GPU spreads over nodes whose GPUs ar
 TEST_CASE_FIXTURE(AutoScene, "Auto is Spread on a cluster with no accelerators") {
   add(NodeOf("small", cores(4)), NodeOf("big", cores(16)), NodeOf("middle", cores(8)));
   CHECK(filter(PodOf("p", cores(1))) == Names{"big", "middle", "small"});
+  add(PodOf("waiting", cores(1)));
+  CHECK(!explain("waiting").nodes.at(0).keys.loss);
 }
 
 TEST_CASE_FIXTURE(AutoScene, "a GPU pod is passed one node, unless the shortlist is off") {

@@ -1,3 +1,5 @@
+#include <span>
+
 #include "scene.hpp"
 
 namespace muster::testing {
@@ -36,6 +38,19 @@ TEST_CASE_FIXTURE(HistoryScene, "history has a pod once it ends, with the time t
                      .request = gpus(2),
                      .node_selector = {{.key = Symbol{"model"}, .value = Symbol{"H100"}}}};
   CHECK(history() == std::vector{row});
+}
+
+TEST_CASE_FIXTURE(HistoryScene, "history has a pod's time limit, topology and node affinity") {
+  const Topology topology{.required = Symbol{"zone"}, .preferred = Symbol{"rack"}};
+  const NodeSelector h100{NodeTerm{.labels = selector("model", "H100")}};
+  PodOf pod{"p", gpus(1)};
+  pod.limited("2h").together(topology).constrained(&Constraints::node_affinity, h100);
+  add(NodeOf("n", gpus(8)), pod.on("n"));
+  end("p");
+  const TraceJob row = history().at(0);
+  CHECK(row.time_limit == 2h);
+  CHECK(row.topology == topology);
+  CHECK(row.node_selector == Labels{{.key = Symbol{"model"}, .value = Symbol{"H100"}}});
 }
 
 TEST_CASE_FIXTURE(HistoryScene, "a gang is one row of history, which its workers stand for") {
@@ -85,17 +100,16 @@ TEST_CASE_FIXTURE(HistoryScene, "history has only pods that Muster serves and sa
   CHECK(jobs[0].name == "ours");
 }
 
-TEST_CASE_FIXTURE(HistoryScene,
-                  "history's pages give each job once, in the order that they ended") {
+TEST_CASE_FIXTURE(HistoryScene, "history's pages give the last 100,000 jobs, as they ended") {
   add(NodeOf("n", cores(8)));
   Names ended;
-  for (const Pod& pod : copies(PodOf("p", {}).on("n"), 2'001)) {
+  for (const Pod& pod : copies(PodOf("p", {}).on("n"), 100'001)) {
     core().apply({Object{pod}}, now());
     core().apply({Removal{.uid = pod.uid}}, now());
     ended.push_back(pod.name);
   }
   REQUIRE(core().history(0).next.has_value());
-  CHECK(std::ranges::equal(history(), ended, {}, &TraceJob::name));
+  CHECK(std::ranges::equal(history(), std::span{ended}.subspan(1), {}, &TraceJob::name));
 }
 
 }  // namespace muster::testing

@@ -153,6 +153,36 @@ TEST_CASE_FIXTURE(Replay, "the snapshot's running pods stay until evicted, and i
   CHECK(outcome.snapshot_pods_evicted == 1);
 }
 
+TEST_CASE_FIXTURE(Replay, "a pod of the snapshot ends at its time limit") {
+  add(NodeOf("n", gpus(8)), PodOf("runs", gpus(8)).on("n").limited("30m"));
+  submit("next", 0min, 1h, 8);
+  CHECK(run() == "next 30-90");
+  CHECK(outcome.snapshot_pods_evicted == 0);
+}
+
+TEST_CASE_FIXTURE(Replay, "of two jobs that have waited as long, the shorter limit goes first") {
+  add(NodeOf("n", gpus(8)));
+  submit("first", 0min, 2min, 8);
+  submit("long", 1min, 1min, 8).time_limit = 10h;
+  submit("short", 1min, 1min, 8).time_limit = 1h;
+  CHECK(run() == "first 0-2, short 2-3, long 3-4");
+}
+
+TEST_CASE_FIXTURE(Replay, "a job with no queue takes that of its namespace") {
+  add(NodeOf("n", gpus(8)), QueueOf("q").capped(gpus(1)), namespace_of("ml", "q"));
+  submit("a", 0min, 1h, 1).ns = Symbol{"ml"};
+  submit("b", 1min, 1h, 1).ns = Symbol{"ml"};
+  CHECK(run() == "a 0-60, b 60-120");
+}
+
+TEST_CASE_FIXTURE(Replay, "a gang waits for room in one domain, if it requires that") {
+  add(NodeOf("a1", gpus(8)).label("rack", "a"), NodeOf("a2", gpus(8)).label("rack", "a"),
+      NodeOf("b1", gpus(8)).label("rack", "b"));
+  submit("first", 0min, 1h, 8);
+  submit("gang", 1min, 1h, 8, 2).topology.required = Symbol{"rack"};
+  CHECK(run() == "first 0-60, gang 60-120");
+}
+
 TEST_CASE_FIXTURE(Replay, "a node selector is honoured") {
   add(NodeOf("a", gpus(8)), NodeOf("b", gpus(1)).label("model", "H100"));
   set_label(submit("picky", 0min, 1h, 1).node_selector, "model", "H100");
@@ -188,6 +218,22 @@ TEST_CASE_FIXTURE(Replay, "Muster is offered only kube-scheduler's sample of a l
   run();
   CHECK(outcome.runs.at(0).nodes == std::vector{Symbol{"n100"}});
   CHECK(outcome.runs.at(1).nodes == std::vector{Symbol{"n299"}});
+}
+
+TEST_CASE_FIXTURE(Replay, "the sample is 42 % of 1,000 nodes, and never under 100 nodes") {
+  for (const auto& [nodes, sampled] : {std::pair{1'000, 420}, std::pair{150, 100}}) {
+    CAPTURE(nodes);
+    const auto name = [](int place) { return "n" + std::to_string(1'000 + place); };
+    snapshot.clear();
+    trace.jobs.clear();
+    // Each node is larger than the one before, so Spread takes the last one that is offered.
+    for (int place = 1; place <= nodes; ++place) {
+      add(NodeOf(name(place), gpus(place)));
+    }
+    submit("job", 0min, 1h, 1);
+    run();
+    CHECK(outcome.runs.at(0).nodes == std::vector{Symbol{name(sampled)}});
+  }
 }
 
 TEST_CASE_FIXTURE(Replay, "dated jobs keep their own clock, even if the snapshot is later") {
