@@ -217,14 +217,15 @@ void Core::advance(Time now) {
   parts.absorb();
   parts.admitter.advance();
   parts.settle();
+  const bool bindings_flow = parts.binder.last_binding() + kBindingsFlowWithin > now;
   // Work that room is being made for is looked at first: it may fit without the evictions, and its
   // nomination must not be cleared before its reservations are rebuilt.
   if (!parts.backlog.has_due_owed_room()) {
     parts.evictor.advance();
     parts.absorb();
-    parts.waker.advance(parts.binder.last_binding() + kBindingsFlowWithin > now);
+    parts.waker.advance(bindings_flow);
   }
-  parts.status_writer.advance();
+  parts.status_writer.advance(bindings_flow);
   parts.absorb();
 }
 

@@ -188,6 +188,17 @@ TEST_CASE_FIXTURE(Scene, "status writes are coalesced, and repeated when lost") 
   CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 19);
 }
 
+TEST_CASE_FIXTURE(Scene, "a queue's status is written every 5 s in a burst, and soon after it") {
+  add(NodeOf("n", gpus(100)), QueueOf("q"), copies(PodOf("p", gpus(1)).queue("q"), 100));
+  for (int index = 0; index < 80; ++index) {
+    REQUIRE(place("p-" + std::to_string(index)) == "n");
+    wait(100ms);
+  }
+  CHECK(seen<WriteQueueStatus>().size() == 2);
+  wait(1250ms);
+  CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 80);
+}
+
 TEST_CASE_FIXTURE(Scene, "work is served by share, then priority, then age") {
   const auto waiting = [](const char* name) {
     return PodOf(name, gpus(1)).with(&Pod::never_preempts, true);
