@@ -17,6 +17,11 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMaxWorkers = 32;
 /// The other workers stay free for Bindings, however slowly patches are answered.
 constexpr std::size_t kMaxWorkersForOtherWrites = 16;
+/// A handshake costs both sides more than a Binding does, and a server that stalls for a moment is
+/// no faster for more connections. So with this many Bindings in flight, or this many other writes,
+/// the next one first waits for a connection to come free.
+constexpr std::size_t kPromptConnections = 8;
+constexpr auto kWaitForConnection = 1s;
 /// Statuses and Events can wait, and a burst of them would take every core for its handshakes.
 constexpr std::size_t kMaxReportsAtOnce = 3;
 /// A later Binding could land after kube-scheduler has given up and offered the room to another.
@@ -63,8 +68,6 @@ std::string_view label_of(const Action& action) {
                  [](const Note&) { return std::string_view{}; }},
       action);
 }
-
-bool is_report(WriteQueue::Urgency urgency) { return urgency >= WriteQueue::Urgency::Status; }
 
 std::string_view result_of(const ApiReply& reply) {
   if (reply.ok()) {
@@ -209,10 +212,14 @@ void ActionWriter::work() {
     } else {
       std::unique_ptr<ApiConnection> connection = std::move(idle_connections_.back());
       idle_connections_.pop_back();
-      const std::size_t reports = is_report(queue_.next()->urgency) ? 1 : 0;
-      open_reports_ += reports;
+      const WriteQueue::Urgency urgency = queue_.next()->urgency;
+      const std::size_t bindings = urgency == WriteQueue::Urgency::Binding ? 1 : 0;
+      const std::size_t reports = is_report(urgency) ? 1 : 0;
+      busy_with_bindings_ += bindings;
+      busy_with_reports_ += reports;
       send(queue_.pop(), *connection, lock);
-      open_reports_ -= reports;
+      busy_with_bindings_ -= bindings;
+      busy_with_reports_ -= reports;
       idle_connections_.push_back(std::move(connection));
     }
   }
@@ -283,12 +290,18 @@ ActionWriter::Clock::time_point ActionWriter::next_start() const {
   if (!next) {
     return Clock::time_point::max();
   }
-  if (next->urgency == WriteQueue::Urgency::Binding) {
-    return next->may_wait ? std::max(rate_.allowed(), batches_.due(next->queued)) : rate_.allowed();
+  const bool is_binding = next->urgency == WriteQueue::Urgency::Binding;
+  const std::size_t alike = is_binding ? busy_with_bindings_ : busy_workers_ - busy_with_bindings_;
+  Clock::time_point start = rate_.allowed();
+  if (idle_connections_.empty() && alike >= kPromptConnections) {
+    start = std::max(start, next->queued + kWaitForConnection);
+  }
+  if (is_binding) {
+    return next->may_wait ? std::max(start, batches_.due(next->queued)) : start;
   }
   const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
-                       (is_report(next->urgency) && open_reports_ >= kMaxReportsAtOnce);
-  return crowded ? Clock::time_point::max() : rate_.allowed();
+                       (is_report(next->urgency) && busy_with_reports_ >= kMaxReportsAtOnce);
+  return crowded ? Clock::time_point::max() : start;
 }
 
 void ActionWriter::call_worker() {

@@ -65,8 +65,9 @@ class ActionWriter {
   bool winding_down_ = false;
   Clock::time_point alarm_ = Clock::time_point::max();  ///< an idle worker will wake by then
   std::size_t busy_workers_ = 0;
-  std::size_t open_reports_ = 0;
-  std::size_t open_bindings_ = 0;
+  std::size_t busy_with_bindings_ = 0;
+  std::size_t busy_with_reports_ = 0;
+  std::size_t open_bindings_ = 0;  ///< sent or not
   SourceStatistics::CallCounts counts_;
   Clock::time_point next_warning_;
   /// The last one used is taken first, so that a light load keeps few connections warm.

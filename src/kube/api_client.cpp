@@ -1,13 +1,9 @@
 #include "muster/kube/api_client.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ssl/stream.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/ssl/context.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <charconv>
@@ -17,6 +13,7 @@
 #include "muster/kube/config_error.hpp"
 #include "muster/kube/credentials.hpp"
 #include "muster/kube/log.hpp"
+#include "tls_client.hpp"
 
 namespace muster::kube {
 namespace {
@@ -26,13 +23,12 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-using asio::ip::tcp;
 using beast::error_code;
 
-constexpr auto kConnectTimeout = 5s;
 /// Load balancers drop quiet connections without a word, some after a minute.
 constexpr auto kLongestIdle = 30s;
 constexpr std::size_t kReadSize = 16'384;
+constexpr std::size_t kPartSize = 8 * kReadSize;
 constexpr std::uint32_t kMaxHeaderSize = 65'536;
 /// Above a page of the largest objects that etcd stores.
 constexpr std::size_t kMaxBodySize = std::size_t{1} << 30;
@@ -165,7 +161,6 @@ std::optional<Time> ApiServer::time() const { return shared_->time(); }
 
 const std::string& ApiServer::url() const { return shared_->credentials().access().server.url; }
 
-/// Asio has deadlines only for asynchronous operations, so each runs to its end on a private loop.
 class ApiConnection::Channel {
  public:
   Channel(ApiServer::Shared& server, std::stop_token stop)
@@ -183,76 +178,8 @@ class ApiConnection::Channel {
  private:
   using Parser = http::response_parser<http::string_body>;
 
-  struct Completion {
-    error_code& error;
-    std::size_t& size;
-
-    void operator()(error_code result, std::size_t transferred = 0) const {
-      error = result;
-      size = transferred;
-    }
-    void operator()(error_code result, const tcp::endpoint& /*reached*/) const { error = result; }
-  };
-
-  /// Runs the operation that `start` begins, and throws if it fails.
-  template <typename Start>
-  std::size_t await(Start start) {
-    error_code error = asio::error::operation_aborted;
-    std::size_t size = 0;
-    const std::stop_callback interrupt{stop_, [this] { asio::post(io_, [this] { close(); }); }};
-    if (!stop_.stop_requested()) {
-      start(Completion{error, size});
-      io_.restart();
-      io_.run();
-    }
-    if (error) {
-      throw std::runtime_error{error == beast::error::timeout ? "timed out" : error.message()};
-    }
-    return size;
-  }
-
-  void close() { stream_->next_layer().close(); }
-
-  /// An idle connection has nothing to read, unless the server has closed it.
   bool reusable() {
-    if (!stream_ || Clock::now() - last_used_ > kLongestIdle) {
-      return false;
-    }
-    pollfd socket{stream_->next_layer().socket().native_handle(), POLLIN, 0};
-    return poll(&socket, 1, 0) == 0;
-  }
-
-  void connect() {
-    stream_.emplace(io_, *context_);
-    buffer_.clear();
-    SSL* session = stream_->native_handle();
-    const std::string& name =
-        access_.tls_server_name.empty() ? access_.server.host : access_.tls_server_name;
-    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) != 1) {
-      SSL_set1_host(session, name.c_str());
-      SSL_set_tlsext_host_name(session, name.c_str());
-    }
-    error_code unresolved;
-    const auto addresses =
-        tcp::resolver{io_}.resolve(access_.server.host, access_.server.port, unresolved);
-    if (unresolved) {
-      throw std::runtime_error{unresolved.message()};
-    }
-    beast::tcp_stream& transport = stream_->next_layer();
-    transport.expires_after(kConnectTimeout);
-    await([&](Completion done) { transport.async_connect(addresses, done); });
-    transport.socket().set_option(tcp::no_delay{true});
-    try {
-      await(
-          [&](Completion done) { stream_->async_handshake(asio::ssl::stream_base::client, done); });
-    } catch (const std::runtime_error&) {
-      if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK) {
-        throw std::runtime_error{fmt::format(
-            "its certificate is not trusted ({}); check certificate-authority and tls-server-name",
-            X509_verify_cert_error_string(verdict))};
-      }
-      throw;
-    }
+    return stream_ && Clock::now() - last_used_ <= kLongestIdle && stream_->is_quiet();
   }
 
   ApiReply attempt(const ApiRequest& request, const Identity& identity, const Reader& reader) {
@@ -260,17 +187,17 @@ class ApiConnection::Channel {
     try {
       if (auto context = server_.context_for(identity.tls); context != context_ || !reusable()) {
         stream_.reset();
+        buffer_.clear();
         context_ = std::move(context);
-        connect();
+        stream_.emplace(*context_->native_handle(), access_, stop_);
       }
       if (request.wanted && !request.wanted()) {
         return {.message = "no longer wanted"};
       }
-      const std::string text = serialize(request, access_.server, identity.token);
-      stream_->next_layer().expires_after(request.timeout);
+      const Clock::time_point deadline = Clock::now() + request.timeout;
       reply.sent = true;
-      await([&](Completion done) { asio::async_write(*stream_, asio::buffer(text), done); });
-      receive(request, reader, reply);
+      stream_->write(serialize(request, access_.server, identity.token), deadline);
+      receive(request, reader, deadline, reply);
     } catch (const std::runtime_error& error) {
       stream_.reset();
       reply.message = fmt::format("{} {}: {}", reply.sent ? "no answer from" : "cannot reach",
@@ -279,7 +206,8 @@ class ApiConnection::Channel {
     return reply;
   }
 
-  void receive(const ApiRequest& request, const Reader& reader, ApiReply& reply) {
+  void receive(const ApiRequest& request, const Reader& reader, Clock::time_point deadline,
+               ApiReply& reply) {
     Parser parser;
     parser.eager(true);
     parser.header_limit(kMaxHeaderSize);
@@ -287,14 +215,16 @@ class ApiConnection::Channel {
     auto& response = parser.get();
     for (bool wanted = true; wanted && !parser.is_done();) {
       const bool had_header = parser.is_header_done();
+      stream_->await_data(deadline);
       read_into(parser);
       if (!had_header && parser.is_header_done() && request.method == Method::Get) {
         server_.note_date(response[http::field::date]);
       }
-      if (reader && parser.is_header_done() && response.result_int() == 200) {
+      if (reader && parser.is_header_done() && response.result_int() == 200 &&
+          (!had_header || !response.body().empty())) {
         wanted = reader(response.body());
         response.body().clear();
-        stream_->next_layer().expires_after(request.timeout);
+        deadline = Clock::now() + request.timeout;
       }
     }
     if (!parser.is_done() || !parser.keep_alive() || buffer_.size() != 0) {
@@ -311,25 +241,31 @@ class ApiConnection::Channel {
     }
   }
 
-  /// Beast's own read would sit on a whole event while it waits for the next chunk's header.
+  /// Parses what has arrived, or enough of it to make a part.
   void read_into(Parser& parser) {
-    error_code error;
-    buffer_.commit(await(
-        [&](Completion done) { stream_->async_read_some(buffer_.prepare(kReadSize), done); }));
-    while (!error && buffer_.size() != 0 && !parser.is_done()) {
-      buffer_.consume(parser.put(buffer_.data(), error));
-    }
-    if (error && error != http::error::need_more) {
-      throw std::runtime_error{error.message()};
+    for (std::size_t total = 0; total < kPartSize && !parser.is_done();) {
+      const asio::mutable_buffer room = buffer_.prepare(kReadSize);
+      const std::size_t size = stream_->read({static_cast<char*>(room.data()), room.size()});
+      if (size == 0) {
+        return;
+      }
+      buffer_.commit(size);
+      total += size;
+      error_code error;
+      while (!error && buffer_.size() != 0 && !parser.is_done()) {
+        buffer_.consume(parser.put(buffer_.data(), error));
+      }
+      if (error && error != http::error::need_more) {
+        throw std::runtime_error{error.message()};
+      }
     }
   }
 
   ApiServer::Shared& server_;
   const Access& access_;
   std::stop_token stop_;
-  asio::io_context io_{1};
   std::shared_ptr<asio::ssl::context> context_;
-  std::optional<asio::ssl::stream<beast::tcp_stream>> stream_;
+  std::optional<TlsClient> stream_;
   beast::flat_buffer buffer_;
   Clock::time_point last_used_;
 };

@@ -5,9 +5,8 @@
 namespace muster::kube {
 
 void BindingBatches::add(Clock::time_point now) {
-  burst_size_ = now - last_added_ < kBurstEnds ? burst_size_ + 1 : 1;
-  last_added_ = now;
-  if (burst_size_ <= kPrompt) {
+  burst_.add(now);
+  if (!burst_.is_long(now)) {
     return;
   }
   if (now >= due_) {

@@ -17,6 +17,8 @@ constexpr Duration kShortestWatch = 20s;
 constexpr Duration kLongestWatch = 30s;
 /// Several times the largest object that etcd stores.
 constexpr std::size_t kMaxLineSize = std::size_t{32} << 20;
+/// After a larger read more may be waiting, and a pause would leave the watch ever further behind.
+constexpr std::size_t kGatheredEnough = 65'536;
 constexpr auto kRepeatedWarningInterval = 30s;
 
 Failure failure_of(const ApiReply& reply) {
@@ -106,6 +108,7 @@ class Watcher {
                                recovery_.opened();
                                figures_.forbidden = false;
                                publish_liveness();
+                               let_events_gather(part.size());
                              }
                              return !failure;
                            });
@@ -115,6 +118,12 @@ class Watcher {
     recovery_.closed(std::chrono::floor<Duration>(Clock::now() - start), failure);
     if (failure) {
       explain(*failure);
+    }
+  }
+
+  void let_events_gather(std::size_t last_read) {
+    if (last_read < kGatheredEnough && feed_.let_events_gather) {
+      feed_.let_events_gather(stop_);
     }
   }
 

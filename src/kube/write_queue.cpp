@@ -13,19 +13,6 @@ bool is(const Action& action) {
   return (std::holds_alternative<Kinds>(action) || ...);
 }
 
-Urgency urgency_of(const Action& action) {
-  if (is<BindPod, ReadPod>(action)) {
-    return Urgency::Binding;
-  }
-  if (is<EvictPod>(action)) {
-    return Urgency::Eviction;
-  }
-  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, ClearClaim>(action)) {
-    return Urgency::PodPatch;
-  }
-  return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;
-}
-
 struct LaneName {
   std::string operator()(const WriteGroupStatus& write) const {
     return (write.api == GroupApi::Volcano ? "volcano/" : "group/") + write.ns.str() + "/" +
@@ -69,6 +56,19 @@ bool supersedes(const Action& newer, const Action& older) {
 }
 
 }  // namespace
+
+Urgency urgency_of(const Action& action) {
+  if (is<BindPod, ReadPod>(action)) {
+    return Urgency::Binding;
+  }
+  if (is<EvictPod>(action)) {
+    return Urgency::Eviction;
+  }
+  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, ClearClaim>(action)) {
+    return Urgency::PodPatch;
+  }
+  return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;
+}
 
 bool goes_in_batches(const Action& action) {
   const auto* binding = std::get_if<BindPod>(&action);

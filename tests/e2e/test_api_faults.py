@@ -71,6 +71,43 @@ def test_a_connection_that_the_server_has_closed_is_not_used_for_a_binding(lab, 
             idle.hang_up()
 
 
+def test_a_slow_server_gets_eight_bindings_at_once_and_more_after_a_second(lab, proxy):
+    arrivals = []
+    all_here = threading.Barrier(12, timeout=PATIENCE)
+
+    def answered_when_all_have_come(call):
+        arrivals.append(time.monotonic())
+        all_here.wait()
+        call.forward()
+
+    lab.create(gpu_node("n", 12), *gang("g", 12))
+    proxy.on(BINDING, answered_when_all_have_come, math.inf)
+    lab.start_muster("--kubeconfig", proxy.kubeconfig)
+    binds = [filtered(lab, f"g-{index}") for index in range(12)]
+    start = time.monotonic()
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(lambda bind: lab.ask("/bind", bind)[1]["Error"], binds))
+    assert answers == [""] * 12
+    assert sorted(arrivals)[8] - start >= 1
+
+
+def test_slow_patches_do_not_hold_up_a_binding(lab, proxy):
+    bound = threading.Event()
+
+    def slow(call):
+        bound.wait(PATIENCE)
+        call.forward()
+
+    gated = (gpu_pod(f"p{i}", labels={QUEUE: "q"}, schedulingGates=GATE) for i in range(40))
+    lab.create(gpu_node("n", 41), queue("q"), gpu_pod("urgent"), *gated)
+    proxy.on("^PATCH", slow, math.inf)
+    lab.start_muster("--kubeconfig", proxy.kubeconfig)
+    eventually(lambda: proxy.count("^PATCH"), 16)
+    assert not lab.ask("/bind", filtered(lab, "urgent"))[1]["Error"]
+    assert proxy.count("^PATCH") == 16
+    bound.set()
+
+
 def test_a_group_is_finished_after_one_failed_binding(lab, proxy):
     lab.create(gpu_node("n"), *gang("g", 3))
     proxy.on(r"g-1/binding", status(500))

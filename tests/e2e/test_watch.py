@@ -2,6 +2,7 @@
 
 import json
 import math
+import socket
 import time
 
 import pytest
@@ -67,6 +68,20 @@ def test_a_broken_watch_is_stale_until_it_resumes_and_needs_no_list(lab, proxy):
     eventually(lambda: lab.view("/readyz")["stale"], False)
     assert cached(lab, "Node") == ["missed"]
     assert proxy.count(LIST_NODES) == 1
+
+
+def test_an_event_that_arrives_with_the_end_of_the_connection_is_kept(lab, proxy):
+    def one_event_and_no_farewell(call):
+        event = json.dumps({"type": "ADDED", "object": node("last")}).encode() + b"\n"
+        head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+        # Holds the data back, so that it leaves together with the end.
+        call.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        call.wfile.write(b"%s%x\r\n%s\r\n" % (head, len(event), event))
+        call.hang_up()
+
+    proxy.on(WATCH_NODES, one_event_and_no_farewell)
+    lab.start_muster("--kubeconfig", proxy.kubeconfig)
+    eventually(lambda: cached(lab, "Node"), ["last"])
 
 
 def test_a_silent_watch_is_given_up(lab, proxy):

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 
+#include "muster/kube/burst.hpp"
+
 namespace muster::kube {
 
 /// Gathers the Bindings of a long burst into batches. It does no I/O.
@@ -13,10 +15,6 @@ class BindingBatches {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// The first Bindings of a burst leave at once.
-  static constexpr std::size_t kPrompt = 32;
-  /// With no Binding for this long, the burst is over.
-  static constexpr std::chrono::milliseconds kBurstEnds{250};
   /// A batch leaves when it is this full, this old, or has not grown for `kQuiet`.
   static constexpr std::size_t kFull = 32;
   static constexpr std::chrono::milliseconds kLongestDelay{200};
@@ -27,8 +25,7 @@ class BindingBatches {
   [[nodiscard]] Clock::time_point due(Clock::time_point queued) const;
 
  private:
-  std::size_t burst_size_ = 0;
-  Clock::time_point last_added_;
+  Burst burst_;
   // Of the newest batch.
   std::size_t size_ = 0;
   Clock::time_point begun_;

@@ -77,4 +77,10 @@ class WriteQueue {
   std::int64_t events_ = 0;
 };
 
+WriteQueue::Urgency urgency_of(const Action& action);
+/// Whether such a write only informs people, so that no pod waits for it.
+inline bool is_report(WriteQueue::Urgency urgency) {
+  return urgency >= WriteQueue::Urgency::Status;
+}
+
 }  // namespace muster::kube

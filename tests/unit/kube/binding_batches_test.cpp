@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = BindingBatches::Clock;
 
-struct Burst {
+struct Batching {
   BindingBatches batches;
   Clock::time_point now{1h};
 
@@ -20,20 +20,20 @@ struct Burst {
   }
 
   void begin() {
-    for (std::size_t count = 0; count < BindingBatches::kPrompt; ++count) {
+    for (std::size_t count = 0; count < Burst::kShort; ++count) {
       REQUIRE(add_after(1ms) == 0ms);
     }
   }
 };
 
-TEST_CASE_FIXTURE(Burst, "only a long burst is gathered, and a pause ends it") {
+TEST_CASE_FIXTURE(Batching, "only a long burst is gathered, and a pause ends it") {
   begin();
   CHECK(add_after(1ms) == 30ms);
   CHECK(add_after(249ms) == 30ms);
   CHECK(add_after(250ms) == 0ms);
 }
 
-TEST_CASE_FIXTURE(Burst, "a full batch leaves at once, and does not wait for the next") {
+TEST_CASE_FIXTURE(Batching, "a full batch leaves at once, and does not wait for the next") {
   begin();
   const Clock::time_point first = now + 1ms;
   for (int count = 1; count < 32; ++count) {
@@ -47,7 +47,8 @@ TEST_CASE_FIXTURE(Burst, "a full batch leaves at once, and does not wait for the
   CHECK(batches.due(last) == last);
 }
 
-TEST_CASE_FIXTURE(Burst, "a batch that keeps growing leaves when its first Binding is 200 ms old") {
+TEST_CASE_FIXTURE(Batching,
+                  "a batch that keeps growing leaves when its first Binding is 200 ms old") {
   begin();
   const Clock::time_point first = now + 20ms;
   for (int count = 0; count < 10; ++count) {
