@@ -10,15 +10,35 @@ from harness.release import only, render
 RELEASES = sorted(path for path in record.RELEASES.iterdir() if path.is_dir())
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
+# CHANGELOG.md tells users of each, and how to keep the old value.
+CHANGED_DEFAULTS = {
+    f"[flags][{command}][{flag}][default] was {old!r}, and is {new!r}"
+    for command in ("serve", "simulate")
+    for flag, old, new in [
+        ("--placement", "Spread", "Auto"),
+        ("--usage-half-life", "off", "7d"),
+        ("--max-wait", "off", "14d"),
+    ]
+}
 
-def test_the_first_release_is_recorded():
-    assert "466d22a" in [release.name for release in RELEASES]
+
+def test_each_release_is_recorded():
+    assert {"466d22a", "8e9539a"} <= {release.name for release in RELEASES}
 
 
 @each_release
 def test_flags_routes_answers_metrics_and_fields_are_as_released(lab, release):
     released = json.loads((release / "offered.json").read_text())
-    assert list(record.changes(released, record.offered(lab, release / "snapshot.json"))) == []
+    changes = record.changes(released, record.offered(lab, release / "snapshot.json"))
+    assert [change for change in changes if change not in CHANGED_DEFAULTS] == []
+
+
+@pytest.mark.parametrize(
+    "runs", sorted(record.RELEASES.glob("*/replays.json")), ids=lambda path: path.parent.name
+)
+def test_released_lists_of_jobs_replay_as_they_did(runs, tmp_path):
+    released = json.loads(runs.read_text())
+    assert list(record.changes(released, record.replays(runs.parent, tmp_path))) == []
 
 
 @each_release

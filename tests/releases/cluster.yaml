@@ -188,3 +188,199 @@ items:
   - metadata: {name: checkout, namespace: shop}
     spec: {priority: 1000, containers: [{resources: {requests: {cpu: "10"}}}]}
     status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]}
+---
+# A second team, on nodes of its own, with time limits, racks, volumes and devices.
+apiVersion: v1
+kind: List
+items:
+  - {apiVersion: v1, kind: Namespace, metadata: {name: lab, labels: {muster.scheduler/queue: lab}}}
+  - apiVersion: muster.scheduler/v1alpha1
+    kind: Queue
+    metadata: {name: lab, uid: lab, labels: {cost-centre: "7"}}
+    spec:
+      capability: {nvidia.com/gpu@H100: "8"}
+      weight: 3
+      maxPriority: 100
+      defaultTimeLimit: 1h
+      maxTimeLimit: 2d
+      minRunTime: 10m
+  - apiVersion: v1
+    kind: Node
+    metadata:
+      name: lab-1
+      labels: {kubernetes.io/hostname: lab-1, rack: r1, nvidia.com/gpu.product: H100}
+    spec: &lab-only
+      taints: [{key: lab, effect: NoSchedule}, {key: old, effect: PreferNoSchedule}]
+    status: &lab-size
+      allocatable: {cpu: "8", memory: 32Gi, pods: "110"}
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: lab-2, labels: {kubernetes.io/hostname: lab-2, rack: r2}}
+    spec: *lab-only
+    status: *lab-size
+  - apiVersion: scheduling.k8s.io/v1
+    kind: PriorityClass
+    metadata: {name: patient}
+    value: 50
+    preemptionPolicy: Never
+  - apiVersion: scheduling.volcano.sh/v1beta1
+    kind: PodGroup
+    metadata: {name: tiered, namespace: lab}
+    spec: {minMember: 2, priorityClassName: patient, networkTopology: {mode: hard}}
+  - apiVersion: policy/v1
+    kind: PodDisruptionBudget
+    metadata: {name: sweep, namespace: lab}
+    spec: {selector: {matchLabels: {app: sweep}}, unhealthyPodEvictionPolicy: AlwaysAllow}
+  - apiVersion: batch/v1
+    kind: Job
+    metadata: {name: sweep, namespace: lab, uid: sweep, creationTimestamp: "2026-01-01T09:00:00Z"}
+    spec: {parallelism: 2, completions: 8}
+    status: {succeeded: 3, failedIndexes: "4,6"}
+  - {apiVersion: batch/v1, kind: Job, metadata: {name: paused, namespace: lab}, spec: {suspend: true}}
+  - apiVersion: v1
+    kind: PersistentVolume
+    metadata: {name: scratch}
+    spec:
+      nodeAffinity:
+        required: &rack-2
+          nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: In, values: [r2]}]}]
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: scratch, namespace: lab}
+    spec: {volumeName: scratch}
+  - apiVersion: resource.k8s.io/v1
+    kind: DeviceClass
+    metadata: {name: fpga.example.com}
+    spec:
+      extendedResourceName: example.com/fpga
+      selectors: [{cel: {expression: "device.driver == 'fpga.example.com'"}}]
+  - apiVersion: resource.k8s.io/v1
+    kind: ResourceSlice
+    metadata: {name: lab-1}
+    spec:
+      driver: fpga.example.com
+      nodeName: lab-1
+      pool: {name: lab-1, generation: 2, resourceSliceCount: 1}
+      devices:
+        - {name: a, attributes: &new {model: {string: new}, lanes: {int: 16}, fast: {bool: true}}}
+        - {name: b, attributes: *new}
+        - {name: tainted, taints: [{key: hot, effect: NoSchedule}]}
+        - {name: shared, allowMultipleAllocations: true}
+        - {name: part, consumesCounters: [{counterSet: c}]}
+  - apiVersion: resource.k8s.io/v1
+    kind: ResourceClaimTemplate
+    metadata: {name: fpga, namespace: lab}
+    spec:
+      spec: &one-fpga
+        devices:
+          requests:
+            - name: fpga
+              exactly:
+                deviceClassName: fpga.example.com
+                selectors:
+                  - cel: {expression: "device.attributes['fpga.example.com'].model == 'new'"}
+  - apiVersion: resource.k8s.io/v1
+    kind: ResourceClaim
+    metadata:
+      name: sweep-0-fpga
+      namespace: lab
+      resourceVersion: "5"
+      ownerReferences: [{kind: Pod, name: sweep-0}]
+    spec: *one-fpga
+    status:
+      reservedFor: [{uid: lab/sweep-0}]
+      allocation:
+        devices: {results: [{request: fpga, driver: fpga.example.com, pool: lab-1, device: a}]}
+        nodeSelector:
+          nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [lab-1]}]}]
+  - apiVersion: resource.k8s.io/v1
+    kind: ResourceClaim
+    metadata:
+      name: picky
+      namespace: lab
+      annotations: {resource.kubernetes.io/extended-resource-claim: "true"}
+    spec:
+      devices:
+        constraints: [{matchAttribute: fpga.example.com/model}]
+        requests:
+          - {name: watch, exactly: {deviceClassName: fpga.example.com, adminAccess: true}}
+          - name: either
+            firstAvailable:
+              - {name: all, deviceClassName: fpga.example.com, allocationMode: All}
+              - {name: two, deviceClassName: fpga.example.com, count: 2, tolerations: [{key: hot}]}
+  - apiVersion: v1
+    kind: Pod
+    metadata:
+      name: sweep-0
+      namespace: lab
+      labels: {app: sweep, scheduling.x-k8s.io/pod-group: sweep}
+      annotations:
+        muster.scheduler/min-member: "1"
+        muster.scheduler/started-with: "1"
+        muster.scheduler/time-limit: 90m
+      ownerReferences: [{kind: Job, name: sweep, uid: sweep, controller: true}]
+    spec:
+      nodeName: lab-1
+      priorityClassName: patient
+      activeDeadlineSeconds: 7200
+      terminationGracePeriodSeconds: 120
+      resourceClaims: &fpga [{name: fpga, resourceClaimTemplateName: fpga}]
+      containers: &one-cpu [{resources: {requests: {cpu: "1"}}}]
+    status:
+      phase: Running
+      resourceClaimStatuses: [{name: fpga, resourceClaimName: sweep-0-fpga}]
+      conditions:
+        - {type: PodScheduled, status: "True", lastTransitionTime: "2999-01-01T00:00:00Z"}
+        - {type: Ready, status: "True"}
+  - apiVersion: v1
+    kind: Pod
+    metadata:
+      name: failed-start
+      namespace: lab
+      annotations: {muster.scheduler/failed-start: "true"}
+      ownerReferences: [{kind: Pod, name: sweep-0, uid: lab/sweep-0}]
+    spec: {nodeName: lab-1, containers: *one-cpu}
+    status: {phase: Failed}
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: near-data, namespace: lab, labels: {app: near-data}}
+    spec:
+      tolerations: &lab-nodes [{key: lab, operator: Exists}]
+      volumes: [{name: v, persistentVolumeClaim: {claimName: scratch}}]
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - {weight: 10, preference: {matchExpressions: [{key: rack, operator: Exists}]}}
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - &by-sweep {topologyKey: rack, labelSelector: {matchLabels: {app: sweep}}}
+          preferredDuringSchedulingIgnoredDuringExecution: [{weight: 5, podAffinityTerm: *by-sweep}]
+      topologySpreadConstraints:
+        - topologyKey: rack
+          whenUnsatisfiable: DoNotSchedule
+          maxSkew: 2
+          minDomains: 2
+          nodeTaintsPolicy: Honor
+          labelSelector: {matchLabels: {app: near-data}}
+      containers: *one-cpu
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: wants-fpga, namespace: lab}
+    spec:
+      tolerations: *lab-nodes
+      resourceClaims: *fpga
+      affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [*by-sweep]}}
+      containers: *one-cpu
+  - apiVersion: v1
+    kind: Pod
+    metadata:
+      name: half-a-rack
+      namespace: lab
+      labels: {scheduling.x-k8s.io/pod-group: racked}
+      annotations:
+        muster.scheduler/min-member: "2"
+        muster.scheduler/required-topology: rack
+        muster.scheduler/preferred-topology: kubernetes.io/hostname
+        muster.scheduler/segment-size: "2"
+    spec: {tolerations: *lab-nodes, containers: *one-cpu}
+    status: {nominatedNodeName: lab-2}

@@ -5,8 +5,10 @@ Usage, with $MUSTER naming the release's binary: python3 -m harness.record NAME
 
 from __future__ import annotations
 
+import csv
 import json
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -26,7 +28,9 @@ from .system import MUSTER, ROOT, run, wait_for
 RELEASES = ROOT / "tests/releases"
 # With these, time changes nothing in the recorded cluster.
 FLAGS = ("--starvation-after", "24h", "--group-timeout", "5m")
-CLOCK_FIELDS = {"waitedSeconds", "secondsLeft"}
+# Releases differ in these defaults.
+FLAGS += ("--placement", "Spread", "--usage-half-life", "off", "--max-wait", "off")
+CLOCK_FIELDS = {"waitedSeconds", "secondsLeft", "resourceHours", "pastUse", "measuredAt"}
 
 
 def flags() -> Json:
@@ -157,7 +161,7 @@ def by_name(snapshot: Json) -> Json:
         meta = obj["metadata"]
         return f"{obj['apiVersion']} {obj['kind']} {meta.get('namespace', '')}/{meta['name']}"
 
-    return {name(obj): obj for obj in snapshot["items"]}
+    return {name(obj): _without_clocks(obj) for obj in snapshot["items"]}
 
 
 def offered(lab: Lab, snapshot_file: Path) -> Json:
@@ -171,6 +175,40 @@ def offered(lab: Lab, snapshot_file: Path) -> Json:
     lab.stop("muster")
     lab.start_muster()  # the metrics of watches and API calls exist only with a cluster
     return {**found, "cluster metrics": metrics(lab)}
+
+
+def history(lab: Lab) -> str:
+    """The jobs.csv that this build writes for a gang that has ended."""
+    asked = {"min-member": "2", "time-limit": "2h", "segment-size": "2"}
+    asked |= {"required-topology": "zone", "preferred-topology": "kubernetes.io/hostname"}
+    members = [
+        pod(
+            f"ended-{index}",
+            labels={"scheduling.x-k8s.io/pod-group": "ended"},
+            annotations={f"muster.scheduler/{key}": value for key, value in asked.items()},
+            nodeName="gpu-1",
+            nodeSelector={"zone": "a"},
+        )
+        for index in range(2)
+    ]
+    for member in members:
+        member["spec"]["containers"][0]["resources"] = {"limits": {"nvidia.com/gpu": "1"}}
+    lab.create(*members)
+    lab.expect_running("ended-", 2)
+    for member in members:
+        lab.set_phase(member["metadata"]["name"], "Succeeded")
+    assert wait_for(lambda: "ended" in lab.view("/v1/history"))
+    return str(lab.view("/v1/history"))
+
+
+def replays(folder: Path, scratch: Path) -> Json:
+    """The runs of each list of jobs in a release's folder."""
+    found = {}
+    for jobs in sorted(folder.glob("*.csv")):
+        files = ("--snapshot", folder / "snapshot.json", "--jobs", jobs)
+        run(MUSTER, "simulate", *files, "--runs", scratch / "runs.csv", *FLAGS)
+        found[jobs.name] = list(csv.DictReader((scratch / "runs.csv").read_text().splitlines()))
+    return found
 
 
 def changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
@@ -216,6 +254,9 @@ def record(folder: Path) -> None:
         _write(folder / "snapshot.json", settled_snapshot(lab))
         lab.stop("muster")
         _write(folder / "offered.json", offered(lab, folder / "snapshot.json"))
+        shutil.copy(RELEASES / "jobs.csv", folder)
+        (folder / "history.csv").write_text(history(lab))
+        _write(folder / "replays.json", replays(folder, lab.dir))
     (folder / "values.yaml").write_text((CHART / "values.yaml").read_text())
 
 
