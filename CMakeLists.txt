@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(muster VERSION 0.1.0 LANGUAGES CXX
+project(muster VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "A kube-scheduler extender for pod groups, queues and careful preemption")
 
 include(cmake/Toolchain.cmake)

@@ -3,7 +3,7 @@
 PORT ?= 8443
 PREFIX ?= /usr/local
 WORKERS ?= 2
-IMAGE ?= muster:0.1.0
+IMAGE ?= muster:0.2.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/bin
 PYTHON := /usr/bin/python3
 

@@ -12,7 +12,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 value: 1000000000
 description: For Muster's own pods, which the work that they place must not displace.
 ---
@@ -24,7 +24,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   selector:
@@ -41,7 +41,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -51,7 +51,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   config.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
@@ -107,7 +107,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
@@ -154,7 +154,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     # The roles edit and admin include view.
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
@@ -172,7 +172,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [muster.scheduler]
     resources: [queues]
@@ -189,7 +189,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [views.muster.scheduler]
     resources: [pages]
@@ -202,7 +202,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "muster"}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -214,7 +214,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -226,7 +226,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -238,7 +238,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -250,7 +250,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: muster-page}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
@@ -263,7 +263,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -278,7 +278,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -291,7 +291,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects:
   - {kind: ServiceAccount, name: muster, namespace: "muster-system"}
@@ -304,7 +304,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: muster
@@ -321,7 +321,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   selector:
@@ -363,7 +363,7 @@ spec:
                     app.kubernetes.io/component: scheduler
       containers:
         - name: muster
-          image: "muster:0.1.0"
+          image: "muster:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [muster]
           args:
@@ -466,7 +466,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   group: views.muster.scheduler
   version: v1alpha1
@@ -482,7 +482,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     # Otherwise AKS edits the namespace selectors, and Helm's next upgrade conflicts with that.
     admissions.enforcer/disabled: "true"
@@ -549,7 +549,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   priorityLevelConfiguration: {name: leader-election}
   matchingPrecedence: 200
@@ -571,7 +571,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -625,7 +625,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -646,7 +646,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -671,7 +671,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: muster
   validationActions: [Deny]
@@ -691,7 +691,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: muster-priority
   validationActions: [Deny]
@@ -709,7 +709,7 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: muster-time-limit
   validationActions: [Deny]

@@ -17,7 +17,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   containers:
     - name: muster
-      image: muster:0.1.0
+      image: muster:0.2.0
       command: [muster]
       args:
         - serve
