@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 install(TARGETS muster)
 install(DIRECTORY examples charts manifests DESTINATION ${CMAKE_INSTALL_DATADIR}/muster
         USE_SOURCE_PERMISSIONS)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "background.hpp"
 #include "muster/codec/watch.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/requests.hpp"
@@ -17,11 +16,6 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMaxWorkers = 32;
 /// The other workers stay free for Bindings, however slowly patches are answered.
 constexpr std::size_t kMaxWorkersForOtherWrites = 16;
-/// A handshake costs both sides more than a Binding does, and a server that stalls for a moment is
-/// no faster for more connections. So with this many Bindings in flight, or this many other writes,
-/// the next one first waits for a connection to come free.
-constexpr std::size_t kPromptConnections = 8;
-constexpr auto kWaitForConnection = 1s;
 /// Statuses and Events can wait, and a burst of them would take every core for its handshakes.
 constexpr std::size_t kMaxReportsAtOnce = 3;
 /// A later Binding could land after kube-scheduler has given up and offered the room to another.
@@ -127,6 +121,11 @@ Strand::Task outcome_of(const Action& action, const ApiReply& reply) {
   return {};
 }
 
+/// Whether such a write only informs people, so that no pod waits for it.
+bool is_report(std::optional<WriteQueue::Urgency> urgency) {
+  return urgency >= WriteQueue::Urgency::Status;
+}
+
 ApiReply unsent(std::string_view why) { return {.message = fmt::format("not sent: {}", why)}; }
 
 }  // namespace
@@ -156,9 +155,6 @@ void ActionWriter::push(Action action) {
   const std::scoped_lock lock{mutex_};
   const Clock::time_point now = Clock::now();
   open_bindings_ += std::holds_alternative<BindPod>(action) ? 1 : 0;
-  if (goes_in_batches(action)) {
-    batches_.add(now);
-  }
   const std::string_view why = winding_down_ ? "Muster is stopping" : obstacle(action);
   const std::string_view label = label_of(action);
   if (!why.empty()) {
@@ -202,7 +198,6 @@ SourceStatistics::CallCounts ActionWriter::counts() const {
 }
 
 void ActionWriter::work() {
-  work_in_background();
   std::unique_lock lock{mutex_};
   while (!stop_.stop_requested()) {
     if (const Clock::time_point start = next_start(); start > Clock::now()) {
@@ -212,13 +207,9 @@ void ActionWriter::work() {
     } else {
       std::unique_ptr<ApiConnection> connection = std::move(idle_connections_.back());
       idle_connections_.pop_back();
-      const WriteQueue::Urgency urgency = queue_.next()->urgency;
-      const std::size_t bindings = urgency == WriteQueue::Urgency::Binding ? 1 : 0;
-      const std::size_t reports = is_report(urgency) ? 1 : 0;
-      busy_with_bindings_ += bindings;
+      const std::size_t reports = is_report(queue_.next()) ? 1 : 0;
       busy_with_reports_ += reports;
       send(queue_.pop(), *connection, lock);
-      busy_with_bindings_ -= bindings;
       busy_with_reports_ -= reports;
       idle_connections_.push_back(std::move(connection));
     }
@@ -286,22 +277,14 @@ ApiReply ActionWriter::call(const WriteQueue::Write& write, ApiConnection& conne
 }
 
 ActionWriter::Clock::time_point ActionWriter::next_start() const {
-  const std::optional<WriteQueue::Next> next = queue_.next();
+  const std::optional<WriteQueue::Urgency> next = queue_.next();
   if (!next) {
     return Clock::time_point::max();
   }
-  const bool is_binding = next->urgency == WriteQueue::Urgency::Binding;
-  const std::size_t alike = is_binding ? busy_with_bindings_ : busy_workers_ - busy_with_bindings_;
-  Clock::time_point start = rate_.allowed();
-  if (idle_connections_.empty() && alike >= kPromptConnections) {
-    start = std::max(start, next->queued + kWaitForConnection);
-  }
-  if (is_binding) {
-    return next->may_wait ? std::max(start, batches_.due(next->queued)) : start;
-  }
   const bool crowded = busy_workers_ >= kMaxWorkersForOtherWrites ||
-                       (is_report(next->urgency) && busy_with_reports_ >= kMaxReportsAtOnce);
-  return crowded ? Clock::time_point::max() : start;
+                       (is_report(next) && busy_with_reports_ >= kMaxReportsAtOnce);
+  return crowded && next != WriteQueue::Urgency::Binding ? Clock::time_point::max()
+                                                         : rate_.allowed();
 }
 
 void ActionWriter::call_worker() {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "muster/kube/api_client.hpp"
-#include "muster/kube/binding_batches.hpp"
 #include "muster/kube/rate_limit.hpp"
 #include "muster/kube/source.hpp"
 #include "muster/kube/write_queue.hpp"
@@ -59,13 +58,11 @@ class ActionWriter {
   std::condition_variable work_arrived_;
   WriteQueue queue_;
   RateLimit rate_;
-  BindingBatches batches_;
   Clock::time_point lead_until_ = Clock::time_point::max();
   bool stale_ = false;
   bool winding_down_ = false;
   Clock::time_point alarm_ = Clock::time_point::max();  ///< an idle worker will wake by then
   std::size_t busy_workers_ = 0;
-  std::size_t busy_with_bindings_ = 0;
   std::size_t busy_with_reports_ = 0;
   std::size_t open_bindings_ = 0;  ///< sent or not
   SourceStatistics::CallCounts counts_;

@@ -7,7 +7,6 @@
 #include "muster/kube/lease_follower.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/source.hpp"
-#include "muster/kube/watch_pacer.hpp"
 #include "watcher.hpp"
 
 namespace muster::kube {
@@ -59,7 +58,6 @@ class ClusterSource final : public Source {
   }
 
   void perform(Action action) override {
-    pacer_.note(action, Clock::now());
     writer_.push(std::move(action));
   }
 
@@ -119,12 +117,6 @@ class ClusterSource final : public Source {
                  compare_clocks(core, now);
                  core.end_list(kind, now, watched);
                });
-             },
-         .let_events_gather =
-             [this, kind](const std::stop_token& stop) {
-               if (kind == Kind::Pod) {
-                 pacer_.pause(Clock::now(), stop);
-               }
              }});
   }
 
@@ -214,7 +206,6 @@ class ClusterSource final : public Source {
   const ClusterOptions options_;
   ApiServer server_;
   ActionWriter writer_;
-  WatchPacer pacer_;
   Inbox inbox_;
   Standing standing_;
   LeaseFollower lease_;

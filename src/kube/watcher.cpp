@@ -1,6 +1,5 @@
 #include "watcher.hpp"
 
-#include "background.hpp"
 #include "muster/kube/log.hpp"
 #include "pause.hpp"
 
@@ -17,8 +16,6 @@ constexpr Duration kShortestWatch = 20s;
 constexpr Duration kLongestWatch = 30s;
 /// Several times the largest object that etcd stores.
 constexpr std::size_t kMaxLineSize = std::size_t{32} << 20;
-/// After a larger read more may be waiting, and a pause would leave the watch ever further behind.
-constexpr std::size_t kGatheredEnough = 65'536;
 constexpr auto kRepeatedWarningInterval = 30s;
 
 Failure failure_of(const ApiReply& reply) {
@@ -108,7 +105,6 @@ class Watcher {
                                recovery_.opened();
                                figures_.forbidden = false;
                                publish_liveness();
-                               let_events_gather(part.size());
                              }
                              return !failure;
                            });
@@ -118,12 +114,6 @@ class Watcher {
     recovery_.closed(std::chrono::floor<Duration>(Clock::now() - start), failure);
     if (failure) {
       explain(*failure);
-    }
-  }
-
-  void let_events_gather(std::size_t last_read) {
-    if (last_read < kGatheredEnough && feed_.let_events_gather) {
-      feed_.let_events_gather(stop_);
     }
   }
 
@@ -229,7 +219,6 @@ std::jthread start_watcher(ApiServer& server, Collection collection, Feed<Item> 
                            WatchFigures& figures) {
   return std::jthread{[&server, &figures, collection = std::move(collection),
                        feed = std::move(feed)](const std::stop_token& stop) {
-    work_in_background();
     Watcher<Item>{server, collection, feed, figures, stop}.run();
   }};
 }

@@ -22,8 +22,6 @@ struct Feed {
   std::function<void(bool watched)> end_list;
   /// Called on each change. A collection is not live at first.
   std::function<void(bool live)> set_live;
-  /// May sleep for a moment, so that the next events are read together. It may be empty.
-  std::function<void(const std::stop_token& stop)> let_events_gather;
 };
 
 /// What any thread may read of a watcher.

@@ -55,8 +55,6 @@ bool supersedes(const Action& newer, const Action& older) {
           newer.index() == older.index());
 }
 
-}  // namespace
-
 Urgency urgency_of(const Action& action) {
   if (is<BindPod, ReadPod>(action)) {
     return Urgency::Binding;
@@ -70,10 +68,7 @@ Urgency urgency_of(const Action& action) {
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;
 }
 
-bool goes_in_batches(const Action& action) {
-  const auto* binding = std::get_if<BindPod>(&action);
-  return binding != nullptr && binding->started_with == 0;
-}
+}  // namespace
 
 bool WriteQueue::push(Action action, Clock::time_point now) {
   const std::string key = std::visit(LaneName{}, action);
@@ -95,14 +90,8 @@ bool WriteQueue::push(Action action, Clock::time_point now) {
   return fits;
 }
 
-std::optional<WriteQueue::Next> WriteQueue::next() const {
-  if (ready_.empty()) {
-    return std::nullopt;
-  }
-  const auto& [ticket, lane] = *ready_.begin();
-  return Next{.urgency = ticket.first,
-              .queued = lanes_.at(lane).unsent.front().queued,
-              .may_wait = pressing_lanes_ == 0};
+std::optional<Urgency> WriteQueue::next() const {
+  return ready_.empty() ? std::nullopt : std::optional{ready_.begin()->first.first};
 }
 
 WriteQueue::Write WriteQueue::pop() {
@@ -147,9 +136,6 @@ void WriteQueue::settle(const std::string& key) {
   for (const Write& write : lane.unsent) {
     urgency = std::min(urgency, urgency_of(write.action));
   }
-  pressing_lanes_ -= lane.pressing ? 1 : 0;
-  lane.pressing = ready && !std::ranges::all_of(lane.unsent, goes_in_batches, &Write::action);
-  pressing_lanes_ += lane.pressing ? 1 : 0;
   // A lane keeps its place while its urgency stands, or a busy object would never be written.
   if (lane.ticket && (!ready || lane.ticket->first != urgency)) {
     ready_.erase(*lane.ticket);

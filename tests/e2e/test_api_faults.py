@@ -71,24 +71,21 @@ def test_a_connection_that_the_server_has_closed_is_not_used_for_a_binding(lab, 
             idle.hang_up()
 
 
-def test_a_slow_server_gets_eight_bindings_at_once_and_more_after_a_second(lab, proxy):
-    arrivals = []
-    all_here = threading.Barrier(12, timeout=PATIENCE)
+def test_a_gangs_bindings_are_all_in_flight_before_one_is_answered(lab, proxy):
+    size = 32
+    all_here = threading.Barrier(size, timeout=PATIENCE)
 
     def answered_when_all_have_come(call):
-        arrivals.append(time.monotonic())
         all_here.wait()
         call.forward()
 
-    lab.create(gpu_node("n", 12), *gang("g", 12))
+    lab.create(gpu_node("n", size), *gang("g", size))
     proxy.on(BINDING, answered_when_all_have_come, math.inf)
     lab.start_muster("--kubeconfig", proxy.kubeconfig)
-    binds = [filtered(lab, f"g-{index}") for index in range(12)]
-    start = time.monotonic()
-    with ThreadPoolExecutor(12) as pool:
+    binds = [filtered(lab, f"g-{index}") for index in range(size)]
+    with ThreadPoolExecutor(size) as pool:
         answers = list(pool.map(lambda bind: lab.ask("/bind", bind)[1]["Error"], binds))
-    assert answers == [""] * 12
-    assert sorted(arrivals)[8] - start >= 1
+    assert answers == [""] * size
 
 
 def test_slow_patches_do_not_hold_up_a_binding(lab, proxy):

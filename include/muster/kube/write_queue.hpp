@@ -15,9 +15,6 @@
 
 namespace muster::kube {
 
-/// Whether it is the Binding of a pod in no gang. A delay must not part a gang's Bindings.
-bool goes_in_batches(const Action& action);
-
 /// The actions that wait for the API server, in the order to send them. It does no I/O.
 ///
 /// Bindings go first and Events last. Each object has a lane, whose writes leave in order and one
@@ -34,21 +31,14 @@ class WriteQueue {
     Clock::time_point queued;
   };
 
-  /// The write that `pop` would give.
-  struct Next {
-    Urgency urgency = Urgency::Binding;
-    Clock::time_point queued;
-    bool may_wait = false;  ///< every write that could be sent now `goes_in_batches`
-  };
-
   /// Of unsent patches and status writes, which the core repeats.
   static constexpr std::size_t kMaxPatches = 20'000;
   static constexpr std::size_t kMaxEvents = 10'000;
 
   /// False if it was dropped for want of room. An action that reports back never is.
   bool push(Action action, Clock::time_point now);
-  /// Nothing if no write can be sent.
-  [[nodiscard]] std::optional<Next> next() const;
+  /// The urgency of the write that `pop` would give; nothing if none can be sent.
+  [[nodiscard]] std::optional<Urgency> next() const;
   /// Needs a `next`. The write's lane stays shut until `finish`.
   Write pop();
   void finish(const Write& write);
@@ -61,7 +51,6 @@ class WriteQueue {
   struct Lane {
     std::vector<Write> unsent;
     bool in_flight = false;
-    bool pressing = false;         ///< it is in `ready_`, with a write that does not go in batches
     std::optional<Ticket> ticket;  ///< its place in `ready_`
   };
 
@@ -71,16 +60,9 @@ class WriteQueue {
 
   std::unordered_map<std::string, Lane> lanes_;
   std::map<Ticket, std::string> ready_;
-  std::ptrdiff_t pressing_lanes_ = 0;
   std::uint64_t sequence_ = 0;
   std::int64_t patches_ = 0;
   std::int64_t events_ = 0;
 };
-
-WriteQueue::Urgency urgency_of(const Action& action);
-/// Whether such a write only informs people, so that no pod waits for it.
-inline bool is_report(WriteQueue::Urgency urgency) {
-  return urgency >= WriteQueue::Urgency::Status;
-}
 
 }  // namespace muster::kube

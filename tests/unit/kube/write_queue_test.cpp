@@ -27,12 +27,6 @@ std::vector<Action> drain(WriteQueue queue) {
   return sent;
 }
 
-WriteQueue::Next next_of(const WriteQueue& queue) {
-  const std::optional<WriteQueue::Next> next = queue.next();
-  REQUIRE(next);
-  return next.value_or(WriteQueue::Next{});
-}
-
 template <typename... Kinds>
 bool are(const std::vector<Action>& actions) {
   std::size_t at = 0;
@@ -44,41 +38,6 @@ TEST_CASE("Bindings go first and Events last") {
   const auto sent = drain(queue_of({RecordEvent{pod("e")}, WriteQueueStatus{Symbol{"q"}},
                                     WakePod{pod("w")}, EvictPod{pod("v")}, BindPod{pod("e")}}));
   CHECK(are<BindPod, EvictPod, WakePod, WriteQueueStatus, RecordEvent>(sent));
-}
-
-TEST_CASE("the queue says when its next write came") {
-  const WriteQueue::Clock::time_point start{1h};
-  WriteQueue queue;
-  queue.push(BindPod{pod("a")}, start);
-  queue.push(BindPod{pod("b")}, start + 1s);
-  CHECK(next_of(queue).queued == start);
-  queue.pop();
-  CHECK(next_of(queue).queued == start + 1s);
-}
-
-TEST_CASE("Bindings wait for a batch only while no other kind of write could be sent") {
-  for (const Action& other :
-       {Action{BindPod{.pod = pod("p"), .started_with = 2}}, Action{ReadPod{pod("p")}},
-        Action{EvictPod{pod("p")}}, Action{RecordEvent{pod("p")}}}) {
-    WriteQueue queue = queue_of({BindPod{pod("lone")}});
-    CHECK(next_of(queue).may_wait);
-    queue.push(other, {});
-    CHECK_FALSE(next_of(queue).may_wait);
-    queue.pop();
-    queue.pop();
-    queue.push(BindPod{pod("later")}, {});
-    CHECK(next_of(queue).may_wait);
-  }
-}
-
-TEST_CASE("a gang's Binding that was behind a patch to its pod does not wait for a newer batch") {
-  WriteQueue queue = queue_of({WakePod{pod("member")}});
-  const WriteQueue::Write patch = queue.pop();
-  queue.push(BindPod{.pod = pod("member"), .started_with = 2}, {});
-  queue.push(BindPod{pod("lone")}, {});
-  CHECK(next_of(queue).may_wait);
-  queue.finish(patch);
-  CHECK_FALSE(next_of(queue).may_wait);
 }
 
 TEST_CASE("one pod's writes leave in order, one at a time, at its most urgent one's turn") {
