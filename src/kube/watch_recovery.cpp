@@ -16,7 +16,7 @@ std::optional<std::uint64_t> as_number(std::string_view version) {
 }
 
 bool version_is_unusable(const WatchRecovery::Failure& failure) {
-  return failure.status == 410 || failure.status == 400 ||
+  return failure.status == 410 || failure.status == 404 || failure.status == 400 ||
          failure.message.find("oo large resource version") != std::string::npos;
 }
 
@@ -29,6 +29,7 @@ void WatchRecovery::listed(std::string continue_token, std::string resource_vers
   continue_token_ = std::move(continue_token);
   resource_version_ = std::move(resource_version);
   missing_ = false;
+  was_listed_ |= continue_token_.empty();
   // A list alone does not make it live: a server that has just started may refuse the watch.
   live_ = live_ && continue_token_.empty();
   call_ = continue_token_.empty() ? Call::Watch : Call::List;
@@ -46,7 +47,10 @@ void WatchRecovery::probed(std::string_view server_version) {
   }
 }
 
-void WatchRecovery::opened() { live_ = true; }
+void WatchRecovery::opened() {
+  live_ = true;
+  was_watched_ = true;
+}
 
 void WatchRecovery::saw(std::string resource_version) {
   if (!resource_version.empty()) {
@@ -66,9 +70,13 @@ void WatchRecovery::closed(Duration lasted, const std::optional<Failure>& failur
 }
 
 void WatchRecovery::failed(const Failure& failure) {
-  if ((custom_ && failure.status == 404) || (optional_ && failure.status == 403)) {
+  const bool absent = shows_absence(failure);
+  // A role that may list but not watch must not keep Muster from starting.
+  const bool only_lists =
+      optional_ && failure.status == 403 && call_ == Call::Watch && !was_watched_;
+  if (absent || only_lists) {
     list_again();
-    missing_ = true;
+    missing_ = absent;
     live_ = true;
     next_back_off_ = kFirstBackOff;
     delay_ = kMissingPoll;
@@ -82,6 +90,12 @@ void WatchRecovery::failed(const Failure& failure) {
   }
   back_off();
   delay_ = std::max(delay_, std::min(failure.retry_after.value_or(Duration{}), kLongestRetryAfter));
+}
+
+bool WatchRecovery::shows_absence(const Failure& failure) const {
+  const bool not_found = custom_ && failure.status == 404;
+  return optional_ ? !was_listed_ && (not_found || failure.status == 403)
+                   : not_found && call_ == Call::List;
 }
 
 void WatchRecovery::list_again() {

@@ -166,15 +166,16 @@ class Watcher {
   }
 
   void explain(const Failure& failure) {
-    if (failure.status == 403 && !collection_.without_it.empty()) {
+    if (failure.status == 403 && recovery_.live()) {
       figures_.last_heard = Clock::now();
       if (!figures_.forbidden.exchange(true)) {
         log::warning("grant Muster \"list\" and \"watch\" on {}; until then {}",
-                     collection_.resource, collection_.without_it);
+                     collection_.resource,
+ recovery_.missing() ? collection_.without_it : "it lists them over and over");
       }
       return;
     }
-    if (collection_.custom && failure.status == 404) {
+    if (failure.status == 404 && recovery_.missing()) {
       figures_.last_heard = Clock::now();
       return;
     }

@@ -6,8 +6,17 @@ import socket
 import time
 
 import pytest
+from harness.devices import (
+    GPUS,
+    claim_template,
+    claiming,
+    device_classes,
+    device_node,
+    exactly,
+    resource_of,
+)
 from harness.fault_proxy import Call, status
-from harness.objects import node, open_crd, pod, queue, volcano_group
+from harness.objects import QUEUE, node, open_crd, pod, queue, volcano_group
 from harness.system import eventually, wait_for
 
 LIST_NODES = r"GET \S+/nodes\?limit=500"
@@ -68,6 +77,39 @@ def test_a_broken_watch_is_stale_until_it_resumes_and_needs_no_list(lab, proxy):
     eventually(lambda: lab.view("/readyz")["stale"], False)
     assert cached(lab, "Node") == ["missed"]
     assert proxy.count(LIST_NODES) == 1
+
+
+@pytest.mark.parametrize(
+    ("resource", "kind", "code"),
+    [
+        ("resourceclaims", "ResourceClaim", 403),
+        ("resourceclaims", "ResourceClaim", 404),
+        ("resourceslices", "ResourceSlice", 403),
+        ("queues", "Queue", 403),
+    ],
+)
+def test_a_refused_watch_keeps_its_objects_and_so_the_quota(lab, proxy, resource, kind, code):
+    one = claim_template("one", exactly(1))
+    quota = queue("q", capability={resource_of(GPUS): "1"})
+    lab.create(*device_classes(), *device_node("n", 4), one, quota)
+    lab.start_controllers("resourceclaim-controller")
+    lab.start("--kubeconfig", proxy.kubeconfig)
+    lab.create(*claiming("first", one, labels={QUEUE: "q"}))
+    lab.expect("first", 1)
+    before = wait_for(lambda: cached(lab, kind))
+    assert before
+
+    watch = proxy.watch_of(resource)
+    outage = proxy.on(rf"GET \S+/{resource}\?", status(code), math.inf)
+    watch.hang_up()
+    lab.create(*claiming("second", one, labels={QUEUE: "q"}))
+    lab.expect("second", 0, steady=2)
+    assert lab.view("/readyz")["stale"]
+    assert cached(lab, kind) == before
+
+    outage.times = 0
+    eventually(lambda: lab.view("/readyz")["stale"], False)
+    lab.expect_reason("second", "lacks quota")
 
 
 def test_an_event_that_arrives_with_the_end_of_the_connection_is_kept(lab, proxy):

@@ -34,7 +34,8 @@ class WatchRecovery {
   static constexpr Duration kLongestRetryAfter{60'000};
   static constexpr Duration kMissingPoll{2'000};
 
-  /// For a `custom` resource, 404 means an empty collection. For an `optional` one, so does 403.
+  /// A `custom` resource is empty while its list gives 404. An `optional` one is empty while it
+  /// gives 403 or 404, but only until it has been listed once: its objects do not go with a right.
   WatchRecovery(bool custom, std::uint32_t seed, bool optional = false);
 
   [[nodiscard]] Call call() const { return call_; }
@@ -45,7 +46,7 @@ class WatchRecovery {
   [[nodiscard]] const std::string& resource_version() const { return resource_version_; }
   /// Nothing says that the cache lags.
   [[nodiscard]] bool live() const { return live_; }
-  /// The API server does not have the resource, or does not let Muster read an optional one.
+  /// The API server does not have the resource, or has never let Muster read an optional one.
   [[nodiscard]] bool missing() const { return missing_; }
 
   void listed(std::string continue_token, std::string resource_version);
@@ -58,6 +59,7 @@ class WatchRecovery {
   void failed(const Failure& failure);
 
  private:
+  [[nodiscard]] bool shows_absence(const Failure& failure) const;
   void list_again();
   void back_off();
 
@@ -71,6 +73,8 @@ class WatchRecovery {
   std::string resource_version_;
   bool live_ = false;
   bool missing_ = false;
+  bool was_listed_ = false;
+  bool was_watched_ = false;
 };
 
 }  // namespace muster::kube

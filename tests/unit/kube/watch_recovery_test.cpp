@@ -132,6 +132,10 @@ TEST_CASE("Retry-After is honoured, up to a minute") {
 TEST_CASE("a missing CRD is live and polled; any other missing collection is a fault") {
   WatchRecovery custom = watching(true);
   custom.closed(5ms, Failure{.status = 404});
+  CHECK_FALSE(custom.missing());  // not until a list says so too
+  CHECK_FALSE(custom.live());
+  REQUIRE(custom.call() == Call::List);
+  custom.failed({.status = 404});
   CHECK(custom.missing());
   CHECK(custom.live());
   CHECK(custom.call() == Call::List);
@@ -143,6 +147,38 @@ TEST_CASE("a missing CRD is live and polled; any other missing collection is a f
   built_in.failed({.status = 404});
   CHECK_FALSE(built_in.missing());
   CHECK_FALSE(built_in.live());
+}
+
+TEST_CASE("an optional collection counts as empty only until it has been listed") {
+  for (const int status : {403, 404}) {
+    CAPTURE(status);
+    WatchRecovery recovery{true, 1, true};
+    recovery.failed({.status = status});
+    CHECK(recovery.missing());
+    CHECK(recovery.live());
+
+    recovery.listed("", "100");
+    recovery.opened();
+    recovery.closed(5s, Failure{.status = status});
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      CHECK_FALSE(recovery.missing());
+      CHECK_FALSE(recovery.live());
+      recovery.failed({.status = status});
+    }
+    recovery.listed("", "101");
+    recovery.opened();
+    CHECK(recovery.live());
+  }
+}
+
+TEST_CASE("an optional collection that may be listed but not watched is kept and polled") {
+  WatchRecovery recovery{true, 1, true};
+  recovery.listed("", "100");
+  recovery.closed(5ms, Failure{.status = 403});
+  CHECK_FALSE(recovery.missing());
+  CHECK(recovery.live());
+  CHECK(recovery.call() == Call::List);
+  CHECK(recovery.delay() == WatchRecovery::kMissingPoll);
 }
 
 }  // namespace
