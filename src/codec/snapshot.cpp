@@ -25,8 +25,7 @@ bool is_misspelt(std::string_view kind) {
     return kind != known && equal_in_any_case(kind, known);
   };
   const auto resembles = [&](const ApiType& known) {
-    return !known.optional &&
-           (differs_in_case(known.name) || differs_in_case(std::string{known.name}.append(kList)));
+    return differs_in_case(known.name) || differs_in_case(std::string{known.name}.append(kList));
   };
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
   return !std::ranges::all_of(kind, allowed) || differs_in_case(kList) ||
@@ -78,12 +77,7 @@ class Collector {
     } else if (type.kind == "PriorityClass") {
       add_priority_class(object);
     } else if (const std::optional<Kind> kind = kind_of(type)) {
-      const auto read = [&] {
-        within([&] { return title_of(identify(*kind, object)); },
-               [&] { add_object(*kind, object); });
-      };
-      std::string ignored;
-      type_of(*kind).optional ? attempt(ignored, read) : read();
+      within([&] { return title_of(identify(*kind, object)); }, [&] { add_object(*kind, object); });
     }
   }
 

@@ -75,8 +75,6 @@ struct ApiType {
   std::string_view name;
   std::string_view version;
   bool namespaced = true;
-  /// Muster does without one that it cannot read. Files that hold a faulty one have always opened.
-  bool optional = false;
 };
 
 inline constexpr auto kApiTypes = std::to_array<ApiType>({
@@ -87,14 +85,14 @@ inline constexpr auto kApiTypes = std::to_array<ApiType>({
     {Kind::VolcanoPodGroup, "PodGroup", "scheduling.volcano.sh/v1beta1"},
     {Kind::Queue, "Queue", "muster.scheduler/v1alpha1", false},
     {Kind::Budget, "PodDisruptionBudget", "policy/v1"},
-    {Kind::Job, "Job", "batch/v1", true, true},
-    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", false, true},
-    {Kind::Volume, "PersistentVolume", "v1", false, true},
-    {Kind::VolumeClaim, "PersistentVolumeClaim", "v1", true, true},
-    {Kind::DeviceClass, "DeviceClass", "resource.k8s.io/v1", false, true},
-    {Kind::ResourceSlice, "ResourceSlice", "resource.k8s.io/v1", false, true},
-    {Kind::ResourceClaim, "ResourceClaim", "resource.k8s.io/v1", true, true},
-    {Kind::ClaimTemplate, "ResourceClaimTemplate", "resource.k8s.io/v1", true, true},
+    {Kind::Job, "Job", "batch/v1"},
+    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", false},
+    {Kind::Volume, "PersistentVolume", "v1", false},
+    {Kind::VolumeClaim, "PersistentVolumeClaim", "v1"},
+    {Kind::DeviceClass, "DeviceClass", "resource.k8s.io/v1", false},
+    {Kind::ResourceSlice, "ResourceSlice", "resource.k8s.io/v1", false},
+    {Kind::ResourceClaim, "ResourceClaim", "resource.k8s.io/v1"},
+    {Kind::ClaimTemplate, "ResourceClaimTemplate", "resource.k8s.io/v1"},
 });
 
 inline const ApiType& type_of(Kind kind) {

@@ -1,6 +1,7 @@
 #include "muster/codec/snapshot.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -83,9 +84,30 @@ items:
 }
 
 TEST_CASE("a misspelt kind is refused, and not ignored as another kind") {
-  for (const std::string kind : {"pod", "NODELIST", "list", "NodeList.", "Ｎode"}) {
+  for (const std::string kind : {"pod", "job", "resourceslice", "NODELIST", "list", "NodeList.", "Ｎode"}) {
     CHECK(snapshot_error("kind: " + kind)
               .ends_with(kind + "\" is not a kind; they are spelt like Pod and NodeList"));
+  }
+}
+
+TEST_CASE("a faulty object of any kind that Muster reads is refused by name") {
+  const auto cases = std::to_array<std::array<std::string, 3>>({
+      {"Job", "spec: {parallelism: many}", "Job default/bad: spec.parallelism"},
+      {"PersistentVolume", "spec: {nodeAffinity: 1}", "PersistentVolume bad: spec.nodeAffinity"},
+      {"PersistentVolumeClaim", "spec: {volumeName: []}",
+       "PersistentVolumeClaim default/bad: spec.volumeName"},
+      {"DeviceClass", "spec: {selectors: 1}", "DeviceClass bad: spec.selectors"},
+      {"ResourceSlice", "spec: {devices: 1}", "ResourceSlice bad: spec.devices"},
+      {"ResourceClaim", "spec: {devices: {requests: [{}]}}",
+       "ResourceClaim default/bad: spec.devices.requests[0]"},
+      {"ResourceClaimTemplate", "spec: {spec: 1}", "ResourceClaimTemplate default/bad: spec.spec"},
+      {"PriorityClass", "value: high", "PriorityClass bad: value"},
+  });
+  for (const auto& [kind, fault, named] : cases) {
+    const std::string error =
+        snapshot_error(std::string{"metadata: {name: bad}\nkind: "}.append(kind + "\n").append(fault));
+    CAPTURE(error);
+    CHECK(error.find(named) != std::string::npos);
   }
 }
 
