@@ -57,9 +57,7 @@ class ClusterSource final : public Source {
     }
   }
 
-  void perform(Action action) override {
-    writer_.push(std::move(action));
-  }
+  void perform(Action action) override { writer_.push(std::move(action)); }
 
   void wind_down() override { writer_.wind_down(); }
   [[nodiscard]] bool binding() const override { return writer_.binding(); }

@@ -171,7 +171,7 @@ class Watcher {
       if (!figures_.forbidden.exchange(true)) {
         log::warning("grant Muster \"list\" and \"watch\" on {}; until then {}",
                      collection_.resource,
- recovery_.missing() ? collection_.without_it : "it lists them over and over");
+                     recovery_.missing() ? collection_.without_it : "it lists them over and over");
       }
       return;
     }

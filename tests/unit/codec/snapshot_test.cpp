@@ -84,7 +84,8 @@ items:
 }
 
 TEST_CASE("a misspelt kind is refused, and not ignored as another kind") {
-  for (const std::string kind : {"pod", "job", "resourceslice", "NODELIST", "list", "NodeList.", "Ｎode"}) {
+  for (const std::string kind :
+       {"pod", "job", "resourceslice", "NODELIST", "list", "NodeList.", "Ｎode"}) {
     CHECK(snapshot_error("kind: " + kind)
               .ends_with(kind + "\" is not a kind; they are spelt like Pod and NodeList"));
   }
@@ -104,8 +105,8 @@ TEST_CASE("a faulty object of any kind that Muster reads is refused by name") {
       {"PriorityClass", "value: high", "PriorityClass bad: value"},
   });
   for (const auto& [kind, fault, named] : cases) {
-    const std::string error =
-        snapshot_error(std::string{"metadata: {name: bad}\nkind: "}.append(kind + "\n").append(fault));
+    const std::string error = snapshot_error(
+        std::string{"metadata: {name: bad}\nkind: "}.append(kind + "\n").append(fault));
     CAPTURE(error);
     CHECK(error.find(named) != std::string::npos);
   }
