@@ -385,7 +385,7 @@ spec:
             - --starvation-after=60s
             - --member-timeout=5m
             - --broken-gang-timeout=off
-            - --max-wait=off
+            - --max-wait=14d
             - --usage-half-life=7d
             - --model-label=nvidia.com/gpu.product
             - --evictions=on
@@ -638,6 +638,48 @@ spec:
     - expression: 'object.spec.?priorityClassName.orValue("") != "muster"'
       message: the PriorityClass muster is only for Muster's own pods
 ---
+# Kubernetes lets any namespace name the system classes, and they outrank every team's work.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-system-priority
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: a-system-class
+      expression: >-
+        object.spec.?priorityClassName.orValue("") in
+        ["system-cluster-critical", "system-node-critical"]
+    # A mirror pod runs whether or not it is admitted. A DaemonSet gets no such exception, since a
+    # team can make one.
+    - name: not-a-kubelet
+      expression: '!("system:nodes" in request.userInfo.?groups.orValue([]))'
+  variables:
+    - name: queue
+      expression: object.metadata.?labels[?"muster.scheduler/queue"]
+    # Other changes to a pod that exists must pass, or its finalizers could not be removed.
+    - name: joinsAQueue
+      expression: >-
+        request.operation == "CREATE" ?
+        variables.queue.hasValue() ||
+        (has(namespaceObject.metadata.labels) && "muster.scheduler/queue" in namespaceObject.metadata.labels) :
+        variables.queue.hasValue() && variables.queue != oldObject.metadata.?labels[?"muster.scheduler/queue"]
+  validations:
+    - expression: '!variables.joinsAQueue'
+      messageExpression: >-
+        "a pod that has a queue may not use the PriorityClass " + string(object.spec.priorityClassName) +
+        "; name another class, or run a cluster's agent with no queue"
+---
 # A job could otherwise be backfilled with a short limit, and then raise it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -701,6 +743,24 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["muster-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-system-priority
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-system-priority
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","muster-system"]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -23,13 +23,16 @@ muster:
   starvationAfter: 60s
   memberTimeout: 5m
   brokenGangTimeout: "off"
-  maxWait: "off"
+  maxWait: 14d # or "off"
   usageHalfLife: 7d
   # Node labels, widest first. Every gang is then kept as close together as it can be. For example:
   #   AWS:    [topology.k8s.aws/network-node-layer-1, topology.k8s.aws/network-node-layer-2, topology.k8s.aws/network-node-layer-3]
   #   GCP:    [cloud.google.com/gce-topology-block, cloud.google.com/gce-topology-subblock, cloud.google.com/gce-topology-host]
   #   NVLink: [nvidia.com/gpu.clique]
   topologyLevels: []
+  # The resources that count as accelerators, in place of the well-known GPU, TPU and NPU names. An
+  # entry may hold one *, as in nvidia.com/mig-*.
+  accelerators: []
   modelLabel: nvidia.com/gpu.product
   # The resource that a DeviceClass counts as, such as {gpu.nvidia.com: nvidia.com/gpu}.
   deviceClasses: {}

@@ -129,6 +129,46 @@ def test_the_charts_priority_class_is_for_its_own_pods(api):
     )
 
 
+@pytest.mark.parametrize("name", ["system-cluster-critical", "system-node-critical"])
+def test_a_pod_with_a_queue_may_not_name_a_system_class(api, name):
+    def refused(**options):
+        critical = pod("p", schedulerName="muster", priorityClassName=name, **options)
+        message = refusal(api.try_create(critical))
+        assert not message or f"may not use the PriorityClass {name}" in message
+        return bool(message)
+
+    eventually(lambda: refused(namespace="team"), True)
+    assert refused(labels={QUEUE: "q"})
+    assert not refused()
+    for exempt in ("kube-system", NAMESPACE):
+        assert not refused(namespace=exempt, labels={QUEUE: "q"})
+
+    daemon = served("daemon", priorityClassName=name)
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "d", "uid": "1"}
+    daemon["metadata"]["ownerReferences"] = [{**owner, "controller": True}]
+    assert name in refusal(api.try_create(daemon))
+
+    kubelet = ["--as=system:node:n", "--as-group=system:nodes", "--as-group=system:masters"]
+    spec = f'--overrides={{"spec": {{"priorityClassName": "{name}"}}}}'
+    command = ["-n", "team", "run", "p", "--image=pause", "--dry-run=server", spec]
+    assert "created" in api.kubectl(*kubelet, *command)
+
+
+def test_a_system_critical_pod_cannot_join_a_queue_later(api):
+    api.create(
+        agents := namespace("agents"),
+        agent := pod("agent", namespace="agents", priorityClassName="system-node-critical"),
+    )
+    joining = {"metadata": {"labels": {QUEUE: "q"}}}
+    eventually(lambda: "system-node-critical" in try_patch(api, agent, joining), True)
+    by_status = api.request("PATCH", f"{api.path(agent)}/status?dryRun=All", joining)
+    assert "system-node-critical" in refusal(by_status)
+
+    api.patch(agents, joining)
+    eventually(lambda: api.try_create(pod("p", namespace="agents"))[0], 422)
+    assert not try_patch(api, agent, {"metadata": {"annotations": {"note": "x"}}})
+
+
 def test_only_those_who_may_update_queues_change_a_time_limit(api):
     api.create(limited := pod("limited", annotations={"muster.scheduler/time-limit": "1h"}))
     api.kubectl("create", "role", "patcher", "--verb=get,patch", "--resource=pods")

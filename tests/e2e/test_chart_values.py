@@ -31,6 +31,30 @@ def test_the_charts_default_placement_is_auto():
     assert "--placement=Auto" in container(render(), "muster")["args"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "flags"),
+    [
+        ("{}", ["--max-wait=14d"]),
+        ("{maxWait: off}", ["--max-wait=off"]),
+        ("{maxWait: 'off'}", ["--max-wait=off"]),
+        ("{maxWait: null}", []),
+    ],
+)
+def test_the_wait_is_bounded_unless_that_is_turned_off(typed, flags):
+    args = container(render({"muster": yaml.safe_load(typed)}), "muster")["args"]
+    assert [arg for arg in args if arg.startswith("--max-wait")] == flags
+
+
+def test_each_accelerator_becomes_a_flag():
+    def flags(values):
+        args = container(render({"muster": values}), "muster")["args"]
+        return [arg for arg in args if arg.startswith("--accelerator")]
+
+    assert flags({}) == []
+    named = ["example.com/chip", "*/gpu"]
+    assert flags({"accelerators": named}) == [f"--accelerator={name}" for name in named]
+
+
 def test_values_as_people_type_them_keep_their_meaning():
     typed = yaml.safe_load("muster: {evictions: off, apiQps: 1000000, image: {tag: 20260101}}")
     muster = container(render(typed), "muster")
@@ -69,6 +93,7 @@ def test_every_flag_that_the_chart_can_write_is_accepted(sandbox):
         ({"muster": {"starvationAfter": "1m30"}}, "starvationAfter"),
         ({"monitoring": {"serviceMonitor": {"interval": "1.5s"}}}, "interval"),
         ({"muster": {"placement": "pack"}}, "placement"),
+        ({"muster": {"accelerators": ["*/mig-*"]}}, "accelerators"),
         ({"tls": {"source": "vault"}}, "source"),
         ({"extraSchedulerNames": ["default-scheduler"]}, "extraSchedulerNames"),
     ],
@@ -102,7 +127,7 @@ def test_admission_can_be_turned_off():
     def admission(values):
         return [d for d in render(values) if d["apiVersion"].startswith("admissionregistration")]
 
-    assert len(admission({})) == 7
+    assert len(admission({})) == 9
     assert admission({"webhook": {"enabled": False}, "admissionPolicy": {"enabled": False}}) == []
 
 

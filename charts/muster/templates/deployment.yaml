@@ -71,10 +71,15 @@ spec:
             - --member-timeout={{ . }}
             {{- end }}
             - --broken-gang-timeout={{ .brokenGangTimeout | default "off" }}
+            {{- if hasKey . "maxWait" }}
             - --max-wait={{ .maxWait | default "off" }}
+            {{- end }}
             - --usage-half-life={{ .usageHalfLife | default "off" }}
             {{- with .topologyLevels }}
             - --topology-levels={{ join "," . }}
+            {{- end }}
+            {{- range .accelerators }}
+            - {{ printf "--accelerator=%s" . | quote }}
             {{- end }}
             {{- with .modelLabel }}
             - --model-label={{ . }}
