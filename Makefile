@@ -3,6 +3,7 @@
 PORT ?= 8443
 PREFIX ?= /usr/local
 WORKERS ?= 2
+WORLDS ?= 20000
 IMAGE ?= muster:0.2.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster/bin
 PYTHON := /usr/bin/python3
@@ -17,7 +18,7 @@ CLANG := -DCMAKE_CXX_COMPILER=clang++-19
 
 # The targets share apt and the machine's cores. Ninja builds in parallel by itself.
 .NOTPARALLEL:
-.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest soak fuzz bench \
+.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest judge judge-quick soak fuzz bench \
         bench-traces package image image-test newest-libraries install manifests tools clean
 
 build:
@@ -29,7 +30,7 @@ run: build
 	@scripts/install-packages run
 	@scripts/run-sample $(PORT)
 
-test: lint unit fuzz e2e
+test: lint unit fuzz judge-quick e2e
 
 unit:
 	@scripts/install-packages build unit
@@ -74,6 +75,13 @@ e2e: build tools
 # That version has no resource.k8s.io/v1.
 e2e-oldest:
 	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore=tests/e2e/test_devices.py $(ARGS)"
+
+judge: build
+	@scripts/install-packages e2e
+	$(PYTHON) tests/judge/judge.py $(WORLDS) $(ARGS)
+
+judge-quick:
+	$(MAKE) judge WORLDS=600
 
 soak: build tools
 	@scripts/install-packages run e2e

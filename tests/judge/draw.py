@@ -1,0 +1,143 @@
+"""Draws a world from a seed. Each feature is on in some worlds, so that they meet in every mix."""
+
+import random
+
+from world import DAY, GPU, NIC, Job, Leftover, Node, Queue, World
+
+SYSTEM_CRITICAL = 2_000_000_000
+
+
+class Dice(random.Random):
+    def chance(self, odds):
+        return self.random() < odds
+
+    def features(self, **odds):
+        return {name for name, each in odds.items() if self.chance(each)}
+
+
+def _nodes(dice, on):
+    nodes = [
+        Node(
+            f"n{i}",
+            dice.choice((4, 8, 8)),
+            model=dice.choice("AH") if "models" in on else "A",
+            rack=f"r{dice.randrange(2)}",
+        )
+        for i in range(dice.randint(1, 4))
+    ]
+    if "outage" in on:
+        nodes.append(Node("down", 8, dice.choice("AH"), down=dice.choice(("cordoned", "dead"))))
+    return nodes
+
+
+def _queues(dice, on, nodes, unit):
+    up = [node for node in nodes if not node.down]
+    gpus = sum(node.gpus for node in up)
+    queues = [Queue(name) for name in "abc"[: dice.randint(1, 3)]]
+    for queue in queues:
+        name = f"{GPU}@{dice.choice(up).model}" if "models" in on and dice.chance(0.5) else GPU
+        if dice.chance(0.75):
+            queue.deserved[name] = dice.randint(1, gpus * 2 // (len(queues) + 1))
+            if "cpu shares" in on and dice.chance(0.6):
+                queue.deserved["cpu"] = dice.randint(1, 4 * gpus)
+        if "guarantees" in on and dice.chance(0.5):
+            queue.guarantee[name] = dice.randint(1, queue.deserved.get(name, 4))
+        if "caps" in on and dice.chance(0.4):
+            queue.capability[dice.choice((name, GPU))] = dice.randint(2, gpus)
+        if "protection" in on:
+            queue.reclaimable = dice.chance(0.8)
+            queue.min_run = dice.choice((0, 3 * unit, 12 * unit))
+        queue.weight = dice.choice((1, 1, 3))
+    if "tree" in on:
+        org = Queue("org")
+        for limit, odds in ((org.capability, 0.7), (org.deserved, 0.4)):
+            if dice.chance(odds):
+                limit[GPU] = dice.randint(gpus // 2, gpus)
+        if "guarantees" in on and dice.chance(0.3):
+            org.guarantee[GPU] = dice.randint(1, gpus // 2)
+        for queue in queues[:2]:
+            queue.parent = org.name
+        queues.append(org)
+    return queues
+
+
+def _request(dice, on):
+    if "cpu jobs" in on and dice.chance(0.2):
+        return {"cpu": dice.choice((4, 16, 30)), "memory": 32}
+    gpus = dice.choice((1, 1, 2, 2, 4, 4, 8))
+    request = {GPU: gpus, "cpu": gpus * dice.choice((4, 7, 8, 8, 12))}
+    request["memory"] = gpus * dice.choice((32, 60, 64))
+    return request | ({NIC: gpus} if dice.chance(0.3) else {})
+
+
+def _job(dice, on, name, unit, queues):
+    job = Job(name, unit * dice.randint(0, 30), unit * dice.randint(1, 60), _request(dice, on))
+    if "no queue" not in on or dice.chance(0.75):
+        job.queue = dice.choice([queue.name for queue in queues if queue.name != "org"])
+    if "gangs" in on and dice.chance(0.4):
+        job.pods = dice.randint(2, 3)
+        job.one_rack = "racks" in on and dice.chance(0.5)
+    if "priorities" in on:
+        job.priority = dice.choice((0, 0, 0, 10, 10, 100, 100, SYSTEM_CRITICAL))
+    if "limits" in on and dice.chance(0.7):
+        job.limit = dice.choice((job.duration, 2 * job.duration, unit * dice.randint(1, 30)))
+    if "models" in on and dice.chance(0.3):
+        job.model = dice.choice("AH")
+    return job
+
+
+def _mixed(dice):
+    on = dice.features(
+        **{"cpu shares": 0.3, "cpu jobs": 0.3, "no queue": 0.5},
+        models=0.35,
+        outage=0.25,
+        guarantees=0.5,
+        caps=0.4,
+        protection=0.25,
+        tree=0.35,
+        gangs=0.7,
+        racks=0.3,
+        priorities=0.5,
+        limits=0.4,
+        edits=0.3,
+    )
+    # With the longer unit, the default --max-wait is reached.
+    unit = dice.choice((100, 100, 1000, DAY))
+    nodes = _nodes(dice, on)
+    queues = _queues(dice, on, nodes, unit)
+    jobs = [_job(dice, on, f"j{i}", unit, queues) for i in range(dice.randint(3, 12))]
+    world = World(nodes, queues, jobs)
+    if {"tree", "edits"} <= on:
+        world.leftovers = [Leftover(dice.choice(nodes).name, dice.choice(("gone", "org")), "org")]
+    for flag, values in {
+        "--placement": ("Spread", "Pack"),
+        "--max-wait": (f"{5 * unit}s", f"{15 * unit}s", "off"),
+        "--usage-half-life": ("off", "1h"),
+    }.items():
+        if dice.chance(0.35):
+            world.flags[flag] = dice.choice(values)
+    return world
+
+
+def _batch(dice):
+    """Teams with equal claims wait for a cluster that comes free at once."""
+    nodes = [Node(f"n{i}", 8) for i in range(dice.randint(1, 3))]
+    deserved = dice.choice(({}, {GPU: 1}))
+    queues = [Queue(name, deserved=deserved) for name in "abc"[: dice.randint(2, 3)]]
+    small = {GPU: 1, "cpu": 4, "memory": 32}
+    jobs = [Job("blocker", 0, 1000, {GPU: 8}, pods=len(nodes))]
+    for queue in queues:
+        queue.weight = dice.choice((1, 1, 2, 10))
+        if dice.chance(0.3):
+            jobs.append(Job(f"{queue.name}-trial", 0, 1, small, queue=queue.name))
+        jobs += [
+            Job(f"{queue.name}{i}", 100, 500, small, queue=queue.name)
+            for i in range(8 * len(nodes))
+        ]
+    jobs[0].submit = 10
+    return World(nodes, queues, jobs)
+
+
+def draw(seed):
+    dice = Dice(seed)
+    return _batch(dice) if dice.chance(0.02) else _mixed(dice)

@@ -1,0 +1,144 @@
+"""What may run beside what, by the manual. It finds fits by trying every placement."""
+
+from collections import Counter
+from functools import cache
+from itertools import combinations_with_replacement
+
+from draw import SYSTEM_CRITICAL
+from world import GPU, Job, Run
+
+
+def is_gpu(name):
+    return name.startswith(GPU)
+
+
+def is_exempt(job):
+    return not job.queue and job.priority >= SYSTEM_CRITICAL
+
+
+class Rules:
+    """A *state* is a list of runs. The queue None is the cluster."""
+
+    def __init__(self, world):
+        self.nodes = {node.name: node for node in world.nodes}
+        self.up = [node for node in world.nodes if not node.down]
+        self.queues = {queue.name: queue for queue in world.queues}
+        self.residents = [
+            Run(Job("leftover", 0, 0, {GPU: 1}, queue=pod.home), (pod.node,))
+            for pod in world.leftovers
+        ]
+        self.size = Counter()
+        for node in self.up:
+            self.size.update({**node.size, f"{GPU}@{node.model}": node.gpus})
+        for name in ("path", "charge", "placements", "can_ever_run"):
+            setattr(self, name, cache(getattr(self, name)))
+
+    def path(self, name):
+        """The queue, and then its ancestors."""
+        return (self.queues[name], *self.path(self.queues[name].parent)) if name else ()
+
+    def branch(self, job, other):
+        """The queues above the job that are not above the other."""
+        return [queue for queue in self.path(job.queue) if queue not in self.path(other.queue)]
+
+    def charge(self, job, nodes):
+        total = Counter()
+        for name in nodes:
+            total.update(job.request)
+            total[f"{GPU}@{self.nodes[name].model}"] += job.request.get(GPU, 0)
+        return +total
+
+    def held(self, run):
+        return self.charge(run.job, run.nodes)
+
+    def used(self, state, queue, name):
+        if queue is None:
+            return sum(self.held(r)[name] for r in state if not self.nodes[r.nodes[0]].down)
+        return sum(self.held(r)[name] for r in state if queue in self.path(r.job.queue))
+
+    def children(self, queue):
+        return [q for q in self.queues.values() if q.parent == (queue.name if queue else "")]
+
+    def idle(self, state, queue, name):
+        below = sum(self.idle(state, child, name) for child in self.children(queue))
+        return max(below, queue.guarantee.get(name, 0) - self.used(state, queue, name))
+
+    def passes_a_cap(self, state, run):
+        return any(
+            self.held(run)[name] and self.used(state, queue, name) > cap
+            for queue in self.path(run.job.queue)
+            for name, cap in queue.capability.items()
+        )
+
+    def takes_a_guarantee(self, state, run):
+        """Whether the run, which is in the state, leaves too little for others' guarantees."""
+        job = run.job
+        if is_exempt(job):
+            return False
+        for name in filter(is_gpu, self.held(run)):
+            idle, below = 0, None
+            for queue in (*self.path(job.queue), None):
+                others = (child for child in self.children(queue) if child is not below)
+                idle += sum(self.idle(state, child, name) for child in others)
+                needed = self.used(state, queue, name) + idle
+                if idle and needed > (queue.capability if queue else self.size).get(name, needed):
+                    return True
+                if queue and needed <= queue.guarantee.get(name, 0):
+                    break
+                below = queue
+        return False
+
+    def overfills(self, state, nodes):
+        return any(
+            sum(r.nodes.count(node) * r.job.request.get(name, 0) for r in state) > size
+            for node in set(nodes)
+            for name, size in self.nodes[node].size.items()
+        )
+
+    def has_quota(self, state, run):
+        return not self.passes_a_cap(state, run) and not self.takes_a_guarantee(state, run)
+
+    def placements(self, job):
+        nodes = [node for node in self.up if job.model in ("", node.model)]
+        runs = (
+            Run(job, tuple(node.name for node in some))
+            for some in combinations_with_replacement(nodes, job.pods)
+            if not job.one_rack or len({node.rack for node in some}) == 1
+        )
+        return [run for run in runs if not self.overfills([run], run.nodes)]
+
+    def allows(self, state, run):
+        return not self.overfills([*state, run], run.nodes) and self.has_quota([*state, run], run)
+
+    def fits(self, state, job):
+        """The ways in which the job could join the state."""
+        return (run for run in self.placements(job) if self.allows(state, run))
+
+    def can_ever_run(self, job):
+        return any(self.fits([], job))
+
+    def all_fit(self, state, jobs):
+        return not jobs or any(
+            self.all_fit([*state, run], jobs[1:]) for run in self.fits(state, jobs[0])
+        )
+
+    def share(self, queue):
+        return queue.guarantee | queue.deserved
+
+    def covers(self, limits, state, queue, held):
+        """Whether the limits name some of what is held and every GPU, and the state is within."""
+        named = [name for name in held if name in limits]
+        gpus_named = GPU in named or all(n in named for n in held if n.startswith(f"{GPU}@"))
+        return (
+            bool(named)
+            and gpus_named
+            and all(self.used(state, queue, name) <= limits[name] for name in named)
+        )
+
+    def within_share(self, state, run):
+        queue = self.queues.get(run.job.queue)
+        return bool(queue) and self.covers(self.share(queue), state, queue, self.held(run))
+
+    def inside_guarantee(self, state, queue, run):
+        gpus = {name: n for name, n in self.held(run).items() if is_gpu(name)}
+        return self.covers(queue.guarantee, state, queue, gpus)
