@@ -40,10 +40,9 @@ export function queueSection(reading, place) {
  * @param {Queue["status"]} status
  * @returns {string[]}
  */
-function resourcesOf({ capability, deserved, used }) {
+function resourcesOf({ capability, deserved, accelerators }) {
   const limited = Object.keys({ ...capability, ...deserved }).sort();
-  const devices = Object.keys(used ?? {}).filter((name) => /^[^@[]*\/[^@[]*$/.test(name));
-  return [limited, devices].find((names) => names.length > 0) ?? ["cpu"];
+  return [limited, accelerators ?? []].find((names) => names.length > 0) ?? ["cpu"];
 }
 
 /**

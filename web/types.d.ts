@@ -54,6 +54,7 @@ interface Queue {
     jobsWaiting: number;
     message?: string;
     used?: Quantities;
+    accelerators?: string[];
     deserved?: Quantities;
     capability?: Quantities;
   };

@@ -179,7 +179,7 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            [&settings](const std::string& text) {
              add_once(settings.schedulers, Symbol{not_empty(text)});
            });
-  add_flag(command, "--placement", "POLICY", "Auto, Spread or Pack (Spread)",
+  add_flag(command, "--placement", "POLICY", "Auto, Spread or Pack (Auto)",
            choice_into<Placement>(settings.placement, {{"Spread", Placement::Spread},
                                                        {"Pack", Placement::Pack},
                                                        {"Auto", Placement::Auto}}));
@@ -213,14 +213,19 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
   add_flag(command, "--broken-gang-timeout", "DURATION",
            "Evict the rest of a group that stays below its minimum (off)",
            duration_or_off_into(settings.broken_gang_timeout));
-  add_flag(command, "--max-wait", "DURATION", "Work that has waited this long goes first (off)",
+  add_flag(command, "--max-wait", "DURATION", "Work that has waited this long goes first (14d)",
            duration_or_off_into(settings.max_wait));
   add_flag(command, "--usage-half-life", "DURATION",
-           "Queues that have used less lately go first (off)",
+           "Queues that have used less lately go first (7d)",
            duration_or_off_into(settings.usage_half_life));
   add_flag(command, "--topology-levels", "KEY,KEY",
            "Node labels, widest first; keeps every gang close",
            names_into(settings.topology_levels));
+  add_flag(command, "--accelerator", "RESOURCE",
+           "A GPU or the like, with at most one *; repeatable (the well-known ones)",
+           [&settings](const std::string& text) {
+             settings.accelerators.add_pattern(parse_accelerator(text));
+           });
   add_flag(
       command, "--model-label", "KEY",
       "The node label for RESOURCE@MODEL quota (nvidia.com/gpu.product)",

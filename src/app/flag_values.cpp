@@ -71,10 +71,18 @@ server::ListenAddress parse_listen_address(std::string_view text) {
 std::pair<Symbol, Symbol> parse_device_class(std::string_view text) {
   const std::size_t sign = text.find('=');
   if (sign == std::string_view::npos || !is_object_name(text.substr(0, sign)) ||
-      !is_accelerator(Symbol{text.substr(sign + 1)})) {
+      !is_extended(Symbol{text.substr(sign + 1)})) {
     throw std::invalid_argument{"write CLASS=RESOURCE, such as gpu.nvidia.com=nvidia.com/gpu"};
   }
   return {Symbol{text.substr(0, sign)}, Symbol{text.substr(sign + 1)}};
+}
+
+std::string parse_accelerator(std::string_view text) {
+  if (!is_extended(Symbol{text}) || std::ranges::count(text, '*') > 1 ||
+      text.find_first_of(", \t") != std::string_view::npos) {
+    throw std::invalid_argument{"write one resource, such as nvidia.com/gpu or nvidia.com/mig-*"};
+  }
+  return std::string{text};
 }
 
 std::pair<std::string, std::string> parse_object_name(std::string_view text) {

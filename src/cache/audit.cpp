@@ -167,11 +167,29 @@ void audit_idle(const QueueState& state, const EnumArray<Horizon, Resources>& be
   }
 }
 
+void audit_size(const Cache& cache, Differences& out) {
+  Resources size;
+  Resources size_in_service;
+  Usage out_of_service;
+  cache.nodes().for_each([&](const NodeState& state) {
+    size += size_of(state);
+    size_in_service.add(size_of(state), state.present && is_in_service(state.node) ? 1 : 0);
+    for (const auto& occupant : state.occupancy.occupants) {
+      out_of_service.add(out_of_service_of(*occupant.task), 1);
+    }
+  });
+  const QueueState& cluster = cache.queues().cluster();
+  compare(out, "cluster size", cluster.queue.spec.capability, size);
+  compare(out, "cluster size in service", cluster.size_in_service, size_in_service);
+  compare(out, "cluster usage out of service", cluster.out_of_service, out_of_service);
+}
+
 void audit_queues(const Cache& cache, Differences& out) {
   struct Recount {
     Usage usage;
     std::int64_t waiting_pods = 0;
     EnumArray<Horizon, Resources> idle_below;
+    std::map<Symbol, std::int32_t> in_use_below;
   };
   const QueueState& cluster = cache.queues().cluster();
   std::map<const QueueState*, Recount> counted;
@@ -180,6 +198,9 @@ void audit_queues(const Cache& cache, Differences& out) {
     for (const QueueState* level = account.queue == nullptr ? &cluster : account.queue;
          level != nullptr; level = level->parent) {
       counted[level].usage.add(borne, 1);
+      if (!level->is_cluster() && account.usage[pods_resource()].sum(kAllocated) > 0) {
+        ++counted[level->parent].in_use_below[account.queue_name];
+      }
       if (level->is_cluster() || waits_in_queue(account)) {
         counted[level].waiting_pods += account.waiting_pods;
       }
@@ -195,14 +216,17 @@ void audit_queues(const Cache& cache, Differences& out) {
     compare(out, "queue " + name.str() + " waiting pods", state.waiting_pods,
             counted[&state].waiting_pods);
     audit_idle(state, counted[&state].idle_below, out);
+    compare(out, "queue " + name.str() + " orphans", state.orphans->usage,
+            counted[state.orphans.get()].usage);
+    if (state.in_use_below != counted[&state].in_use_below) {
+      out.push_back("queue " + name.str() + " lists other queues in use than its accounts show");
+    }
   }
   compare(out, "cluster usage", cluster.usage, counted[&cluster].usage);
   compare(out, "cluster waiting pods", cluster.waiting_pods, counted[&cluster].waiting_pods);
   audit_idle(cluster, counted[&cluster].idle_below, out);
 
-  Resources size;
-  cache.nodes().for_each([&](const NodeState& state) { size += size_of(state); });
-  compare(out, "cluster size", cluster.queue.spec.capability, size);
+  audit_size(cache, out);
   if (cache.settings().placement == Placement::Auto && !cache.node_values().is_consistent()) {
     out.emplace_back("the room for the commonest shapes differs from its sum over the nodes");
   }

@@ -80,10 +80,13 @@ void Cache::put(Node node) {
 void Cache::set_node(NodeState& state, Node node, bool present) {
   const auto count_size = [&](int sign) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
-    queues_.resize_cluster(size_of(state), sign);
+    queues_.resize_cluster(size_of(state), state.in_service, sign);
+    for (const auto& occupant : state.occupancy.occupants) {
+      queues_.count_in_service(*occupant.task, sign);
+    }
     index_room(state, state.node.allocatable);
     present_nodes_ += state.present ? sign : 0;
-    accelerator_nodes_ += accelerators_in(state.node.allocatable) > 0 ? sign : 0;
+    accelerator_nodes_ += state.accelerated ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
   // A node that lists the resource itself has the same devices, through a device plugin.
@@ -98,6 +101,8 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
   count_size(-1);
   state.node = std::move(node);
   state.present = present;
+  state.in_service = present && is_in_service(state.node);
+  state.accelerated = accelerators().count_in(state.node.allocatable) > 0;
   state.dedicated = dedication_of(state.node);
   const Symbol model_before = state.model;
   // The pods of a deleted node keep their charge for as long as they exist.
@@ -179,7 +184,7 @@ void Cache::settle_queues() {
     const std::pair before{account.queue, account.problem};
     const QueueTimes times_before = account.times;
     resolve(account);
-    if (account.times != times_before) {
+    if (account.times != times_before || (account.queue == nullptr) != (before.first == nullptr)) {
       retimed.push_back(&account);
     }
     queues_.post(account, account.usage, account.waiting_pods);
@@ -196,6 +201,7 @@ void Cache::settle_queues() {
     retime(*account);
   }
   follow_model_names();
+  ++capacity_version_;  // limits and guarantees can rule work out
   changes_.queues = true;
   ++version_;
 }
@@ -350,8 +356,7 @@ const Labels& Cache::namespace_labels(const Symbol& ns) const {
 
 bool Cache::awaits_namespace(const Pod& pod) const {
   // Only a pod that an API server stored, and so stamped, is sure to have a Namespace.
-  const bool followed = generations_[Kind::Namespace] > 0;
-  return followed && pod.created != Time{} && !queues_.all().empty() &&
+  return is_watched(Kind::Namespace) && pod.created != Time{} && !queues_.all().empty() &&
          !namespaces_.contains(pod.ns);
 }
 

@@ -16,7 +16,7 @@ void Cache::measure(Task& task) const {
     task.counted =
         std::make_shared<const Resources>(excess(task.request() + task.claimed->room, {}));
   }
-  task.traits.accelerated = accelerators_in(task.request()) > 0;
+  task.traits.accelerated = accelerators().count_in(task.request()) > 0;
 }
 
 /// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only
@@ -43,16 +43,22 @@ Resources Cache::known_part_of(const Resources& request) const {
   return counted;
 }
 
-void Cache::take_priority_of_group(Task& task) const {
+const PriorityClass* Cache::class_of(const Group& group) const {
   // Admission guards the system's classes, and Muster's own, on pods alone.
   constexpr std::int32_t kReservedFrom = 1'000'000'000;
-  const PodGroup* object = task.group == nullptr ? nullptr : task.group->object();
+  const PodGroup* object = group.object();
   const auto found = object == nullptr ? priority_classes_.end()
                                        : priority_classes_.find(object->spec.priority_class);
-  if (found != priority_classes_.end() && found->second.value.value < kReservedFrom &&
-      !is_system_critical(task.pod)) {
-    task.traits.priority = found->second.value.value;
-    task.traits.never_preempts |= found->second.value.never_preempts;
+  return found != priority_classes_.end() && found->second.value.value < kReservedFrom
+             ? &found->second.value
+             : nullptr;
+}
+
+void Cache::take_priority_of_group(Task& task) const {
+  if (const PriorityClass* named = task.group == nullptr ? nullptr : class_of(*task.group);
+      named != nullptr && !is_system_critical(task.pod)) {
+    task.traits.priority = named->value;
+    task.traits.never_preempts |= named->never_preempts;
   }
 }
 

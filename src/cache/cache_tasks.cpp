@@ -242,8 +242,8 @@ void Cache::attach(Task& task) {
 }
 
 void Cache::take_times_of_queue(Task& task) {
-  // The cluster cannot do without these, so they are never past a limit.
-  const bool exempt = task.traits.node_bound || is_system_critical(task.pod);
+  // These are never evicted, so they are never past a limit.
+  const bool exempt = task.traits.node_bound || is_exempt(task);
   task.timing.limit = exempt ? kNoLimit : limit_in_queue(task.pod, task.account->times);
   task.timing.min_run = task.account->times.min_run;
 }

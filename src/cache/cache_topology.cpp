@@ -95,8 +95,6 @@ void Cache::follow_model_names() {
       }
     }
   }
-  // A limit on a model can make work too large for the cluster.
-  capacity_version_ += named.all().empty() && model_names_.all().empty() ? 0U : 1U;
   if (named != model_names_) {
     model_names_ = std::move(named);
     tasks_.for_each([&](Task& task) { recharge(task); });

@@ -44,6 +44,7 @@ void Cache::count(Task& task, int sign) {
     list_in(awaiting_, task, sign);
   }
   endings_.count(task, sign);
+  queues_.count_in_service(task, sign);
   Usage change;
   if (const auto charge = charge_of(task)) {
     change.add(*charge, task.charged(), sign);
@@ -116,6 +117,8 @@ void Cache::refresh(Group& group) {
   if (!group.hold.rows().empty() && group.charged->queue != group.account()->queue) {
     group.admission = Admission::None;  // the queue that its pods name never admitted it
   }
+  const PriorityClass* named = class_of(group);
+  group.priority = named == nullptr ? 0 : named->value;
   if (!group.tasks.empty()) {
     group.foreign = group.counts.served == 0;
   }

@@ -24,10 +24,15 @@ bool add_tests(const Expressions& expressions, Labels& tests) {
   return exact;
 }
 
-bool passes(const Symbol& driver, const Device& device, const Label& test) {
+/// The string that the test compares with; empty if its value is none.
+std::string_view text_in(const Label& test) {
   const std::string_view value = test.value.view();
+  return value.starts_with('\'') ? value.substr(1, value.size() - 2) : "";
+}
+
+bool passes(const Symbol& driver, const Device& device, const Label& test) {
   if (test.key.view() == kDriverKey) {
-    return value.starts_with('\'') && value.substr(1, value.size() - 2) == driver.view();
+    return text_in(test) == driver.view();
   }
   return label_value(device.attributes, test.key) == test.value;
 }
@@ -109,6 +114,12 @@ void DeviceBook::read_sorts() {
     sort.resource = resource_of(name);
     sort.exact = add_tests(entry.value.selectors, sort.tests);
     class_resources_.insert(sort.resource);
+    for (const Label& test : sort.tests) {
+      if (test.key.view() == kDriverKey &&
+          settings_.accelerators.has(Symbol{class_resource(Symbol{text_in(test)})})) {
+        accelerators_.add_class(sort.resource);
+      }
+    }
   }
   for (const auto& [name, uses] : selection_uses_) {
     const auto whole = sorts_.find({name.first, {}});

@@ -59,7 +59,7 @@ Node stated_node(const NodeState& state) {
 Resources size_of(const NodeState& state) {
   Resources size = state.node.allocatable;
   for (const auto& [resource, amount] : state.node.allocatable) {
-    if (!state.model.empty() && is_accelerator(resource)) {
+    if (!state.model.empty() && is_extended(resource)) {
       size.add(name_by_model(resource, state.model), amount);
     }
   }
@@ -67,19 +67,19 @@ Resources size_of(const NodeState& state) {
 }
 
 void Occupancy::add(const Task& task, RoomUse use) {
-  const Keep keep = use == RoomUse::Starving ? task.reservation->keep : Keep{};
-  add_planned(task, use, keep.start, keep.firm);
+  add_planned(task, use, use == RoomUse::Starving ? task.reservation->keep : Keep{});
   occupants.back().planned = false;
 }
 
-void Occupancy::add_planned(const Task& task, RoomUse use, Time time, bool firm) {
+void Occupancy::add_planned(const Task& task, RoomUse use, Keep keep) {
   const Occupant occupant{.task = &task,
                           .job = task.traits.job.identity(),
                           .priority = task.traits.priority,
                           .use = use,
-                          .firm = firm,
+                          .firm = keep.firm,
+                          .stops_reclaim = keep.stops_reclaim,
                           .planned = true,
-                          .time = time};
+                          .time = keep.start};
   count(*this, occupant, 1);
   occupants.push_back(occupant);
   if (use == RoomUse::Firm) {

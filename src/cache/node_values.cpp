@@ -133,7 +133,7 @@ void NodeValues::read_shapes() {
           static_cast<std::size_t>(std::ranges::find(resources_, name) - resources_.begin());
       if (column == resources_.size() && column < kMostResources) {
         resources_.push_back(name);
-        accelerators_[column] = is_accelerator(name);
+        accelerators_[column] = known_accelerators_.has(name);
         pods_per_unit_.emplace_back().fill(kUnrequested);
       }
       if (column < kMostResources) {
@@ -146,7 +146,7 @@ void NodeValues::read_shapes() {
 void NodeValues::judge(Site& site, const NodeState* node,
                        const std::bitset<kShapes>& places) const {
   if (std::exchange(site.relabelled, false)) {
-    site.useful = node != nullptr && accelerators_in(node->node.allocatable) > 0;
+    site.useful = node != nullptr && node->accelerated;
   }
   for (std::size_t place = 0; place < kShapes; ++place) {
     if (!places[place]) {

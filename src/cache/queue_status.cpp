@@ -36,6 +36,22 @@ void check_guarantee(const QueueState& state, Warnings& warnings) {
   }
 }
 
+void check_deserved(const QueueState& state, Warnings& warnings) {
+  for (const auto& [resource, amount] : state.queue.spec.deserved) {
+    for (const QueueState* level = state.parent; level != nullptr; level = level->parent) {
+      const auto limit =
+          (level->is_cluster() ? level->queue.spec.capability : level->deserved).find(resource);
+      if (limit && amount > *limit) {
+        warnings.push_back(
+            "its deserved of " + amount_of(resource, amount) + " is above " +
+            (level->is_cluster() ? "the cluster's size" : "that of queue " + level->name().str()) +
+            ", " + format_amount(resource, *limit));
+        break;
+      }
+    }
+  }
+}
+
 void check_times(const QueueState& state, Warnings& warnings) {
   const QueueTimes times = times_of(&state);
   const auto& own_default = state.queue.spec.default_time_limit;
@@ -75,6 +91,9 @@ QueueStatus status_of(const QueueState& state) {
                      .allocated = state.usage.total(kAllocated),
                      .inqueue = state.usage.total(kInqueue),
                      .waiting_pods = state.waiting_pods};
+  for (const auto& entry : state.in_use_below) {
+    status.queues_in_use.push_back(entry.first);
+  }
   Warnings warnings;
   for (const auto& [resource, limit] : state.queue.spec.capability) {
     if (const Amount over = status.allocated[resource] - limit; over > 0) {
@@ -83,6 +102,7 @@ QueueStatus status_of(const QueueState& state) {
     }
   }
   check_guarantee(state, warnings);
+  check_deserved(state, warnings);
   check_names(state, warnings);
   check_times(state, warnings);
   warnings.resize(state.problem.empty() ? std::min(warnings.size(), kMostWarnings) : 0);

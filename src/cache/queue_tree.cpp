@@ -1,7 +1,11 @@
 #include "muster/cache/queue_tree.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
+
+#include "muster/cache/node_state.hpp"
+#include "tally.hpp"
 
 namespace muster {
 namespace {
@@ -20,10 +24,44 @@ Resources effective_deserved(const QueueSpec& spec) {
   return deserved;
 }
 
+void give_orphans(QueueState& state) {
+  state.orphans = std::make_unique<QueueState>();
+  state.orphans->parent = &state;
+  state.orphans->accelerators = state.accelerators;
+}
+
+void reset(QueueState& state) {
+  state.leaf = true;
+  state.guards = false;
+  state.guarding_children.clear();
+  state.guaranteed_below = {};
+  state.usage = {};
+  state.orphans->usage = {};
+  state.waiting_pods = 0;
+  state.idle = {};
+  state.idle_when_empty = {};
+  state.quota_reservations.clear();
+  state.in_use_below.clear();
+  state.linked = true;
+}
+
+std::size_t depth_of(const QueueState& state) {
+  return state.is_cluster() ? 0 : 1 + depth_of(*state.parent);
+}
+
+Amount running_pods_in(const Usage& usage) { return usage[pods_resource()].sum(kAllocated); }
+
+/// Gives `idle` its own part, and passes the change up.
+void set_idle(QueueState::Idle& idle, const Resources& unused, QueueState::Idle& above) {
+  above.below -= idle.own;
+  idle.own = idle.below + excess(unused, idle.below);
+  above.below += idle.own;
+}
+
 }  // namespace
 
 std::optional<Charge> charge_of(const Task& task) {
-  if (task.gone || task.state == TaskState::Ended) {
+  if (task.gone || task.state == TaskState::Ended || task.stuck) {
     return std::nullopt;
   }
   if (task.state != TaskState::Pending) {
@@ -48,6 +86,11 @@ bool QueueState::contains(const QueueState* other) const {
   return other == this || is_cluster();
 }
 
+QueueTree::QueueTree(const Accelerators& accelerators) {
+  cluster_.accelerators = &accelerators;
+  give_orphans(cluster_);
+}
+
 const QueueState* QueueTree::find(const Symbol& name) const {
   const auto found = queues_.find(name);
   return found == queues_.end() ? nullptr : &found->second;
@@ -59,6 +102,10 @@ bool QueueTree::put(Queue queue, std::uint32_t listed) {
   const bool differs = added || state.queue.spec != queue.spec;
   state.queue = std::move(queue);
   state.listed = listed;
+  if (added) {
+    state.accelerators = cluster_.accelerators;
+    give_orphans(state);
+  }
   restated_.insert(state.name());
   return differs;
 }
@@ -68,10 +115,8 @@ void QueueTree::erase(const Symbol& name) {
   queues_.erase(name);
 }
 
-/// A queue whose ancestry is unsound hangs from the cluster. One with a bad field stays under its
-/// parent, which must go on counting its running pods.
-void QueueTree::link(QueueState& state) {
-  state.parent = &cluster_;
+/// One with a bad field stays under its parent, which must go on counting its running pods.
+bool QueueTree::check_ancestry(QueueState& state) {
   state.problem = state.queue.spec.problem;
   const QueueState* ancestor = &state;
   for (std::size_t depth = 1; !ancestor->queue.spec.parent.empty(); ++depth) {
@@ -79,64 +124,103 @@ void QueueTree::link(QueueState& state) {
     ancestor = ancestor->named_parent;
     if (ancestor == nullptr) {
       state.problem = (depth == 1 ? "its parent " : "its ancestor ") + next.str() + " is missing";
-      return;
+      return false;
     }
     if (ancestor == &state) {
       state.problem = "its parents form a cycle";
-      return;
+      return false;
     }
     if (depth == kDeepest) {
       state.problem =
           "its ancestors form a cycle, or nest more than " + std::to_string(kDeepest) + " deep";
-      return;
+      return false;
     }
     if (state.problem.empty() && !ancestor->queue.spec.problem.empty()) {
       state.problem = "its ancestor " + next.str() + " is broken: " + ancestor->queue.spec.problem;
     }
   }
-  if (!state.queue.spec.parent.empty()) {
-    state.parent = state.named_parent;
-  }
+  return true;
 }
 
-void QueueTree::relink() {
-  const auto reset = [](QueueState& state) {
-    state.leaf = true;
-    state.guards = false;
-    state.guarding_children.clear();
-    state.guaranteed_below = {};
-    state.usage = {};
-    state.waiting_pods = 0;
-    state.idle = {};
-    state.quota_reservations.clear();
-  };
-  reset(cluster_);
+/// A queue whose ancestry is unsound hangs from its home, so that the caps there still hold.
+void QueueTree::link() {
+  std::vector<QueueState*> sound{&cluster_};
+  std::vector<QueueState*> unsound;
   for (auto& [name, state] : queues_) {
     const auto parent = queues_.find(state.queue.spec.parent);
     state.named_parent = parent == queues_.end() ? nullptr : &parent->second;
   }
   for (auto& [name, state] : queues_) {
     const std::string problem = state.problem;
-    const bool had_figures = !state.usage.rows().empty() || state.waiting_pods > 0 ||
-                             !state.queue.spec.guarantee.empty();
-    reset(state);
-    state.deserved = effective_deserved(state.queue.spec);
-    link(state);
-    if (had_figures || problem != state.problem) {
+    (check_ancestry(state) ? sound : unsound).push_back(&state);
+    state.parent = state.named_parent != nullptr ? state.named_parent : &cluster_;
+    if (problem != state.problem) {
       restated_.insert(name);
     }
   }
+  std::ranges::stable_sort(sound, {}, [](const QueueState* state) { return depth_of(*state); });
+  homes_.clear();
+  for (QueueState* state : sound) {
+    for (const Symbol& name : std::views::keys(state->in_use_below)) {
+      homes_[name] = state;
+    }
+    for (const Symbol& name :
+         state->linked ? std::vector<Symbol>{} : state->queue.status.queues_in_use) {
+      homes_[name] = state;
+    }
+  }
+  for (QueueState* state : unsound) {
+    const auto home = homes_.find(state->name());
+    state->parent = home == homes_.end() ? &cluster_ : home->second;
+  }
+}
+
+void QueueTree::sum_guarantees() {
   for (auto& [name, state] : queues_) {
-    state.parent->leaf = false;
     const bool guaranteed = state.problem.empty() && !state.queue.spec.guarantee.empty();
     for (QueueState* level = &state; guaranteed && !level->is_cluster(); level = level->parent) {
       if (!std::exchange(level->guards, true)) {
         level->parent->guarding_children.push_back(level);
       }
       level->parent->guaranteed_below += state.queue.spec.guarantee;
+      set_idle(level->idle_when_empty, level->queue.spec.guarantee, level->parent->idle_when_empty);
       update_idle(*level);
     }
   }
+}
+
+void QueueTree::relink() {
+  link();
+  reset(cluster_);
+  for (auto& [name, state] : queues_) {
+    state.deserved = effective_deserved(state.queue.spec);
+    // Its figures may have moved, and its warnings depend on the queues above it.
+    if (!state.usage.rows().empty() || state.waiting_pods > 0 || !state.deserved.empty()) {
+      restated_.insert(name);
+    }
+    reset(state);
+  }
+  for (auto& [name, state] : queues_) {
+    state.parent->leaf &= state.parent != state.named_parent;
+  }
+  sum_guarantees();
+}
+
+/// Running pods stay charged through every edit. A pod that was never allowed in the queue that it
+/// names is charged to its Namespace's, so that no label takes it out of that.
+const QueueState* QueueTree::charged_for(const Account& account, const Symbol& name,
+                                         const Symbol& namespace_queue) const {
+  const QueueState* state = find(name);
+  const bool was_allowed = account.queue_name == name && running_pods_in(account.usage) > 0;
+  if (name.empty() || (state != nullptr && (was_allowed || !account.problem ||
+                                            account.problem->rule != Rule::QueueForbidden))) {
+    return state;
+  }
+  if (const auto home = homes_.find(name); state == nullptr && home != homes_.end()) {
+    return home->second->orphans.get();
+  }
+  const QueueState* fallback = find(namespace_queue);
+  return fallback != nullptr || state != nullptr ? fallback : cluster_.orphans.get();
 }
 
 void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
@@ -147,7 +231,6 @@ void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
   const auto refuse = [&](Rule rule, std::string detail) {
     account.problem = Refusal{.rule = rule, .queue = name, .detail = std::move(detail)};
   };
-
   account.problem.reset();
   if (state == nullptr) {
     if (!name.empty()) {
@@ -160,27 +243,31 @@ void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
   } else if (!state->leaf) {
     refuse(Rule::QueueInner, {});
   }
+  const QueueState* charged = charged_for(account, name, namespace_queue);
+  account.cluster = &cluster_;
   // The tree owns every QueueState, and only the tree changes one through an account.
-  account.queue = const_cast<QueueState*>(waits_in_queue(account) ? state : find(namespace_queue));
+  account.queue = const_cast<QueueState*>(charged);
+  // Until the tree is first linked, a queue that seems to be missing may only be late.
+  account.queue_name = charged == nullptr || !cluster_.linked ? Symbol{}
+                       : charged->name().empty()              ? name
+                                                              : charged->name();
 }
 
 void QueueTree::update_idle(QueueState& state) {
   for (const Horizon horizon : kAll<Horizon>) {
-    QueueState::Idle& idle = state.idle[horizon];
-    Resources own = idle.below;
+    Resources unused;
     for (const auto& [resource, amount] : state.queue.spec.guarantee) {
-      const Amount unused = amount - state.usage[resource].sum(used_at(horizon));
-      own.add(resource, std::max<Amount>(0, unused - own[resource]));
+      unused.add(resource, amount - state.usage[resource].sum(used_at(horizon)));
     }
-    Resources& above = state.parent->idle[horizon].below;
-    above -= idle.own;
-    above += own;
-    idle.own = std::move(own);
+    set_idle(state.idle[horizon], unused, state.parent->idle[horizon]);
   }
 }
 
 void QueueTree::post(const Account& account, const Usage& change, std::int64_t waiting_pods) {
   const Usage borne = borne_usage(account, change);
+  const Amount running = running_pods_in(account.usage);
+  const bool runs = running > 0;
+  const bool ran = running > running_pods_in(change);
   for (QueueState* level = account.queue; level != nullptr && !level->is_cluster();
        level = level->parent) {
     level->usage.add(borne, 1);
@@ -188,27 +275,37 @@ void QueueTree::post(const Account& account, const Usage& change, std::int64_t w
     if (level->guards) {
       update_idle(*level);
     }
+    if (runs != ran) {
+      tally(level->parent->in_use_below, account.queue_name, runs ? 1 : -1);
+    }
     restated_.insert(level->name());
   }
   cluster_.usage.add(borne, 1);
   cluster_.waiting_pods += waiting_pods;
 }
 
-void QueueTree::resize_cluster(const Resources& allocatable, int sign) {
+void QueueTree::resize_cluster(const Resources& allocatable, bool in_service, int sign) {
   cluster_.queue.spec.capability.add(allocatable, sign);
+  cluster_.size_in_service.add(allocatable, in_service ? sign : 0);
+}
+
+void QueueTree::count_in_service(const Task& task, int sign) {
+  cluster_.out_of_service.add(out_of_service_of(task), sign);
+}
+
+QueueState* QueueTree::level_named(const Symbol& name) {
+  return name.empty() ? &cluster_ : const_cast<QueueState*>(find(name));
 }
 
 void QueueTree::reserve_quota(const Symbol& leaf, const QueueState& top,
                               const QuotaReservation& reservation) {
-  for (QueueState* level = &queues_.at(leaf); level != top.parent; level = level->parent) {
+  for (QueueState* level = level_named(leaf); level != top.parent; level = level->parent) {
     level->quota_reservations.push_back(reservation);
   }
 }
 
 void QueueTree::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
-  const auto found = queues_.find(leaf);
-  for (QueueState* level = found == queues_.end() ? nullptr : &found->second; level != nullptr;
-       level = level->parent) {
+  for (QueueState* level = level_named(leaf); level != nullptr; level = level->parent) {
     std::erase_if(level->quota_reservations, [&](const QuotaReservation& reservation) {
       return reservation.serial == serial;
     });
@@ -222,6 +319,20 @@ std::set<Symbol> QueueTree::take_restated() {
     }
   }
   return std::exchange(restated_, {});
+}
+
+Usage out_of_service_of(const Task& task) {
+  Usage usage;
+  const auto footprint = footprint_of(task);
+  if (!footprint || footprint->use == RoomUse::Starving) {
+    return usage;
+  }
+  if (task.stuck) {
+    usage.add(Charge::Staying, task.charged(), footprint->node->in_service ? -1 : 0);
+  } else if (!footprint->node->in_service) {
+    usage.add(*charge_of(task), task.charged(), 1);
+  }
+  return usage;
 }
 
 Usage borne_usage(const Account& account, const Usage& usage) {

@@ -105,7 +105,14 @@ std::vector<QueueRow> queue_rows(std::vector<QueueView> queues, const std::deque
 }
 
 NodeRow node_row(NodeView node, const Settings& settings) {
-  NodeRow row{.model = label_value(node.labels, settings.model_label)};
+  const auto count = [&](const Resources& resources) {
+    return narrowed(settings.accelerators.count_in(resources));
+  };
+  NodeRow row{.model = label_value(node.labels, settings.model_label),
+              .accelerators = {.all = count(node.allocatable),
+                               .used = count(node.used),
+                               .reserved = count(node.reserved),
+                               .free = count(node.free)}};
   for (const Symbol& level : settings.topology_levels) {
     const Symbol* value = find_label(node.labels, level);
     if (value == nullptr) {
@@ -179,10 +186,18 @@ Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
                        std::vector<NodeView> nodes, const Settings& settings, Time now) {
   name_jobs(jobs);
   for (JobView& job : jobs) {
+    job.accelerators = narrowed(settings.accelerators.count_in(job.request));
     std::ranges::sort(job.nodes);
     job.nodes.erase(std::ranges::unique(job.nodes).begin(), job.nodes.end());
   }
   Overview overview{.made_at = now, .queues = queue_rows(std::move(queues), jobs)};
+  for (QueueRow& row : overview.queues) {
+    for (const auto& entry : row.view.status.used) {
+      if (settings.accelerators.has(entry.name)) {
+        row.accelerators.push_back(entry.name);
+      }
+    }
+  }
   overview.jobs = std::move(jobs);
   std::ranges::sort(nodes, {}, &NodeView::name);
   overview.nodes.reserve(nodes.size());

@@ -130,6 +130,7 @@ QueueStatus read_queue_status(const Field& field) {
   status.inqueue = read_totals(field["inqueue"]);
   status.excess = read_totals(field["excess"]);
   status.waiting_pods = field["waitingPods"].int64();
+  status.queues_in_use = read_each(field["queuesInUse"], std::mem_fn(&Field::symbol));
   return status;
 }
 

@@ -143,10 +143,6 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
   return {};
 }
 
-std::int64_t count_accelerators(const Resources& resources) {
-  return narrowed(accelerators_in(resources));
-}
-
 Labels labels_for(const NodeRow& node, const Sight& sight) {
   Labels labels = node.view.labels;
   std::erase_if(labels, [&](const Label& label) {
@@ -166,7 +162,7 @@ json::object view_status(const JobView& job, Time now) {
   json::object status{{"state", name_of(state_of(job))},
                       {"source", {{"kind", source_kind(job.job)}, {"name", source_name(job.job)}}},
                       {"priority", job.priority},
-                      {"accelerators", count_accelerators(job.request)}};
+                      {"accelerators", job.accelerators}};
   put(status, "queue", job.queue.view());
   put(status, "pods", std::move(pods));
   put_count(status, "minMember", job.min_member.value_or(0));
@@ -198,6 +194,7 @@ json::object view_status(const QueueRow& queue, Time /*now*/) {
     status["hasChildren"] = true;
   }
   put(status, "used", without_pod_slots(view.status.used));
+  put(status, "accelerators", write_each(queue.accelerators, write_symbol));
   put(status, "guarantee", write_resources(view.spec.guarantee));
   put(status, "deserved", write_resources(view.deserved));
   put(status, "capability", write_resources(view.spec.capability));
@@ -215,10 +212,10 @@ json::object view_status(const NodeRow& node, Time /*now*/) {
   json::object status{{"schedulable", view.schedulable}, {"jobs", view.jobs}};
   put(status, "model", node.model.view());
   put(status, "domain", node.domain);
-  status["accelerators"] = {{"all", count_accelerators(view.allocatable)},
-                            {"used", count_accelerators(view.used)},
-                            {"reserved", count_accelerators(view.reserved)},
-                            {"free", count_accelerators(view.free)}};
+  status["accelerators"] = {{"all", node.accelerators.all},
+                            {"used", node.accelerators.used},
+                            {"reserved", node.accelerators.reserved},
+                            {"free", node.accelerators.free}};
   put(status, "allocatable", without_pod_slots(view.allocatable));
   put(status, "free", without_pod_slots(view.free));
   if (!view.exclusive_to.empty()) {

@@ -18,7 +18,7 @@ struct WaitWords {
 };
 
 WaitWords wait_words(const JobView& job, const WaitView* wait);
-std::int64_t count_accelerators(const Resources& resources);
+
 /// A node's `muster.scheduler/dedicated-*` labels name namespaces and applications.
 Labels labels_for(const NodeRow& node, const Sight& sight);
 

@@ -70,7 +70,7 @@ void put_in_line_order(std::vector<const JobView*>& jobs) {
   keys.reserve(jobs.size());
   for (const JobView* job : jobs) {
     keys.emplace_back(job->wait ? job->wait->place.value_or(SIZE_MAX) : SIZE_MAX, state_of(*job),
-                      -count_accelerators(job->request), keys.size());
+                      -job->accelerators, keys.size());
   }
   std::ranges::sort(keys);
   const std::vector<const JobView*> by_name = jobs;

@@ -77,18 +77,15 @@ std::string reason_cell(const JobView& job) {
 }
 
 /// Those that its limits name. If they name none, its accelerators, or else its CPUs.
-std::vector<Symbol> telling_resources(const QueueView& queue) {
+std::vector<Symbol> telling_resources(const QueueRow& queue) {
   std::set<Symbol> names;
-  for (const Resources* limits : {&queue.spec.capability, &queue.deserved}) {
+  for (const Resources* limits : {&queue.view.spec.capability, &queue.view.deserved}) {
     for (const auto& [name, amount] : *limits) {
       names.insert(name);
     }
   }
-  const bool limited = !names.empty();
-  for (const auto& [name, amount] : queue.status.used) {
-    if (!limited && is_accelerator(name)) {
-      names.insert(name);
-    }
+  if (names.empty()) {
+    names.insert(queue.accelerators.begin(), queue.accelerators.end());
   }
   return names.empty() ? std::vector{cpu_resource()} : std::vector(names.begin(), names.end());
 }
@@ -130,7 +127,7 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
           job.queue.str(),
           std::string{name_of(state_of(job))},
           fmt::format("{}/{}", job.pods.running, wanted),
-          std::to_string(count_accelerators(job.request)),
+          std::to_string(job.accelerators),
           wait != nullptr && wait->place ? std::to_string(*wait->place) : "",
           wanted == 0 ? "" : time_since(job.pods.running > 0 ? job.started : job.created, now),
           std::move(starts),
@@ -141,7 +138,7 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
 
 std::vector<std::string> view_cells(const QueueRow& queue, Time /*now*/) {
   const QueueView& view = queue.view;
-  const std::vector<Symbol> resources = telling_resources(view);
+  const std::vector<Symbol> resources = telling_resources(queue);
   Resources used;
   for (const Symbol& name : resources) {
     used.set(name, view.status.used[name]);
@@ -168,9 +165,9 @@ std::vector<std::string> view_cells(const NodeRow& node, Time /*now*/) {
   return {view.name.str(),
           node.model.str(),
           node.domain,
-          std::to_string(count_accelerators(view.free)),
-          std::to_string(count_accelerators(view.allocatable)),
-          std::to_string(count_accelerators(view.reserved)),
+          std::to_string(node.accelerators.free),
+          std::to_string(node.accelerators.all),
+          std::to_string(node.accelerators.reserved),
           std::to_string(view.jobs),
           std::move(notes)};
 }

@@ -228,6 +228,7 @@ json::object write_queue_status(const QueueStatus& status) {
   object["inqueue"] = write_resources(status.inqueue);
   put(object, "excess", write_resources(status.excess));
   object["waitingPods"] = status.waiting_pods;
+  put(object, "queuesInUse", write_each(status.queues_in_use, write_symbol));
   object["usedSummary"] = format_resources(status.used);
   put(object, "resourceHours", write_figures(status.over_time.resource_hours));
   put(object, "pastUse", write_figures(status.over_time.past_use));

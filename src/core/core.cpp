@@ -40,6 +40,7 @@ void take_over(Parts& parts) {
     parts.reservations.touch(*work);
   }
   parts.absorb();
+  parts.admitter.take_over();
   parts.backlog.mark_all_due();
 }
 
@@ -125,9 +126,6 @@ void Core::bind(CallId call, const BindRequest& request, Mode mode, Time now) {
   if (!error.empty()) {
     parts_->context.actions.emplace_back(AnswerBind{.call = call, .error = std::move(error)});
     return;
-  }
-  if (mode == Mode::Real) {
-    parts_->agreement.note_bind(request.pod.uid, request.node);
   }
   parts_->settle_for_verb();
   parts_->binder.bind(call, request, mode);
@@ -225,7 +223,7 @@ void Core::advance(Time now) {
     parts.absorb();
     parts.waker.advance(bindings_flow);
   }
-  parts.status_writer.advance(bindings_flow);
+  parts.status_writer.advance();
   parts.absorb();
 }
 
@@ -243,6 +241,8 @@ Time Core::next_due() const {
 }
 
 std::vector<Action> Core::take_actions() { return std::exchange(parts_->context.actions, {}); }
+
+const Accelerators& Core::accelerators() const { return parts_->context.cache.accelerators(); }
 
 const Pod* Core::find_pod(std::string_view uid) const {
   const Task* task = parts_->context.cache.find_task(uid);

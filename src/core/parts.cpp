@@ -145,6 +145,7 @@ void Parts::offer(std::vector<NodeState*> freed, std::vector<Account*> relieved,
   drop_repeats(relieved, std::identity{});
   for (const Account* account : relieved) {
     backlog.on_relieved(account->queue);
+    backlog.on_share_freed(*account);
   }
   if (resized) {
     backlog.on_relieved(nullptr);

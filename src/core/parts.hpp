@@ -10,7 +10,6 @@
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
-#include "judge/agreement.hpp"
 #include "muster/core/core.hpp"
 
 namespace muster {
@@ -22,8 +21,8 @@ struct Parts {
   Context context;
   UsageMeter meter{context};
   Backlog backlog{context, meter};
-  EvictionMemory eviction_memory;
-  Agreement agreement;
+  EvictionMemory eviction_memory{context.cache};
+
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
   Evictor evictor{context, eviction_memory};
   History history{context};

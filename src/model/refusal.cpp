@@ -9,7 +9,8 @@ namespace muster {
 namespace {
 
 /// In both texts, {Q} is the queue, {R} the resource, {D} the detail, and {r}, {l}
-/// and {u} the request, limit and usage. {x} is by how much the request passes the limit.
+/// and {u} the request, limit and usage. {x} is by how much the request passes the limit. {W} is
+/// whoever asks, and {K} is whoever keeps quota; either may have no queue.
 struct Wording {
   Rule rule;
   std::string_view name;
@@ -102,12 +103,11 @@ constexpr std::array kWordings{
             "ask for less time, or raise spec.maxTimeLimit of Queue {Q}"},
     Wording{Rule::Quota, "quota", "queue {Q} lacks quota for {R}: request {r}, limit {l}",
             "queue {Q} uses {u} of {l} {R}: {x} must end, or its capability must rise"},
-    Wording{
-        Rule::Guarantee, "guarantee",
-        "queue {Q} is held back by other queues' guarantees of {R}: request {r}, limit {l} in {D}",
-        "{u} of {l} {R} in {D} is used or guaranteed to others: {x} must come free"},
+    Wording{Rule::Guarantee, "guarantee",
+            "{W} is held back by other queues' guarantees of {R}: request {r}, limit {l} in {D}",
+            "{u} of {l} {R} in {D} is used or guaranteed to others: {x} must come free"},
     Wording{Rule::QuotaKept, "quota-kept",
-            "queue {Q} keeps quota for {R} for work that has waited long: request {r}, limit {l}",
+            "{K} keeps quota for {R} for work that has waited long: request {r}, limit {l}",
             "that work must start; with it, {u} of {l} {R} is spoken for"},
     Wording{Rule::QuotaUngated, "quota-ungated",
             "queue {Q} lacks quota for {R} beside pods that wait for nodes: request {r}, limit {l}",
@@ -169,6 +169,10 @@ std::string field(char letter, const Refusal& refusal) {
   switch (letter) {
     case 'Q':
       return plain(refusal.queue.view());
+    case 'W':
+      return refusal.queue.empty() ? "work with no queue" : "queue " + field('Q', refusal);
+    case 'K':
+      return refusal.queue.empty() ? "the cluster" : "queue " + field('Q', refusal);
     case 'R':
       return plain(refusal.resource.view());
     case 'r':

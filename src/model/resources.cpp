@@ -77,7 +77,7 @@ Resources excess(const Resources& a, const Resources& b) {
   return result;
 }
 
-bool is_accelerator(const Symbol& resource) {
+bool is_extended(const Symbol& resource) {
   const std::string_view name = resource.view();
   const std::size_t slash = name.find('/');
   return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io") &&
@@ -86,14 +86,6 @@ bool is_accelerator(const Symbol& resource) {
 
 Symbol name_by_model(const Symbol& resource, const Symbol& model) {
   return Symbol{resource.str().append("@").append(model.view())};
-}
-
-Amount accelerators_in(const Resources& resources) {
-  Amount total = 0;
-  for (const auto& [name, amount] : resources) {
-    total += is_accelerator(name) ? amount : 0;
-  }
-  return total;
 }
 
 }  // namespace muster

@@ -46,13 +46,9 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
   ResourcesByQueue amounts;
   const auto add = [&](const Task& task, const Resources& held, int sign) {
     cache.note_effort(effort::kPod);
-    const QueueState* queue = task.account->queue;
-    for (const QueueState* level = queue == nullptr ? &cache.queues().cluster() : queue;
-         level != nullptr; level = level->parent) {
-      amounts[level].add(held, sign);
-    }
+    add_relief(amounts, *task.account, task.node, held, sign);
   };
-  if (quota.queue == nullptr) {
+  if (quota.first_level() == nullptr) {
     return amounts;
   }
   std::unordered_set<const Group*> groups;
@@ -74,8 +70,11 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
 }
 
 std::optional<QuotaShortage> Ask::shortage(const Cache& cache, const QuotaAsk& amounts) const {
-  if (outlook == Outlook::Empty || amounts.queue == nullptr) {
+  if (amounts.first_level() == nullptr) {
     return std::nullopt;
+  }
+  if (outlook == Outlook::Empty) {
+    return first_shortage(amounts, {.when_empty = true});
   }
   if (outlook == Outlook::Later) {
     const ResourcesByQueue given_back = relief(cache);

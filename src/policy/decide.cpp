@@ -20,7 +20,7 @@ std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
       return obstacle;
     }
   }
-  return std::nullopt;
+  return ask.quorum == 0 ? refusal_of_priority(ask.quota.queue, ask.quota.priority) : std::nullopt;
 }
 
 /// Whether some member fits one of the nodes that have gained room.
@@ -92,7 +92,7 @@ std::string caveat_of(const Overlay& overlay, const Ask& ask) {
   const Cache& cache = overlay.cache();
   for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
     const auto is_missing = [&](const Resources::Entry& entry) {
-      return is_accelerator(entry.name) &&
+      return cache.accelerators().has(entry.name) &&
              cache.queues()
                      .cluster()
                      .queue.spec.capability[name_by_model(entry.name, member->traits.model)] == 0;
@@ -192,8 +192,19 @@ Refusal lack_of_room(const LacksRoom& lack, const Ask& ask, bool too_large) {
   for (const Task* member : std::span{ask.members}.first(ask.quorum)) {
     request += member->request();
   }
+  const QueueState* top = top_of(ask.account->queue);
+  const auto is_guaranteed_to_others = [&](const Resources::Entry& kept) {
+    return kept.amount > (top == nullptr ? 0 : top->idle_when_empty.own[kept.name]) &&
+           std::ranges::any_of(ask.quota.request, [&](const Resources::Entry& asked) {
+             return is_name_of(kept.name, asked.name);
+           });
+  };
+  const bool beside_guarantees =
+      too_large &&
+      std::ranges::any_of(ask.account->cluster->idle_when_empty.below, is_guaranteed_to_others);
   return {.rule = too_large ? Rule::NeverFitsCluster : Rule::NoRoom,
-          .detail = "request " + format_resources(request) + lack.caveat};
+          .detail = "request " + format_resources(request) + lack.caveat +
+                    (beside_guarantees ? ", beside other queues' guarantees" : "")};
 }
 
 }  // namespace
@@ -253,7 +264,8 @@ bool could_ever_fit(const Cache& cache, Ask ask) {
   ask.any_part = false;
   ask.freed = nullptr;
   ask.calls_off_evictions = false;
-  return !lacks_room(decide(cache, ask, Detail::Verdict));
+  const Decision decision = decide(cache, ask, Detail::Verdict);
+  return fits(decision) || std::holds_alternative<Refusal>(decision);
 }
 
 Survey survey_nodes(const Cache& cache, const Ask& ask) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "eviction/claimants.hpp"
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
 #include "model_quota.hpp"
@@ -69,6 +70,9 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
   }
   if (ask.quorum == 0) {
     return Nobody{.why = "a group evicts nobody before its pods exist"};
+  }
+  if (terms.history.overran) {
+    return Nobody{.why = "its job was evicted for passing its time limit, so it evicts nobody"};
   }
   if (never_preempts(ask) && (terms.actor == Actor::Verb || !has_overruns(cache))) {
     return Nobody{.why = std::string{kNeverPreempts}};
@@ -180,13 +184,24 @@ Cause cause_of(const Preemptor& preemptor, const EvictionPlan& plan) {
              : Cause::Exclusive;
 }
 
-/// Pods that would take any model first look where they have quota. Then they try each other model,
-/// whose quota victims may give back.
+/// Pods that would take any model first look where they have quota. Then they try each model on
+/// which victims may give quota back, or on which a share or a guarantee may have spoiled the first
+/// plan.
 std::optional<EvictionPlan> search_any_model(const Preemptor& preemptor) {
   std::optional<EvictionPlan> plan = search_cluster(preemptor);
-  for (const ModelQuota::Left& left : model_quota_of(preemptor.cache, preemptor.ask).limited) {
-    if (!plan) {
-      const Ask ask = on_model(preemptor.cache, preemptor.ask, left.name.model);
+  if (plan) {
+    return plan;
+  }
+  const Cache& cache = preemptor.cache;
+  const QuotaAsk& quota = preemptor.quota();
+  const std::vector<ModelQuota::Left> limited = model_quota_of(cache, preemptor.ask).limited;
+  for (const ModelName& name : cache.model_names().all()) {
+    const bool matters =
+        std::ranges::count(limited, name, &ModelQuota::Left::name) > 0 ||
+        cache.queues().cluster().guaranteed_below[name.name] > 0 ||
+        (preemptor.basis == Basis::Reclaim && quota.queue->deserved.find(name.name));
+    if (!plan && matters && quota.request[name.name] < quota.request[name.resource]) {
+      const Ask ask = on_model(cache, preemptor.ask, name.model);
       preemptor.allowance.renew(preemptor.terms.max_effort / 4);
       plan = search_cluster(preemptor.asking(ask));
     }
@@ -246,21 +261,18 @@ class Attempts {
         beyond_scheduler_(!by_verb() &&
                           (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
     for (const Basis basis : {Basis::Overrun, Basis::Reclaim, Basis::Priority}) {
-      const Preemptor preemptor{.cache = cache,
-                                .ask = ask_,
-                                .terms = terms,
-                                .basis = basis,
-                                .allowance = allowance_,
-                                .notes = notes_,
-                                .overrun_nodes = overrun_nodes_};
       if (barred || (basis != Basis::Overrun && never_preempts(ask))) {
         continue;
       }
-      rights_.push_back(preemptor);
-      const bool applies = basis != Basis::Priority || by_verb() || beyond_scheduler_ ||
-                           !terms.history.vetoed_on.empty() || !overrun_nodes_.empty();
-      if (applies && could_have_victims(preemptor)) {
-        searchers_.push_back(preemptor);
+      // The cluster's own pods take what a queue is owed only if they must, since the victim would
+      // come straight back. One that is tied to its node goes by the order of victims alone.
+      const Task& first = *ask.members.front();
+      const bool privileged = basis == Basis::Priority && is_exempt(first);
+      if (!privileged || !first.traits.node_bound) {
+        add_right(basis, false);
+      }
+      if (privileged) {
+        add_right(basis, true);
       }
     }
   }
@@ -309,6 +321,9 @@ class Attempts {
                    format_duration(young->timing.min_run) +
                    "; the pods that it may displace do not free enough";
       nobody.by_protection = true;
+    } else if (notes_.claimant != nullptr) {
+      nobody.why = "it would borrow, and queue " + notes_.claimant->account->queue->name().str() +
+                   " has work waiting that would reclaim the room at once";
     } else if (never_preempts(ask_)) {
       nobody.why = kNeverPreempts;
     } else if (cut_off_) {
@@ -320,8 +335,9 @@ class Attempts {
       nobody.why = "no running pod has a lower priority, and its queue has nothing to reclaim";
     } else if (const std::vector<Symbol>& spared = searchers_.back().spared_jobs();
                !spared.empty()) {
-      nobody.why =
-          "it and job " + spared.front().str() + " have been displacing each other in a circle";
+      nobody.why = "it was evicted for job " + spared.back().str() +
+                   ", and may evict neither that job, which could go round in a circle, nor the "
+                   "pods that were left beside it";
     } else {
       nobody.why =
           "the pods that it may displace, within guarantees and disruption budgets, do not free "
@@ -333,6 +349,22 @@ class Attempts {
  private:
   [[nodiscard]] bool by_verb() const { return terms_.actor == Actor::Verb; }
 
+  void add_right(Basis basis, bool privileged) {
+    const Preemptor& right = rights_.emplace_back(Preemptor{.cache = cache_,
+                                                            .ask = ask_,
+                                                            .terms = terms_,
+                                                            .basis = basis,
+                                                            .allowance = allowance_,
+                                                            .notes = notes_,
+                                                            .privileged = privileged,
+                                                            .overrun_nodes = overrun_nodes_});
+    const bool applies = basis != Basis::Priority || by_verb() || beyond_scheduler_ ||
+                         !terms_.history.vetoed_on.empty() || !overrun_nodes_.empty();
+    if (applies && could_have_victims(right)) {
+      searchers_.push_back(right);
+    }
+  }
+
   /// The gentlest way comes first: to wait, to take a reservation, to evict, and then to do both.
   std::optional<EvictionDecision> attempt(std::size_t max_effort) {
     displace({});
@@ -341,6 +373,10 @@ class Attempts {
     }
     if (terms_.history.saw_only_a_sample && fits_anywhere(cache_, ask_)) {
       return Nobody{.why = "it fits on a node that filter was not offered"};
+    }
+    if (by_verb() && may_reclaim_kept_room()) {
+      return Nobody{.why = "it may reclaim room that is kept for other work, which needs no victim",
+                    .may_pass = true};
     }
     if (displaceable_.empty()) {
       return evict(max_effort);
@@ -356,6 +392,16 @@ class Attempts {
     }
     displace(displaceable_);
     return evict(max_effort / 2);
+  }
+
+  /// kube-scheduler does not offer such a node for preemption, so only the loop can take it.
+  [[nodiscard]] bool may_reclaim_kept_room() const {
+    if (std::ranges::count(searchers_, Basis::Reclaim, &Preemptor::basis) == 0) {
+      return false;
+    }
+    Ask ahead = ask_;
+    ahead.precedence = Viewpoint::kAboveAll;
+    return fits_anywhere(cache_, ahead) && !fits_anywhere(cache_, ask_);
   }
 
   /// The loop leaves a plain pod's priority to kube-scheduler. It must not reclaim slow pods
@@ -390,15 +436,15 @@ class Attempts {
 
   std::optional<EvictionDecision> evict(std::size_t max_effort) {
     for (Preemptor preemptor : searchers_) {
-      notes_.guarantee_in_the_way = false;
-      // A queue is taken below its guarantee only if there is no other way.
-      for (const bool may_dip : {false, true}) {
-        preemptor.may_dip_below_guarantee = may_dip;
-        if (may_dip && !notes_.guarantee_in_the_way) {
-          break;
+      notes_.resorts = {Resort::First};
+      for (const Resort resort : {Resort::First, Resort::Deeper, Resort::Sparing}) {
+        if (!notes_.resorts.contains(resort)) {
+          continue;
         }
+        preemptor.resort = resort;
         allowance_.renew(max_effort / searchers_.size());
-        if (auto plan = search(preemptor, beyond_scheduler_)) {
+        if (auto plan = search(preemptor, beyond_scheduler_);
+            plan && !would_be_reclaimed(preemptor, *plan)) {
           plan->displaced = displaced_by(*plan, preemptor);
           const Cause cause = cause_of(preemptor, *plan);
           return Evict{.plan = std::move(*plan), .cause = cause};
@@ -424,6 +470,15 @@ class Attempts {
 };
 
 }  // namespace
+
+bool has_share(const Cache& cache, const Ask& ask) {
+  const auto has_it_on = [&](const ModelName& name) {
+    return ask.quota.queue->deserved.find(name.name) &&
+           stays_within_share(on_model(cache, ask, name.model).quota);
+  };
+  return stays_within_share(ask.quota) ||
+         (ask.quota.queue != nullptr && std::ranges::any_of(cache.model_names().all(), has_it_on));
+}
 
 EvictionDecision decide_eviction(const Cache& cache, const Ask& ask, const EvictionTerms& terms) {
   std::optional<Nobody> barred = search_barred(cache, ask, terms);

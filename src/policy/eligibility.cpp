@@ -58,14 +58,11 @@ std::optional<Refusal> refusal_by_queue(const Task& task) {
       !queue->queue.spec.allow_exclusive) {
     return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
   }
+  if (auto refusal = refusal_of_priority(queue, task.traits.priority)) {
+    return refusal;
+  }
   for (const QueueState* level = queue; level != nullptr; level = level->parent) {
     const QueueSpec& spec = level->queue.spec;
-    if (spec.max_priority && task.traits.priority > *spec.max_priority) {
-      return Refusal{.rule = Rule::PriorityTooHigh,
-                     .queue = level->name(),
-                     .request = task.traits.priority,
-                     .limit = *spec.max_priority};
-    }
     if (const Duration limit = task.timing.limit;
         spec.max_time_limit && limit != kNoLimit && limit > spec.max_time_limit->length) {
       return Refusal{.rule = Rule::TimeLimitTooLong,
@@ -183,6 +180,18 @@ std::optional<Refusal> obstacle_of(const Group& group) {
     obstacle->group = group.full_name;
   }
   return obstacle;
+}
+
+std::optional<Refusal> refusal_of_priority(const QueueState* queue, std::int32_t priority) {
+  for (const QueueState* level = queue; level != nullptr; level = level->parent) {
+    if (const auto& most = level->queue.spec.max_priority; most && priority > *most) {
+      return Refusal{.rule = Rule::PriorityTooHigh,
+                     .queue = level->name(),
+                     .request = priority,
+                     .limit = *most};
+    }
+  }
+  return std::nullopt;
 }
 
 Refusal bad_min_member(const Symbol& text) {

@@ -169,6 +169,9 @@ Fit fit_on_any(const Overlay& overlay, const Task& task, const NodeState& node,
 
 Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const NodeState& node,
            const Viewpoint& view) {
+  if (const Fit fit = scope.as_cached ? fit_to_constraints(task, node) : Fit{}; !fit.fits()) {
+    return fit;
+  }
   return scope.kind == Scope::Kind::Offered ? fit_on_offered(overlay, task, node, view)
                                             : fit_on_any(overlay, task, node, view);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "muster/policy/ask.hpp"
+#include "muster/policy/placing.hpp"
 
 namespace muster {
 
@@ -11,5 +12,7 @@ ModelQuota model_quota_of(const Cache& cache, const Ask& ask);
 std::optional<QuotaShortage> shortage_on(const Cache& cache, const Ask& ask, const ModelName& name);
 /// The same question for one model alone.
 Ask on_model(const Cache& cache, Ask ask, const Symbol& model);
+/// The same question, with the pods counted under the models of these nodes.
+Ask on_nodes(const Cache& cache, Ask ask, const Assignments& assignments);
 
 }  // namespace muster

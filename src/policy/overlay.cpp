@@ -79,7 +79,7 @@ void Overlay::lift(const Task& task) {
 }
 
 void Overlay::place(const Task& task, const NodeState& node, RoomUse use, Keep keep) {
-  edit(node).occupancy.add_planned(task, use, keep.start, keep.firm);
+  edit(node).occupancy.add_planned(task, use, keep);
   neighbours_.note_placed(task);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "muster/cache/node_state.hpp"
 #include "muster/policy/time_rules.hpp"
 
 namespace muster {
@@ -11,7 +12,12 @@ namespace {
 /// What everyone but the asker holds in these columns.
 Amount others(const QuotaAsk& ask, const QueueState& level, const Symbol& resource,
               Charges charges) {
-  return level.usage[resource].sum(charges) - ask.mine[resource].sum(charges);
+  return level.usage[resource].sum(charges) - level.out_of_service[resource].sum(charges) -
+         ask.mine[resource].sum(charges);
+}
+
+const Resources& limits_of(const QueueState& level) {
+  return level.is_cluster() ? level.size_in_service : level.queue.spec.capability;
 }
 
 /// Checks one resource against each limit, from the asker's queue up to the cluster.
@@ -24,16 +30,23 @@ class Climb {
     const Horizon horizon = terms_.horizon;
     const Amount extra = ask_.extra[horizon][resource_];
     const QueueState* child = nullptr;
-    for (const QueueState* level = ask_.queue; level != nullptr; level = level->parent) {
+    for (const QueueState* level = ask_.first_level(); level != nullptr; level = level->parent) {
       idle_ += level->idle[horizon].below[resource_] -
                (child == nullptr ? 0 : child->idle[horizon].own[resource_]) +
                idled_below(*level, child);
+      // A guarantee that only terminating pods use is about to be unused.
+      soon_idle_ += level->idle[Horizon::Later].below[resource_] -
+                    (child == nullptr ? 0 : child->idle[Horizon::Later].own[resource_]);
+      guarantees_ += level->idle_when_empty.below[resource_] -
+                     (child == nullptr ? 0 : child->idle_when_empty.own[resource_]);
       const Amount used = used_by_others(*level) + ask_.held[horizon][resource_];
-      if (auto refusal = judge(*level, used, extra)) {
-        const bool hopeless = ask_.alone[resource_] + idle() > refusal->limit;
+      if (auto refusal = terms_.when_empty ? judge_empty(*level) : judge(*level, used, extra)) {
+        const bool hopeless = ask_.alone[resource_] + guarantees() > refusal->limit;
         found.push_back({.level = level, .refusal = std::move(*refusal), .hopeless = hopeless});
       }
-      guaranteed_ |= used + extra + idle_ <= level->queue.spec.guarantee[resource_];
+      const Amount guarantee = level->queue.spec.guarantee[resource_];
+      guaranteed_ |= used + extra + idle_ <= guarantee;
+      guaranteed_alone_ |= ask_.alone[resource_] + guarantees_ <= guarantee;
       child = level;
     }
   }
@@ -73,13 +86,16 @@ class Climb {
   }
 
   [[nodiscard]] Amount idle() const { return guaranteed_ ? 0 : idle_; }
+  [[nodiscard]] Amount guarantees() const { return guaranteed_alone_ ? 0 : guarantees_; }
 
   /// Nodes may be added, so the cluster's size only protects other queues' guarantees. It never
-  /// takes back quota that was given, because pods with no queue fill the cluster without asking.
+  /// takes back quota that was given, because other schedulers' pods fill it without asking.
   [[nodiscard]] std::optional<Amount> limit_at(const QueueState& level) const {
-    const auto limit = level.queue.spec.capability.find(resource_);
-    const bool exempt =
-        idle() == 0 || ask_.request[resource_] > limit || terms_.for_gate || ask_.holds_quota;
+    const auto limit = limits_of(level).find(resource_);
+    const bool exempt = ask_.request[resource_] > limit ||
+                        (terms_.when_empty ? guarantees() == 0
+                                           : guaranteed_ || idle_ + soon_idle_ == 0 ||
+                                                 terms_.for_gate || ask_.holds_quota);
     return level.is_cluster() && exempt ? std::nullopt : limit;
   }
 
@@ -89,13 +105,23 @@ class Climb {
                     .queue = level.name(),
                     .resource = resource_,
                     .request = request,
-                    .limit = level.queue.spec.capability[resource_],
+                    .limit = limits_of(level)[resource_],
                     .used = spoken_for};
     if (rule == Rule::Guarantee || level.is_cluster()) {
-      refusal.queue = ask_.queue->name();
+      refusal.queue = ask_.first_level()->name();
       refusal.detail = level.is_cluster() ? "the cluster" : level.name().str();
     }
     return refusal;
+  }
+
+  [[nodiscard]] std::optional<Refusal> judge_empty(const QueueState& level) const {
+    const auto limit = limit_at(level);
+    const Amount alone = ask_.alone[resource_];
+    if (!limit || alone + guarantees() <= *limit) {
+      return std::nullopt;
+    }
+    return alone > *limit ? refuse(level, Rule::NeverFitsQuota, 0, alone)
+                          : refuse(level, Rule::Guarantee, guarantees(), alone);
   }
 
   /// The quota that its group holds covers the ask. But users can raise minResources at any time,
@@ -118,12 +144,12 @@ class Climb {
       const auto found = terms_.kept->find(&level);
       reservations = found == terms_.kept->end() ? &none : &found->second;
     }
-    const bool only_firm = terms_.for_reclaim && &level != ask_.queue;
+    const bool passes_most = terms_.for_reclaim && &level != ask_.queue;
     Amount kept = 0;
     Time start = kNever;
     for (const QuotaReservation& other : *reservations) {
       const bool older = ask_.seniority == 0 || other.serial < ask_.seniority;
-      if (older && (other.keep.firm || !only_firm) &&
+      if (older && (other.keep.stops_reclaim || !passes_most) &&
           is_kept_from(other.keep, other.priority, ask_.priority,
                        end_after(terms_.now, ask_.limit))) {
         kept += other.amount[resource_];
@@ -175,12 +201,18 @@ class Climb {
   const Symbol& resource_;
   Amount idle_ = 0;          ///< other queues' unused guarantees under this level
   bool guaranteed_ = false;  ///< a guarantee below this level covers the ask
+  Amount soon_idle_ = 0;
+  // As `idle_` and `guaranteed_`, if nothing else ran.
+  Amount guarantees_ = 0;
+  bool guaranteed_alone_ = false;
 };
 
 void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
                    std::vector<QuotaShortage>& found) {
   for (const auto& entry : ask.alone) {
-    Climb{ask, terms, entry.name}.run(found);
+    if (ask.queue != nullptr || is_accelerator(*ask.cluster, entry.name)) {
+      Climb{ask, terms, entry.name}.run(found);
+    }
   }
 }
 
@@ -190,14 +222,34 @@ Resources asked_of_queue(const Task& task) {
   return task.traits.model.empty() && task.billed ? Cache::plain_charge(task) : task.charged();
 }
 
+void add_relief(ResourcesByQueue& relief, const Account& account, const NodeState* node,
+                const Resources& amounts, int sign) {
+  for (const QueueState* level = account.queue; level != nullptr && !level->is_cluster();
+       level = level->parent) {
+    relief[level].add(amounts, sign);
+  }
+  if (node == nullptr || node->in_service) {
+    relief[account.cluster].add(amounts, sign);
+  }
+}
+
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
   QuotaAsk ask{.queue = account.queue};
-  ask.priority = members.empty() ? 0 : members.front()->traits.priority;
+  const auto is_restrained = [](const Task* task) {
+    return task->traits.accelerated && !is_exempt(*task);
+  };
+  if (ask.queue == nullptr && !account.cluster->guarding_children.empty() &&
+      std::ranges::any_of(members, is_restrained)) {
+    ask.cluster = account.cluster;
+  }
+  ask.priority = !members.empty()   ? members.front()->traits.priority
+                 : group != nullptr ? group->priority
+                                    : 0;
   ask.limit = members.empty() ? kNoLimit : Duration{};
   for (const Task* member : members) {
     ask.limit = std::max(ask.limit, limit_of(*member));
     ask.priority = std::min(ask.priority, member->traits.priority);
-    if (ask.queue == nullptr) {
+    if (ask.first_level() == nullptr) {
       continue;
     }
     ask.request += asked_of_queue(*member);
@@ -247,7 +299,7 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
 std::vector<QuotaShortage> shortages(const QuotaAsk& ask, const QuotaTerms& terms) {
   std::vector<QuotaShortage> found;
   add_shortages(ask, terms, found);
-  if (found.empty() && ask.holds_quota && terms.horizon == Horizon::Now) {
+  if (found.empty() && ask.holds_quota && !terms.when_empty && terms.horizon == Horizon::Now) {
     // That left out work which awaits victims. It must fit too, once the victims are gone.
     QuotaTerms later = terms;
     later.horizon = Horizon::Later;
@@ -269,17 +321,29 @@ Amount used_after(const QuotaAsk& ask, const QueueState& level, const Symbol& re
 }
 
 std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief) {
-  bool guaranteed = false;
-  if (ask.queue != nullptr) {
-    for (const auto& [resource, amount] : ask.queue->queue.spec.guarantee) {
-      if (ask.request[resource] > 0 &&
-          used_after(ask, *ask.queue, resource) - amount_in(relief, ask.queue, resource) > amount) {
-        return ask.priority;
-      }
-      guaranteed |= ask.request[resource] > 0;
+  const auto used = [&](const Symbol& resource) {
+    return used_after(ask, *ask.queue, resource) - amount_in(relief, ask.queue, resource);
+  };
+  const bool guaranteed =
+      ask.queue != nullptr &&
+      is_covered(*ask.queue, ask.queue->queue.spec.guarantee, ask.request, used);
+  return guaranteed ? std::numeric_limits<std::int64_t>::max() : ask.priority;
+}
+
+bool stays_within_share(const QuotaAsk& ask) {
+  return ask.queue != nullptr && is_within_share(*ask.queue, ask.request, [&](const Symbol& name) {
+           return used_after(ask, *ask.queue, name);
+         });
+}
+
+bool would_be_on_loan(const QuotaAsk& ask, const Account& account) {
+  for (const QueueState* level = ask.queue; level != nullptr; level = level->parent) {
+    const auto used = [&](const Symbol& name) { return used_after(ask, *level, name); };
+    if (!level->queue.spec.reclaimable || is_within_share(*level, ask.request, used)) {
+      return false;
     }
   }
-  return guaranteed ? std::numeric_limits<std::int64_t>::max() : ask.priority;
+  return ask.queue != nullptr && account.times.min_run == Duration{};
 }
 
 Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief) {

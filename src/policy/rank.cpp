@@ -32,7 +32,9 @@ float share_stranded(const Overlay& overlay, const Task& task, const NodeState& 
   };
   float idle = 0;
   for (const auto& entry : size) {
-    idle = is_accelerator(entry.name) ? std::max(idle, free_share(entry.name, 0)) : idle;
+    idle = overlay.cache().accelerators().has(entry.name)
+               ? std::max(idle, free_share(entry.name, 0))
+               : idle;
   }
   float before = idle;
   float after = idle;
@@ -186,11 +188,6 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
   }
   // Given a choice, kube-scheduler's default spreading and image locality would outvote packing.
   return spreads(task, cache) ? cache.settings().shortlist : 1;
-}
-
-bool may_go_without_choice(const Task& task, const NodeState& best, const Cache& cache) {
-  return nodes_to_pass(task, cache) != SIZE_MAX &&
-         preference_for(*task.pod.constraints, best.node) >= 0;
 }
 
 bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache) {

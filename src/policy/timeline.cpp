@@ -105,16 +105,15 @@ Amount Timeline::released_by(const QueueState& level, const Symbol& resource, Ti
     released += level.contains(end->task->account->queue) ? end->task->charged()[resource] : 0;
   }
   for (auto job = started_.begin(); job != started_.upper_bound(until); ++job) {
-    released += level.contains(job->second->queue) ? job->second->quota[resource] : 0;
+    released += level.contains(job->second->account->queue) ? job->second->quota[resource] : 0;
   }
   return released;
 }
 
-void Timeline::relieve(const QueueState* queue, const Resources& amounts, int sign) {
-  const QueueTree& queues = cache().queues();
-  for (const QueueState* level = queue == nullptr ? &queues.cluster() : queue;
-       level != nullptr && !queues.all().empty(); level = level->parent) {
-    relief_[level].add(amounts, sign);
+void Timeline::relieve(const Account& account, const NodeState* node, const Resources& amounts,
+                       int sign) {
+  if (!cache().queues().all().empty()) {
+    add_relief(relief_, account, node, amounts, sign);
   }
 }
 
@@ -129,9 +128,9 @@ Nodes Timeline::advance_to(Time time) {
        end = ends_->at(++ended_)) {
     const Task& task = *end->task;
     vacate(task, *footprint_of(task)->node);
-    relieve(task.account->queue, task.charged(), 1);
+    relieve(*task.account, task.node, task.charged(), 1);
     if (end->ends_group) {
-      relieve(task.group->account()->queue, task.group->hold.total(used_at(Horizon::Now)), 1);
+      relieve(*task.group->account(), nullptr, task.group->hold.total(used_at(Horizon::Now)), 1);
     }
   }
   while (!started_.empty() && started_.begin()->first <= time) {
@@ -139,7 +138,7 @@ Nodes Timeline::advance_to(Time time) {
     for (const Assignment& assignment : job->assignments) {
       vacate(*assignment.task, *assignment.node);
     }
-    relieve(job->queue, job->quota, 1);
+    relieve(*job->account, nullptr, job->quota, 1);
   }
   nodes_.set_now(time);
   std::ranges::sort(freed, {}, &NodeState::slot);
@@ -147,21 +146,27 @@ Nodes Timeline::advance_to(Time time) {
   return freed;
 }
 
+void Timeline::end(const Task& task) {
+  cache().note_effort(effort::kChange);
+  nodes_.vacate(task, *task.node);
+  relieve(*task.account, task.node, task.charged(), 1);
+}
+
 void Timeline::start(const Ask& ask, const Assignments& assignments) {
   const QuotaAsk quota = ask.quota_of(members_of(assignments));
   const Time ends_at = end_after(now(), quota.limit);
   keep_nodes(ask.members, {}, {});
   Started job{.assignments = assignments,
-              .queue = quota.queue,
+              .account = ask.account,
               .quota = quota.held[Horizon::Now] + quota.extra[Horizon::Now]};
   for (const Assignment& assignment : assignments) {
     cache().note_effort(effort::kChange);
     nodes_.place(*assignment.task, *assignment.node, RoomUse::Firm, {.start = ends_at});
     const Resources asked = asked_of_queue(*assignment.task);
-    job.quota.add(asked, quota.queue == nullptr ? 1 : 0);
+    job.quota.add(asked, quota.first_level() == nullptr ? 1 : 0);
     job.quota += excess(cache().model_names().on(assignment.node->model, asked), asked);
   }
-  relieve(job.queue, job.quota - quota.mine.total(used_at(Horizon::Now)), -1);
+  relieve(*job.account, nullptr, job.quota - quota.mine.total(used_at(Horizon::Now)), -1);
   if (ends_at != kNever) {
     started_.emplace(ends_at, std::make_shared<const Started>(std::move(job)));
   }

@@ -32,6 +32,7 @@ struct OverviewKeeper::Gathering {
   std::optional<std::size_t> node_cursor = 0;
   std::optional<std::size_t> queue_cursor = 0;
   JobTally tally;
+  Accelerators accelerators;  ///< the core knows of DeviceClasses too
   std::vector<NodeView> nodes;
   std::vector<QueueView> queues;
   OverviewPtr made;
@@ -88,6 +89,7 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
       so_far.job_cursor = core.tally_jobs(*so_far.job_cursor, so_far.tally, now);
     } else {
       so_far.node_cursor = append_page(core.nodes(*so_far.node_cursor), so_far.nodes);
+      so_far.accelerators = core.accelerators();
     }
     return so_far.node_cursor.has_value();
   });
@@ -97,9 +99,11 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
   }
   const auto make = [this, gathering, now = runner_.now()] {
     JobTally tally = std::move(gathering->tally);
+    Settings settings = settings_;
+    settings.accelerators = gathering->accelerators;
     gathering->made = std::make_shared<const codec::Overview>(
         codec::make_overview(std::move(tally.jobs), std::move(gathering->queues),
-                             std::move(gathering->nodes), settings_, now));
+                             std::move(gathering->nodes), settings, now));
   };
   loop_.offload(Loop::Worker::Views, make, [this, gathering] {
     publish(std::move(gathering->made), Loop::Clock::now() - gathering->began);

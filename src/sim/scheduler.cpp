@@ -54,9 +54,17 @@ void Scheduler::add(const std::string& uid) {
     return;
   }
   entry.constraints = *pod.constraints;
-  entry.kind =
-      kinds_.try_emplace({entry.request, *pod.constraints, pod.priority, pod.ns, brief.queue})
-          .first;
+  entry.kind = kinds_
+                   .try_emplace({.request = entry.request,
+                                 .constraints = *pod.constraints,
+                                 .priority = pod.priority,
+                                 .ns = pod.ns,
+                                 .queue = brief.queue,
+                                 .in_gang = pod.min_member.has_value(),
+                                 .evicted_job = evicted_jobs_.contains(pod.controller.uid)
+                                                    ? pod.controller.uid
+                                                    : Symbol{}})
+                   .first;
   ++entry.kind->second.pods;
   wake(uid);
 }
@@ -93,6 +101,13 @@ void Scheduler::note_bound(const std::string& uid, const Symbol& node) {
   entry.host = host_by_name_.at(node.view());
   entry.bound = true;
   count_running(entry, 1);
+  // The real one retries after every Binding, and a pod of higher priority may preempt this one.
+  for (const auto& [key, kind] : kinds_) {
+    if (key.priority > entry.priority()) {
+      retry_first(kind.without_room);
+      retry_first(kind.refused);
+    }
+  }
 }
 
 void Scheduler::remove(const std::string& uid) {
@@ -154,7 +169,7 @@ void Scheduler::on_freed(Host& host) {
   }
   for (const auto& [key, kind] : kinds_) {
     const bool may_preempt =
-        !running_by_priority_.empty() && running_by_priority_.begin()->first < std::get<2>(key);
+        !running_by_priority_.empty() && running_by_priority_.begin()->first < key.priority;
     if (may_preempt ||
         (!kind.without_room.empty() && has_room(host, *kind.without_room.begin()->second, false))) {
       retry_first(kind.without_room);

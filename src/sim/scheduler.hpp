@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "muster/core/core.hpp"
@@ -20,6 +21,7 @@ class Scheduler {
 
   /// Takes note of a pod that is on a node, or that waits for one and has no gate.
   void add(const std::string& uid);
+  void note_evicted(const Symbol& job_uid) { evicted_jobs_.insert(job_uid); }
   void note_bound(const std::string& uid, const Symbol& node);
   /// Call it once the core has forgotten the pod.
   void remove(const std::string& uid);
@@ -49,7 +51,17 @@ class Scheduler {
     Line refused;
     std::size_t pods = 0;
   };
-  using KindKey = std::tuple<Resources, Constraints, std::int32_t, Symbol, Symbol>;
+  struct KindKey {
+    Resources request;
+    Constraints constraints;
+    std::int32_t priority = 0;
+    Symbol ns;
+    Symbol queue;
+    bool in_gang = false;
+    Symbol evicted_job;  ///< Muster may answer otherwise for a job that it has evicted
+
+    friend std::strong_ordering operator<=>(const KindKey&, const KindKey&) = default;
+  };
 
   struct Entry {
     std::string uid;
@@ -82,6 +94,7 @@ class Scheduler {
   std::unordered_map<std::string_view, Host*> host_by_name_;
   std::unordered_map<std::string, Entry> entries_;
   std::map<KindKey, Kind> kinds_;
+  std::unordered_set<Symbol> evicted_jobs_;
   Line ready_;
   std::multimap<Time, std::string> later_;
   std::unordered_map<CallId, std::string> calls_;

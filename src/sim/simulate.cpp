@@ -73,7 +73,7 @@ class Simulation {
       }
       cursor = page.next;
     }
-    summarise(outcome_, trace_, queues_, accelerators_in(size));
+    summarise(outcome_, trace_, queues_, size, core_.accelerators());
     return std::move(outcome_);
   }
 
@@ -162,6 +162,7 @@ class Simulation {
       return;
     }
     const std::size_t job = member->second.first;
+    scheduler_->note_evicted(names_[job]);
     end_run(job, Run::End::Evicted);
     if (++jobs_[job].evictions < kMostEvictions) {
       create(job);

@@ -112,7 +112,7 @@ std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
   }
   // As the API server's ExtendedResourceToleration does, since GPU nodes usually have such a taint.
   for (const auto& entry : job.request) {
-    if (is_accelerator(entry.name)) {
+    if (is_extended(entry.name)) {
       constraints.tolerations.push_back({.key = entry.name, .any_value = true});
     }
   }

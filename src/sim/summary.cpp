@@ -33,7 +33,7 @@ Summary finish(Tally tally, double hours_offered) {
 }  // namespace
 
 void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& queues,
-               Amount accelerators) {
+               const Resources& cluster_size, const Accelerators& accelerators) {
   std::map<Symbol, Tally> by_queue;
   Tally total;
   std::vector<std::optional<Duration>> waits(trace.jobs.size());
@@ -49,7 +49,7 @@ void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& 
     waits[run.job] = waits[run.job].value_or(Duration{}) +
                      (run.start - std::exchange(waiting_since[run.job], run.end));
     last = std::max(last, run.end);
-    const double held = static_cast<double>(accelerators_in(job.request) * job.pods) *
+    const double held = static_cast<double>(accelerators.count_in(job.request) * job.pods) *
                         hours_of(run.end - run.start);
     for (Summary* summary : {&total.summary, &by_queue[queues[run.job]].summary}) {
       summary->accelerator_hours += held;
@@ -65,7 +65,8 @@ void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& 
       }
     }
   }
-  const double offered = static_cast<double>(accelerators) * hours_of(last - first);
+  const double offered =
+      static_cast<double>(accelerators.count_in(cluster_size)) * hours_of(last - first);
   for (auto& [name, tally] : by_queue) {
     tally.summary.queue = name;
     outcome.queues.push_back(finish(std::move(tally), offered));

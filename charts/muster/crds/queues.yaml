@@ -152,6 +152,12 @@ spec:
                   description: The number of pods that wait in the queue.
                   type: integer
                   format: int64
+                queuesInUse:
+                  description: >-
+                    The queues below it that have running pods. Those pods still count here if
+                    their Queue is deleted.
+                  type: array
+                  items: {type: string}
                 usedSummary:
                   description: The field used as one line of text, for kubectl get.
                   type: string

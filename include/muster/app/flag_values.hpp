@@ -21,6 +21,8 @@ std::int64_t parse_fraction(std::string_view text);
 server::ListenAddress parse_listen_address(std::string_view text);
 /// `CLASS=RESOURCE`
 std::pair<Symbol, Symbol> parse_device_class(std::string_view text);
+/// An extended resource, in which one `*` may stand for any text.
+std::string parse_accelerator(std::string_view text);
 /// `NAMESPACE/NAME`
 std::pair<std::string, std::string> parse_object_name(std::string_view text);
 

@@ -128,7 +128,8 @@ class Cache {
   [[nodiscard]] bool has_time_limits() const { return endings_.limited_pods > 0; }
   /// Grows with every change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
-  /// Grows when what an empty cluster could hold may have changed: a Node, or a node-bound pod.
+  /// Grows when what an empty cluster could hold may have changed: a Node, a Queue, or a node-bound
+  /// pod.
   [[nodiscard]] std::uint64_t capacity_version() const { return capacity_version_; }
   /// Counts the nodes and pods that decisions have looked at. Searches are bounded by this count
   /// and not by time, so that they give the same answer in every run.
@@ -144,6 +145,9 @@ class Cache {
   [[nodiscard]] const NodeValues& node_values() const {
     node_values_.refresh(nodes_, queues_.cluster().queue.spec.capability);
     return node_values_;
+  }
+  [[nodiscard]] const Accelerators& accelerators() const {
+    return claims_.devices().accelerators();
   }
   [[nodiscard]] bool has_accelerators() const { return accelerator_nodes_ > 0; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
@@ -165,6 +169,8 @@ class Cache {
   /// The disruption budgets that the Eviction API would consult for the pod.
   [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
+  /// Whether a watch feeds this kind, so that the cache may be behind others. A snapshot has none.
+  [[nodiscard]] bool is_watched(Kind kind) const { return generations_[kind] > 0; }
   /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
   /// Makes a task that is in no total, for a question about a pod that the cache must not keep. The
@@ -254,6 +260,8 @@ class Cache {
   /// Sets `Task::counted`.
   void measure(Task& task) const;
   [[nodiscard]] Resources known_part_of(const Resources& request) const;
+  /// Null unless its PodGroup names a class that it may use.
+  [[nodiscard]] const PriorityClass* class_of(const Group& group) const;
   void take_priority_of_group(Task& task) const;
   static void take_times_of_queue(Task& task);
   void note_start(Task& task, bool just_bound) const;
@@ -318,9 +326,9 @@ class Cache {
   Slots<Group> groups_;
   RoomIndex free_room_;
   RoomIndex empty_room_;
-  mutable NodeValues node_values_;
+
   std::int64_t accelerator_nodes_ = 0;
-  QueueTree queues_;
+
   std::map<Account::Key, Account> accounts_;
   std::map<Symbol, Listed<Namespace>> namespaces_;
   std::unordered_map<Symbol, Budgets> budgets_;
@@ -344,6 +352,8 @@ class Cache {
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
   ClaimBook claims_{settings_};
+  QueueTree queues_{accelerators()};
+  mutable NodeValues node_values_{accelerators()};
   bool claims_deferred_ = false;  ///< a batch of changes is under way
   std::int64_t leaving_claims_ = 0;
   ModelNames model_names_;

@@ -33,7 +33,8 @@ class DeviceBook {
     bool costs = false;                         ///< any claim may have a new cost
   };
 
-  explicit DeviceBook(const Settings& settings) : settings_(settings) {}
+  explicit DeviceBook(const Settings& settings)
+      : settings_(settings), accelerators_(settings.accelerators) {}
 
   void put(DeviceClass device_class, std::uint32_t listed);
   void put(ResourceSlice slice, std::uint32_t listed);
@@ -46,6 +47,8 @@ class DeviceBook {
   Recount recount();
 
   [[nodiscard]] const auto& classes() const { return classes_; }
+  /// Those of the settings, and the classes of their drivers.
+  [[nodiscard]] const Accelerators& accelerators() const { return accelerators_; }
   [[nodiscard]] const auto& slices() const { return slices_; }
   [[nodiscard]] bool is_on() const { return unwatched_.empty() && !classes_.empty(); }
   [[nodiscard]] bool is_device(const Symbol& resource) const {
@@ -99,6 +102,7 @@ class DeviceBook {
   [[nodiscard]] const Device* find_device(const Allocation::Result& result) const;
 
   const Settings& settings_;
+  Accelerators accelerators_;
   std::set<Kind> unwatched_;
   std::map<Symbol, Listed<DeviceClass>> classes_;
   std::map<Symbol, Listed<ResourceSlice>> slices_;

@@ -94,8 +94,9 @@ struct Group {
 
   Run run;
   Expectation expectation;
-  Symbol sole_job;       ///< the UID of a Job that has once filled the quorum by itself
-  bool gave_up = false;  ///< it has waited --member-timeout for pods, and counts on no more
+  std::int32_t priority = 0;  ///< of its PodGroup's class; it counts until the group has pods
+  Symbol sole_job;            ///< the UID of a Job that has once filled the quorum by itself
+  bool gave_up = false;       ///< it has waited --member-timeout for pods, and counts on no more
   bool foreign =
       false;  ///< its pods are, or last were, all of a scheduler that Muster does not serve
   Admission admission = Admission::None;

@@ -29,12 +29,15 @@ struct Occupancy {
     const void* job = nullptr;  ///< null for a node-bound pod
     std::int32_t priority = 0;
     RoomUse use = RoomUse::Firm;
-    bool firm = false;     ///< see `Keep`
-    bool planned = false;  ///< a plan has put it here, so its task does not say when it ends
+    bool firm = false;           ///< see `Keep`
+    bool stops_reclaim = false;  ///< the same
+    bool planned = false;        ///< a plan has put it here, so its task does not say when it ends
     /// For `Starving`, when it starts. For any other pod that is planned, when it ends.
     Time time = kNever;
 
-    [[nodiscard]] Keep keep() const { return {.start = time, .firm = firm}; }
+    [[nodiscard]] Keep keep() const {
+      return {.start = time, .firm = firm, .stops_reclaim = stops_reclaim};
+    }
   };
 
   std::vector<Occupant> occupants;
@@ -47,7 +50,7 @@ struct Occupancy {
   RoomLedger ledger;                         ///< last; see `often_read`
 
   void add(const Task& task, RoomUse use);
-  void add_planned(const Task& task, RoomUse use, Time time, bool firm);
+  void add_planned(const Task& task, RoomUse use, Keep keep);
   /// Does nothing if the task is not here.
   void remove(const Task& task);
 };
@@ -61,6 +64,8 @@ struct NodeState {
   Labels dedicated;               ///< its muster.scheduler/dedicated-* labels
   Symbol model;                   ///< the value of its `--model-label`
   bool present = false;           ///< the watch has shown the Node, and not its deletion
+  bool in_service = false;        ///< present, and `is_in_service`
+  bool accelerated = false;
   std::uint32_t listed = 0;
   std::size_t slot = 0;
   std::string_view packed_name;  ///< `node.name`, but quicker to read; see `NodesByName`

@@ -7,6 +7,7 @@
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/shape_census.hpp"
 #include "muster/cache/slots.hpp"
+#include "muster/model/accelerators.hpp"
 
 namespace muster {
 
@@ -21,6 +22,8 @@ class NodeValues {
   static constexpr std::size_t kMostResources = 12;
   /// An amount for each of `resources`.
   using Room = std::array<float, kMostResources>;
+
+  explicit NodeValues(const Accelerators& accelerators) : known_accelerators_(accelerators) {}
 
   /// `is_new` is false for the pods that a process finds when it starts.
   void note_pod(const Task& task, bool is_new);
@@ -58,6 +61,7 @@ class NodeValues {
   void recount(Site& site, const NodeState* node);
   void set_prices(const Resources& cluster_size);
 
+  const Accelerators& known_accelerators_;
   ShapeCensus census_;
   std::vector<Symbol> resources_;
   std::vector<ByShape<float>> pods_per_unit_;  ///< for each of `resources_`

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "muster/cache/ledger.hpp"
 #include "muster/cache/task.hpp"
+#include "muster/model/accelerators.hpp"
 #include "muster/model/queue.hpp"
 #include "muster/model/refusal.hpp"
 
@@ -17,7 +19,7 @@ namespace muster {
 
 /// The ways in which a queue is charged. A pod is in at most one of the first five columns.
 enum class Charge : std::uint8_t {
-  Staying,      ///< a pod that passed filter, is being bound, runs, or is stuck terminating
+  Staying,      ///< a pod that passed filter, is being bound, or runs
   Terminating,  ///< a pod that is terminating, or that is about to be evicted
   Promised,     ///< a waiting pod with a `Ready` reservation
   Awaited,      ///< a waiting pod with an `Awaited` reservation
@@ -70,12 +72,25 @@ struct QueueState {
   bool guards = false;  ///< it or a descendant has a guarantee
   std::vector<const QueueState*> guarding_children;
   Resources guaranteed_below;  ///< summed over its descendants
+  Idle idle_when_empty;
+  const Accelerators* accelerators = nullptr;
 
   Usage usage;  ///< of its whole subtree
   std::int64_t waiting_pods = 0;
   EnumArray<Horizon, Idle> idle;
   std::vector<QuotaReservation> quota_reservations;
   std::uint32_t listed = 0;
+
+  /// For each queue below it, present or not, how many of that queue's accounts have running pods.
+  std::map<Symbol, std::int32_t> in_use_below;
+  bool linked = false;  ///< until then, its status says what was in use below it
+  /// A child with no name and no share, for the running pods of deleted queues that were below it.
+  std::unique_ptr<QueueState> orphans;
+
+  // Only for the cluster, whose guarantees must be kept on nodes that are in service.
+  Resources size_in_service;
+  /// The part of `usage` that is on other nodes, less the room that stuck pods take on these.
+  Usage out_of_service;
 
   [[nodiscard]] const Symbol& name() const { return queue.name; }
   [[nodiscard]] bool is_cluster() const { return parent == nullptr; }
@@ -102,7 +117,9 @@ struct Account {
   };
 
   Key key;
+  const QueueState* cluster = nullptr;
   QueueState* queue = nullptr;     ///< the queue that is charged; null for none
+  Symbol queue_name;               ///< its name, also where it has been deleted
   std::optional<Refusal> problem;  ///< why its pods are refused
   QueueTimes times;
   Usage usage;
@@ -112,10 +129,17 @@ struct Account {
   std::size_t loose_claims = 0;
 };
 
+/// The cluster's own pods, which no queue's rules restrain. A team cannot make its pod one of them.
+inline bool is_exempt(const Task& task) {
+  return task.account->queue == nullptr && (task.traits.node_bound || is_system_critical(task.pod));
+}
+
 /// The queues, linked and checked, with the usage of each subtree.
 class QueueTree {
  public:
   static constexpr std::size_t kDeepest = 32;
+
+  explicit QueueTree(const Accelerators& accelerators);
 
   /// The root. Its usage includes pods with no queue, and its capability is the cluster's size.
   [[nodiscard]] const QueueState& cluster() const { return cluster_; }
@@ -131,9 +155,12 @@ class QueueTree {
   void resolve(Account& account, const Symbol& namespace_queue) const;
   /// Adds a change of the account's totals to its queue and every ancestor.
   void post(const Account& account, const Usage& change, std::int64_t waiting_pods);
-  void resize_cluster(const Resources& allocatable, int sign);
+  void resize_cluster(const Resources& allocatable, bool in_service, int sign);
+  /// Counts the task in the cluster's `out_of_service`.
+  void count_in_service(const Task& task, int sign);
 
-  /// Reserves the quota in each queue from `leaf` up to and including `top`.
+  /// Reserves the quota in each queue from `leaf` up to and including `top`. An empty name is the
+  /// cluster.
   void reserve_quota(const Symbol& leaf, const QueueState& top,
                      const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
@@ -144,15 +171,25 @@ class QueueTree {
   void restate_all() { all_restated_ = true; }
 
  private:
-  void link(QueueState& state);
+  /// Sets the queue's problem. Returns false if its ancestry is unsound.
+  static bool check_ancestry(QueueState& state);
+  void link();
+  void sum_guarantees();
+  QueueState* level_named(const Symbol& name);
+  [[nodiscard]] const QueueState* charged_for(const Account& account, const Symbol& name,
+                                              const Symbol& namespace_queue) const;
   static void update_idle(QueueState& state);
 
   QueueState cluster_;
   std::map<Symbol, QueueState> queues_;
+  /// For each queue that had running pods, the nearest queue above it that is still sound.
+  std::map<Symbol, QueueState*> homes_;
   std::set<Symbol> restated_;
   bool all_restated_ = false;
 };
 
+/// What the task adds to the cluster's `out_of_service`.
+Usage out_of_service_of(const Task& task);
 /// The part of an account's usage that counts in its queue. Pods that may not use the queue hold no
 /// quota while they wait. A group with no queue holds none beyond its members.
 Usage borne_usage(const Account& account, const Usage& usage);

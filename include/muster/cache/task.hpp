@@ -38,9 +38,11 @@ enum class ReservationKind : std::uint8_t {
 struct Keep {
   /// When the work will start, by the limits of the jobs in its way. `kNever` if that is unknown.
   Time start = kNever;
-  /// Its start is known, or it has waited `--max-wait`. So neither reclaim nor other work that has
-  /// waited long may take what is kept.
+  /// Its start is known, or it has waited `--max-wait`. So other work that has waited long may not
+  /// take what is kept.
   bool firm = false;
+  /// It has waited `--max-wait`, and would not be reclaimed as soon as it ran.
+  bool stops_reclaim = false;
 
   friend bool operator==(const Keep&, const Keep&) = default;
 };
@@ -84,10 +86,11 @@ struct Task {
   Group* group = nullptr;
   TaskState state = TaskState::Pending;
 
-  bool watched = false;      ///< false while only a call from kube-scheduler has shown it
-  bool issued = false;       ///< Binding, and its Binding has been sent to the API server
-  bool evicting = false;     ///< Bound, and chosen as a victim
-  bool stuck = false;        ///< Releasing for so long that its room is not counted on
+  bool watched = false;   ///< false while only a call from kube-scheduler has shown it
+  bool issued = false;    ///< Binding, and its Binding has been sent to the API server
+  bool evicting = false;  ///< Bound, and chosen as a victim
+  bool stuck =
+      false;  ///< Releasing for so long that its room is not counted on, and its quota is free
   bool gate_opened = false;  ///< Muster has decided to remove its gate; the watch may lag
   bool credited = false;     ///< its end has been counted in its group
   bool gone = false;         ///< deleted; kept until the core has seen that

@@ -34,12 +34,21 @@ struct QueueRow {
   std::size_t depth = 0;
   std::int64_t jobs_running = 0;  ///< with its descendants', as is the next
   std::int64_t jobs_waiting = 0;
+  std::vector<Symbol> accelerators;  ///< those that it uses
 };
 
 struct NodeRow {
+  struct Counts {
+    std::int64_t all = 0;
+    std::int64_t used = 0;
+    std::int64_t reserved = 0;
+    std::int64_t free = 0;
+  };
+
   NodeView view;
   Symbol model;
   std::string domain;
+  Counts accelerators;
 };
 
 struct Overview {

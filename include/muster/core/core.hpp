@@ -94,6 +94,7 @@ class Core {
   /// The jobs that have ended lately.
   [[nodiscard]] Page<TraceJob> history(std::size_t cursor) const;
   [[nodiscard]] Statistics statistics(Time now) const;
+  [[nodiscard]] const Accelerators& accelerators() const;
 
   // Single objects, for a source that applies actions in memory. Null if unknown.
 

@@ -50,8 +50,9 @@ struct JobView {
   std::int32_t priority = 0;
   bool backfilled = false;  ///< it runs in room that is kept for older work, and ends in time
   PodCounts pods;
-  Resources request;          ///< of its active pods
-  std::vector<Symbol> nodes;  ///< a node may repeat
+  Resources request;              ///< of its active pods
+  std::int64_t accelerators = 0;  ///< in `request`; `codec::make_overview` counts them
+  std::vector<Symbol> nodes;      ///< a node may repeat
   /// Of its foremost waiting pod. Most jobs have neither of these two, so they are kept apart.
   std::shared_ptr<const WaitView> wait;
   std::shared_ptr<const EvictionView> eviction;

@@ -27,4 +27,7 @@ struct Node {
   friend bool operator==(const Node&, const Node&) = default;
 };
 
+/// Whether new pods can start there: it is not cordoned, broken or about to be removed.
+bool is_in_service(const Node& node);
+
 }  // namespace muster

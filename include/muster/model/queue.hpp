@@ -54,6 +54,9 @@ struct QueueStatus {
   Resources inqueue;
   Resources excess;  ///< by how much `allocated` is above its capability
   std::int64_t waiting_pods = 0;
+  /// The queues below it that have running pods. If one is deleted, a new leader learns from this
+  /// where its pods are charged.
+  std::vector<Symbol> queues_in_use;
   UseOverTime over_time;
   friend bool operator==(const QueueStatus&, const QueueStatus&) = default;
 };

@@ -21,13 +21,17 @@ const Symbol& pods_resource();
 
 /// Whether it is an extended resource, such as nvidia.com/gpu, or a class of devices. One
 /// model or one selection of them is not, since those are counted under the plain name too.
-bool is_accelerator(const Symbol& resource);
+bool is_extended(const Symbol& resource);
 
 /// Whether it is quota for one model of an accelerator: `RESOURCE@MODEL`.
 inline bool is_by_model(const Symbol& resource) {
   return resource.view().find('@') != std::string_view::npos;
 }
 Symbol name_by_model(const Symbol& resource, const Symbol& model);
+/// Whether `name` is `resource`, or one model of it.
+inline bool is_name_of(const Symbol& name, const Symbol& resource) {
+  return name.view().substr(0, name.view().find('@')) == resource.view();
+}
 /// In cores for cpu, and unchanged for the rest.
 inline double in_base_units(const Symbol& resource, Amount amount) {
   return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);
@@ -88,7 +92,5 @@ Resources operator+(Resources a, const Resources& b);
 Resources operator-(Resources a, const Resources& b);
 /// max(0, a - b) for each resource of `a`.
 Resources excess(const Resources& a, const Resources& b);
-
-Amount accelerators_in(const Resources& resources);
 
 }  // namespace muster

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "muster/model/accelerators.hpp"
 #include "muster/model/names.hpp"
 #include "muster/model/queue.hpp"
 #include "muster/model/time.hpp"
@@ -17,7 +18,7 @@ enum class Evictions : std::uint8_t { On, DryRun, Off };
 /// The operator's choices that decide placement.
 struct Settings {
   std::vector<Symbol> schedulers{Symbol{names::kDefaultScheduler}};
-  Placement placement = Placement::Spread;
+  Placement placement = Placement::Auto;
   std::size_t shortlist = 16;  ///< 0 passes every feasible node
   std::vector<Symbol> exclusive_types;
   std::int64_t exclusive_min_fill_ppm = 800'000;  ///< parts per million, to compare exactly
@@ -29,11 +30,12 @@ struct Settings {
   /// After this long below its minimum, a group's other members are evicted. Absent is never.
   std::optional<Duration> broken_gang_timeout;
   /// Work that has waited this long goes first. Absent is never.
-  std::optional<Duration> max_wait;
+  std::optional<Duration> max_wait = std::chrono::days{14};
   /// If set, queues that have used less lately go first, and their use fades by half in this time.
-  std::optional<Duration> usage_half_life;
+  std::optional<Duration> usage_half_life = std::chrono::days{7};
   /// Node labels, widest first. A node's domain at one level is its values down to that level.
   std::vector<Symbol> topology_levels;
+  Accelerators accelerators;
   Symbol model_label{"nvidia.com/gpu.product"};
   std::map<Symbol, Symbol> device_classes;  ///< the resource that each of these classes counts as
   Evictions evictions = Evictions::On;

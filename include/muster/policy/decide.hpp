@@ -71,7 +71,7 @@ std::optional<Refusal> refusal_in(const Decision& decision, const Ask& ask, bool
 /// The part of `decide` that reads the nodes for `Detail::EachNode`. Prioritize and explain rank
 /// nodes even for a pod that is refused.
 Survey survey_nodes(const Cache& cache, const Ask& ask);
-/// Whether the pods would fit if the cluster ran nothing else.
+/// Whether the pods would have room and quota if the cluster ran nothing else.
 bool could_ever_fit(const Cache& cache, Ask ask);
 
 }  // namespace muster

@@ -32,7 +32,11 @@ struct EvictionHistory {
   /// Jobs with which this one has been evicting in a circle, and may no longer evict by that rule.
   std::vector<Symbol> spared_by_priority;
   std::vector<Symbol> spared_by_reclaim;
-  /// Room was made or kept for these pods before, and they did not use it.
+  /// The nodes that were cleared when their job was last evicted, in order, and when that was.
+  std::span<const Symbol> lost_nodes;
+  Time evicted_at;
+  bool overran = false;  ///< their job was evicted for passing its time limit
+                         /// Room was made or kept for these pods before, and they did not use it.
   bool futile = false;
   /// Pods were evicted for them, and then their reservation was lost through no fault of theirs.
   bool owed_room = false;
@@ -58,6 +62,8 @@ struct EvictionTerms {
   EvictionHistory history;
   /// Gives, by queue, the least that any of its waiting work asks of each resource.
   std::function<const ResourcesByQueue&()> least_waiting;
+  /// Gives the first waiting work that may reclaim.
+  std::function<std::vector<Ask>()> claimants;
   /// The search stops once it has spent this much, beyond what the victims that it needs cost.
   std::size_t max_effort = effort::kSearch;
 };
@@ -81,6 +87,9 @@ struct Nobody {
   Time retry_at = kNever;      ///< when the minRunTime of a pod that it passed over ends
 };
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
+
+/// Whether the pods would keep their queue within its share on some model, as reclaim demands.
+bool has_share(const Cache& cache, const Ask& ask);
 
 /// Ask it about pods that do not fit. The verb asks about one pod.
 EvictionDecision decide_eviction(const Cache& cache, const Ask& ask, const EvictionTerms& terms);

@@ -75,9 +75,6 @@ bool has_scored_preference(const Task& task, const Cache& cache);
 /// How many of its best nodes filter passes for the pod. kube-scheduler's scores choose among them.
 std::size_t nodes_to_pass(const Task& task, const Cache& cache);
 
-/// Whether Muster knows of nothing that kube-scheduler's scores would hold against the best node.
-bool may_go_without_choice(const Task& task, const NodeState& best, const Cache& cache);
-
 /// Whether kube-scheduler may choose this node over the best one. With `Auto` it may not choose one
 /// that strands more accelerators, and never one that is further from the pod's gang.
 bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache);

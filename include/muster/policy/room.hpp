@@ -74,6 +74,8 @@ struct Scope {
 
   Kind kind = Kind::Anywhere;
   std::span<const NodeState* const> nodes;
+  /// Offered nodes must pass those filters by the cache too.
+  bool as_cached = false;
 
   static Scope among(std::span<const NodeState* const> some) {
     return {.kind = Kind::Among, .nodes = some};

@@ -36,6 +36,8 @@ class Timeline {
 
   /// Ends the pods whose time has come by then, and returns their nodes.
   Nodes advance_to(Time time);
+  /// Ends a running pod now. The timeline must not be advanced after that.
+  void end(const Task& task);
   /// Starts the ask's pods now.
   void start(const Ask& ask, const Assignments& assignments);
   /// Has room kept for the members on these nodes, in place of what is kept for them.
@@ -47,13 +49,13 @@ class Timeline {
   /// Pods that the timeline has started.
   struct Started {
     Assignments assignments;
-    const QueueState* queue = nullptr;
+    const Account* account = nullptr;
     Resources quota;
   };
 
   Timeline(Overlay nodes, std::shared_ptr<PodEnds> ends)
       : nodes_(std::move(nodes)), ends_(std::move(ends)) {}
-  void relieve(const QueueState* queue, const Resources& amounts, int sign);
+  void relieve(const Account& account, const NodeState* node, const Resources& amounts, int sign);
 
   Overlay nodes_;
   std::shared_ptr<PodEnds> ends_;

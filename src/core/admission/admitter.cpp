@@ -49,6 +49,11 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
 
 void Admitter::serve_next() {
   EquivalenceClass& peers = *backlog_.first_due();
+  // Room that starving work has a claim to must be kept before later work can take it.
+  if (peers.key->tier == SortKey::Tier::New &&
+      (starvation_.restore_next() || starvation_.elect(peers.due))) {
+    return;
+  }
   const bool for_sweep = &peers == swept_;
   swept_ = for_sweep ? nullptr : swept_;
   const std::size_t effort_before = context_.cache.effort();
@@ -74,7 +79,11 @@ void Admitter::serve(EquivalenceClass& peers) {
   ask.freed = peers.hints ? &freed : nullptr;
   ask.calls_off_evictions =
       work.reserved() != nullptr && evictor_.may_spare(work.reserved()->round);
-  peers.precedence = ask.precedence;
+  // Work that may reclaim must do so in its turn, before later work takes the room or evicts for
+  // it.
+  peers.has_share = has_share(cache, ask);
+  peers.search_due |= peers.has_share;
+  peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (const auto* found = std::get_if<Fits>(&decision)) {
     admit(peers, found->assignments, takes_turn);
@@ -205,7 +214,23 @@ bool Admitter::has_lost_patience(const Work& work) {
   return !evictor_.may_spare(work.reserved()->round);
 }
 
+void Admitter::take_over() {
+  starvation_.inherit();
+  first_pass_ = true;
+}
+
+bool Admitter::is_still_to_serve_work_ahead_of(const Task& task) {
+  const EquivalenceClass* next = backlog_.has_due() ? backlog_.first_due() : nullptr;
+  if (next == nullptr || (!first_pass_ && !next->verdict) || is_exempt(task) || task.reservation) {
+    return false;
+  }
+  const Work* work = backlog_.owner_of(task);
+  return work == nullptr || work->peers == nullptr ||
+         (work->peers != next && (first_pass_ || *next->due < backlog_.sort_key(*work->peers)));
+}
+
 void Admitter::end_pass() {
+  first_pass_ = false;
   open_ahead_.clear();
   starvation_.elect();
 }

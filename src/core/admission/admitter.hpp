@@ -24,6 +24,10 @@ class Admitter {
         starvation_(context, backlog, reservations),
         sweep_(context, backlog) {}
 
+  /// Call it when this process has just begun to act.
+  void take_over();
+  /// Whether work that has waited, and is ahead of this pod, has not been offered the room yet.
+  bool is_still_to_serve_work_ahead_of(const Task& task);
   /// Serves the first class that is due.
   void serve_next();
   /// Call it when no class is due.
@@ -50,6 +54,7 @@ class Admitter {
   Reservations& reservations_;
   const Evictor& evictor_;
   const EvictionJudge& judge_;
+  bool first_pass_ = false;
   Starvation starvation_;
   Sweep sweep_;
   Timers<const void*> patience_;  ///< when to search for victims again

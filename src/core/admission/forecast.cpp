@@ -5,6 +5,7 @@
 
 #include "judge/asks.hpp"
 #include "muster/policy/effort.hpp"
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
@@ -123,7 +124,7 @@ class Replay {
         sort();
         waiter = waiters_.begin();
         continue;
-      } else if (!waiter->starving && keep_quota_for(*waiter)) {
+      } else if ((!waiter->starving && keep_quota_for(*waiter)) || elect_at_once(*waiter)) {
         note_keeps_changed();
       } else if (!waiter->starving) {
         refused.emplace(waiter->claim.work->peers, &*waiter);
@@ -162,7 +163,7 @@ class Replay {
     for (Waiter& waiter : waiters_) {
       waiter.lacks_room = false;
       const QuotaAsk& quota = waiter.ask.quota;
-      for (const QueueState* level = quota.queue;
+      for (const QueueState* level = quota.first_level();
            waiter.quota_top != nullptr && level != waiter.quota_top->parent;
            level = level->parent) {
         kept[level].push_back({.serial = waiter.quota_serial,
@@ -214,10 +215,20 @@ class Replay {
     timeline_.keep_nodes(waiter.ask.members, plan.nodes, plan.keep);
     waiter.claim = plan;
     waiter.starving = true;
-    waiter.quota_top = top_of(waiter.ask.quota.queue);
+    waiter.quota_top = top_of_kept_quota(waiter.ask.quota, waiter.claim.overdue);
     waiter.quota_serial = ++last_serial_;
     waiter.ask.quota.seniority = 1;
     return true;
+  }
+
+  [[nodiscard]] std::vector<Claimant> node_holders() const {
+    return holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
+  }
+
+  /// Room is kept for work before any that is further back is served.
+  bool elect_at_once(Waiter& waiter) {
+    return !waiter.shortage && waiter.claim.nodes.empty() &&
+           protected_at(waiter) <= timeline_.now() && keep_nodes_for(waiter, node_holders());
   }
 
   bool keep_quota_for(Waiter& waiter) {
@@ -245,8 +256,7 @@ class Replay {
 
   /// Keeps room for one more piece of work, or moves what is kept. False if nothing changes.
   bool elect() {
-    const std::vector<Claimant> others =
-        holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
+    const std::vector<Claimant> others = node_holders();
     std::unordered_set<const EquivalenceClass*> tried;
     for (Waiter& waiter : waiters_) {
       const bool holds_nodes = !waiter.claim.nodes.empty();
@@ -284,7 +294,7 @@ std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   constexpr Duration kHolds = std::chrono::seconds{1};
   const Cache& cache = context_.cache;
   if (work.peers == nullptr || work.place == 0 || work.place > Backlog::kFront ||
-      !cache.has_time_limits()) {
+      !cache.has_time_limits() || (work.retry.overran && has_overruns(cache))) {
     return std::nullopt;
   }
   if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {

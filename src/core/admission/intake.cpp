@@ -147,8 +147,12 @@ void Intake::gather_members(Work& work) {
 }
 
 void Intake::queue_up(Work& work, bool wanted) {
-  work.retry.in_eviction_cycle =
-      !work.members.empty() && cycles_.restrains(work.members.front()->traits.job);
+  EvictionHistory history;
+  if (!work.members.empty()) {
+    cycles_.recall(*work.members.front(), history);
+  }
+  work.retry.overran = history.overran;
+  work.retry.restrained = history.overran || !history.spared_by_priority.empty();
   if (wanted && !work.obstacle && std::ranges::none_of(work.members, &Task::held)) {
     work.queue();
   } else {

@@ -22,7 +22,8 @@ Nodes sorted_nodes_of(const Claimant& claimant) {
 }
 
 EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Claimant& claimant) {
-  if (!present.cache().has_time_limits()) {
+  // A start by time limits counts on evicting whatever passes its limit.
+  if (!present.cache().has_time_limits() || claimant.work->retry.overran) {
     return {};
   }
   EarliestStart own;
@@ -53,6 +54,10 @@ Claimant claimant_of(const Work& work) {
     }
   }
   return claimant;
+}
+
+bool stops_reclaim(const Claimant& claimant, const Ask& ask) {
+  return claimant.overdue && !would_be_on_loan(ask.quota, *ask.account);
 }
 
 bool takes_turn_from(const Claimant& claimant, const Claimant& holder) {
@@ -100,14 +105,16 @@ Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
   EarliestStart earliest = earliest_on_nodes(present, ask, claimant);
   if (earliest.time != kNever) {
     const Time promised = claimant.nodes.empty() ? kNever : claimant.keep.start;
-    claimant.keep = {.start = settled_start(promised, earliest.time, present.now()), .firm = true};
+    claimant.keep = {.start = settled_start(promised, earliest.time, present.now()),
+                     .firm = true,
+                     .stops_reclaim = stops_reclaim(claimant, ask)};
     claimant.nodes = std::move(earliest.assignments);
     return claimant;
   }
   if (earliest.cut_off && !claimant.nodes.empty() && claimant.keep.start != kNever) {
     return claimant;
   }
-  claimant.keep = {.firm = claimant.overdue};
+  claimant.keep = {.firm = claimant.overdue, .stops_reclaim = stops_reclaim(claimant, ask)};
   if (!claimant.nodes.empty() && !claimant.overdue) {
     return claimant;
   }
@@ -137,13 +144,15 @@ bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage,
 }
 
 Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant) {
-  const EarliestStart earliest = present.cache().has_time_limits()
+  const EarliestStart earliest = present.cache().has_time_limits() && !claimant.work->retry.overran
                                      ? earliest_start(present, ask, Detail::Quota)
                                      : EarliestStart{};
   const Time start = earliest.cut_off
                          ? claimant.keep.start
                          : settled_start(claimant.keep.start, earliest.time, present.now());
-  return {.start = start, .firm = start != kNever || claimant.overdue};
+  return {.start = start,
+          .firm = start != kNever || claimant.overdue,
+          .stops_reclaim = stops_reclaim(claimant, ask)};
 }
 
 }  // namespace muster

@@ -29,6 +29,8 @@ inline Time protected_from(const Work& work, const Settings& settings) {
   return std::min(work.since + settings.starvation_after, work.overdue_at);
 }
 
+/// See `Keep`.
+bool stops_reclaim(const Claimant& claimant, const Ask& ask);
 /// Whether `claimant` takes the turn that `holder` has.
 bool takes_turn_from(const Claimant& claimant, const Claimant& holder);
 

@@ -107,9 +107,11 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
                               .keep = after.keep};
       reservations_.keep_nodes(work, after.nodes, turn);
     }
-  } else if (const Keep keep = shortage == nullptr ? Keep{.start = before.keep.start,
-                                                          .firm = before.keep.firm || work.overdue}
-                                                   : plan_quota(Timeline{cache}, ask, before);
+  } else if (const Keep keep = shortage == nullptr
+                                   ? Keep{.start = before.keep.start,
+                                          .firm = before.keep.firm || work.overdue,
+                                          .stops_reclaim = stops_reclaim(before, ask)}
+                                   : plan_quota(Timeline{cache}, ask, before);
              keep != before.keep) {
     reservations_.retime_quota(work, keep);
   }
@@ -165,7 +167,46 @@ void Starvation::nominate(const Work& work) {
   }
 }
 
-void Starvation::elect() {
+void Starvation::inherit() {
+  std::vector<const Work*> waited;
+  for (Work* work : backlog_.works()) {
+    const Members first = work->first_members();
+    // Only a pod that kube-scheduler has refused, or that has a gate, has surely been blocked.
+    const auto was_blocked = [](const Task* task) {
+      return task->pod.created != Time{} && (task->pod.unschedulable || task->pod.gated);
+    };
+    if (!first.empty() && std::ranges::all_of(first, was_blocked)) {
+      work->since = std::min(work->since, std::ranges::max(first, ByAge{})->pod.created);
+    }
+    if (work->peers != nullptr && &work->peers->head() == work && has_waited(*work)) {
+      waited.push_back(work);
+    }
+  }
+  std::ranges::sort(waited, EquivalenceClass::ByAge{});
+  inherited_.clear();
+  std::ranges::transform(waited, std::back_inserter(inherited_),
+                         [](const Work* work) { return subject_of(*work); });
+}
+
+bool Starvation::restore_next() {
+  if (inherited_.empty()) {
+    return false;
+  }
+  Work* work = backlog_.find_work(inherited_.front());
+  inherited_.pop_front();
+  if (work == nullptr || work->peers == nullptr || !work->is<state::Queued>()) {
+    return true;
+  }
+  const Decision decision = decide(context_.cache, ask_of(*work), Detail::Verdict);
+  if (const QuotaShortage* shortage = shortage_in(decision)) {
+    consider(*work, shortage);
+  } else if (lacks_room(decision)) {
+    try_keeping_nodes(*work);
+  }
+  return true;
+}
+
+bool Starvation::elect(const std::optional<SortKey>& ahead_of) {
   if (std::exchange(vacancies_, reservations_.vacancies()) != reservations_.vacancies()) {
     candidates_.clear();
     for (const EquivalenceClass* peers : backlog_.short_of_room()) {
@@ -175,7 +216,12 @@ void Starvation::elect() {
     }
   }
   const Slice slice{context_.cache};
-  while (!candidates_.empty() && !slice.is_spent() && !context_.cache.has_changes()) {
+  const auto has_candidate = [&] {
+    return !candidates_.empty() &&
+           (!ahead_of || candidates_.begin()->first < std::pair{Time::min(), *ahead_of});
+  };
+  const bool any = has_candidate();
+  while (has_candidate() && !slice.is_spent() && !context_.cache.has_changes()) {
     Work* work = backlog_.find_work(candidates_.extract(candidates_.begin()).mapped());
     context_.cache.note_effort(effort::kPod);
     if (work != nullptr && work->peers != nullptr && work->peers->short_of_room &&
@@ -183,6 +229,7 @@ void Starvation::elect() {
       try_keeping_nodes(*work);
     }
   }
+  return any;
 }
 
 void Starvation::try_keeping_nodes(Work& work) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "admission/kept_pools.hpp"
@@ -20,8 +21,13 @@ class Starvation {
 
   /// Call it whenever the oldest work of a class cannot start. `shortage` is null if it has quota.
   void consider(Work& work, const QuotaShortage* shortage);
-  /// Call it when no class is due, so that every verdict is known.
-  void elect();
+  /// Keeps nodes for the work whose turn it is, among that ahead of a place in line. No class ahead
+  /// of that place may be due. Returns whether there was any such work.
+  bool elect(const std::optional<SortKey>& ahead_of = std::nullopt);
+  /// For a process that has just begun to act: finds the work that was starving before.
+  void inherit();
+  /// Keeps nodes or quota again for the oldest of that work. False if none is left.
+  bool restore_next();
   /// Pods have ended, so work for which something is kept may start earlier.
   void note_ends();
   void advance();
@@ -50,6 +56,7 @@ class Starvation {
   /// By the address of a task or group, which is looked up again, since it may have gone.
   Timers<const void*> timers_;
   std::map<std::pair<Time, SortKey>, const void*> candidates_;
+  std::deque<const void*> inherited_;
   KeptPools pools_;
   std::size_t vacancies_ = 0;
   Time rested_at_;

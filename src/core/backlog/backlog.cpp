@@ -257,6 +257,29 @@ void Backlog::on_relieved(const QueueState* queue, bool turn_is_free) {
   }
 }
 
+void Backlog::on_share_freed(const Account& account) {
+  const QueueState* queue = account.queue;
+  const auto has_left = [&](const Resources::Entry& deserved) {
+    return queue->usage[deserved.name].sum(used_at(Horizon::Later)) < deserved.amount;
+  };
+  if (queue == nullptr || std::ranges::none_of(queue->deserved, has_left)) {
+    return;
+  }
+  for (auto entry =
+           classes_.lower_bound({.account = account.key, .priority = INT32_MIN, .limit = {}});
+       entry != classes_.end() && entry->first.account == account.key; ++entry) {
+    EquivalenceClass& peers = entry->second;
+    const auto now_fits = [&](const Resources::Entry& deserved) {
+      const Amount asked = peers.request[context_.cache.model_names().plain(deserved.name)];
+      return asked > 0 &&
+             queue->usage[deserved.name].sum(used_at(Horizon::Later)) + asked <= deserved.amount;
+    };
+    if (peers.verdict && !peers.has_share && std::ranges::any_of(queue->deserved, now_fits)) {
+      mark_due(peers);
+    }
+  }
+}
+
 EquivalenceClass* Backlog::first_due() {
   follow_order();
   // Serving work raises its queue's share, so a class may have moved back since it became due.
@@ -305,7 +328,8 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   if (never_fits(peers.verdict) != never_fits(verdict)) {
     least_waiting_.reset();
   }
-  count_overdue(peers, !never_fits(verdict) && (shortage == nullptr || !shortage->hopeless));
+  count_overdue(peers,
+                !(verdict && peers.never_fits) && (shortage == nullptr || !shortage->hopeless));
   peers.verdict = std::move(verdict);
   peers.takes_turns |= peers.verdict.has_value();
   if (!peers.takes_turns) {
@@ -359,13 +383,17 @@ const ResourcesByQueue& Backlog::least_waiting() const {
   for (const auto& [key, peers] : classes_) {
     const Work& work = peers.head();
     const QueueState* queue = work.account().queue;
-    if (queue == nullptr || queue->deserved.empty() || key.never_preempts || peers.never_fits) {
+    if (queue == nullptr || queue->deserved.empty() || key.never_preempts || peers.never_fits ||
+        work.retry.overran) {
       continue;
     }
     for (const auto& [resource, deserved] : queue->deserved) {
       Amount asked = 0;
       for (const Task* member : std::span{work.members}.first(work.needed)) {
-        asked += member->charged()[resource];
+        // A pod that would take any model could reclaim each.
+        asked += member->charged()[member->traits.model.empty()
+                                       ? context_.cache.model_names().plain(resource)
+                                       : resource];
       }
       if (asked > 0) {
         least[queue].set(resource, std::min(asked, least[queue].find(resource).value_or(asked)));

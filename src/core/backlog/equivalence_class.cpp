@@ -15,7 +15,7 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   } else if (work.stage() == Stage::Finishing) {
     key.tier = SortKey::Tier::Finishing;
   }
-  key.priority = first.empty() ? 0 : first.front()->traits.priority;
+  key.priority = first.empty() ? work.group->priority : first.front()->traits.priority;
   key.overdue = work.overdue;
   key.limit = first.empty() ? kNoLimit : Duration{};
   for (const Task* member : first) {
@@ -30,11 +30,11 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
     key.floor = group->floor();
   }
   if (key.tier != SortKey::Tier::New || work.reserved() != nullptr || work.is<state::Starving>() ||
-      work.retry.ban || work.retry.in_eviction_cycle || !work.retry.vetoed_on.empty() ||
-      work.retry.starved_at != Time::min() ||
+      work.retry.ban || !work.retry.vetoed_on.empty() || work.retry.starved_at != Time::min() ||
       (work.task != nullptr && work.task->pod.topology->segment_size)) {
     key.solo = work.serial;
   }
+  key.restrained = work.retry.restrained ? work.members.front()->traits.job : Symbol{};
   key.owner_pod = first.empty() ? Symbol{} : first.front()->pod.owner_pod;
   key.missing = work.group == nullptr ? 0 : work.group->missing();
   const std::span all{work.members};

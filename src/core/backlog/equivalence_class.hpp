@@ -31,6 +31,7 @@ struct EquivalenceClass {
     Symbol within;           ///< the running group whose quota an extra member may use
     std::uint64_t solo = 0;  ///< the serial of work that has reservations or a history of its own
     Symbol owner_pod;        ///< which it may not evict
+    Symbol restrained;       ///< its job, if that has a history of evictions
     std::int32_t missing = 0;
     Resources floor;
     /// Those of its first members, and then those of the others.
@@ -51,7 +52,8 @@ struct EquivalenceClass {
   // What admission last found.
   std::optional<Refusal> verdict;
   std::optional<Symbol> short_queue;  ///< whose quota it waits for; an empty name is the cluster
-  std::int64_t precedence = 0;
+  std::int64_t precedence = 0;        ///< at most, over starving work
+  bool has_share = false;
   std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
   bool short_of_room = false;
   bool never_fits = false;

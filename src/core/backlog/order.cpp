@@ -8,6 +8,23 @@ namespace {
 /// All work with no limit counts as this long, so among itself it goes by age.
 constexpr Duration kUnlimitedCountsAs = std::chrono::days{7};
 
+/// What a queue holds now counts for this much beside its past use, as if it were held for about a
+/// seventh of the half-life. So each job that starts moves its queue back at once.
+constexpr double kWeightOfPresent = 0.1;
+
+/// The largest fraction of the cluster among the resources that the queue uses.
+double present_fraction(const QueueState& queue, const Resources& size,
+                        const ResourcesByQueue& relief) {
+  double largest = 0;
+  for (const Usage::Row& row : queue.usage.rows()) {
+    if (const Amount all = size[row.resource]; all > 0 && !is_by_model(row.resource)) {
+      const Amount used = row.sum(used_at(Horizon::Now)) - amount_in(relief, &queue, row.resource);
+      largest = std::max(largest, Ratio{used, all}.approximate());
+    }
+  }
+  return largest;
+}
+
 /// Overdue work comes just after the work of a higher priority, and before all the rest.
 std::int64_t band_of(std::int32_t overdue_priority, bool is_overdue) {
   return -(2 * (std::int64_t{overdue_priority} - INT32_MIN)) - (is_overdue ? 1 : 2);
@@ -15,14 +32,25 @@ std::int64_t band_of(std::int32_t overdue_priority, bool is_overdue) {
 
 }  // namespace
 
-const std::vector<std::int64_t>& Order::past_use_of(const QueueState& queue) const {
+std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Account& account,
+                                             const ResourcesByQueue& relief) const {
   constexpr double kScale = 1e15;
   constexpr double kLargest = 1e18;
-  const auto [entry, added] = past_use_.try_emplace(queue.name());
-  std::vector<std::int64_t>& path = entry->second;
-  for (const QueueState* level = &queue; added && !level->is_cluster(); level = level->parent) {
-    path.insert(path.begin(), static_cast<std::int64_t>(std::min(
-                                  meter_->weighted_past_use(*level, now_) * kScale, kLargest)));
+  const Resources& size = account.cluster->queue.spec.capability;
+  // Every queue is charged for its next step too, or no weight would count beside a use of zero.
+  if (!step_) {
+    const Amount accelerators = queue.accelerators->count_in(size);
+    step_ = kWeightOfPresent /
+            std::max(1.0, accelerators > 0 ? static_cast<double>(accelerators)
+                                           : in_base_units(cpu_resource(), size[cpu_resource()]));
+  }
+  std::vector<std::int64_t> path;
+  for (const QueueState* level = &queue; !level->is_cluster(); level = level->parent) {
+    const auto [past, added] = past_fractions_.try_emplace(level->name());
+    past->second = added ? meter_->past_fraction(*level, now_) : past->second;
+    const double use = past->second + (kWeightOfPresent * present_fraction(*level, size, relief));
+    const double weighted = ((use + *step_) / level->queue.spec.weight) - *step_;
+    path.insert(path.begin(), static_cast<std::int64_t>(std::min(weighted * kScale, kLargest)));
   }
   // Two queues that have used nothing tie, however deep each is.
   while (path.size() > 1 && path.back() == 0) {
@@ -64,7 +92,7 @@ SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueu
            request[resource];
   };
   if (by_past_use_ && queue != nullptr && !is_within_share(*queue, request, used_after)) {
-    key.past_use = past_use_of(*queue);
+    key.past_use = past_use_of(*queue, work.account(), relief);
   } else {
     key.share = share_of(queue, relief);
   }

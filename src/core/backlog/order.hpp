@@ -19,8 +19,8 @@ struct SortKey {
   Tier tier = Tier::New;
   /// Below zero for work that has waited `--max-wait`, and for work of a higher priority than that.
   std::int64_t band = 0;
-  /// Its queue's past use and that of the queues above it, from the top. Empty for work that stays
-  /// within what its queue deserves, and where `--usage-half-life` is off.
+  /// Its queue's use over its weight, and that of the queues above it, from the top. Empty for work
+  /// that stays within what its queue deserves, and where `--usage-half-life` is off.
   std::vector<std::int64_t> past_use;
   Ratio share;  ///< of its queue, unless it goes by past use; see `share_of`
   std::int64_t negated_priority = 0;
@@ -55,13 +55,16 @@ class Order {
                                const ResourcesByQueue& relief) const;
 
  private:
-  [[nodiscard]] const std::vector<std::int64_t>& past_use_of(const QueueState& queue) const;
+  [[nodiscard]] std::vector<std::int64_t> past_use_of(const QueueState& queue,
+                                                      const Account& account,
+                                                      const ResourcesByQueue& relief) const;
 
   const UsageMeter* meter_;
   bool by_past_use_;
   Time now_;
   std::set<std::int32_t> overdue_;
-  mutable std::unordered_map<Symbol, std::vector<std::int64_t>> past_use_;
+  mutable std::unordered_map<Symbol, double> past_fractions_;
+  mutable std::optional<double> step_;
 };
 
 }  // namespace muster

@@ -99,7 +99,7 @@ UseOverTime UsageMeter::read(const QueueState& queue, Time now) const {
   return use.resource_hours.empty() && use.past_use.empty() ? UseOverTime{} : use;
 }
 
-double UsageMeter::weighted_past_use(const QueueState& queue, Time now) const {
+double UsageMeter::past_fraction(const QueueState& queue, Time now) const {
   const Resources& cluster = context_.cache.queues().cluster().queue.spec.capability;
   double largest = 0;
   for (const auto& [resource, average] : read(queue, now).past_use) {
@@ -107,7 +107,7 @@ double UsageMeter::weighted_past_use(const QueueState& queue, Time now) const {
       largest = std::max(largest, average / in_base_units(resource, cluster[resource]));
     }
   }
-  return largest / queue.queue.spec.weight;
+  return largest;
 }
 
 }  // namespace muster

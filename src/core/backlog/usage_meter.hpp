@@ -18,9 +18,8 @@ class UsageMeter {
   void review(const Symbol& name);
 
   [[nodiscard]] UseOverTime read(const QueueState& queue, Time now) const;
-  /// Its past use over its weight. Past use is the largest fraction of the cluster among its
-  /// resources.
-  [[nodiscard]] double weighted_past_use(const QueueState& queue, Time now) const;
+  /// The largest fraction of the cluster among the resources of its past use.
+  [[nodiscard]] double past_fraction(const QueueState& queue, Time now) const;
 
  private:
   struct Meter {

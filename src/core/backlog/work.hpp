@@ -95,10 +95,12 @@ struct RetryState {
   std::unordered_set<std::string> absent;  ///< UIDs of the members that missed the last hold
   std::string first_absent;
   std::optional<EvictionBan> ban;
-  bool in_eviction_cycle = false;  ///< see `EvictionCycles`
-  std::size_t fingerprint = 0;     ///< of its pods, at its last failure
-  std::vector<Symbol> vetoed_on;   ///< see `EvictionHistory`
-  std::size_t rehearsed = 0;       ///< fingerprint of the victims that a dry run last announced
+  bool spared_others_victims = false;  ///< see `Reservations::displace`
+  bool restrained = false;             ///< `EvictionCycles` limits whom its job may evict
+  bool overran = false;                ///< see `EvictionHistory`
+  std::size_t fingerprint = 0;         ///< of its pods, at its last failure
+  std::vector<Symbol> vetoed_on;       ///< see `EvictionHistory`
+  std::size_t rehearsed = 0;           ///< fingerprint of the victims that a dry run last announced
 };
 
 class Work {

@@ -17,11 +17,15 @@ std::optional<Duration> limit_passed_by(const Victim& victim) {
   return victim.overrun ? std::optional{limit_of(*victim.task)} : std::nullopt;
 }
 
+/// An Event can be read in the victim's namespace, which must learn no name from another.
+std::string beneficiary_as_seen_in(const Symbol& ns, const EvictionReason& reason) {
+  return "for " + (ns == reason.ns ? reason.beneficiary : "a job in another namespace");
+}
+
 std::string grounds(const EvictionReason& reason, bool with_job,
                     std::optional<Duration> passed_limit) {
   const Cause cause = passed_limit ? Cause::Overrun : reason.cause;
-  return "for " + reason.beneficiary + " (" + std::string{name_of(cause)} +
-         "): " + std::string{grounds_of(cause)} +
+  return " (" + std::string{name_of(cause)} + "): " + std::string{grounds_of(cause)} +
          (passed_limit ? " of " + format_duration(*passed_limit) : "") +
          (with_job ? "; this pod goes because its job is broken" : "");
 }
@@ -43,6 +47,11 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
   Round& round = rounds_[number];
   round.reason = std::move(reason);
   round.open = victims.size();
+  std::vector<Symbol> nodes(victims.size());
+  std::ranges::transform(victims, nodes.begin(),
+                         [](const Victim& victim) { return victim.task->node->node.name; });
+  std::ranges::sort(nodes);
+  round.nodes = Rare{std::move(nodes)};
   for (const Victim& victim : victims) {
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
@@ -75,8 +84,10 @@ void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason&
     context_.actions.emplace_back(
         RecordEvent{.pod = ref_of(victim.task->pod),
                     .reason = "WouldEvict",
-                    .message = "Dry run: Muster would evict this pod " + why});
-    context_.note("would evict pod " + full_name(victim.task->pod) + " " + why);
+                    .message = "Dry run: Muster would evict this pod " +
+                               beneficiary_as_seen_in(victim.task->pod.ns, reason) + why});
+    context_.note("would evict pod " + full_name(victim.task->pod) + " for " + reason.beneficiary +
+                  why);
   }
 }
 
@@ -175,11 +186,14 @@ void Evictor::announce(const Round& round, Entry& entry) {
     return;
   }
   const std::string why = grounds(round.reason, entry.follows, entry.passed_limit);
-  context_.actions.emplace_back(RecordEvent{.pod = entry.pod,
-                                            .warning = true,
-                                            .reason = "Evicted",
-                                            .message = "Muster evicted this pod " + why});
-  context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " + why);
+  context_.actions.emplace_back(RecordEvent{
+      .pod = entry.pod,
+      .warning = true,
+      .reason = "Evicted",
+      .message =
+          "Muster evicted this pod " + beneficiary_as_seen_in(entry.pod.ns, round.reason) + why});
+  context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " for " +
+                round.reason.beneficiary + why);
   const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
   ++context_.evictions[name_of(cause)];
   log_.note(*entry.task,
@@ -187,10 +201,16 @@ void Evictor::announce(const Round& round, Entry& entry) {
              .cause = name_of(cause),
              .grounds = std::string{grounds_of(cause)} +
                         (entry.passed_limit ? " of " + format_duration(*entry.passed_limit) : ""),
-             .for_job = round.reason.job});
-  // Jobs that keep passing their limits take turns, which is no circle to be stopped.
+             .for_job = round.reason.for_pod.job});
   if (!entry.passed_limit) {
-    memory_.cycles.note_eviction(entry.task->traits.job, round.reason.job, context_.now);
+    memory_.cycles.note_eviction(*entry.task, round.reason.for_pod, round.nodes);
+  } else if (memory_.cycles.note_overrun(*entry.task, *entry.passed_limit)) {
+    // Its other pods must no longer stand for those of other jobs in the backlog.
+    for (Task* task : entry.task->account->tasks) {
+      if (task->waiting() && task->traits.job == entry.task->traits.job) {
+        context_.cache.touch(*task);
+      }
+    }
   }
 }
 
@@ -281,7 +301,7 @@ void Evictor::proceed(std::uint64_t number) {
 }
 
 void Evictor::advance() {
-  context_.wakeups += memory_.cycles.advance(context_.now) ? 1U : 0U;
+  context_.wakeups += memory_.cycles.advance() ? 1U : 0U;
   context_.wakeups += memory_.refused.advance(context_.now) ? 1U : 0U;
   while (const auto number = retries_.take_due(context_.now)) {
     proceed(*number);

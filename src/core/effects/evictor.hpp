@@ -20,7 +20,8 @@ namespace muster {
 struct EvictionReason {
   Cause cause = Cause::Priority;
   std::string beneficiary;
-  Symbol job;  ///< the beneficiary's; empty for a rollback
+  Symbol ns;                            ///< the beneficiary's
+  EvictionCycles::Beneficiary for_pod;  ///< empty for a rollback
   /// kube-scheduler deletes the victims on this node itself. Null for Muster's own loop.
   const NodeState* schedulers_node = nullptr;
   std::int64_t budget_violations = 0;
@@ -40,7 +41,7 @@ class Evictor {
   void rehearse(const std::vector<Victim>& victims, const EvictionReason& reason);
   /// A reservation that is taken can close a circle of evictions, just as an eviction can.
   void note_takeover(const Task& loser, const Task& taker) {
-    memory_.cycles.note_eviction(loser.traits.job, taker.traits.job, context_.now);
+    memory_.cycles.note_eviction(loser, {.job = taker.traits.job, .created = taker.pod.created});
   }
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
@@ -89,6 +90,7 @@ class Evictor {
   struct Round {
     EvictionReason reason;
     std::vector<Entry> entries;
+    EvictionCycles::SharedNames nodes;
     std::size_t probing = 0;
     std::size_t open = 0;
     bool cancelled = false;

@@ -71,10 +71,11 @@ void History::review(const Group& group) {
   if (ending.evicted) {
     return;
   }
+  const Accelerators& accelerators = context_.cache.accelerators();
   // A row has like pods, so the members that took the most stand for the gang.
   TraceJob job =
-      std::ranges::max_element(ending.by_request, {}, [](const auto& entry) {
-        return std::pair{accelerators_in(entry.first) * entry.second.pods, entry.second.pods};
+      std::ranges::max_element(ending.by_request, {}, [&](const auto& entry) {
+        return std::pair{accelerators.count_in(entry.first) * entry.second.pods, entry.second.pods};
       })->second;
   job.name = group.name.str();
   job.submit = ending.submit;

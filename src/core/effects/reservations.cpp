@@ -56,6 +56,7 @@ ReservationSet Reservations::grant(Work& work, const Assignments& assignments, R
     return set;
   }
   work.retry.owed_room = false;
+  work.retry.spared_others_victims &= kind == ReservationKind::Awaited;
   work.retry.vetoed_on.clear();
   if (Group* group = work.group) {
     const bool holds = kind == ReservationKind::Ready || group->admission == Admission::Admitted ||
@@ -75,6 +76,9 @@ void Reservations::reserve(Work& work, const Assignments& assignments) {
 }
 
 void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReason reason) {
+  const Task& first = *plan.assignments.front().task;
+  reason.ns = first.pod.ns;
+  reason.for_pod = {.job = first.traits.job, .created = first.pod.created};
   if (!plan.victims.empty() && context_.settings().evictions == Evictions::DryRun) {
     Members victims(plan.victims.size());
     std::ranges::transform(plan.victims, victims.begin(), &Victim::task);
@@ -83,20 +87,45 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
     }
     return;
   }
-  for (const Task* task : plan.displaced) {
-    if (Work* other = task->reservation ? backlog_.owner_of(*task) : nullptr) {
-      context_.note(work.title() + " takes the room that " + other->title() + " waited for");
-      evictor_.note_takeover(*task, *plan.assignments.front().task);
-      revoke(*other);
-    }
-  }
+  const bool spared = displace(work, plan, reason.schedulers_node == nullptr);
   work.await_victims(grant(work, plan.assignments, ReservationKind::Awaited));
   schedule(work);
   if (!plan.victims.empty()) {
-    reason.job = plan.assignments.front().task->traits.job;
     work.set_round(evictor_.begin(plan.victims, std::move(reason)));
     by_round_[work.reserved()->round] = &work;
   }
+  if (spared) {
+    Ask ask = ask_of(work, members_of(plan.assignments));
+    ask.outlook = Outlook::Later;
+    ask.calls_off_evictions = true;
+    if (!fits(decide(context_.cache, ask, Detail::Verdict))) {
+      revoke(work);
+    }
+  }
+}
+
+/// The other work's victims are spared if they still can be. The plan may have counted on them, and
+/// must then be made again. If that leads back here, they go after all.
+bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_again) {
+  may_plan_again = may_plan_again && !work.retry.spared_others_victims;
+  for (const Task* task : plan.displaced) {
+    Work* other = task->reservation ? backlog_.owner_of(*task) : nullptr;
+    if (other == nullptr) {
+      continue;
+    }
+    context_.note(work.title() + " takes the room that " + other->title() + " waited for");
+    const std::uint64_t round = other->reserved()->round;
+    if (may_plan_again && evictor_.may_spare(round)) {
+      work.retry.spared_others_victims = true;
+      drop(*other);
+      continue;
+    }
+    by_round_.erase(round);
+    other->set_round(0);
+    evictor_.note_takeover(*task, *plan.assignments.front().task);
+    revoke(*other);
+  }
+  return may_plan_again && work.retry.spared_others_victims;
 }
 
 void Reservations::keep_nodes(Work& work, const Assignments& assignments,
@@ -104,7 +133,7 @@ void Reservations::keep_nodes(Work& work, const Assignments& assignments,
   work.starve(turn, grant(work, assignments, ReservationKind::Starving, turn.keep));
   room_starvers_.push_back(&work);
   // It must still have quota when its nodes are free.
-  if (const QueueState* top = top_of(work.account().queue)) {
+  if (const QueueState* top = top_of_kept_quota(ask_of(work).quota, work.overdue)) {
     reserve_quota(work, *top);
   }
 }
@@ -234,11 +263,11 @@ void Reservations::post_quota_reservation(Work& work) {
   const QuotaAsk quota = ask_of(work).quota;
   StarvingTurn turn = *work.starving();
   const QueueState* top = turn.top.empty() ? &queues.cluster() : queues.find(turn.top);
-  if (quota.queue == nullptr || top == nullptr || !top->contains(quota.queue)) {
+  if (quota.first_level() == nullptr || top == nullptr || !top->contains(quota.queue)) {
     stop_starving(work);  // its queue has moved, so it has a new limit to wait at
     return;
   }
-  turn.queue = quota.queue->name();
+  turn.queue = quota.first_level()->name();
   context_.cache.reserve_quota(turn.queue, *top,
                                {.serial = turn.quota_serial,
                                 .priority = quota.priority,

@@ -76,6 +76,9 @@ class Reservations {
  private:
   ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind,
                        Keep keep = {});
+  /// Takes the reservations that the plan needs. Returns whether that spared anyone.
+  bool displace(Work& work, const EvictionPlan& plan, bool may_plan_again);
+
   void release(Work& work);
   void on_deadline(Work& work);
   void lapse(Work& work);

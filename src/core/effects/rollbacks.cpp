@@ -145,7 +145,8 @@ void Rollbacks::judge(Group& group) {
     }
   }
   const EvictionReason reason{.cause = trouble.launch_failed ? Cause::Rollback : Cause::BrokenGang,
-                              .beneficiary = "group " + group.full_name.str()};
+                              .beneficiary = "group " + group.full_name.str(),
+                              .ns = group.ns};
   if (context_.settings().evictions == Evictions::DryRun) {
     evictor_.rehearse(victims, reason);
     trouble.retry_at = kNever;

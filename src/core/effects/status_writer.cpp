@@ -11,8 +11,6 @@ constexpr Duration kGather = 200ms;
 /// After a write the object is left alone this long. Then it is compared again, so a write that
 /// failed is repeated.
 constexpr Duration kBetweenWrites = 1s;
-/// While Bindings flow, a queue's figures are soon out of date again, and the API server is busy.
-constexpr Duration kBetweenWritesInBurst = 5s;
 /// However many queues change, their statuses take little of the API server's time.
 constexpr Duration kBetweenQueues = 20ms;
 constexpr int kQueuesEachTime = 256;
@@ -76,14 +74,12 @@ void StatusWriter::write_queue(const Symbol& name) {
     }
     context_.actions.emplace_back(WriteQueueStatus{.name = name, .status = std::move(status)});
     queues_.set(name, context_.now + kBetweenWrites);
-    recently_written_.set(name, context_.now + kBetweenWritesInBurst);
+
     next_queue_write_ = context_.now + kBetweenQueues;
   }
 }
 
-void StatusWriter::advance(bool bindings_flow) {
-  while (recently_written_.take_due(context_.now)) {
-  }
+void StatusWriter::advance() {
   while (const auto name = figures_.take_due(context_.now)) {
     queues_.set(*name, context_.now);
   }
@@ -93,12 +89,7 @@ void StatusWriter::advance(bool bindings_flow) {
   for (int compared = 0; compared < kQueuesEachTime && next_queue_write_ <= context_.now &&
                          queues_.next() <= context_.now;
        ++compared) {
-    const Symbol name = *queues_.take_due(context_.now);
-    if (bindings_flow && recently_written_.has(name)) {
-      queues_.set(name, context_.now + kBetweenWrites);
-    } else {
-      write_queue(name);
-    }
+    write_queue(*queues_.take_due(context_.now));
   }
 }
 

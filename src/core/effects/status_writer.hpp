@@ -17,7 +17,7 @@ class StatusWriter {
 
   void review(const Group& group);
   void review_queue(const Symbol& name);
-  void advance(bool bindings_flow);
+  void advance();
   [[nodiscard]] Time next_due() const;
 
  private:
@@ -29,7 +29,7 @@ class StatusWriter {
   Timers<const Group*> groups_;
   Timers<Symbol> queues_;
   Timers<Symbol> figures_;  ///< when each queue's use over time is written again
-  Timers<Symbol> recently_written_;
+
   Time next_queue_write_;
 };
 

@@ -10,10 +10,11 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
       .now = context_.now,
       .stale = context_.stale,
       .history = {.refused = &memory_.refused.tasks()},
-      .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); }};
+      .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); },
+      .claimants = [this] { return claimants(); }};
   EvictionHistory& history = terms.history;
   if (!ask.members.empty()) {
-    memory_.cycles.recall(ask.members.front()->traits.job, history);
+    memory_.cycles.recall(*ask.members.front(), history);
   }
   if (work == nullptr) {
     return terms;
@@ -26,6 +27,20 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
     history.vetoed_on.push_back(context_.cache.find_node(name.view()));
   }
   return terms;
+}
+
+std::vector<Ask> EvictionJudge::claimants() const {
+  constexpr std::size_t kMost = 8;
+  std::vector<Ask> asks;
+  for (const auto& [key, peers] : backlog_.classes()) {
+    const Work& work = peers.head();
+    if (peers.has_share && peers.verdict && asks.size() < kMost && work.needed > 0 &&
+        !key.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
+        !work.is<state::AwaitingVictims>()) {
+      asks.push_back(ask_of(work));
+    }
+  }
+  return asks;
 }
 
 EvictionDecision EvictionJudge::for_loop(const Work& work) const {

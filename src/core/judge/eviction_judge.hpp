@@ -20,6 +20,8 @@ class EvictionJudge {
  private:
   [[nodiscard]] EvictionTerms terms_for(Actor actor, const Ask& ask, const Work* work) const;
 
+  [[nodiscard]] std::vector<Ask> claimants() const;
+
   const Context& context_;
   const Backlog& backlog_;
   const EvictionMemory& memory_;

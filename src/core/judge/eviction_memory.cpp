@@ -1,6 +1,7 @@
 #include "judge/eviction_memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace muster {
 namespace {
@@ -9,10 +10,24 @@ using namespace std::chrono_literals;
 
 constexpr Duration kFirstPassOver = 2s;
 constexpr Duration kLongestPassOver = 2min;
-/// A job that evicts another this soon after its own eviction continues that chain.
+/// A controller replaces an evicted pod within this time.
 constexpr Duration kSuccession = 15min;
 constexpr Duration kTruce = 24h;
 constexpr std::size_t kLongestChain = 32;
+
+/// A Job that is made again is a new submission, unless a JobSet restarts it.
+const Symbol& submission_of(const Pod& pod) {
+  static const Symbol job_set{"jobset.sigs.k8s.io/jobset-name"};
+  const Symbol& name = label_value(pod.labels, job_set);
+  return name.empty() ? job_uid_of(pod) : name;
+}
+
+std::vector<Symbol> repeated_in(const std::vector<Symbol>& chain, int times) {
+  std::vector<Symbol> repeated;
+  std::ranges::copy_if(chain, std::back_inserter(repeated),
+                       [&](const Symbol& job) { return std::ranges::count(chain, job) >= times; });
+  return repeated;
+}
 
 }  // namespace
 
@@ -35,46 +50,82 @@ bool RefusedEvictions::advance(Time now) {
   return passed_over_.size() < before;
 }
 
-void EvictionCycles::note_eviction(const Symbol& victim_job, const Symbol& beneficiary_job,
-                                   Time now) {
-  if (beneficiary_job.empty() || beneficiary_job == victim_job) {
+EvictionCycles::Record& EvictionCycles::record_of(const Task& victim) {
+  next_check_ = std::min(next_check_, cache_.now() + kSuccession);
+  Record& record = by_job_[victim.traits.job];
+  record.seen = true;
+  return record;
+}
+
+bool EvictionCycles::goes_on(const Record& record, Time created, Duration span) const {
+  return cache_.now() < record.last_eviction + span ||
+         std::chrono::abs(created - record.last_eviction) < kSuccession;
+}
+
+void EvictionCycles::note_eviction(const Task& victim, const Beneficiary& beneficiary,
+                                   SharedNames nodes) {
+  if (beneficiary.job.empty() || beneficiary.job == victim.traits.job) {
     return;
   }
-  Chain chain{.last_eviction = now};
-  if (const auto earlier = by_victim_.find(beneficiary_job);
-      earlier != by_victim_.end() && now < earlier->second.last_eviction + kSuccession) {
-    chain.jobs = earlier->second.jobs;
+  std::vector<Symbol> chain;
+  if (const auto earlier = by_job_.find(beneficiary.job);
+      earlier != by_job_.end() && goes_on(earlier->second, beneficiary.created, kSuccession)) {
+    chain = earlier->second.chain;
   }
-  if (chain.jobs.size() == kLongestChain) {
-    chain.jobs.erase(chain.jobs.begin());
+  if (chain.size() == kLongestChain) {
+    chain.erase(chain.begin());
   }
-  chain.jobs.push_back(beneficiary_job);
-  by_victim_[victim_job] = std::move(chain);
-  expiries_.set(victim_job, now + (restrains(victim_job) ? kTruce : kSuccession));
+  chain.push_back(beneficiary.job);
+  Record& record = record_of(victim);
+  record.chain = std::move(chain);
+  record.last_eviction = cache_.now();
+  record.lost_nodes = std::move(nodes);
 }
 
-std::vector<Symbol> EvictionCycles::repeated_in(const Symbol& job, int times) const {
-  std::vector<Symbol> repeated;
-  if (const auto found = by_victim_.find(job); found != by_victim_.end()) {
-    const std::vector<Symbol>& jobs = found->second.jobs;
-    std::ranges::copy_if(jobs, std::back_inserter(repeated), [&](const Symbol& other) {
-      return std::ranges::count(jobs, other) >= times;
-    });
-  }
-  return repeated;
+bool EvictionCycles::note_overrun(const Task& victim, Duration limit) {
+  Record& record = record_of(victim);
+  record.submission = submission_of(victim.pod);
+  return !std::exchange(record.passed_limit, limit);
 }
 
-void EvictionCycles::recall(const Symbol& job, EvictionHistory& history) const {
-  history.spared_by_priority = repeated_in(job, 2);
-  history.spared_by_reclaim = repeated_in(job, 3);
+void EvictionCycles::recall(const Task& task, EvictionHistory& history) const {
+  const auto found = by_job_.find(task.traits.job);
+  if (found == by_job_.end()) {
+    return;
+  }
+  const Record& record = found->second;
+  history.overran = record.passed_limit && limit_of(task) <= *record.passed_limit &&
+                    record.submission == submission_of(task.pod);
+  if (goes_on(record, task.pod.created, kSuccession)) {
+    history.lost_nodes = *record.lost_nodes;
+    history.evicted_at = record.last_eviction;
+  }
+  if (goes_on(record, task.pod.created, kTruce)) {
+    history.spared_by_priority = repeated_in(record.chain, 1);
+    history.spared_by_reclaim = repeated_in(record.chain, 2);
+  }
 }
 
-bool EvictionCycles::advance(Time now) {
-  const std::size_t before = by_victim_.size();
-  while (const auto job = expiries_.take_due(now)) {
-    by_victim_.erase(*job);
+bool EvictionCycles::advance() {
+  if (next_check_ > cache_.now()) {
+    return false;
   }
-  return by_victim_.size() < before;
+  std::unordered_set<Symbol> alive;
+  cache_.tasks().for_each([&](const Task& task) {
+    if (task.state != TaskState::Ended && by_job_.contains(task.traits.job)) {
+      alive.insert(task.traits.job);
+    }
+  });
+  bool truce_ended = false;
+  for (auto entry = by_job_.begin(); entry != by_job_.end();) {
+    Record& record = entry->second;
+    const bool has_pods = alive.contains(entry->first);
+    truce_ended |= std::chrono::abs(record.last_eviction + kTruce - cache_.now()) <= kSuccession;
+    entry =
+        std::exchange(record.seen, has_pods) || has_pods ? std::next(entry) : by_job_.erase(entry);
+  }
+  next_check_ = by_job_.empty() ? kNever : cache_.now() + kSuccession;
+  return truce_ended;
 }
 
 }  // namespace muster

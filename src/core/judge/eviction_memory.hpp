@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "muster/cache/cache.hpp"
 #include "muster/policy/decide_eviction.hpp"
 #include "timers.hpp"
 
@@ -29,33 +30,54 @@ class RefusedEvictions {
 /// Stops evictions that go round in a circle: A evicts B, B evicts C, C evicts A, and so on.
 ///
 /// The rules on victims prevent the circles that show in one plan, but not the longer ones. So this
-/// records, for each evicted job, the chain of evictions that ended with it.
+/// records, for each evicted job, the chain of evictions that ended with it. It also records the
+/// jobs that were evicted for an overrun, which would otherwise take turns for ever.
 class EvictionCycles {
  public:
-  void note_eviction(const Symbol& victim_job, const Symbol& beneficiary_job, Time now);
-  /// Fills in the jobs that this one may no longer evict. A job that is in its chain twice is safe
-  /// from priority. One that is there three times is safe from reclaim too.
-  void recall(const Symbol& job, EvictionHistory& history) const;
-  [[nodiscard]] bool restrains(const Symbol& job) const { return !repeated_in(job, 2).empty(); }
-
-  /// Returns whether it forgot anything.
-  bool advance(Time now);
-  [[nodiscard]] Time next_due() const { return expiries_.next(); }
-
- private:
-  struct Chain {
-    std::vector<Symbol> jobs;  ///< each evicted the next, and the last evicted this one
-    Time last_eviction;
+  using SharedNames = Rare<std::vector<Symbol>>;
+  /// The pod that room is made for.
+  struct Beneficiary {
+    Symbol job;
+    Time created;
   };
 
-  [[nodiscard]] std::vector<Symbol> repeated_in(const Symbol& job, int times) const;
+  explicit EvictionCycles(const Cache& cache) : cache_(cache) {}
 
-  std::unordered_map<Symbol, Chain> by_victim_;
-  Timers<Symbol> expiries_;
+  /// `nodes` are those of all the plan's victims, in order.
+  void note_eviction(const Task& victim, const Beneficiary& beneficiary, SharedNames nodes = {});
+  /// Returns whether that is news.
+  bool note_overrun(const Task& victim, Duration limit);
+  /// Fills in whom this pod may no longer evict.
+  void recall(const Task& task, EvictionHistory& history) const;
+
+  /// Forgets the jobs that are gone. Returns whether some job may evict another again.
+  bool advance();
+  [[nodiscard]] Time next_due() const { return next_check_; }
+
+ private:
+  struct Record {
+    std::vector<Symbol> chain;  ///< each evicted the next, and the last evicted this one
+    Time last_eviction;
+    SharedNames lost_nodes;
+    std::optional<Duration> passed_limit;
+    Symbol submission;  ///< tells the job that passed it from a later one of its name
+    bool seen = true;   ///< it has had a pod since the last check but one
+  };
+
+  Record& record_of(const Task& victim);
+  /// Whether the chain goes on with a pod of that job. It does for the pod that replaced the
+  /// victim, however long that waits, and for any other until `span` has passed.
+  [[nodiscard]] bool goes_on(const Record& record, Time created, Duration span) const;
+
+  const Cache& cache_;
+  std::unordered_map<Symbol, Record> by_job_;
+  Time next_check_ = kNever;
 };
 
 /// What earlier evictions have taught. The evictor writes it, and `decide_eviction` reads it.
 struct EvictionMemory {
+  explicit EvictionMemory(const Cache& cache) : cycles(cache) {}
+
   RefusedEvictions refused;
   EvictionCycles cycles;
 };

@@ -60,6 +60,15 @@ class Filter {
                                                                             : std::nullopt) {
       ask.held_back = std::move(placed);
     }
+    if (subject_.claimable() == nullptr) {
+      return ask;
+    }
+    if (!ask.held_back && parts_.admitter.is_still_to_serve_work_ahead_of(task_)) {
+      ask.held_back = Refusal{.rule = Rule::InLine};
+    }
+    // kube-scheduler may be first to see that a node has opened. Work that waits for room must hear
+    // of that before this pod can take it.
+    ask.scope.as_cached = cache_.is_watched(Kind::Node) && !parts_.backlog.short_of_room().empty();
     return ask;
   }
 
@@ -106,12 +115,7 @@ class Filter {
         parts_.reservations.note_arrival();
         parts_.reservations.drop(*work);
       }
-      const NodeState& first = *survey_.matches.front().rank.node;
-      if (answer.passed.size() > 1 && may_go_without_choice(*task, first, cache_) &&
-          parts_.agreement.spares_choice(*task, first, parts_.context.now)) {
-        answer.passed.resize(1);
-      }
-      claim(*task, first);
+      claim(*task, *survey_.matches.front().rank.node);
     }
     return answer;
   }

@@ -7,11 +7,10 @@
 
 #include "candidate_order.hpp"
 #include "cost.hpp"
+#include "shares.hpp"
 
 namespace muster {
 namespace {
-
-using ResourceList = std::vector<const Symbol*>;
 
 /// How often the order is run again with other candidates first, and on how many candidates in all.
 constexpr std::size_t kMostRetries = 16;
@@ -30,8 +29,7 @@ class Chooser {
   /// Takes `opening` and then the candidates in order, setting aside those that a budget protects.
   bool take_within_budgets(const Members& candidates, const Members& opening) {
     note_what_is_short();
-    if (!may_claim(preemptor_, judged_resources(preemptor_.quota().queue)) || !take_conflicts() ||
-        !take_opening(opening)) {
+    if (!take_conflicts() || !take_opening(opening)) {
       return false;
     }
     std::vector<Candidate> open;
@@ -62,41 +60,19 @@ class Chooser {
     const std::size_t before = unmet_.size();
     unmet_.clear();
     short_.clear();
-    lacking_.clear();
+
     for (const Need& need : must_free_.needs) {
       if (!need.is_met(victim_set_)) {
         unmet_.push_back(&need);
-        short_.push_back(&need.judged);
-        lacking_.push_back(&need.resource);
+        short_.push_back(&need.resource);
       }
     }
     return unmet_.size() != before;
   }
 
-  /// The resources on which a queue's share is judged: those that are short. Nothing is short where
-  /// a node only has to be emptied. Then they are the requested resources that the queue names, or
-  /// all of them if it names none.
-  [[nodiscard]] ResourceList judged_resources(const QueueState* queue) const {
-    if (!short_.empty()) {
-      return short_;
-    }
-    ResourceList requested;
-    ResourceList named;
-    for (const auto& [resource, amount] : preemptor_.task().charged()) {
-      if (resource != pods_resource()) {
-        (queue != nullptr && queue->deserved.find(resource) ? named : requested)
-            .push_back(&resource);
-      }
-    }
-    return named.empty() ? requested : named;
-  }
-
   bool take_conflicts() {
     return std::ranges::all_of(must_free_.conflicts, [&](const Task* task) {
-      const QueueState* judged =
-          preemptor_.basis == Basis::Reclaim ? preemptor_.quota().queue : task->account->queue;
-      return victim_set_.has(*task) ||
-             (may_ever_take(preemptor_, *task) && try_taking(*task, judged_resources(judged)));
+      return victim_set_.has(*task) || (may_ever_take(preemptor_, *task) && try_taking(*task));
     });
   }
 
@@ -104,7 +80,7 @@ class Chooser {
     const std::int64_t violations = victim_set_.budget_violations();
     return std::ranges::all_of(opening, [&](const Task* task) {
       note_what_is_short();
-      return !victim_set_.has(*task) && try_taking(*task, short_) &&
+      return !victim_set_.has(*task) && try_taking(*task) &&
              victim_set_.budget_violations() == violations;
     });
   }
@@ -124,13 +100,13 @@ class Chooser {
     }
   }
 
-  bool try_taking(const Task& task, const ResourceList& resources) {
-    if (!queue_may_give(preemptor_, victim_set_, task, resources)) {
+  bool try_taking(const Task& task) {
+    if (!queue_may_give(preemptor_, victim_set_, task, short_)) {
       return false;
     }
     const std::size_t before = victim_set_.size();
     victim_set_.take(task);
-    if (!may_have_taken(preemptor_, victim_set_, before, resources)) {
+    if (!may_have_taken(preemptor_, victim_set_, before)) {
       victim_set_.truncate(before);
     }
     return victim_set_.size() > before;
@@ -173,7 +149,7 @@ class Chooser {
     const std::int64_t violations = victim_set_.budget_violations();
     bool is_protected = within_budgets && (victim_set_.budget_passed_by(task) != nullptr ||
                                            protected_groups_.contains(whole));
-    if (!is_protected && !refused_groups_.contains(whole) && try_taking(task, short_)) {
+    if (!is_protected && !refused_groups_.contains(whole) && try_taking(task)) {
       is_protected = within_budgets && victim_set_.budget_violations() > violations;
       if (!is_protected) {
         first_taken_ = first_taken_ == nullptr ? &task : first_taken_;
@@ -218,7 +194,7 @@ class Chooser {
     const Task& task = *candidate.task;
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
-    candidate.unneeded = unneeded_fraction(task, lacking_);
+    candidate.unneeded = unneeded_fraction(task, short_);
     candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
@@ -239,8 +215,7 @@ class Chooser {
   const MustFree& must_free_;
   VictimSet& victim_set_;
   std::vector<const Need*> unmet_;
-  ResourceList lacking_;
-  ResourceList short_;  ///< the same, by the names that shares are judged on
+  std::vector<const Symbol*> short_;
   CandidateOrder order_;
   std::unordered_set<const Group*> protected_groups_;
   std::unordered_set<const Group*> refused_groups_;

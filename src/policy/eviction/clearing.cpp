@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "../model_quota.hpp"
 #include "cost.hpp"
+#include "shares.hpp"
 
 namespace muster {
 
@@ -45,12 +47,10 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
   MustFree must_free;
   for (const auto& [resource, amount] : task.request()) {
     if (const Amount lack = amount - free_on(overlay, node, resource, view); lack > 0) {
-      must_free.needs.push_back(
-          {.node = &node,
-           .resource = resource,
-           .amount = lack,
-           .scale = occupancy.ledger[resource][RoomUse::Allocatable],
-           .judged = share_name(overlay.cache(), preemptor.quota().queue, node, resource)});
+      must_free.needs.push_back({.node = &node,
+                                 .resource = resource,
+                                 .amount = lack,
+                                 .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
     }
   }
   const ClaimBook& claims = overlay.cache().claims();
@@ -99,11 +99,9 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
 
 bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
               const MustFree& must_free) {
-  return std::ranges::any_of(must_free.needs, [&](const Need& need) {
-    const Symbol* resource = &need.judged;
-    return amount_of(task, need.resource) > 0 &&
-           queue_may_give(preemptor, victim_set, task, {&resource, 1});
-  });
+  const auto holds = [&](const Need& need) { return amount_of(task, need.resource) > 0; };
+  return std::ranges::any_of(must_free.needs, holds) &&
+         queue_may_give(preemptor, victim_set, task, must_free.resources());
 }
 
 std::int64_t lowest_priority_on(const Preemptor& preemptor, const NodeState& node) {
@@ -120,7 +118,7 @@ bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor,
                                            const VictimSet& victim_set) {
-  preemptor.cache.note_effort(preemptor.quota().queue == nullptr ? 0 : effort::kChange);
+  preemptor.cache.note_effort(preemptor.quota().first_level() == nullptr ? 0 : effort::kChange);
   ResourcesByQueue both = preemptor.relief;
   for (const auto& [level, given] : both.empty() ? both : victim_set.relief()) {
     both[level] += given;
@@ -134,15 +132,39 @@ bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set) {
   return shortages_after(preemptor, victim_set).empty();
 }
 
-bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
-                          const NodeState& node) {
+bool may_start_on(const Preemptor& preemptor, const VictimSet& victim_set,
+                  const Assignments& assignments) {
+  const auto wins_back = [&](const Assignment& assignment) {
+    return std::ranges::any_of(victim_set.victims(), [&](const Victim& victim) {
+      return victim_set.has(*victim.task) &&
+             would_win_back(preemptor, *victim.task, *assignment.node);
+    });
+  };
+  if (!preemptor.terms.history.lost_nodes.empty() && std::ranges::any_of(assignments, wins_back)) {
+    return false;
+  }
+  const auto may_start = [&](const Preemptor& placed) {
+    return has_quota(placed, victim_set) &&
+           (placed.basis != Basis::Reclaim || stays_within_share(placed.quota()));
+  };
+  return preemptor.cache.model_names().all().empty()
+             ? may_start(preemptor)
+             : may_start(preemptor.asking(on_nodes(preemptor.cache, preemptor.ask, assignments)));
+}
+
+bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor, const NodeState& node,
+                          bool with_victims) {
+  const auto yields = [&](const Occupancy::Occupant& holder) {
+    return preemptor.basis == Basis::Reclaim && !holder.stops_reclaim &&
+           ((with_victims && !holder.firm) || has_lesser_claim(*holder.task, preemptor.quota()));
+  };
   const Occupancy& occupancy = overlay.at(node);
   return occupancy.reservations > 0 &&
          std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
            return occupant.use == RoomUse::Starving &&
-                  (occupant.firm || preemptor.basis != Basis::Reclaim) &&
                   is_kept_from(occupant.keep(), occupant.priority, preemptor.ask.precedence,
-                               kNever);
+                               kNever) &&
+                  !yields(occupant);
          });
 }
 

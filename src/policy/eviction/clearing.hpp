@@ -34,9 +34,15 @@ bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Tas
 
 std::vector<QuotaShortage> shortages_after(const Preemptor& preemptor, const VictimSet& victim_set);
 bool has_quota(const Preemptor& preemptor, const VictimSet& victim_set);
-/// Room that priority frees on this node would go to starving work, so nobody is evicted there.
-/// Reclaim goes before starving work, unless its keep is firm.
-bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor,
-                          const NodeState& node);
+/// Whether the pods have their quota on these nodes, whose models count too. To reclaim, they must
+/// also stay within their share there. See `would_win_back` too.
+bool may_start_on(const Preemptor& preemptor, const VictimSet& victim_set,
+                  const Assignments& assignments);
+
+/// Whether the node's free room goes to starving work before the preemptor. Reclaim passes work
+/// with a lesser claim, and with victims also work whose keep is not firm. See
+/// `Keep::stops_reclaim`.
+bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor, const NodeState& node,
+                          bool with_victims = true);
 
 }  // namespace muster

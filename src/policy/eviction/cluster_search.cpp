@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "../model_quota.hpp"
 #include "clearing.hpp"
 #include "muster/policy/shape.hpp"
 #include "prospects.hpp"
@@ -65,11 +66,12 @@ class Search {
         return std::nullopt;
       }
     }
-    if (!free_quota(preemptor_, victim_set_)) {
+    if (!free_quota(preemptor_.asking(on_nodes(cache_, preemptor_.ask, assignments_)),
+                    victim_set_)) {
       return std::nullopt;
     }
     spare_the_unneeded();
-    if (!has_quota(preemptor_, victim_set_) || !suits_neighbours()) {
+    if (!may_start_on(preemptor_, victim_set_, assignments_) || !suits_neighbours()) {
       return std::nullopt;
     }
     const auto in_a_queue = [](const Need& need) { return !need.queue->is_cluster(); };
@@ -285,13 +287,20 @@ class Search {
     return priority(std::ranges::min(candidates, {}, priority));
   }
 
+  [[nodiscard]] bool may_have_as_it_is(const Task& task, const NodeState& node) const {
+    Viewpoint view = preemptor_.ask.view(Outlook::Later);
+    if (!is_kept_for_starving(overlay_, preemptor_, node, false)) {
+      view.precedence = Viewpoint::kAboveAll;
+    }
+    return fit_on_offered(overlay_, task, node, view).fits();
+  }
+
   /// Adds the victims that the task needs on the node to the set, and returns their cost.
   std::optional<Cost> clear(const Task& task, const NodeState& node) {
     const MustFree must_free = must_free_on(overlay_, preemptor_, task, node);
-    const bool kept_for_starving =
-        must_free.needs.empty() && must_free.conflicts.empty()
-            ? !fit_on_offered(overlay_, task, node, preemptor_.ask.view(Outlook::Later)).fits()
-            : is_kept_for_starving(overlay_, preemptor_, node);
+    const bool kept_for_starving = must_free.needs.empty() && must_free.conflicts.empty()
+                                       ? !may_have_as_it_is(task, node)
+                                       : is_kept_for_starving(overlay_, preemptor_, node);
     const std::size_t before = victim_set_.size();
     if (kept_for_starving ||
         !choose_victims(preemptor_, must_free, candidates_for(must_free, node), victim_set_)) {
@@ -335,7 +344,8 @@ class Search {
     victim_set_.put_back(0, [&](const Task& spared) {
       const auto met = [&](const MustFree& must_free) { return must_free.is_met(victim_set_); };
       return std::ranges::all_of(must_free_by_node_[spared.node], met) &&
-             std::ranges::all_of(across_nodes_, met) && has_quota(preemptor_, victim_set_);
+             std::ranges::all_of(across_nodes_, met) &&
+             may_start_on(preemptor_, victim_set_, assignments_);
     });
     if (victim_set_.size() < 2 || victim_set_.size() > kVictimsReplanned) {
       return;
@@ -352,7 +362,8 @@ class Search {
       }
       Assignments assignments =
           place_members(after_evictions(base_, victim_set_), members_, terms(Scope::among(nodes)));
-      const bool complete = assignments.size() == members_.size();
+      const bool complete = assignments.size() == members_.size() &&
+                            may_start_on(preemptor_, victim_set_, assignments);
       if (complete) {
         assignments_ = std::move(assignments);
       }
@@ -387,12 +398,13 @@ PlanHarm harm_of(const Cache& cache, const EvictionPlan& plan) {
 std::optional<EvictionPlan> search_nodes(const Preemptor& preemptor) {
   const Cache& cache = preemptor.cache;
   std::optional<EvictionPlan> plan = Search{preemptor}.run(First::Quota);
-  if (!plan || plan->victims.size() < 2 || has_quota(preemptor, VictimSet{cache})) {
+  if ((plan && plan->victims.size() < 2) || has_quota(preemptor, VictimSet{cache})) {
     return plan;
   }
-  // Victims that were chosen apart for quota and for room may be more than one set for both.
+  // Victims that were chosen apart for quota and for room may be more than one set for both, or
+  // more than their queue has to give.
   if (auto other = Search{preemptor}.run(First::Room);
-      other && harm_of(cache, *other) < harm_of(cache, *plan)) {
+      other && (!plan || harm_of(cache, *other) < harm_of(cache, *plan))) {
     return other;
   }
   return plan;

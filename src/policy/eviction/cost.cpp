@@ -16,11 +16,7 @@ std::int64_t seniority_of(const Pod& pod) {
 
 Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
              const MustFree& must_free) {
-  std::vector<const Symbol*> resources;
-  resources.reserve(must_free.needs.size());
-  for (const Need& need : must_free.needs) {
-    resources.push_back(&need.resource);
-  }
+  const std::vector<const Symbol*> resources = must_free.resources();
   cache.note_effort((victim_set.size() - from) * effort::kChange / 2);
   Cost cost;
   Cost::Harm& harm = cost.harm;

@@ -9,6 +9,7 @@
 #include "clearing.hpp"
 #include "muster/policy/shape.hpp"
 #include "searches.hpp"
+#include "shares.hpp"
 
 namespace muster {
 namespace {
@@ -64,12 +65,12 @@ class Openings {
   /// The node's pods that may go, lowest priority first, and then largest.
   [[nodiscard]] Members takeable_on(const NodeState& node, const Symbol& tightest) const {
     Members pods;
-    const Symbol* judged = &share_name(preemptor_.cache, preemptor_.quota().queue, node, tightest);
+    const Symbol* lacking = &tightest;
     for (const auto& occupant : node.occupancy.occupants) {
       const Task& task = *occupant.task;
       if (occupant.use == RoomUse::Firm && may_ever_take(preemptor_, task) &&
           (task.request()[tightest] == 0 ||
-           queue_may_give(preemptor_, nobody_, task, {&judged, 1}))) {
+           queue_may_give(preemptor_, nobody_, task, {&lacking, 1}))) {
         pods.push_back(&task);
       }
     }

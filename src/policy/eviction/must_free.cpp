@@ -10,7 +10,9 @@ bool Need::is_met(const VictimSet& victim_set) const {
 }
 
 bool Need::is_relieved_by(const Task& task) const {
-  const bool there = node != nullptr ? node == task.node : queue->contains(task.account->queue);
+  const bool there = node != nullptr ? node == task.node
+                                     : queue->contains(task.account->queue) &&
+                                           (task.node->in_service || !queue->is_cluster());
   return there && amount_of(task, resource) > 0;
 }
 
@@ -18,6 +20,12 @@ bool MustFree::is_met(const VictimSet& victim_set) const {
   return !hopeless &&
          std::ranges::all_of(needs, [&](const Need& need) { return need.is_met(victim_set); }) &&
          std::ranges::all_of(conflicts, [&](const Task* task) { return victim_set.has(*task); });
+}
+
+std::vector<const Symbol*> MustFree::resources() const {
+  std::vector<const Symbol*> names(needs.size());
+  std::ranges::transform(needs, names.begin(), [](const Need& need) { return &need.resource; });
+  return names;
 }
 
 bool MustFree::might_be_met_by(const Members& candidates) const {

@@ -22,7 +22,6 @@ struct Need {
   Symbol resource;
   Amount amount = 0;
   Amount scale = 0;  ///< the node's size or the queue's limit
-  Symbol judged;     ///< the name under which shares are judged: `resource`, or its name by model
 
   [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
   [[nodiscard]] bool is_relieved_by(const Task& task) const;
@@ -36,6 +35,7 @@ struct MustFree {
   bool hopeless = false;  ///< something is in the way that no victim would lift
 
   [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
+  [[nodiscard]] std::vector<const Symbol*> resources() const;
   /// False if a node would be short even without all of these.
   [[nodiscard]] bool might_be_met_by(const Members& candidates) const;
 };

@@ -23,7 +23,7 @@ std::optional<Cost> preempt_on(const Overlay& overlay, const Preemptor& preempto
     return std::nullopt;
   }
   const bool clear = must_free_on(overlay, preemptor, task, node).is_met(victim_set);
-  if (!clear || !has_quota(preemptor, victim_set)) {
+  if (!clear || !may_start_on(preemptor, victim_set, {{.task = &task, .node = &node}})) {
     return std::nullopt;
   }
   return cost_of(cache, victim_set, 0, must_free);
@@ -39,15 +39,14 @@ const NodeState* move_to_freed_node(const Overlay& overlay, const Preemptor& pre
     return victim_set.freed(*other, pods_resource()) > 0 &&
            !is_kept_for_starving(overlay, preemptor, *other) &&
            fit_to_purpose(task, *other, overlay.cache().settings()).fits() &&
-           must_free_on(overlay, preemptor, task, *other).is_met(victim_set);
+           must_free_on(overlay, preemptor, task, *other).is_met(victim_set) &&
+           may_start_on(preemptor, victim_set, {{.task = &task, .node = other}});
   };
   Nodes freed;
   std::ranges::copy_if(offered, std::back_inserter(freed), [&](const NodeState* other) {
     return victim_set.freed(*other, pods_resource()) > 0;
   });
-  victim_set.put_back(0, [&](const Task&) {
-    return std::ranges::any_of(freed, has_room) && has_quota(preemptor, victim_set);
-  });
+  victim_set.put_back(0, [&](const Task&) { return std::ranges::any_of(freed, has_room); });
   return has_room(node) ? node : *std::ranges::find_if(freed, has_room);
 }
 

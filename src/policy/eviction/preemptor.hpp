@@ -24,20 +24,27 @@ struct Preemptor {
   Basis basis;
   Allowance& allowance;
   SearchNotes& notes;
-  bool may_dip_below_guarantee = false;  ///< for a job that does not fit inside it
-  ResourcesByQueue relief;               ///< `Ask::relief`
+  bool privileged = false;  ///< neither shares nor minRunTime restrain it
+  Resort resort = Resort::First;
+  ResourcesByQueue relief;  ///< `Ask::relief`
   /// By slot, the nodes that have a pod past its time limit. Empty if none has.
   const std::vector<bool>& overrun_nodes;
 
   /// The same right and the same search, for a narrower question.
   [[nodiscard]] Preemptor asking(const Ask& other) const {
-    return {cache,  other,        terms, basis, allowance, notes, may_dip_below_guarantee,
-            relief, overrun_nodes};
+    return {cache, other,      terms,  basis,  allowance,
+            notes, privileged, resort, relief, overrun_nodes};
   }
   /// The pod, or one member of the group.
   [[nodiscard]] const Task& task() const { return *ask.members.front(); }
   [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
   [[nodiscard]] bool by_verb() const { return terms.actor == Actor::Verb; }
+
+  /// If it may not, and finds nobody, another search follows that may.
+  [[nodiscard]] bool may_resort_to(Resort step) const {
+    notes.resorts.insert(step);
+    return resort >= step;
+  }
   /// Whether it may take only pods of a lower priority than its own.
   [[nodiscard]] bool needs_lower_priority() const {
     return basis == Basis::Priority || (basis == Basis::Reclaim && by_verb());
@@ -53,24 +60,17 @@ inline std::int64_t victim_priority(const Cache& cache, const Task& task) {
   return is_overrun(cache, task) ? INT64_MIN : task.traits.priority;
 }
 
+/// Whether an evicted job would return to a node that it lost, at the cost of a pod that was left
+/// running then. Two jobs would lose their work, for one to end where it began.
+bool would_win_back(const Preemptor& preemptor, const Task& victim, const NodeState& node);
+
 /// The rules that depend neither on what is short nor on the other victims.
 bool may_ever_take(const Preemptor& preemptor, const Task& victim);
 /// Whether it may take the reservation of a pod that awaits victims. It may if it could evict that
 /// pod once that ran.
 bool may_displace(const Preemptor& preemptor, const Task& waiting);
-/// To reclaim, its queue must stay within `deserved` on every resource that is short.
-bool may_claim(const Preemptor& preemptor, ShortResources resources);
-/// Whether the victim's queue has something to give. It has if it is the preemptor's own, if there
-/// is none, or if it is above `deserved` on a short resource even without the earlier victims.
-bool queue_may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
-                    ShortResources resources);
 /// Judges the victims from position `from` on, which one `VictimSet::take` has just added.
-bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
-                    ShortResources resources);
-/// The name under which the queue's share of the resource is judged on this node. That is the name
-/// by model, if the queue deserves some of that model.
-const Symbol& share_name(const Cache& cache, const QueueState* queue, const NodeState& node,
-                         const Symbol& lacking);
+bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from);
 /// A quick test that rules out most searches.
 bool could_have_victims(const Preemptor& preemptor);
 

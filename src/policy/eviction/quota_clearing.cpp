@@ -71,8 +71,7 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
     must_free.needs.push_back({.queue = shortage.level,
                                .resource = refusal.resource,
                                .amount = freed + shortage.amount(),
-                               .scale = refusal.limit,
-                               .judged = refusal.resource});
+                               .scale = refusal.limit});
   }
   return must_free;
 }

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <set>
 
 #include "muster/cache/task.hpp"
 
 namespace muster {
+
+/// Tells one gang, or one pod in no gang, from another.
+inline const void* work_of(const Task& task) {
+  return task.group != nullptr ? static_cast<const void*>(task.group) : &task;
+}
+
+/// How far a search may go. Each step is taken only if the one before finds nobody.
+enum class Resort : std::uint8_t {
+  First,
+  Deeper,   ///< it may take a queue below its guarantee, or take a small job after a large one
+  Sparing,  ///< the same, without the jobs that a guarantee then turned out to protect
+};
 
 /// What a search passed over. It tells the caller why nobody was found, and what to try next.
 struct SearchNotes {
@@ -12,8 +26,14 @@ struct SearchNotes {
   Time next_leave = kNever;             ///< of the pods that would not be gone in time
   const Task* young_pod = nullptr;  ///< of those inside their minRunTime, the one whose ends first
   Time young_until = kNever;
-  bool guarantee_in_the_way = false;
+  std::set<const void*> guaranteed;  ///< pods and groups
+  std::set<Resort> resorts;          ///< those that would have let it take more
+  const Task* claimant = nullptr;  ///< a waiting pod that would reclaim the room that a plan makes
 
+  void note_guaranteed(const Task& task) {
+    guaranteed.insert(work_of(task));
+    resorts.insert(Resort::Sparing);
+  }
   void note_protected(const Task& task) {
     protected_pod = protected_pod == nullptr ? &task : protected_pod;
   }

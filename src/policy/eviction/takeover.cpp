@@ -16,10 +16,6 @@ namespace {
 /// No more pieces of work than this are displaced by one plan.
 constexpr std::size_t kMostDisplaced = 32;
 
-const void* work_of(const Task* task) {
-  return task->group != nullptr ? static_cast<const void*>(task->group) : task;
-}
-
 bool still_works(const EvictionPlan& plan, const Preemptor& preemptor, const Ask& ask) {
   const Cache& cache = preemptor.cache;
   Overlay overlay = ask.overlay(cache);
@@ -51,15 +47,15 @@ Members displaceable_by(std::span<const Preemptor> preemptors) {
     if (std::ranges::none_of(preemptors, [&](const Preemptor& preemptor) {
           return may_displace(preemptor, *task);
         })) {
-      safe.insert(work_of(task));
+      safe.insert(work_of(*task));
     }
   }
   Members found;
   std::unordered_set<const void*> works;
   for (const Task* task : std::views::reverse(awaiting)) {
-    if (!safe.contains(work_of(task)) &&
-        (works.size() < kMostDisplaced || works.contains(work_of(task)))) {
-      works.insert(work_of(task));
+    if (!safe.contains(work_of(*task)) &&
+        (works.size() < kMostDisplaced || works.contains(work_of(*task)))) {
+      works.insert(work_of(*task));
       found.push_back(task);
     }
   }
@@ -74,10 +70,10 @@ Members displaced_by(const EvictionPlan& plan, const Preemptor& preemptor) {
                            [](const Task* task) { return task->traits.priority; });
   std::unordered_set<const void*> tried;
   for (const Task* task : order) {
-    if (tried.insert(work_of(task)).second) {
+    if (tried.insert(work_of(*task)).second) {
       Members before = ask.displaced;
       std::erase_if(ask.displaced,
-                    [&](const Task* other) { return work_of(other) == work_of(task); });
+                    [&](const Task* other) { return work_of(*other) == work_of(*task); });
       if (!still_works(plan, preemptor, ask)) {
         ask.displaced = std::move(before);
       }

@@ -208,8 +208,8 @@ void VictimSet::count(const Task& task, int sign) {
   for (const QueueState* level = queue == nullptr ? &cache_->queues().cluster() : queue;
        level != nullptr; level = level->parent) {
     taken_by_queue_[level].add(request, sign);
-    relief_[level] += relief;
   }
+  add_relief(relief_, *task.account, task.node, relief);
 }
 
 Resources VictimSet::relief_from(const Group& group, const GroupLoss& loss) const {

@@ -25,6 +25,9 @@ class VictimSet {
   [[nodiscard]] bool has(const Task& task) const { return taken_.contains(&task); }
   [[nodiscard]] Amount freed(const NodeState& node, const Symbol& resource) const;
   /// The requests of the victims in this queue's subtree.
+  [[nodiscard]] const Resources& taken(const QueueState& level) const {
+    return taken_by_queue_.at(&level);
+  }
   [[nodiscard]] Amount taken(const QueueState& level, const Symbol& resource) const;
   /// The quota that their queues get back. It is less than `taken` where a group goes on holding
   /// quota for a lost member.

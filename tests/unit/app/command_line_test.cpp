@@ -28,7 +28,7 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK(command.service.listen.port == 8443);
   CHECK(command.service.settings.schedulers == std::vector{Symbol{"default-scheduler"}});
   CHECK(command.cluster.group_apis == std::vector{GroupApi::SchedulerPlugins});
-  CHECK(command.service.settings.placement == Placement::Spread);
+  CHECK(command.service.settings.placement == Placement::Auto);
   CHECK(command.cluster.api_qps == 500);
   CHECK_FALSE(command.cluster.hostname.empty());
 }

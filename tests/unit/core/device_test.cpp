@@ -11,8 +11,8 @@ struct Devices : Scene {
   void add_node(const std::string& name, Amount count) {
     add(NodeOf(name, cores(8)), SliceOf(name, count));
   }
-  Amount free_on(std::string_view name) { return accelerators_in(node(name).free); }
-  Amount used() { return accelerators_in(queue("q").status.used); }
+  Amount free_on(std::string_view name) { return core().accelerators().count_in(node(name).free); }
+  Amount used() { return core().accelerators().count_in(queue("q").status.used); }
 };
 
 }  // namespace

@@ -6,9 +6,9 @@ namespace muster::testing {
 
 TEST_CASE_FIXTURE(Borrowed, "a dry run records Events once, evicts nobody, and vetoes the verb") {
   settings.evictions = Evictions::DryRun;
-  reclaim(1);
   add(PodOf("urgent", gpus(4)).queue("a").rank(99));
   CHECK(preempt("urgent").uids.empty());
+  reclaim(1);
   wait(50s);
   CHECK(seen<EvictPod>().empty());
   CHECK(

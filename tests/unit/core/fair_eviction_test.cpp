@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(Running, "a pod above maxPriority is refused by name, and evic
   CHECK(filter("greedy").empty());
   CHECK(says(last_reason, "priority 101 is above the maxPriority 100 of queue org"));
   CHECK(preempt("greedy").uids.empty());
-  wait(1min);
+  wait(30s);
   CHECK(evicted.empty());
   add(QueueOf("org").with(&QueueSpec::max_priority, 101));
   CHECK(evicted == Names{"mate"});

@@ -226,6 +226,8 @@ TEST_CASE_FIXTURE(Scene, "a half-bound group goes before all new work, each memb
 }
 
 TEST_CASE_FIXTURE(Scene, "members beyond the minimum wait for the start, and are then ordinary") {
+  settings.placement = Placement::Spread;
+
   add(NodeOf("a", gpus(4)), NodeOf("b", gpus(4)), copies(PodOf("g", gpus(1)).gang("g", 2), 3));
   CHECK(filter("g-2").empty());
   CHECK(says(last_reason, "beyond the first 2"));

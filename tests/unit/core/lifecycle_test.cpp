@@ -5,6 +5,8 @@ namespace {
 
 struct OnePod : Scene {
   OnePod() {
+    settings.placement = Placement::Spread;
+
     add(NodeOf("a", gpus(2)), NodeOf("b", gpus(2)), QueueOf("q").capped(gpus(1)),
         PodOf("p", gpus(1)).queue("q"));
   }

@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(Models, "a guarantee of a model is kept on that model") {
 
 TEST_CASE_FIXTURE(Models,
                   "reclaim for a model takes victims on that model, and is not taken back") {
-  add(QueueOf("owner").deserving(h100s(4)), QueueOf("other").deserving(gpus(8)),
+  add(QueueOf("owner").deserving(h100s(4)), QueueOf("other").deserving(gpus(7)),
       PodOf("on-h", gpus(4)).queue("other").on("h").aged(9h),
       PodOf("on-a", gpus(4)).queue("other").on("a"));
   SUBCASE("the pod names the model") {
@@ -67,6 +67,15 @@ TEST_CASE_FIXTURE(Models,
   add(PodOf("again", gpus(4)).queue("other"));
   wait(1min);
   CHECK(evicted == Names{"on-h"});
+}
+
+TEST_CASE_FIXTURE(Models,
+                  "a share of one model takes nothing from a queue within its share of any") {
+  add(QueueOf("owner").deserving(h100s(4)), QueueOf("other").deserving(gpus(4)),
+      PodOf("on-h", gpus(4)).queue("other").on("h"),
+      PodOf("own", gpus(4)).queue("owner").selecting(kModel, "H100"));
+  wait(5s);
+  CHECK(evicted.empty());
 }
 
 TEST_CASE_FIXTURE(Models, "priority frees a model's quota within its own queue") {

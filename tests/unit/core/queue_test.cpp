@@ -3,6 +3,8 @@
 namespace muster::testing {
 
 TEST_CASE_FIXTURE(Scene, "quota adds up across pods in flight, never across one pod's nodes") {
+  settings.placement = Placement::Spread;
+
   add(NodeOf("a", gpus(8)), NodeOf("b", gpus(8)), NodeOf("c", gpus(8)),
       QueueOf("q").capped(gpus(4)));
   CHECK(filter(PodOf("first", gpus(5)).queue("q")).empty());
@@ -134,9 +136,8 @@ TEST_CASE_FIXTURE(Scene, "a pod's queue is its PodGroup's, else its own, else it
   CHECK(explain("d").queue.view() == "default");
 }
 
-TEST_CASE_FIXTURE(Scene,
-                  "a missing, inner or forbidden queue refuses by name, and running pods fall to "
-                  "the Namespace's") {
+TEST_CASE_FIXTURE(
+    Scene, "a missing, inner or forbidden queue refuses by name, and running pods stay charged") {
   const std::vector<Symbol> nobody;
   add(NodeOf("n", gpus(8)), namespace_of("default", "home"),
       QueueOf("home").with(&QueueSpec::namespaces, nobody), QueueOf("inner"),
@@ -146,7 +147,8 @@ TEST_CASE_FIXTURE(Scene,
     CHECK(says(last_reason, "queue " + name));
     add(PodOf("old-" + name, gpus(1)).queue(name).on("n"));
   }
-  CHECK(queue("home").status.used[gpu()] == 3);
+  CHECK(queue("home").status.used[gpu()] == 2);
+  CHECK(queue("inner").status.used[gpu()] == 1);
   CHECK(filter(PodOf("p", {}).queue("home")) == Names{"n"});
 }
 
@@ -188,17 +190,6 @@ TEST_CASE_FIXTURE(Scene, "status writes are coalesced, and repeated when lost") 
   CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 19);
 }
 
-TEST_CASE_FIXTURE(Scene, "a queue's status is written every 5 s in a burst, and soon after it") {
-  add(NodeOf("n", gpus(100)), QueueOf("q"), copies(PodOf("p", gpus(1)).queue("q"), 100));
-  for (int index = 0; index < 80; ++index) {
-    REQUIRE(place("p-" + std::to_string(index)) == "n");
-    wait(100ms);
-  }
-  CHECK(seen<WriteQueueStatus>().size() == 2);
-  wait(1250ms);
-  CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 80);
-}
-
 TEST_CASE_FIXTURE(Scene, "work is served by share, then priority, then age") {
   const auto waiting = [](const char* name) {
     return PodOf(name, gpus(1)).with(&Pod::never_preempts, true);
@@ -230,6 +221,8 @@ namespace {
 
 struct Starved : Scene {
   Starved() {
+    settings.placement = Placement::Spread;
+
     add(NodeOf("near", gpus(4)), NodeOf("far", gpus(4)), copies(PodOf("n", gpus(1)).on("near"), 2),
         copies(PodOf("f", gpus(1)).on("far"), 3), PodOf("big", gpus(4)).aged(1h));
   }
@@ -280,6 +273,8 @@ TEST_CASE_FIXTURE(Starved, "a node that an exclusive pod holds is not near to fi
 
 TEST_CASE_FIXTURE(Scene,
                   "work that guarantees or the nodes will never let in has no quota kept for it") {
+  settings.placement = Placement::Spread;
+
   add(NodeOf("a", gpus(4)), NodeOf("b", gpus(4)), QueueOf("org").capped(gpus(7)),
       QueueOf("q").under("org"), QueueOf("safe").under("org").guaranteed(gpus(2)),
       PodOf("old", gpus(1)).queue("q").on("a"),

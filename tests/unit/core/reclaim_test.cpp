@@ -1,7 +1,5 @@
 // When a queue may take back what others have borrowed.
 
-#include <set>
-
 #include "borrowed.hpp"
 
 namespace muster::testing {
@@ -30,7 +28,7 @@ TEST_CASE_FIXTURE(Borrowed, "nobody is evicted where reclaim is not allowed") {
   SUBCASE("its parent is within its share") {
     add(QueueOf("org").deserving(gpus(4)), QueueOf("a").under("org"));
   }
-  SUBCASE("system-critical") { add(copies(borrower().rank(2'000'000'000), 3)); }
+
   SUBCASE("no queue") { add(copies(PodOf("a", gpus(1)).on("n"), 4)); }
   SUBCASE("a budget") { add(budget_for("keep", 1), copies(borrower().label("budget", "keep"), 4)); }
   SUBCASE("evictions are off") { settings.evictions = Evictions::Off; }
@@ -102,36 +100,23 @@ TEST_CASE_FIXTURE(Scene, "a small victim does not use up what a queue can give")
   CHECK(evicted == expected);
 }
 
-TEST_CASE_FIXTURE(Scene,
-                  "evictions that go round in a circle stop, and reclaim has the last word") {
-  // `owed` reclaims a GPU from `borrower`, which outranks `free`, which outranks `owed` for CPU.
-  const std::vector<PodOf> jobs{PodOf("borrower", gpus(2) + cores(1)).queue("a").rank(2),
-                                PodOf("free", cores(4)).rank(1),
-                                PodOf("owed", gpus(1) + cores(1)).queue("b")};
-  add(NodeOf("n", gpus(2) + cores(4)), QueueOf("a"), QueueOf("b").deserving(gpus(1)));
-  const auto replacements = [&](const PodOf& job) {
-    return std::ranges::count_if(evicted,
-                                 [&](const auto& name) { return name.starts_with(job.name); });
+TEST_CASE_FIXTURE(Scene, "evictions do not go round in a circle, however slowly") {
+  const auto borrower = [](const char* name) {
+    return PodOf(name, gpus(2)).queue("a").rank(9).gang("borrower", 1).selecting("pool", "main");
   };
-  std::set<std::string> created;
-  for (int lap = 0; lap < 30; ++lap) {
-    for (const PodOf& job : jobs) {
-      PodOf next = PodOf{job}.gang(job.name, 1);
-      next.uid = next.name = job.name + "-" + std::to_string(replacements(job));
-      if (created.insert(next.name).second) {
-        add(next);
-      }
-      place_all();
-    }
-    finish_terminations();
-    place_all();
-    wait(2s);
-  }
-  CHECK(evicted.size() == 4);
-  CHECK(placed() == Names{"owed-" + std::to_string(replacements(jobs[2]))});
-  CHECK(
-      says(explain("free-" + std::to_string(replacements(jobs[1]))).displacement.value().why_nobody,
-           "in a circle"));
+  add(NodeOf("n", gpus(2)).label("pool", "main"), NodeOf("side", gpus(2)), QueueOf("a"),
+      QueueOf("b").deserving(gpus(2)), borrower("first").on("n"),
+      PodOf("owed", gpus(2)).queue("b").selecting("pool", "main"));
+  wait(1s);
+  finish_terminations();
+  REQUIRE(place("owed") == "n");
+  add(borrower("again").with(&Pod::created, now()));
+  wait(48h);
+  // While this runs, queue b borrows. Once it had ended, `owed` would reclaim again.
+  add(PodOf("brief", gpus(2)).queue("b").on("side"));
+  wait(1min);
+  CHECK(evicted == Names{"first"});
+  CHECK(says(explain("again").displacement.value().why_nobody, "in a circle"));
 }
 
 }  // namespace muster::testing

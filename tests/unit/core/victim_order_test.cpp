@@ -167,22 +167,16 @@ TEST_CASE_FIXTURE(FullNode,
   CHECK(victims_for(gpus(4), member("a"), member("b")).empty());
 }
 
-TEST_CASE_FIXTURE(
-    FullNode, "a borrower of GPUs does not evict, for CPU, a pod that would reclaim those GPUs") {
+TEST_CASE_FIXTURE(FullNode, "CPUs that a share does not name make no job a borrower") {
   claimant = "borrower";
+  spare = gpus(1);
   add(QueueOf("q").deserving(gpus(2)), QueueOf("borrower"));
-  Names expected;
-  SUBCASE("on its node") {}
-  SUBCASE("in their parent queue") {
-    spare = gpus(1);
-    add(QueueOf("org").capped(gpus(1)), QueueOf("q").deserving(gpus(2)).under("org"),
-        QueueOf("borrower").under("org"));
-  }
-  SUBCASE("unless there are GPUs for both") {
-    spare = gpus(1);
-    expected = {"a"};
-  }
-  CHECK(victims_for(cores(1) + gpus(1), PodOf("a", gpus(1) + cores(1)).queue("q")) == expected);
+  CHECK(victims_for(cores(1) + gpus(1), PodOf("a", gpus(1) + cores(1)).queue("q")).empty());
+}
+
+TEST_CASE_FIXTURE(FullNode, "priority takes a job that its queue's share says nothing about") {
+  add(QueueOf("q").deserving(gpus(2)));
+  CHECK(victims_for(cores(1), PodOf("a", cores(1)).queue("q")) == Names{"a"});
 }
 
 TEST_CASE_FIXTURE(FullNode, "a shortage of another resource does not cut into a guarantee") {
@@ -211,7 +205,8 @@ TEST_CASE_FIXTURE(Scene, "the verb returns the cheapest node, counting whole job
 TEST_CASE_FIXTURE(Scene, "the verb spares a victim when a broken job leaves room on another node") {
   // Only where CPU is short too is the group's queue above its share.
   add(NodeOf("a", gpus(2) + cores(1)), NodeOf("b", gpus(2) + cores(8)),
-      QueueOf("q").deserving(gpus(3)),
+      QueueOf("q").deserving(gpus(3) + cores(1)),
+      PodOf("cpus", cores(1)).queue("q").rank(9).on("b"),
       PodOf("g0", gpus(1) + cores(1)).queue("q").gang("g", 2).on("a"),
       PodOf("lone", gpus(1)).on("a"), PodOf("g1", gpus(2)).queue("q").gang("g", 2).on("b"),
       PodOf("p", gpus(2) + cores(1)).rank(9));

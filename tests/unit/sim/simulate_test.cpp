@@ -204,12 +204,14 @@ TEST_CASE_FIXTURE(Replay, "the placement decides whether a large job finds a who
   submit("x", 0min, 1h, 1);
   submit("y", 1min, 1h, 1);
   submit("large", 2min, 2h, 8);
-  CHECK(run() == "x 0-60, y 1-61, large 60-180");
-  settings.placement = Placement::Auto;
   CHECK(run() == "x 0-60, y 1-61, large 2-122");
+  settings.placement = Placement::Spread;
+  CHECK(run() == "x 0-60, y 1-61, large 60-180");
 }
 
 TEST_CASE_FIXTURE(Replay, "Muster is offered only kube-scheduler's sample of a large cluster") {
+  settings.placement = Placement::Spread;
+
   for (int node = 100; node < 300; ++node) {
     add(NodeOf("n" + std::to_string(node), gpus(node == 299 ? 16 : 8)));
   }
@@ -221,6 +223,8 @@ TEST_CASE_FIXTURE(Replay, "Muster is offered only kube-scheduler's sample of a l
 }
 
 TEST_CASE_FIXTURE(Replay, "the sample is 42 % of 1,000 nodes, and never under 100 nodes") {
+  settings.placement = Placement::Spread;
+
   for (const auto& [nodes, sampled] : {std::pair{1'000, 420}, std::pair{150, 100}}) {
     CAPTURE(nodes);
     const auto name = [](int place) { return "n" + std::to_string(1'000 + place); };

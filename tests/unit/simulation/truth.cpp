@@ -70,9 +70,9 @@ bool has_quota(const Truth& truth, const Symbol& leaf, const Resources& request)
   }
   Amount free = 0;
   for (const auto& [name, node] : truth.nodes) {
-    free += node.allocatable[gpu()] - truth.used_on(node.name)[gpu()];
+    free += node.unschedulable ? 0 : node.allocatable[gpu()] - truth.used_on(node.name)[gpu()];
   }
-  return leaf.empty() || request[gpu()] + idle_under({}) <= free;
+  return request[gpu()] + idle_under({}) <= free;
 }
 
 }  // namespace

@@ -1,0 +1,43 @@
+#include "claimants.hpp"
+
+#include <algorithm>
+
+#include "muster/policy/decide.hpp"
+#include "muster/policy/timeline.hpp"
+
+namespace muster {
+
+bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
+  const Cache& cache = preemptor.cache;
+  const Ask& ask = preemptor.ask;
+  // A job past its limit has no claim to stay, whoever gets its room.
+  if (std::ranges::all_of(plan.victims, &Victim::overrun) || preemptor.basis == Basis::Reclaim ||
+      !preemptor.terms.claimants || !would_be_on_loan(ask.quota, *ask.account)) {
+    return false;
+  }
+  std::vector<Ask> claimants = preemptor.terms.claimants();
+  std::erase_if(claimants, [&](const Ask& other) { return other.quota.queue == ask.quota.queue; });
+  if (claimants.empty()) {
+    return false;
+  }
+  Timeline cleared{cache};
+  cleared.set_kept_quota({});
+  for (const Victim& victim : plan.victims) {
+    cleared.end(*victim.task);
+  }
+  Timeline started = cleared.branch();
+  started.start(ask, plan.assignments);
+  const auto fits_in = [&](const Timeline& future, Ask& other) {
+    other.future = &future;
+    other.precedence = Viewpoint::kAboveAll;
+    return fits(decide(cache, other, Detail::Verdict));
+  };
+  const auto taker = std::ranges::find_if(
+      claimants, [&](Ask& other) { return fits_in(cleared, other) && !fits_in(started, other); });
+  if (taker != claimants.end()) {
+    preemptor.notes.claimant = taker->members.front();
+  }
+  return taker != claimants.end();
+}
+
+}  // namespace muster
