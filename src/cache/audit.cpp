@@ -56,11 +56,6 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
     const auto& occupants = footprint->node->occupancy.occupants;
     expect(std::ranges::count(occupants, &task, &Occupancy::Occupant::task) == 1,
            "is not on its node exactly once");
-    for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
-      const auto found = cache.repellers().find(term);
-      expect(found != cache.repellers().end() && found->second.contains(footprint->node->slot),
-             "is not indexed by its anti-affinity");
-    }
   }
   expect(cache.terminating().contains({task.leaves_at, task.slot}) == task.terminating(),
          "is wrongly listed as terminating or not");
@@ -126,6 +121,39 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   compare(out, what + " repelling pods", kept.repelling, counted.repelling);
   compare(out, what + " seats", kept.reservations, counted.reservations);
   compare(out, what + " lowest priority", kept.lowest_priority, counted.lowest_priority);
+}
+
+/// For the nodes in these slots.
+void audit_terms(const Cache& cache, std::size_t from, std::size_t to, Differences& out) {
+  Cache::TermIndex repellers;
+  Cache::TermIndex preferrers;
+  for (std::size_t slot = from; slot < to; ++slot) {
+    const NodeState* node = cache.nodes().at(slot);
+    for (std::size_t i = 0; node != nullptr && i < node->occupancy.occupants.size(); ++i) {
+      const Constraints& constraints = *node->occupancy.occupants[i].task->pod.constraints;
+      for (const PodTerm& term : constraints.domain_rules->apart) {
+        ++repellers[term][slot];
+      }
+      for (const PreferredPods& preferred : constraints.pod_preferences->affinity) {
+        ++preferrers[preferred.term][slot];
+      }
+    }
+  }
+  const auto stretch_of = [&](const Cache::TermIndex& index) {
+    Cache::TermIndex part;
+    for (const auto& [term, by_slot] : index) {
+      if (const auto first = by_slot.lower_bound(from); first != by_slot.lower_bound(to)) {
+        part[term].insert(first, by_slot.lower_bound(to));
+      }
+    }
+    return part;
+  };
+  if (stretch_of(cache.repellers()) != repellers) {
+    out.emplace_back("the index of required anti-affinity differs from the nodes' pods");
+  }
+  if (stretch_of(cache.preferrers()) != preferrers) {
+    out.emplace_back("the index of preferred pod affinity differs from the nodes' pods");
+  }
 }
 
 void audit_group(const Group& group, Differences& out) {
@@ -288,6 +316,7 @@ std::optional<std::size_t> audit(const Cache& cache, std::size_t cursor, Differe
       audit_node(cache, state, differences);
       audit_room(cache, state, differences);
     });
+    audit_terms(cache, from, reached, differences);
   } else if (at.part() == AuditPart::Groups) {
     extent = cache.groups().extent();
     reached = audit_slots(cache.groups(), from, kContainersAStretch,

@@ -54,13 +54,19 @@ const std::vector<const NodeState*>& Cache::nodes_with(const PodTerm& term) cons
   return nodes;
 }
 
-void Cache::index_repeller(const Task& task, const NodeState& node, int sign) {
-  for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
-    auto& by_slot = repellers_[term];
+void Cache::index_terms(const Task& task, const NodeState& node, int sign) {
+  const auto enter = [&](TermIndex& index, const PodTerm& term) {
+    auto& by_slot = index[term];
     tally(by_slot, node.slot, sign);
     if (by_slot.empty()) {
-      repellers_.erase(term);
+      index.erase(term);
     }
+  };
+  for (const PodTerm& term : task.pod.constraints->domain_rules->apart) {
+    enter(repellers_, term);
+  }
+  for (const PreferredPods& preferred : task.pod.constraints->pod_preferences->affinity) {
+    enter(preferrers_, preferred.term);
   }
 }
 

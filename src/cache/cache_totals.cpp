@@ -35,7 +35,7 @@ void Cache::count(Task& task, int sign) {
       index_room(*footprint->node, task.request());
     }
     capacity_version_ += footprint->use == RoomUse::NodeBound ? 1 : 0;
-    index_repeller(task, *footprint->node, sign);
+    index_terms(task, *footprint->node, sign);
   }
   if (task.terminating()) {
     sign > 0 ? void(terminating_.emplace(task.leaves_at, task.slot))

@@ -1,3 +1,4 @@
+#include "muster/model/names.hpp"
 #include "read.hpp"
 
 namespace muster::codec {
@@ -69,10 +70,10 @@ PodTerm read_pod_term(const Field& field, const Pod& pod) {
   return term;
 }
 
-std::vector<SpreadRule> read_spread(const Field& list, const Pod& pod) {
+std::vector<SpreadRule> read_spread(const Field& spec, const Pod& pod, bool soft) {
   std::vector<SpreadRule> rules;
-  for (const Field& field : list.items()) {
-    if (field["whenUnsatisfiable"].text() != "ScheduleAnyway") {
+  for (const Field& field : spec["topologySpreadConstraints"].items()) {
+    if ((field["whenUnsatisfiable"].text() == "ScheduleAnyway") == soft) {
       SpreadRule& rule = rules.emplace_back(SpreadRule{.term = read_pod_term(field, pod)});
       rule.max_skew = std::max(1, field["maxSkew"].int32());
       rule.min_domains = std::max(1, field["minDomains"].int32());
@@ -88,14 +89,25 @@ void read_pod_terms(const Field& spec, const Pod& pod, Constraints& constraints)
   for (const Field& field : spec["affinity"]["podAntiAffinity"][kRequired].items()) {
     if (field["labelSelector"]) {
       PodTerm term = read_pod_term(field, pod);
-      (term.topology_key.view() == kHostnameLabel ? constraints.anti_affinity : rules.apart)
+      (term.topology_key.view() == names::kHostname ? constraints.anti_affinity : rules.apart)
           .push_back(std::move(term));
     }
   }
   rules.together = read_each(spec["affinity"]["podAffinity"][kRequired],
                              [&](const Field& field) { return read_pod_term(field, pod); });
-  rules.spread = read_spread(spec["topologySpreadConstraints"], pod);
+  rules.spread = read_spread(spec, pod, false);
   constraints.domain_rules = Rare{std::move(rules)};
+}
+
+PodPreferences read_pod_preferences(const Field& spec, const Pod& pod) {
+  PodPreferences preferences{.spread = read_spread(spec, pod, true)};
+  for (const auto& [kind, sign] : {std::pair{"podAffinity", 1}, std::pair{"podAntiAffinity", -1}}) {
+    for (const Field& field : spec["affinity"][kind][kPreferred].items()) {
+      preferences.affinity.push_back({.weight = sign * std::clamp(field["weight"].int32(), 1, 100),
+                                      .term = read_pod_term(field["podAffinityTerm"], pod)});
+    }
+  }
+  return preferences;
 }
 
 void add_host_ports(const Field& container, bool host_network, std::vector<HostPort>& ports) {
@@ -199,6 +211,11 @@ Constraints read_constraints(const Field& pod_spec, const Pod& pod) {
   constraints.tolerations = read_each(pod_spec["tolerations"], read_toleration);
   read_pod_terms(pod_spec, pod, constraints);
   constraints.host_ports = read_host_ports(pod_spec);
+  constraints.pod_preferences = Rare{read_pod_preferences(pod_spec, pod)};
+  // A preference must not keep a pod from running.
+  if (constraints.pod_preferences && !limit_passed_by(constraints).empty()) {
+    constraints.pod_preferences = {};
+  }
   return constraints;
 }
 

@@ -44,16 +44,6 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   }
 }
 
-bool has_preferences(const Field& spec) {
-  const auto prefers = [&](const char* kind) {
-    return !spec["affinity"][kind][kPreferred].items().empty();
-  };
-  return prefers("podAffinity") || prefers("podAntiAffinity") ||
-         std::ranges::any_of(spec["topologySpreadConstraints"].items(), [](const Field& spread) {
-           return spread["whenUnsatisfiable"].text() == "ScheduleAnyway";
-         });
-}
-
 Claims read_claims(const Field& object, const Pod& pod) {
   Claims claims{.devices = read_claim_refs(object)};
   claims.requests_class = std::ranges::any_of(pod.request, [](const Resources::Entry& entry) {
@@ -82,7 +72,6 @@ void read_spec(const Field& spec, Pod& pod) {
     pod.active_deadline =
         std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
   }
-  pod.has_preferences = has_preferences(spec);
   for (const Field& gate : spec["schedulingGates"].items()) {
     (gate["name"].text() == names::kGate ? pod.gated : pod.gated_by_other) = true;
   }

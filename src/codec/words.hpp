@@ -101,7 +101,6 @@ inline const ApiType& type_of(Kind kind) {
 
 inline constexpr std::string_view kDefaultNamespace = "default";
 inline constexpr std::string_view kVolcanoDefaultQueue = "default";
-inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 inline constexpr std::string_view kExtendedClaimAnnotation =
     "resource.kubernetes.io/extended-resource-claim";

@@ -21,14 +21,41 @@ json::object write_pod_term(const PodTerm& term) {
   return object;
 }
 
-json::object write_spread(const SpreadRule& rule) {
+json::object write_spread(const SpreadRule& rule, std::string_view when_unsatisfiable) {
   return {{"topologyKey", rule.term.topology_key.view()},
           {"labelSelector", write_selector(rule.term.pods)},
           {"maxSkew", rule.max_skew},
           {"minDomains", rule.min_domains},
-          {"whenUnsatisfiable", "DoNotSchedule"},
+          {"whenUnsatisfiable", when_unsatisfiable},
           {"nodeAffinityPolicy", rule.honours_affinity ? "Honor" : "Ignore"},
           {"nodeTaintsPolicy", rule.honours_taints ? "Honor" : "Ignore"}};
+}
+
+json::array write_all_spread(const Constraints& constraints) {
+  json::array rules;
+  for (const SpreadRule& rule : constraints.domain_rules->spread) {
+    rules.emplace_back(write_spread(rule, "DoNotSchedule"));
+  }
+  for (const SpreadRule& rule : constraints.pod_preferences->spread) {
+    rules.emplace_back(write_spread(rule, "ScheduleAnyway"));
+  }
+  return rules;
+}
+
+/// `sign` is that of the weights that belong here.
+json::object write_pod_affinity(const std::vector<PodTerm>& required,
+                                const PodPreferences& preferences, int sign) {
+  json::array preferred;
+  for (const auto& [weight, term] : preferences.affinity) {
+    if (weight * sign > 0) {
+      preferred.emplace_back(
+          json::object{{"weight", weight * sign}, {"podAffinityTerm", write_pod_term(term)}});
+    }
+  }
+  json::object object;
+  put(object, kRequired, write_each(required, write_pod_term));
+  put(object, kPreferred, std::move(preferred));
+  return object;
 }
 
 json::object write_toleration(const Toleration& toleration) {
@@ -67,12 +94,9 @@ void put_constraints(json::object& spec, const Constraints& constraints) {
   const DomainRules& rules = *constraints.domain_rules;
   std::vector<PodTerm> apart = constraints.anti_affinity;
   apart.insert(apart.end(), rules.apart.begin(), rules.apart.end());
-  if (!apart.empty()) {
-    affinity["podAntiAffinity"] = object_of(kRequired, write_each(apart, write_pod_term));
-  }
-  if (!rules.together.empty()) {
-    affinity["podAffinity"] = object_of(kRequired, write_each(rules.together, write_pod_term));
-  }
+  const PodPreferences& preferences = *constraints.pod_preferences;
+  put(affinity, "podAntiAffinity", write_pod_affinity(apart, preferences, -1));
+  put(affinity, "podAffinity", write_pod_affinity(rules.together, preferences, 1));
   put(spec, "affinity", std::move(affinity));
 }
 
@@ -149,12 +173,7 @@ json::object write_pod_spec(const Pod& pod) {
   if (pod.never_preempts) {
     spec["preemptionPolicy"] = "Never";
   }
-  json::array spread = write_each(pod.constraints->domain_rules->spread, write_spread);
-  if (pod.has_preferences) {
-    spread.emplace_back(json::object{
-        {"maxSkew", 1}, {"topologyKey", kUnknown}, {"whenUnsatisfiable", "ScheduleAnyway"}});
-  }
-  put(spec, "topologySpreadConstraints", std::move(spread));
+  put(spec, "topologySpreadConstraints", write_all_spread(*pod.constraints));
   put(spec, "volumes", write_each(pod.claims->volumes, [](const Symbol& claim) {
         return json::object{{"name", kUnknown},
                             {"persistentVolumeClaim", object_of("claimName", claim.view())}};

@@ -55,17 +55,17 @@ bool tolerates_taints(const Constraints& constraints, const Node& node) {
 }
 
 std::int64_t preference_for(const Constraints& constraints, const Node& node) {
-  constexpr std::int64_t kSoftTaint = std::int64_t{1} << 40;
   std::int64_t preference = 0;
   for (const auto& [weight, term] : constraints.preferred_nodes) {
     preference += matches(term, node) ? weight : 0;
   }
-  for (const Taint& taint : node.taints) {
-    preference -= taint.effect == TaintEffect::PreferNoSchedule && !tolerates(constraints, taint)
-                      ? kSoftTaint
-                      : 0;
-  }
   return preference;
+}
+
+std::int32_t soft_taints_against(const Constraints& constraints, const Node& node) {
+  return static_cast<std::int32_t>(std::ranges::count_if(node.taints, [&](const Taint& taint) {
+    return taint.effect == TaintEffect::PreferNoSchedule && !tolerates(constraints, taint);
+  }));
 }
 
 bool tolerates_cordon(const Constraints& constraints) {

@@ -10,6 +10,7 @@
 #include "muster/policy/eligibility.hpp"
 #include "muster/policy/shape.hpp"
 #include "muster/policy/timeline.hpp"
+#include "preferences.hpp"
 
 namespace muster {
 namespace {
@@ -184,6 +185,15 @@ void prefetch_after(std::span<const NodeState* const> nodes, std::size_t positio
   }
 }
 
+void weigh_matches(const Overlay& overlay, const Task& task, Outlook outlook, Survey& survey) {
+  std::vector<Rank> ranks(survey.matches.size());
+  std::ranges::transform(survey.matches, ranks.begin(), &Survey::Match::rank);
+  Preferences{overlay, task, outlook, ranks}.weigh(ranks);
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    survey.matches[i].rank = ranks[i];
+  }
+}
+
 Refusal lack_of_room(const LacksRoom& lack, const Ask& ask, bool too_large) {
   if (lack.in_domain && !too_large) {
     return *lack.in_domain;
@@ -297,6 +307,9 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
     } else {
       survey.misses.push_back({.position = position, .node = node, .fit = fit});
     }
+  }
+  if (survey.matches.size() > 1 && meets_preferences(cache, task)) {
+    weigh_matches(overlay, task, ask.outlook, survey);
   }
   return survey;
 }

@@ -76,6 +76,7 @@ class DomainPlanner {
       plan_.assign(*task, *node, terms_.view.outlook);
       assignments_.push_back({.task = task, .node = node});
       if (sample_ != nullptr) {
+        taken_[node->slot] += like_sample_.contains(task) ? 1 : 0;
         recount(*node);
       }
     }
@@ -107,6 +108,7 @@ class DomainPlanner {
     sample_ = commonest.front();
     like_sample_.insert(commonest.begin(), commonest.end());
     capacities_.resize(cache_.nodes().extent());
+    taken_.resize(capacities_.size());
     room_by_domain_.resize(holder_->all().size());
     for_each_candidate(plan_, *sample_, terms_.view.outlook, terms_.scope,
                        [&](const NodeState& node) {
@@ -119,8 +121,11 @@ class DomainPlanner {
   void recount(const NodeState& node) {
     const Fit fit = fit_in(terms_.scope, plan_, *sample_, node, terms_.view);
     const bool counts = fit.may_fit() && fit.broken_rule != Rule::AntiAffinity;
+    const Amount most = terms_.wanted_by_slot.empty()
+                            ? INT32_MAX
+                            : terms_.wanted_by_slot[node.slot] - taken_[node.slot];
     const auto capacity = static_cast<std::int64_t>(
-        counts ? copies_on(plan_, *sample_, node, terms_.view, INT32_MAX) : 0);
+        counts && most > 0 ? copies_on(plan_, *sample_, node, terms_.view, most) : 0);
     const std::int64_t change = capacity - std::exchange(capacities_[node.slot], capacity);
     if (const Domain* domain = holder_->of(node)) {
       room_by_domain_[domain->position] += change;
@@ -267,8 +272,11 @@ class DomainPlanner {
 
   /// The commonest shape takes as few domains as it can, and the other members go near it.
   Assignments close_together(const Part& part, const Nodes& pool, const Scope& scope) const {
-    const PlacingTerms anywhere{
-        .view = terms_.view, .scope = scope, .any_nodes = terms_.any_nodes, .keeps_places = false};
+    const PlacingTerms anywhere{.view = terms_.view,
+                                .scope = scope,
+                                .any_nodes = terms_.any_nodes,
+                                .keeps_places = false,
+                                .preferences_until = terms_.preferences_until};
     if (terms_.any_nodes || is_empty_cluster()) {
       return place_freely(plan_, part.members, anywhere);
     }
@@ -368,6 +376,7 @@ class DomainPlanner {
   std::unordered_set<const Task*> like_sample_;
   const Domains* holder_ = nullptr;  ///< the level at which one domain should hold a unit
   Capacities capacities_;
+  Capacities taken_;                          ///< by members like the sample
   std::vector<std::int64_t> room_by_domain_;  ///< of `holder_`
   Nodes with_room_;
   mutable std::unordered_map<const Domain*, std::pair<std::int64_t, double>> readiness_;
@@ -402,8 +411,8 @@ Assignments former_places(const Overlay& overlay, const Members& members,
 
 }  // namespace
 
-Assignments place_members(const Overlay& overlay, const Members& members,
-                          const PlacingTerms& terms) {
+Assignments place_by_layout(const Overlay& overlay, const Members& members,
+                            const PlacingTerms& terms) {
   if (overlay.layout() == nullptr) {
     return place_freely(overlay, members, terms);
   }

@@ -15,17 +15,30 @@ bool meets_all(const Cache& cache, const std::vector<PodTerm>& terms, const Pod&
          std::ranges::all_of(terms, [&](const PodTerm& term) { return cache.is_among(term, pod); });
 }
 
-/// Whether the node's domain, and its pods, count for the spread rule.
-bool takes_part(const Constraints& owner, const SpreadRule& rule, const NodeState& node) {
-  const auto has_key = [&](const SpreadRule& any) {
-    return find_label(node.node.labels, any.term.topology_key) != nullptr;
-  };
-  return node.present && std::ranges::all_of(owner.domain_rules->spread, has_key) &&
+bool takes_part_in_hard(const Constraints& owner, std::size_t rule, const NodeState& node) {
+  const std::vector<SpreadRule>& rules = owner.domain_rules->spread;
+  return takes_part(owner, rules, rules[rule], node);
+}
+
+}  // namespace
+
+bool has_spread_keys(const std::vector<SpreadRule>& rules, const NodeState& node) {
+  return std::ranges::all_of(rules, [&](const SpreadRule& rule) {
+    return find_label(node.node.labels, rule.term.topology_key) != nullptr;
+  });
+}
+
+bool takes_part(const Constraints& owner, const std::vector<SpreadRule>& rules,
+                const SpreadRule& rule, const NodeState& node) {
+  return node.present && has_spread_keys(rules, node) &&
          (!rule.honours_affinity || selects(owner, node.node)) &&
          (!rule.honours_taints || tolerates_taints(owner, node.node));
 }
 
-}  // namespace
+bool is_spread_with(const Cache& cache, const PodTerm& term, const Pod& pod) {
+  // kube-scheduler counts no terminating pod, and none for a selector that is empty.
+  return !pod.deletion && !term.pods.empty() && cache.is_among(term, pod);
+}
 
 bool is_wanted_by(const Cache& cache, const Pod& pod, const Pod& other) {
   return pod.constraints->domain_rules &&
@@ -67,17 +80,15 @@ bool Neighbours::is_counted(const Overlay& overlay, const Query& query, const No
     case Role::Spread:
       break;
   }
-  // kube-scheduler counts no terminating pod, and none for a selector that is empty.
-  return is_there && occupant.use != RoomUse::Starving && !pod.deletion &&
-         !query.term.pods.empty() && overlay.cache().is_among(query.term, pod);
+  return is_there && occupant.use != RoomUse::Starving &&
+         is_spread_with(overlay.cache(), query.term, pod);
 }
 
 void Neighbours::recount(const Overlay& overlay, Tally& tally, const NodeState& node) {
   const Query& query = tally.query;
   const Symbol* domain = find_label(node.node.labels, query.term.topology_key);
   if (domain == nullptr ||
-      (query.role == Role::Spread &&
-       !takes_part(query.owner, query.owner.domain_rules->spread[query.rule], node))) {
+      (query.role == Role::Spread && !takes_part_in_hard(query.owner, query.rule, node))) {
     return;
   }
   const auto& occupants = overlay.at(node).occupants;
@@ -100,10 +111,9 @@ std::size_t Neighbours::tally_of(const Overlay& overlay, Query query) {
   Tally& tally = tallies_.emplace_back(Tally{.query = std::move(query)});
   const PodTerm& term = tally.query.term;
   if (tally.query.role == Role::Spread) {
-    const Constraints& owner = tally.query.owner;
     cache.note_effort(cache.nodes().size());
     cache.nodes().for_each([&](const NodeState& node) {
-      if (takes_part(owner, owner.domain_rules->spread[tally.query.rule], node)) {
+      if (takes_part_in_hard(tally.query.owner, tally.query.rule, node)) {
         tally.by_domain.try_emplace(label_value(node.node.labels, term.topology_key));
       }
     });

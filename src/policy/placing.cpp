@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cohorts.hpp"
+#include "favourites.hpp"
 #include "free_placing.hpp"
 #include "muster/policy/effort.hpp"
 #include "muster/policy/rank.hpp"
@@ -17,8 +18,13 @@ namespace {
 constexpr std::size_t kLargestSearchedGroup = 64;
 constexpr std::size_t kSearchSteps = 20'000;
 
-const NodeState* former_place(const Overlay& overlay, const Task& task) {
+const NodeState* former_place(const Overlay& overlay, const Task& task, const PlacingTerms& terms) {
   const auto home = overlay.home_of(task);
+  // Room is kept for starving work where it will come free first, whatever the work prefers.
+  if (home && home->use == RoomUse::Starving && terms.preferences_until != 0 &&
+      terms.view.outlook == Outlook::Plan) {
+    return nullptr;
+  }
   return home ? home->node : overlay.cache().find_node(task.pod.nominated_node.view());
 }
 
@@ -39,7 +45,7 @@ class Planner {
   Members keep_places(const Members& members) {
     Members rest;
     for (const Task* member : members) {
-      const NodeState* node = former_place(overlay_, *member);
+      const NodeState* node = former_place(overlay_, *member, terms_);
       if (node != nullptr && terms_.keeps_places && terms_.view.outlook != Outlook::Empty &&
           fit_on_any(overlay_, *member, *node, terms_.view).fits()) {
         place(*member, *node);
@@ -57,6 +63,12 @@ class Planner {
     for (const Cohort& cohort : cohorts) {
       std::span<const Task* const> rest = cohort.members;
       rest = rest.first(std::min(rest.size(), most - assignments_.size()));
+      if (terms_.follows_preferences(overlay_.cache())) {
+        fill_favourites(cohort, nodes_to_compare(cohorts, cohort), placement, rest, finder);
+      }
+      if (rest.empty()) {
+        continue;
+      }
       if (!cohort.members.front()->pod.constraints->domain_rules->spread.empty()) {
         spread_out(cohort, rest, finder);
         continue;
@@ -102,6 +114,30 @@ class Planner {
     const Members* members = nullptr;
     Nodes nodes;
   };
+
+  /// Places members from `rest` on the nodes that they like best, of up to `compared`.
+  void fill_favourites(const Cohort& cohort, std::size_t compared, Placement placement,
+                       std::span<const Task* const>& rest, NodeFinder& finder) {
+    const Task& sample = *cohort.members.front();
+    const Ranker ranker{overlay_, sample, terms_.view.outlook};
+    std::vector<Rank> choice;
+    finder.for_each(cohort, placement == Placement::Spread, [&](const NodeState& node) {
+      if (stays_in_choice(fit_in(terms_.scope, overlay_, sample, node, terms_.view))) {
+        choice.push_back(ranker.rank(node));
+      }
+      return choice.size() < compared;
+    });
+    Favourites favourites{overlay_, sample, terms_, placement, choice};
+    for (; !rest.empty() && terms_.follows_preferences(overlay_.cache()); rest = rest.subspan(1)) {
+      const NodeState* node = favourites.best_for(*rest.front());
+      if (node == nullptr) {
+        return;
+      }
+      place(*rest.front(), *node);
+      finder.refresh(*node);
+      favourites.note_placed(*rest.front());
+    }
+  }
 
   /// Gives each domain one member in turn, since a domain that is ahead must wait for the others.
   void spread_out(const Cohort& cohort, std::span<const Task* const> rest, NodeFinder& finder) {

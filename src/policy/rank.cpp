@@ -100,9 +100,8 @@ Rank Ranker::rank(const NodeState& node) const {
       rank.tightest = &request.name;
     }
   }
-  // With Spread, kube-scheduler weighs the pod's wishes itself.
-  if (placement_ != Placement::Spread) {
-    rank.preference = preference_for(*task_.pod.constraints, node.node);
+  if (outlook_ != Outlook::Empty) {
+    rank.soft_taints = soft_taints_against(*task_.pod.constraints, node.node);
   }
   if (placement_ == Placement::Auto) {
     add_auto_keys(rank, free_room);
@@ -145,6 +144,9 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   if (a.closeness != b.closeness) {
     return a.closeness > b.closeness;
   }
+  if (a.soft_taints != b.soft_taints) {
+    return a.soft_taints < b.soft_taints;
+  }
   if (a.preference != b.preference) {
     return a.preference > b.preference;
   }
@@ -170,12 +172,12 @@ Placement placement_of(const Task& task, const Cache& cache) {
 }
 
 bool has_scored_preference(const Task& task, const Cache& cache) {
-  if (task.pod.has_preferences || !spreads(task, cache)) {
-    return task.pod.has_preferences;
+  if (!spreads(task, cache)) {
+    return false;
   }
   // kube-scheduler spreads these controllers' pods by default, which only Spread agrees with.
   const std::string_view controller = task.pod.controller.kind.view();
-  return !task.pod.constraints->preferred_nodes.empty() || controller == "ReplicaSet" ||
+  return states_preferences(*task.pod.constraints) || controller == "ReplicaSet" ||
          controller == "StatefulSet" || controller == "ReplicationController";
 }
 
@@ -190,9 +192,9 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
   return spreads(task, cache) ? cache.settings().shortlist : 1;
 }
 
-bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache) {
+bool may_stand_in(const Rank& best, const Rank& other, const Cache& cache) {
   return other.closeness >= best.closeness &&
-         (cache.settings().shortlist == 0 || task.pod.has_preferences || other.loss <= best.loss);
+         (cache.settings().shortlist == 0 || other.loss <= best.loss);
 }
 
 }  // namespace muster

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +11,7 @@ from harness.objects import HIGH, LOW, MID, gang, gpu_node, gpu_pod, namespace, 
 from harness.system import wait_for
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 KEYS = ["zone", "rack", "kubernetes.io/hostname"]
 NAMESPACES = ["default", "red", "blue"]
 APPS = ["x", "y", "z"]
@@ -160,6 +162,64 @@ def test_muster_finds_feasible_the_nodes_that_the_scheduler_offers(lab, recorder
         assert feasible == recorder.offered.get(name, set()), (each, verdicts)
         sizes.add(len(feasible))
     assert len(sizes) > 7
+
+
+def wishful(dice, name):
+    def wishes():
+        count = dice.choice([1, 1, 2])
+        return [
+            {"weight": dice.randint(1, 100), "podAffinityTerm": term(dice)} for _ in range(count)
+        ]
+
+    zone = {"matchExpressions": [{"key": "zone", "operator": "In", "values": [dice.choice("abc")]}]}
+    affinity = some(
+        dice,
+        0.35,
+        podAffinity={PREFERRED: wishes()},
+        podAntiAffinity={PREFERRED: wishes()},
+        nodeAffinity={PREFERRED: [{"weight": dice.randint(1, 100), "preference": zone}]},
+    )
+    rules = [spread(dice, key) for key in dice.sample(KEYS, dice.choice([0, 0, 1, 1, 2]))]
+    for rule in rules:
+        rule.pop("minDomains", None)
+        rule["whenUnsatisfiable"] = "ScheduleAnyway"
+    gates = [{"name": "example.com/wait"}]
+    return random_pod(
+        dice, name, affinity=affinity, topologySpreadConstraints=rules, schedulingGates=gates
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_muster_ranks_nodes_as_the_scheduler_scores_their_soft_rules(lab, seed):
+    dice, lab.kubelet = random.Random(seed), False
+    fill_cluster(lab, dice)
+    lab.start_muster("--scheduler-name", "nobody", "--placement", "Pack")  # so that it only looks
+    plugins = ("InterPodAffinity", "PodTopologySpread", "NodeAffinity")
+    enabled = [{"name": name, "weight": 1} for name in plugins]
+    profile = {"plugins": {"score": {"disabled": [{"name": "*"}], "enabled": enabled}}}
+    lab.start_scheduler("--v=10", profiles=[profile])
+    decided = 0
+    for index in range(60):
+        lab.create(each := wishful(dice, f"p{index}"))
+        path = "{namespace}/{name}".format(**each["metadata"])
+        assert wait_for(lambda path=path: lab.ask(f"/v1/pods/{path}")[0] == 200)
+        ranked = [v["name"] for v in lab.view(f"/v1/pods/{path}")["nodes"] if not v["refusal"]]
+        lab.patch(each, {"spec": {"schedulingGates": None}})
+        if len(ranked) < 2:
+            lab.delete(f"p{index}")
+            continue
+        assert wait_for(lambda path=path: lab.view(f"/v1/pods/{path}")["state"] == "Bound")
+        line = rf'final score for pod" pod="{path}" node="(\S+)" score=(\d+)'
+        scores = {name: int(score) for name, score in re.findall(line, lab.log("scheduler"))}
+        in_order = [scores[name] for name in ranked]
+        # Each plugin rounds its score down.
+        assert all(max(in_order[i:]) < s + len(plugins) for i, s in enumerate(in_order)), (
+            each,
+            ranked,
+            in_order,
+        )
+        decided += max(in_order) > min(in_order)
+    assert decided > 30
 
 
 def in_zones(*names):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from harness.objects import APP, EXCLUSIVE, QUEUE, daemon, gang, gpu_node, gpu_pod, node, pod, queue
 
 
@@ -29,7 +30,6 @@ def test_a_burst_spreads_evenly(lab):
     lab.create_many(pod(f"p{i}", cpu=None) for i in range(200))
     lab.start()
     assert set(Counter(lab.expect("p", 200).values()).values()) == {10}
-    assert 16 <= lab.metric('muster_verb_duration_seconds_count{verb="prioritize"}') < 200
 
 
 def test_a_burst_keeps_to_what_kube_scheduler_scores(lab):
@@ -81,6 +81,26 @@ def test_a_queue_may_choose_auto(lab):
     assert lab.expect("queued", 1) == {"queued": "used"}
     lab.create(gpu_pod("plain"))
     assert lab.expect("plain", 1) == {"plain": "empty"}
+
+
+@pytest.mark.parametrize("placement", ["Auto", "Pack", "Spread"])
+def test_a_gang_keeps_its_soft_rules_where_the_scheduler_offers_a_sample(lab, placement):
+    def preferred(**wish):
+        return {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, **wish}]}
+
+    own_kind = {
+        "topologyKey": "kubernetes.io/hostname",
+        "labelSelector": {"matchLabels": {"a": "g"}},
+    }
+    shunning = {"podAntiAffinity": preferred(podAffinityTerm=own_kind)}
+    fast = {"matchExpressions": [{"key": "fast", "operator": "Exists"}]}
+    lab.create_many(gpu_node(f"n{i}", 16) for i in range(240))
+    lab.create(*(gpu_node(f"fast{i}", labels={"fast": ""}) for i in range(9)))
+    lab.create(gpu_pod("hermit", nodeName="fast0", affinity=shunning))
+    lab.start("--placement", placement)
+    affinity = {**shunning, "nodeAffinity": preferred(preference=fast)}
+    lab.create(*gang("g", 8, labels={"a": "g"}, affinity=affinity))
+    assert sorted(lab.expect("g-", 8).values()) == [f"fast{i}" for i in range(1, 9)]
 
 
 def test_a_stated_preference_survives_the_shortlist(lab):

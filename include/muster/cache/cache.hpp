@@ -60,6 +60,8 @@ class Cache {
  public:
   using JobTasks = TaskList<&Task::job_position>;
   using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
+  /// For each term, how many pods have it on each node, by slot.
+  using TermIndex = std::map<PodTerm, std::map<std::size_t, std::int32_t>>;
   using Budgets = std::map<Symbol, Listed<Budget>>;
 
   /// The owner keeps `clock` at the present.
@@ -191,8 +193,10 @@ class Cache {
   [[nodiscard]] bool is_among(const PodTerm& term, const Pod& pod) const;
   /// The nodes on which such a pod takes room.
   [[nodiscard]] const std::vector<const NodeState*>& nodes_with(const PodTerm& term) const;
-  /// For each term of `DomainRules::apart`, how many pods have it on each node, by slot.
-  [[nodiscard]] const auto& repellers() const { return repellers_; }
+  /// The terms of `DomainRules::apart`.
+  [[nodiscard]] const TermIndex& repellers() const { return repellers_; }
+  /// The terms of `PodPreferences::affinity`.
+  [[nodiscard]] const TermIndex& preferrers() const { return preferrers_; }
   std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
 
   /// The Bound tasks of a job that has a controller and is no group; null if there are none.
@@ -281,7 +285,7 @@ class Cache {
   [[nodiscard]] bool covers_namespace(const PodTerm& term, const Symbol& ns) const;
   void follow_model_names();
   void reassess_pods_on(const NodeState& node);
-  void index_repeller(const Task& task, const NodeState& node, int sign);
+  void index_terms(const Task& task, const NodeState& node, int sign);
 
   // cache_claims.cpp: what pods claim.
   void put(Volume volume);
@@ -357,7 +361,8 @@ class Cache {
   bool claims_deferred_ = false;  ///< a batch of changes is under way
   std::int64_t leaving_claims_ = 0;
   ModelNames model_names_;
-  std::map<PodTerm, std::map<std::size_t, std::int32_t>> repellers_;
+  TermIndex repellers_;
+  TermIndex preferrers_;
   // These two are filled when they are read.
   mutable std::map<std::vector<Symbol>, Domains> domains_;
   mutable std::map<PodTerm, std::vector<const NodeState*>> nodes_with_;

@@ -47,7 +47,7 @@ struct PodTerm {
   friend std::strong_ordering operator<=>(const PodTerm&, const PodTerm&) = default;
 };
 
-/// A topology spread constraint with `whenUnsatisfiable: DoNotSchedule`.
+/// A topology spread constraint.
 struct SpreadRule {
   PodTerm term;
   std::int32_t max_skew = 1;
@@ -60,11 +60,26 @@ struct SpreadRule {
 
 /// The rules that depend on the pods of other nodes.
 struct DomainRules {
-  std::vector<PodTerm> apart;     ///< required pod anti-affinity, by any key but the hostname
-  std::vector<PodTerm> together;  ///< required pod affinity
-  std::vector<SpreadRule> spread;
+  std::vector<PodTerm> apart;      ///< required pod anti-affinity, by any key but the hostname
+  std::vector<PodTerm> together;   ///< required pod affinity
+  std::vector<SpreadRule> spread;  ///< with DoNotSchedule
 
   friend std::strong_ordering operator<=>(const DomainRules&, const DomainRules&) = default;
+};
+
+/// A term of a preferred pod affinity or, with a negative weight, anti-affinity.
+struct PreferredPods {
+  std::int32_t weight = 0;
+  PodTerm term;
+  friend std::strong_ordering operator<=>(const PreferredPods&, const PreferredPods&) = default;
+};
+
+/// The soft rules about other pods. They rank nodes, and rule out none.
+struct PodPreferences {
+  std::vector<PreferredPods> affinity;  ///< those with positive weights first
+  std::vector<SpreadRule> spread;       ///< with ScheduleAnyway
+
+  friend std::strong_ordering operator<=>(const PodPreferences&, const PodPreferences&) = default;
 };
 
 struct HostPort {
@@ -83,13 +98,19 @@ struct Constraints {
   std::vector<PodTerm> anti_affinity;  ///< by kubernetes.io/hostname
   std::vector<HostPort> host_ports;    ///< in order
   Rare<DomainRules> domain_rules;
+  Rare<PodPreferences> pod_preferences;
   friend std::strong_ordering operator<=>(const Constraints&, const Constraints&) = default;
 };
 
 bool admits(const NodeSelector& affinity, const Node& node);
 /// The one value of this node label that the node selector or affinity allows; else empty.
 const Symbol& sole_value(const Constraints& constraints, const Symbol& key);
-/// Calls `visit` with each term about other pods.
+template <typename Visit>
+void for_each_term(const PodPreferences& preferences, Visit visit) {
+  std::ranges::for_each(preferences.affinity, visit, &PreferredPods::term);
+  std::ranges::for_each(preferences.spread, visit, &SpreadRule::term);
+}
+/// Calls `visit` with each term about other pods, hard or soft.
 template <typename Visit>
 void for_each_pod_term(const Constraints& constraints, Visit visit) {
   std::ranges::for_each(constraints.anti_affinity, visit);
@@ -98,13 +119,18 @@ void for_each_pod_term(const Constraints& constraints, Visit visit) {
     std::ranges::for_each(rules->together, visit);
     std::ranges::for_each(rules->spread, visit, &SpreadRule::term);
   }
+  for_each_term(*constraints.pod_preferences, visit);
 }
 /// The node selector and the required node affinity.
 bool selects(const Constraints& constraints, const Node& node);
 bool tolerates_taints(const Constraints& constraints, const Node& node);
-/// How much the pod wishes for the node: the weights of the preferred terms that it matches. Each
-/// PreferNoSchedule taint that the pod does not tolerate takes off more than all weights together.
+inline bool states_preferences(const Constraints& constraints) {
+  return !constraints.preferred_nodes.empty() || constraints.pod_preferences;
+}
+/// The weights of the terms of its preferred node affinity that the node matches.
 std::int64_t preference_for(const Constraints& constraints, const Node& node);
+/// How many PreferNoSchedule taints of the node the pod does not tolerate.
+std::int32_t soft_taints_against(const Constraints& constraints, const Node& node);
 bool tolerates_cordon(const Constraints& constraints);
 bool ports_collide(const Constraints& a, const Constraints& b);
 /// The one node that the affinity names, as for a DaemonSet's pod; else null.

@@ -27,6 +27,7 @@ inline constexpr std::string_view kWokenAnnotation = "muster.scheduler/woken";
 inline constexpr std::string_view kQuorumAnnotation = "muster.scheduler/started-with";
 inline constexpr std::string_view kFailedLaunchAnnotation = "muster.scheduler/failed-start";
 inline constexpr std::string_view kGate = "muster.scheduler/admission";
+inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
 inline constexpr std::string_view kDefaultScheduler = "default-scheduler";
 
 }  // namespace muster::names

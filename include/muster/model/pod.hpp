@@ -66,9 +66,6 @@ struct Pod {
 
   bool mirror = false;          ///< annotation kubernetes.io/config.mirror
   bool never_preempts = false;  ///< preemptionPolicy Never
-  /// It has preferred pod affinity or anti-affinity, or soft topology spread. Only kube-scheduler
-  /// can weigh those.
-  bool has_preferences = false;
   bool gated = false;           ///< by muster.scheduler/admission
   bool gated_by_other = false;  ///< by any other scheduling gate
   bool unschedulable = false;   ///< PodScheduled is False, for any reason but SchedulingGated

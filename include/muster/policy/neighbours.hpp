@@ -29,6 +29,8 @@ class Neighbours {
            !planned_terms_.empty();
   }
   void note_edit(const NodeState& node) { edited_.push_back(&node); }
+  /// The nodes that the overlay has changed, with repeats.
+  [[nodiscard]] const std::vector<const NodeState*>& edited() const { return edited_; }
   void note_placed(const Task& task);
 
   /// With `only_apart` it checks anti-affinity alone.
@@ -87,6 +89,15 @@ class Neighbours {
   Viewpoint last_view_;
   std::vector<std::size_t> last_tallies_;
 };
+
+// These hold for hard and soft spread alike. `rules` are all the owner's rules of that kind.
+
+bool has_spread_keys(const std::vector<SpreadRule>& rules, const NodeState& node);
+/// Whether the node's domain, and its pods, count for the rule.
+bool takes_part(const Constraints& owner, const std::vector<SpreadRule>& rules,
+                const SpreadRule& rule, const NodeState& node);
+/// Whether a spread rule with this term counts the pod.
+bool is_spread_with(const Cache& cache, const PodTerm& term, const Pod& pod);
 
 /// Whether the other pod meets every term of this pod's required affinity. False if it has none.
 bool is_wanted_by(const Cache& cache, const Pod& pod, const Pod& other);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "muster/policy/fit.hpp"
@@ -25,11 +26,22 @@ struct PlacingTerms {
   bool keeps_places = true;
   /// If set, it is told why the pods found no topology domain.
   std::optional<Refusal>* why_not = nullptr;
+
+  // `place_members` sets the rest.
+  /// Preferences count until `Cache::effort` reaches this.
+  std::size_t preferences_until = 0;
+  /// If set, domains are chosen as though each node had room for no more members than this.
+  std::span<const Amount> wanted_by_slot;
+
+  [[nodiscard]] bool follows_preferences(const Cache& cache) const {
+    return cache.effort() < preferences_until;
+  }
 };
 
 /// Gives every member a node if it can, and else as many as it managed. Each member sees those that
 /// were placed before it. A member keeps the node that it has reserved or is nominated for, unless
-/// the others would then not fit. The overlay's layout says which members go together.
+/// the others would then not fit. The overlay's layout says which members go together. Preferences
+/// choose among the nodes, and never lower the number of members that get one.
 Assignments place_members(const Overlay& overlay, const Members& members,
                           const PlacingTerms& terms);
 

@@ -14,8 +14,9 @@ struct Rank {
   /// How many such pods the node's free room would hold, by its tightest resource.
   Ratio room = Ratio::infinite();
   const Symbol* tightest = nullptr;  ///< null for a pod that requests nothing
-  std::int64_t preference = 0;       ///< see `preference_for`
-  std::int32_t closeness = 0;        ///< see `Unit::closeness_of`
+  std::int32_t soft_taints = 0;      ///< see `soft_taints_against`
+  float preference = 0;  ///< it depends on the other nodes too, so `Preferences::weigh` sets it
+  std::int32_t closeness = 0;  ///< see `Unit::closeness_of`
   // Only for `Auto`. The last two are zero for a pod with no accelerator.
   std::optional<float> loss;  ///< see `NodeValues`
   float accelerators = 0;     ///< that are free, of those that the pod requests
@@ -77,6 +78,6 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache);
 
 /// Whether kube-scheduler may choose this node over the best one. With `Auto` it may not choose one
 /// that strands more accelerators, and never one that is further from the pod's gang.
-bool may_stand_in(const Rank& best, const Rank& other, const Task& task, const Cache& cache);
+bool may_stand_in(const Rank& best, const Rank& other, const Cache& cache);
 
 }  // namespace muster

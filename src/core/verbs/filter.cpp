@@ -106,7 +106,7 @@ class Filter {
                                            : survey_.misses.front().fit.broken_rule.value());
     }
     for (const Survey::Match& match : survey_.matches) {
-      if (may_stand_in(survey_.matches.front().rank, match.rank, task_, cache_)) {
+      if (may_stand_in(survey_.matches.front().rank, match.rank, cache_)) {
         answer.passed.push_back(match.position);
       }
     }
@@ -127,15 +127,17 @@ class Filter {
     // that.
     const bool has_own_place = task_.pod.topology || (task_.group != nullptr &&
                                                       !cache_.settings().topology_levels.empty());
-    if (has_own_place && task_.has_reservation(ReservationKind::Ready) &&
-        task_.pod.nominated_node != task_.reservation->node->node.name) {
+    const bool is_untried = task_.has_reservation(ReservationKind::Ready) &&
+                            task_.pod.nominated_node != task_.reservation->node->node.name;
+    if (has_own_place && is_untried) {
       return refuse_elsewhere();
     }
     if (auto answer = swap_reservations(false)) {
       return std::move(*answer);
     }
     survey_.keep_best(1, placement_of(task_, cache_));
-    if (!survey_.matches.empty() && survey_.matches.front().rank.room >= Ratio{1, 1}) {
+    if (!survey_.matches.empty() && survey_.matches.front().rank.room >= Ratio{1, 1} &&
+        !(is_untried && insists_on_preferences())) {
       return pass(survey_.matches.front().position, *survey_.matches.front().rank.node);
     }
     // A volume may tie it to the node of a member that has already been woken or nominated.
@@ -143,6 +145,12 @@ class Filter {
       return std::move(*answer);
     }
     return refuse_elsewhere();
+  }
+
+  /// The offered nodes are only a sample, and may lack all that it prefers.
+  [[nodiscard]] bool insists_on_preferences() const {
+    return states_preferences(*task_.pod.constraints) &&
+           parts_.backlog.owner_of(task_)->retry.failures == 0;
   }
 
   FilterAnswer refuse_elsewhere() {

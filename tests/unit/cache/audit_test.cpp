@@ -72,6 +72,20 @@ TEST_CASE_FIXTURE(Audited, "a node's wrong total is found beyond the first stret
   CHECK(differences() == Lines{"node n499 jobs is 1, recounted 0"});
 }
 
+TEST_CASE_FIXTURE(Audited, "a wrong count in an index of terms about other pods is found") {
+  const PodTerm term = term_for("x", "zone");
+  add(PodOf("picky", {})
+          .on("n")
+          .ruled({.apart = {term}})
+          .preferring({.affinity = {{.weight = 5, .term = term}}}));
+  CHECK(differences().empty());
+  for (const Cache::TermIndex* index : {&cache.repellers(), &cache.preferrers()}) {
+    ++const_cast<Cache::TermIndex&>(*index).at(term).begin()->second;
+  }
+  CHECK(differences() == Lines{"the index of required anti-affinity differs from the nodes' pods",
+                               "the index of preferred pod affinity differs from the nodes' pods"});
+}
+
 TEST_CASE_FIXTURE(Audited, "a wrong entry in the index of free room is found") {
   const_cast<RoomIndex&>(cache.free_room()).set(cache.find_node("n")->slot, gpu(), 7);
   CHECK(differences() == Lines{"node n is indexed with the wrong room for nvidia.com/gpu"});

@@ -80,20 +80,40 @@ TEST_CASE("host ports come from containers and sidecars, and from every port on 
             .constraints->host_ports == std::vector<HostPort>{{3, Symbol{"TCP"}, {}}});
 }
 
-TEST_CASE("only what kube-scheduler would score is a preference") {
-  for (const std::string kind : {"podAffinity", "podAntiAffinity"}) {
-    const std::string start =
-        "'affinity':{'" + kind + "':{'preferredDuringSchedulingIgnoredDuringExecution':";
-    CHECK(pod_with_spec(start + "[{}]}}").has_preferences);
-    CHECK_FALSE(pod_with_spec(start + "[]}}").has_preferences);
+TEST_CASE("soft rules are read apart from the hard ones") {
+  for (const auto& [kind, weight] : {std::pair{"podAffinity", 7}, {"podAntiAffinity", -7}}) {
+    const Pod pod = pod_with_spec(
+        std::string{"'affinity':{'"} + kind +
+        "':{'preferredDuringSchedulingIgnoredDuringExecution':[{'weight':7,'podAffinityTerm':{"
+        "'topologyKey':'rack','labelSelector':{},'namespaces':['ml']}}]}}");
+    const PodTerm term{.namespaces = {Symbol{"ml"}}, .topology_key = Symbol{"rack"}};
+    CHECK(*pod.constraints == Constraints{.pod_preferences = Rare{PodPreferences{
+                                              .affinity = {{.weight = weight, .term = term}}}}});
   }
   const Pod wishing = pod_with_spec(
       "'affinity':{'nodeAffinity':{'preferredDuringSchedulingIgnoredDuringExecution':[{'weight':7,'"
       "preference':{}}]}}");
   CHECK(wishing.constraints->preferred_nodes.at(0).weight == 7);
   const std::string spread = "'topologySpreadConstraints':[{'whenUnsatisfiable':";
-  CHECK(pod_with_spec(spread + "'ScheduleAnyway'}]").has_preferences);
-  CHECK_FALSE(pod_with_spec(spread + "'DoNotSchedule'}]").has_preferences);
+  const Pod soft = pod_with_spec(spread + "'ScheduleAnyway','maxSkew':3}]");
+  CHECK(soft.constraints->pod_preferences->spread.at(0).max_skew == 3);
+  CHECK_FALSE(soft.constraints->domain_rules);
+  CHECK_FALSE(pod_with_spec(spread + "'DoNotSchedule'}]").constraints->pod_preferences);
+}
+
+TEST_CASE("a pod past the limit on terms loses its soft ones, and is still readable") {
+  const auto with_soft_terms = [](int count) {
+    std::string spec = "'topologySpreadConstraints':[{'whenUnsatisfiable':'DoNotSchedule'}";
+    for (int i = 0; i < count; ++i) {
+      spec += ",{'whenUnsatisfiable':'ScheduleAnyway'}";
+    }
+    return pod_with_spec(spec + "]");
+  };
+  CHECK(with_soft_terms(31).constraints->pod_preferences->spread.size() == 31);
+  const Pod over = with_soft_terms(32);
+  CHECK(over.problem.empty());
+  CHECK_FALSE(over.constraints->pod_preferences);
+  CHECK(over.constraints->domain_rules->spread.size() == 1);
 }
 
 TEST_CASE("volume and resource claims are noticed") {

@@ -140,6 +140,19 @@ class Maker {
     return term;
   }
 
+  PreferredPods sought() { return {1 + below(100), pod_term()}; }
+  PreferredPods shunned() { return {-1 - below(100), pod_term()}; }
+  std::vector<SpreadRule> spread(const Symbol& ns) {
+    const SpreadRule rule{
+        {selector(), {ns}, std::nullopt, name()}, 1 + below(3), 1 + below(3), flag(), flag()};
+    return {static_cast<std::size_t>(below(2)), rule};
+  }
+  PodPreferences preferences(const Symbol& ns) {
+    PodPreferences made{several(&Maker::sought), spread(ns)};
+    std::ranges::copy(several(&Maker::shunned), std::back_inserter(made.affinity));
+    return made;
+  }
+
   Constraints constraints(const Symbol& ns) {
     Selector exact;
     for (const auto& [key, value] : labels()) {
@@ -151,13 +164,8 @@ class Maker {
             several(&Maker::toleration),
             several(&Maker::anti_affinity),
             sorted(several(&Maker::host_port)),
-            Rare{DomainRules{several(&Maker::pod_term), several(&Maker::pod_term),
-                             std::vector(static_cast<std::size_t>(below(2)),
-                                         SpreadRule{{selector(), {ns}, std::nullopt, name()},
-                                                    1 + below(3),
-                                                    1 + below(3),
-                                                    flag(),
-                                                    flag()})}}};
+            Rare{DomainRules{several(&Maker::pod_term), several(&Maker::pod_term), spread(ns)}},
+            Rare{preferences(ns)}};
   }
 
   Device device() {
@@ -202,9 +210,8 @@ class Maker {
     made.claims = Rare{Claims{several(&Maker::name), several(&Maker::claim_ref)}};
     made.priority = static_cast<std::int32_t>(random_());
     made.phase = up_to(PodPhase::Failed);
-    for (bool* field : {&made.mirror, &made.never_preempts, &made.has_preferences, &made.gated,
-                        &made.gated_by_other, &made.unschedulable, &made.disrupted, &made.ready,
-                        &made.failed_launch}) {
+    for (bool* field : {&made.mirror, &made.never_preempts, &made.gated, &made.gated_by_other,
+                        &made.unschedulable, &made.disrupted, &made.ready, &made.failed_launch}) {
       *field = flag();
     }
     made.bound_at = made.unschedulable ? std::nullopt : maybe(time());

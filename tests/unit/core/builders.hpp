@@ -93,6 +93,9 @@ struct PodOf : Pod {
   PodOf& ruled(const DomainRules& rules) {
     return constrained(&Constraints::domain_rules, Rare{rules});
   }
+  PodOf& preferring(const PodPreferences& preferences) {
+    return constrained(&Constraints::pod_preferences, Rare{preferences});
+  }
   PodOf& gate() { return with(&Pod::gated, true); }
   PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
   PodOf& grace(Duration time) { return with(&Pod::grace_period, time); }

@@ -157,7 +157,7 @@ TEST_CASE_FIXTURE(Scene, "a lost wake is repeated, and a turn that is not taken 
 
 TEST_CASE_FIXTURE(Scene, "a wake leaves a pod with preferences free to choose") {
   add(NodeOf("a", cores(1)), NodeOf("b", cores(1)),
-      PodOf("p", {}).queue("q").with(&Pod::has_preferences, true));
+      PodOf("p", {}).queue("q").preferring({.spread = {{.term = term_for("x", "zone")}}}));
   filter("p");
   add(QueueOf("q"));
   CHECK(seen<WakePod>().at(0).node.empty());

@@ -56,7 +56,9 @@ TEST_CASE_FIXTURE(Scene,
   add(NodeOf("a", cores(1)), NodeOf("b", cores(1)), NodeOf("c", cores(1)));
   CHECK(filter(PodOf("plain", {})).size() == 2);
   CHECK(filter(PodOf("job", {}).owned("Job", "j")).size() == 2);
-  CHECK(filter(PodOf("wish", {}).with(&Pod::has_preferences, true)).size() == 3);
+  CHECK(
+      filter(PodOf("wish", {}).preferring({.spread = {{.term = term_for("x", "zone")}}})).size() ==
+      3);
   CHECK(filter(PodOf("replica", {}).owned("ReplicaSet", "r")).size() == 3);
   CHECK(filter(PodOf("stateful", {}).owned("StatefulSet", "s")).size() == 3);
 }
@@ -154,7 +156,8 @@ TEST_CASE_FIXTURE(Scene, "exclusive: app in a queue needs allowExclusive") {
   CHECK(woken() == Names{"p"});
 }
 
-TEST_CASE_FIXTURE(Scene, "Pack leaves kube-scheduler no choice, unless the pod states a wish") {
+TEST_CASE_FIXTURE(Scene,
+                  "Pack leaves kube-scheduler no choice, and follows the pod's wish itself") {
   settings.placement = Placement::Pack;
   add(NodeOf("empty", gpus(8)).label("disk", "ssd"), NodeOf("used", gpus(8)),
       PodOf("runs", gpus(1)).on("used"));
@@ -163,7 +166,6 @@ TEST_CASE_FIXTURE(Scene, "Pack leaves kube-scheduler no choice, unless the pod s
   pod.constrained(&Constraints::preferred_nodes,
                   {{.weight = 1, .term = {.labels = selector("disk", "ssd")}}});
   CHECK(filter(pod, {}, Mode::DryRun) == Names{"empty"});
-  CHECK(filter(pod.with(&Pod::has_preferences, true), {}, Mode::DryRun).size() == 2);
 }
 
 }  // namespace muster::testing
