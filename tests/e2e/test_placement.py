@@ -76,7 +76,7 @@ def test_auto_keeps_other_pods_off_the_cpus_that_idle_gpus_need(lab):
 def test_a_queue_may_choose_auto(lab):
     lab.create(gpu_node("empty"), gpu_node("used"), gpu_pod("resident", 2, nodeName="used"))
     lab.create(queue("q", placement="Auto"))
-    lab.start()
+    lab.start("--placement", "Spread")
     lab.create(gpu_pod("queued", labels={QUEUE: "q"}))
     assert lab.expect("queued", 1) == {"queued": "used"}
     lab.create(gpu_pod("plain"))
