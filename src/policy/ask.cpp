@@ -5,8 +5,8 @@
 #include <span>
 #include <unordered_set>
 
-#include "model_quota.hpp"
 #include "muster/policy/effort.hpp"
+#include "muster/policy/model_quota.hpp"
 #include "muster/policy/timeline.hpp"
 
 namespace muster {

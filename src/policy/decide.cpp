@@ -4,10 +4,10 @@
 #include <span>
 #include <unordered_set>
 
-#include "model_quota.hpp"
 #include "muster/model/prefetch.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
+#include "muster/policy/model_quota.hpp"
 #include "muster/policy/shape.hpp"
 #include "muster/policy/timeline.hpp"
 #include "preferences.hpp"

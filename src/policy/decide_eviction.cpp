@@ -7,10 +7,10 @@
 #include "eviction/claimants.hpp"
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
-#include "model_quota.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/eligibility.hpp"
+#include "muster/policy/model_quota.hpp"
 
 namespace muster {
 namespace {

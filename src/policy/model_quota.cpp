@@ -1,4 +1,4 @@
-#include "model_quota.hpp"
+#include "muster/policy/model_quota.hpp"
 
 #include <algorithm>
 

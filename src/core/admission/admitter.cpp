@@ -51,7 +51,7 @@ void Admitter::serve_next() {
   EquivalenceClass& peers = *backlog_.first_due();
   // Room that starving work has a claim to must be kept before later work can take it.
   if (peers.key->tier == SortKey::Tier::New &&
-      (starvation_.restore_next() || starvation_.elect(peers.due))) {
+      (starvation_.restore_next() || starvation_.elect(&peers))) {
     return;
   }
   const bool for_sweep = &peers == swept_;
@@ -65,8 +65,8 @@ void Admitter::serve_next() {
 void Admitter::serve(EquivalenceClass& peers) {
   const Cache& cache = context_.cache;
   const Work& work = peers.head();
-  const bool takes_turn =
-      work.group != nullptr || peers.takes_turns || peers.key->gated || peers.key->solo != 0;
+  const bool takes_turn = work.group != nullptr || peers.takes_turns || peers.key->gated ||
+                          peers.key->solo != 0 || work.retry.failures > 0;
   cache.note_effort(kEffortOfAGlance + (work.members.size() * effort::kPod));
   Ask ask = ask_of(work);
   Nodes freed;
@@ -85,6 +85,9 @@ void Admitter::serve(EquivalenceClass& peers) {
   peers.search_due |= peers.has_share;
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
+  if (fits(decision) && serve_ungated_first(peers, ask)) {
+    return;
+  }
   if (const auto* found = std::get_if<Fits>(&decision)) {
     admit(peers, found->assignments, takes_turn);
   } else {
@@ -153,6 +156,30 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
     }
   }
   backlog_.park(peers, refusal_in(verdict, ask, too_large), shortage, lacks_room(decision));
+}
+
+bool Admitter::serve_ungated_first(EquivalenceClass& peers, Ask ask) {
+  if (!peers.key->gated || peers.key->tier != SortKey::Tier::New) {
+    return false;
+  }
+  const ResourcesByQueue hopeless = backlog_.hopeless_requests();
+  ask.for_gate = &hopeless;
+  const Decision decision = decide(context_.cache, ask, Detail::Quota);
+  const QuotaShortage* shortage = shortage_in(decision);
+  if (shortage == nullptr) {
+    return false;
+  }
+  if (EquivalenceClass* ungated = backlog_.first_ungated(*shortage->level, peers.key->priority)) {
+    ungated->takes_turns = true;
+    backlog_.mark_due(*ungated);
+    serve(*ungated);
+    return true;
+  }
+  if (!reservations_.awaits_first_retry(*shortage->level, peers.key->priority)) {
+    return false;
+  }
+  backlog_.park(peers, refusal_in(decision, ask), shortage, false);
+  return true;
 }
 
 Decision Admitter::open_gates(Ask ask) {

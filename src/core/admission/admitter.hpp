@@ -41,6 +41,9 @@ class Admitter {
   void serve(EquivalenceClass& peers);
   void admit(EquivalenceClass& peers, const Assignments& assignments, bool takes_turn);
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
+  /// Pods with no gate may have had a node bought for them. So gated work that fits leaves them
+  /// their quota while they can use it. Returns whether it must wait for that.
+  bool serve_ungated_first(EquivalenceClass& peers, Ask ask);
   /// Returns why the gates stay shut, or `Fits` if it has opened them.
   Decision open_gates(Ask ask);
   /// Whether it has awaited its victims for so long that a quicker plan is worth looking for.

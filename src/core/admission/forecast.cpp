@@ -1,5 +1,6 @@
 #include "admission/forecast.hpp"
 
+#include <deque>
 #include <list>
 #include <ranges>
 
@@ -108,9 +109,14 @@ class Replay {
   void serve() {
     sort();
     std::unordered_map<const EquivalenceClass*, const Waiter*> refused;
+    std::deque<Waiter*> refused_ahead;
     for (auto waiter = waiters_.begin(); waiter != waiters_.end() && !is_spent();) {
+      if (elect_ahead_of(*waiter, refused_ahead)) {
+        note_keeps_changed();
+      }
       const auto peer = waiter->starving ? refused.end() : refused.find(waiter->claim.work->peers);
-      if (peer != refused.end()) {
+      const bool follows_peer = peer != refused.end();
+      if (follows_peer) {
         waiter->shortage = peer->second->shortage;
         waiter->lacks_room = peer->second->lacks_room;
       } else if (try_starting(*waiter)) {
@@ -121,13 +127,17 @@ class Replay {
           refused.clear();
         }
         plans_hold_ = false;
+        refused_ahead.clear();
         sort();
         waiter = waiters_.begin();
         continue;
-      } else if ((!waiter->starving && keep_quota_for(*waiter)) || elect_at_once(*waiter)) {
+      } else if (!waiter->starving && keep_quota_for(*waiter)) {
         note_keeps_changed();
       } else if (!waiter->starving) {
         refused.emplace(waiter->claim.work->peers, &*waiter);
+      }
+      if (!follows_peer) {
+        refused_ahead.push_back(&*waiter);
       }
       ++waiter;
     }
@@ -225,10 +235,17 @@ class Replay {
     return holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
   }
 
-  /// Room is kept for work before any that is further back is served.
-  bool elect_at_once(Waiter& waiter) {
-    return !waiter.shortage && waiter.claim.nodes.empty() &&
-           protected_at(waiter) <= timeline_.now() && keep_nodes_for(waiter, node_holders());
+  /// As `Starvation::elect` with a class that is due. False if nothing more is kept.
+  bool elect_ahead_of(const Waiter& next, std::deque<Waiter*>& refused) {
+    bool kept = false;
+    for (; !refused.empty() &&
+           keeps_room_before(refused.front()->key, protected_at(next) <= timeline_.now());
+         refused.pop_front()) {
+      Waiter& waiter = *refused.front();
+      kept |= !waiter.shortage && waiter.claim.nodes.empty() &&
+              protected_at(waiter) <= timeline_.now() && keep_nodes_for(waiter, node_holders());
+    }
+    return kept;
   }
 
   bool keep_quota_for(Waiter& waiter) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backlog/equivalence_class.hpp"
+#include "backlog/order.hpp"
 #include "muster/policy/earliest_start.hpp"
 
 // What is kept for work that has waited long, and from when. Starvation protection acts on these
@@ -27,6 +28,12 @@ Claimant claimant_of(const Work& work);
 /// When the work has waited long enough.
 inline Time protected_from(const Work& work, const Settings& settings) {
   return std::min(work.since + settings.starvation_after, work.overdue_at);
+}
+
+/// Whether room is kept for work at this place in line before later work is offered it. Only work
+/// that starves too may fill a gap between two turns, and none passes overdue work.
+inline bool keeps_room_before(const SortKey& place, bool later_work_starves) {
+  return place.band < 0 || !later_work_starves;
 }
 
 /// See `Keep`.

@@ -206,7 +206,7 @@ bool Starvation::restore_next() {
   return true;
 }
 
-bool Starvation::elect(const std::optional<SortKey>& ahead_of) {
+bool Starvation::elect(const EquivalenceClass* next) {
   if (std::exchange(vacancies_, reservations_.vacancies()) != reservations_.vacancies()) {
     candidates_.clear();
     for (const EquivalenceClass* peers : backlog_.short_of_room()) {
@@ -217,8 +217,12 @@ bool Starvation::elect(const std::optional<SortKey>& ahead_of) {
   }
   const Slice slice{context_.cache};
   const auto has_candidate = [&] {
-    return !candidates_.empty() &&
-           (!ahead_of || candidates_.begin()->first < std::pair{Time::min(), *ahead_of});
+    if (candidates_.empty() || next == nullptr) {
+      return !candidates_.empty();
+    }
+    const auto& [turn_ran_out, key] = candidates_.begin()->first;
+    return turn_ran_out == Time::min() && key < *next->due &&
+           keeps_room_before(key, has_waited(next->head()));
   };
   const bool any = has_candidate();
   while (has_candidate() && !slice.is_spent() && !context_.cache.has_changes()) {

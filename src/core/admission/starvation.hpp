@@ -21,9 +21,9 @@ class Starvation {
 
   /// Call it whenever the oldest work of a class cannot start. `shortage` is null if it has quota.
   void consider(Work& work, const QuotaShortage* shortage);
-  /// Keeps nodes for the work whose turn it is, among that ahead of a place in line. No class ahead
-  /// of that place may be due. Returns whether there was any such work.
-  bool elect(const std::optional<SortKey>& ahead_of = std::nullopt);
+  /// Keeps nodes for the work whose turn it is. With `next`, the first class that is due, only
+  /// where that cannot wait until it has been served. Returns whether there was any such work.
+  bool elect(const EquivalenceClass* next = nullptr);
   /// For a process that has just begun to act: finds the work that was starving before.
   void inherit();
   /// Keeps nodes or quota again for the oldest of that work. False if none is left.

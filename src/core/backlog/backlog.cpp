@@ -296,6 +296,25 @@ EquivalenceClass* Backlog::first_due() {
   return nullptr;
 }
 
+EquivalenceClass* Backlog::first_ungated(const QueueState& level, std::int32_t priority) const {
+  const auto counts = [&](const EquivalenceClass* peers) {
+    context_.cache.note_effort(effort::kComparison);
+    return !peers->key->gated && peers->key->priority >= priority && peers->key->needed > 0 &&
+           level.contains(peers->head().account().queue);
+  };
+  EquivalenceClass* oldest = nullptr;
+  for (EquivalenceClass* peers : left_open_) {
+    if (counts(peers) &&
+        (oldest == nullptr || EquivalenceClass::ByAge{}(&peers->head(), &oldest->head()))) {
+      oldest = peers;
+    }
+  }
+  for (auto due = due_.begin(); oldest == nullptr && due != due_.end(); ++due) {
+    oldest = counts(due->second) ? due->second : nullptr;
+  }
+  return oldest;
+}
+
 void Backlog::unpark(EquivalenceClass& peers) {
   if (short_of_room_.erase(&peers) > 0) {
     for (const auto& [shape, count] : peers.key->shapes) {

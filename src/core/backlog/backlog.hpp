@@ -62,6 +62,10 @@ class Backlog {
   }
   /// The first in order of the classes that are due. It stays due until it is parked.
   EquivalenceClass* first_due();
+  /// The first class that is left to kube-scheduler or due, has no gate, is under this queue, and
+  /// has at least this priority.
+  [[nodiscard]] EquivalenceClass* first_ungated(const QueueState& level,
+                                                std::int32_t priority) const;
   /// With no verdict, its work fits and is left to kube-scheduler.
   void park(EquivalenceClass& peers, std::optional<Refusal> verdict, const QuotaShortage* shortage,
             bool short_of_room);

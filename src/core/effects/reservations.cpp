@@ -215,12 +215,22 @@ void Reservations::back_off(Work& work) {
   work.since =
       context_.now + muster::back_off(kFirstBackOff, work.retry.failures++, kLongestBackOff);
   work.back_off(work.since);
+  work.retry.failures == 1 ? void(first_retries_.insert(&work)) : void(first_retries_.erase(&work));
   schedule(work);
+}
+
+bool Reservations::awaits_first_retry(const QueueState& level, std::int32_t priority) const {
+  return std::ranges::any_of(first_retries_, [&](const Work* work) {
+    return work->is<state::BackingOff>() && !work->members.empty() &&
+           level.contains(work->account().queue) &&
+           work->members.front()->traits.priority >= priority;
+  });
 }
 
 void Reservations::forget(Work& work) {
   withdraw(work);
   timers_.cancel(&work);
+  first_retries_.erase(&work);
   backlog_.erase(work);
 }
 

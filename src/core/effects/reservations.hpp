@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "backlog/backlog.hpp"
@@ -60,6 +61,9 @@ class Reservations {
   void on_abandoned(std::uint64_t round);
   /// A pod with a reservation has reached filter, so kube-scheduler is working through them.
   void note_arrival() { last_arrival_ = context_.now; }
+  /// Whether such work under this queue has just missed its first turn, and is about to get
+  /// another.
+  [[nodiscard]] bool awaits_first_retry(const QueueState& level, std::int32_t priority) const;
   /// Has the work reviewed again.
   void touch(Work& work);
 
@@ -92,6 +96,7 @@ class Reservations {
   Evictor& evictor_;
   Timers<Work*> timers_;
   std::unordered_map<std::uint64_t, Work*> by_round_;
+  std::unordered_set<const Work*> first_retries_;
   std::vector<Work*> room_starvers_;
   std::size_t vacancies_ = 0;
   std::map<std::uint64_t, Work*> quota_starvers_;  ///< by serial

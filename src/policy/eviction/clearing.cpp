@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "../model_quota.hpp"
 #include "cost.hpp"
+#include "muster/policy/model_quota.hpp"
 #include "shares.hpp"
 
 namespace muster {

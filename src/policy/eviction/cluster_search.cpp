@@ -3,8 +3,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "../model_quota.hpp"
 #include "clearing.hpp"
+#include "muster/policy/model_quota.hpp"
 #include "muster/policy/shape.hpp"
 #include "prospects.hpp"
 #include "quota_clearing.hpp"

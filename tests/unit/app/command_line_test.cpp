@@ -29,6 +29,8 @@ TEST_CASE("the defaults are the documented ones") {
   CHECK(command.service.settings.schedulers == std::vector{Symbol{"default-scheduler"}});
   CHECK(command.cluster.group_apis == std::vector{GroupApi::SchedulerPlugins});
   CHECK(command.service.settings.placement == Placement::Auto);
+  CHECK(command.service.settings.usage_half_life == 168h);
+  CHECK(command.service.settings.max_wait == 336h);
   CHECK(command.cluster.api_qps == 500);
   CHECK_FALSE(command.cluster.hostname.empty());
 }
@@ -79,6 +81,25 @@ TEST_CASE("commas separate exclusive types, and not scheduler names") {
   CHECK(settings.schedulers == std::vector{Symbol{"a,b"}});
 }
 
+TEST_CASE("--accelerator replaces the well-known names") {
+  const Accelerators usual = serve("").service.settings.accelerators;
+  for (const char* name :
+       {"nvidia.com/gpu", "amd.com/gpu", "google.com/tpu", "nvidia.com/mig-1g.10gb",
+        "aws.amazon.com/neuron", "gpu.nvidia.com.deviceclass.resource.k8s.io/devices"}) {
+    CHECK_MESSAGE(usual.has(Symbol{name}), name);
+  }
+  for (const char* name :
+       {"cpu", "rdma/hca", "vpc.amazonaws.com/efa", "nvidia.com/gpu@H100", "nvidia.com/mlnxnics",
+        "compute-domain-default-channel.nvidia.com.deviceclass.resource.k8s.io/devices"}) {
+    CHECK_MESSAGE(!usual.has(Symbol{name}), name);
+  }
+  const Accelerators given =
+      serve("--accelerator a.io/fpga --accelerator b.io/chip-*").service.settings.accelerators;
+  CHECK(given.has(Symbol{"a.io/fpga"}));
+  CHECK(given.has(Symbol{"b.io/chip-2"}));
+  CHECK_FALSE(given.has(Symbol{"nvidia.com/gpu"}));
+}
+
 TEST_CASE("an empty scheduler name is refused") {
   for (const std::string name : {"", " "}) {
     CHECK(test::refuses([&] { parse_command_line({"serve", "--scheduler-name", name}); },
@@ -91,6 +112,9 @@ TEST_CASE("a bad flag is refused by name") {
                                   "--listen ::1:8443",
                                   "--listen h:65536",
                                   "--placement pack",
+                                  "--accelerator gpu",
+                                  "--accelerator a.io/x,b.io/y",
+                                  "--accelerator */*",
                                   "--shortlist -1",
                                   "--shortlist 1.5",
                                   "--api-qps 0",

@@ -37,6 +37,13 @@ TEST_CASE("a device selector is read only if it is == tests joined by &&") {
   }
 }
 
+TEST_CASE_FIXTURE(Devices, "a class of any name is an accelerator if its driver makes those") {
+  add(class_of("fast", "gpu"),
+      DeviceClass{.name = Symbol{"links"}, .selectors = {Symbol{"device.driver == 'dra.net'"}}});
+  CHECK(core().accelerators().count_in(devices(1, "fast")) == 1);
+  CHECK(core().accelerators().count_in(devices(1, "links")) == 0);
+}
+
 TEST_CASE_FIXTURE(Devices, "a node has the devices of its pools' newest generation, by class") {
   add(NodeOf("n", cores(8)), SliceOf("n", 2).more(3, "mig"));
   CHECK(node("n").allocatable == cores(8) + slots(110) + devices(2) + devices(3, "mig.nvidia.com"));

@@ -46,6 +46,39 @@ TEST_CASE_FIXTURE(Scene, "work that fits now is not held back by ungated pods th
   CHECK(placed() == Names{"small"});
 }
 
+TEST_CASE_FIXTURE(Scene, "a node that joins goes to the ungated pod, and opens no second gate") {
+  add(QueueOf("q").capped(gpus(8)), PodOf("first", gpus(8)).queue("q").gate());
+  wait(1min);
+  PodOf second = PodOf("second", gpus(8)).queue("q").gate();
+  Duration until_the_scheduler_comes{};
+  SUBCASE("the other is ahead in line") { second.limited("1m"); }
+  SUBCASE("kube-scheduler is late for its first turn") { until_the_scheduler_comes = 8s; }
+  add(second);
+  wait(1s);
+  add(NodeOf("n", gpus(8)));
+  wait(until_the_scheduler_comes);
+  CHECK(place("first") == "n");
+  wait(1min);
+  CHECK(seen<OpenGate>().size() == 1);
+}
+
+TEST_CASE_FIXTURE(Scene,
+                  "a gated pod does not take the quota of one that kube-scheduler is placing") {
+  add(NodeOf("n", gpus(16)), QueueOf("q").capped(gpus(8)), PodOf("first", gpus(8)).queue("q"));
+  wait(1s);
+  add(PodOf("second", gpus(8)).queue("q").gate());
+  CHECK(place("first") == "n");
+  CHECK(pod("second").gated);
+}
+
+TEST_CASE_FIXTURE(Scene, "an ungated pod that keeps missing its turn stops holding a gate shut") {
+  add(QueueOf("q").capped(gpus(8)), copies(PodOf("p", gpus(8)).queue("q").gate(), 2));
+  wait(1s);
+  add(NodeOf("n", gpus(8)));
+  wait(20s);
+  CHECK_FALSE(pod("p-1").gated);
+}
+
 TEST_CASE_FIXTURE(Scene, "a gate is opened again until the watch shows it open") {
   writes_fail = true;
   add(PodOf("p", gpus(1)).gate());
