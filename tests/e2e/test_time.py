@@ -60,7 +60,7 @@ def test_a_bad_or_excessive_limit_refuses_only_its_pod(lab):
 
 
 def test_past_use_is_stored_and_orders_the_line_after_a_restart(lab):
-    lab.create(gpu_node("n", 4), heavy := queue("heavy"), queue("light", weight=0.5))
+    lab.create(gpu_node("n", 4), heavy := queue("heavy"), queue("light"))
     lab.start("--usage-half-life", "10m")
     lab.create(gpu_pod("past", 4, labels={QUEUE: "heavy"}))
     lab.expect("past", 1, steady=1)
