@@ -4,24 +4,17 @@
 #include <optional>
 #include <utility>
 
+#include "eviction/bars.hpp"
 #include "eviction/claimants.hpp"
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
+#include "eviction/waiting.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
-#include "muster/policy/eligibility.hpp"
 #include "muster/policy/model_quota.hpp"
 
 namespace muster {
 namespace {
-
-constexpr std::string_view kNeverPreempts = "its preemptionPolicy is Never";
-
-/// Such pods may still take the room of a job that is past its time limit.
-bool never_preempts(const Ask& ask) {
-  return std::ranges::any_of(ask.first_members(),
-                             [](const Task* member) { return member->traits.never_preempts; });
-}
 
 /// By slot. Empty if no pod is past its limit, or if the asking pods' own gang is.
 std::vector<bool> nodes_with_overruns(const Cache& cache, const Ask& ask) {
@@ -38,116 +31,6 @@ std::vector<bool> nodes_with_overruns(const Cache& cache, const Ask& ask) {
                   });
                 });
   return nodes;
-}
-
-/// Why kube-scheduler must not preempt for this pod.
-std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
-  std::optional<Refusal> refusal = needs_no_node(task);
-  refusal = refusal ? refusal : obstacle_of(cache, task);
-  refusal = refusal || task.group == nullptr ? refusal : obstacle_of(*task.group);
-  if (refusal) {
-    return Nobody{.why = describe(*refusal)};
-  }
-  if (!task.traits.group.empty() &&
-      (task.group == nullptr || !task.group->run.running || task.group->is_growing())) {
-    return Nobody{.why =
-                      "its group is not running, and Muster makes room for a whole group itself"};
-  }
-  if (task.gated()) {
-    return Nobody{.why = "it has a scheduling gate, so Muster makes room for it itself"};
-  }
-  return std::nullopt;
-}
-
-/// Why no search is made.
-std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
-                                    const EvictionTerms& terms) {
-  if (cache.settings().evictions == Evictions::Off) {
-    return Nobody{.why = "evictions are off"};
-  }
-  if (terms.stale) {
-    return Nobody{.why = "the cache is known to be stale", .may_pass = true};
-  }
-  if (ask.quorum == 0) {
-    return Nobody{.why = "a group evicts nobody before its pods exist"};
-  }
-  if (terms.history.overran) {
-    return Nobody{.why = "its job was evicted for passing its time limit, so it evicts nobody"};
-  }
-  if (never_preempts(ask) && (terms.actor == Actor::Verb || !has_overruns(cache))) {
-    return Nobody{.why = std::string{kNeverPreempts}};
-  }
-  if (auto nobody =
-          terms.actor == Actor::Verb ? verb_barred(cache, *ask.members.front()) : std::nullopt) {
-    return nobody;
-  }
-  if (ask.whole_group && std::cmp_less(ask.quorum, ask.group->missing())) {
-    return Nobody{.why = "too few members exist to complete its group"};
-  }
-  if (std::ranges::any_of(ask.members, [](const Task* member) { return member->claimed->guess; })) {
-    return Nobody{
-        .why =
-            "Muster cannot tell which devices would meet its claim, and evicts nobody on a guess"};
-  }
-  if (terms.history.futile) {
-    return Nobody{.why =
-                      "room made or kept for it went unused, so it evicts nobody until its pods "
-                      "change or a node that it can use is added"};
-  }
-  if (terms.history.has_room) {
-    return Nobody{.why = "room is already reserved for it"};
-  }
-  return std::nullopt;
-}
-
-/// Whether the pods that it would wait for were probably made to leave for work like this.
-bool has_claim_on_terminating(const Assignments& assignments, std::int32_t priority) {
-  return std::ranges::any_of(assignments, [&](const Assignment& assignment) {
-    return std::ranges::any_of(assignment.node->occupancy.occupants, [&](const auto& occupant) {
-      const Task& task = *occupant.task;
-      return occupant.use == RoomUse::Terminating &&
-             (occupant.priority < priority || task.evicting || task.pod.disrupted);
-    });
-  });
-}
-
-std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool owed_room) {
-  ask.outlook = Outlook::Later;
-  ask.any_part = false;
-  Decision later = decide(cache, ask, Detail::BestNodes);
-  auto* found = std::get_if<Fits>(&later);
-  if (found == nullptr) {
-    return std::nullopt;
-  }
-  const bool may_reserve =
-      owed_room || has_claim_on_terminating(found->assignments, ask.quota.priority);
-  const bool has_it_already =
-      std::ranges::all_of(found->assignments, [](const Assignment& assignment) {
-        return assignment.task->has_reservation(ReservationKind::Awaited) &&
-               assignment.task->reservation->node == assignment.node;
-      });
-  return WaitForTermination{.assignments = std::move(found->assignments),
-                            .may_reserve = may_reserve && !has_it_already};
-}
-
-/// A node where the pod could start already does not count. kube-scheduler has found something
-/// against that node which Muster does not see.
-std::optional<WaitForTermination> wait_as_verb(const Cache& cache, Ask ask) {
-  const Task& task = *ask.members.front();
-  const Overlay overlay = ask.overlay(cache);
-  const bool has_quota_now = fits(decide(cache, ask, Detail::Quota));
-  ask.outlook = Outlook::Later;
-  const bool has_quota_later = fits(decide(cache, ask, Detail::Quota));
-  std::optional<WaitForTermination> wait;
-  for_each_candidate(overlay, task, Outlook::Later, ask.scope, [&](const NodeState& node) {
-    if (fit_in(ask.scope, overlay, task, node, ask.view(Outlook::Later)).fits() &&
-        ((has_quota_later && !has_quota_now) ||
-         !fit_on_offered(overlay, task, node, ask.view(Outlook::Plan)).fits())) {
-      wait = {.assignments = {{.task = &task, .node = &node}}, .may_reserve = has_quota_later};
-    }
-    return !wait;
-  });
-  return wait;
 }
 
 bool fits_anywhere(const Cache& cache, Ask ask) {
