@@ -105,7 +105,7 @@ Assignments place_members(const Overlay& overlay, const Members& members,
   liking.why_not = nullptr;
   liking.preferences_until = cache.effort() + kEffortOnPreferences;
   Assignments preferred = place_by_preference(overlay, members, commonest_of(shapes), liking);
-  return preferred.size() < plain.size() ? plain : preferred;
+  return std::move(preferred.size() < plain.size() ? plain : preferred);
 }
 
 }  // namespace muster

@@ -199,12 +199,11 @@ class Climb {
   const QuotaAsk& ask_;
   const QuotaTerms& terms_;
   const Symbol& resource_;
-  Amount idle_ = 0;          ///< other queues' unused guarantees under this level
-  bool guaranteed_ = false;  ///< a guarantee below this level covers the ask
-  Amount soon_idle_ = 0;
-  // As `idle_` and `guaranteed_`, if nothing else ran.
-  Amount guarantees_ = 0;
-  bool guaranteed_alone_ = false;
+  Amount idle_ = 0;                ///< other queues' unused guarantees under this level
+  Amount soon_idle_ = 0;           ///< the same, once terminating pods are gone
+  Amount guarantees_ = 0;          ///< the same, if nothing else ran
+  bool guaranteed_ = false;        ///< a guarantee below this level covers the ask
+  bool guaranteed_alone_ = false;  ///< the same, if nothing else ran
 };
 
 void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,

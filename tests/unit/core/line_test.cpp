@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Scene, "an Event names no job of another namespace") {
 }
 
 TEST_CASE_FIXTURE(Scene, "a restart keeps a starving gang's nodes from younger jobs") {
-  std::vector<Pod> big = gang_of(PodOf("big", gpus(4)).with(&Pod::unschedulable, true), 2);
+  const std::vector<Pod> big = gang_of(PodOf("big", gpus(4)).with(&Pod::unschedulable, true), 2);
   add(NodeOf("a", gpus(4)), NodeOf("b", gpus(4)), PodOf("runner", gpus(4)).on("a"), big);
   wait(2min);
   // Its short limit puts it ahead in line.
