@@ -236,7 +236,13 @@ void Cache::attach(Task& task) {
     task.group->had_pods = true;
     take_priority_of_group(task);
   }
-  task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
+  // A PodGroup is often deleted before its pods have stopped, and they must stay in its queue.
+  const bool outlives_object = is_on_node(task) && task.group != nullptr &&
+                               task.group->object() == nullptr && task.named_by_group;
+  if (!outlives_object) {
+    task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
+    task.named_by_group = task.account->key != account_key(pod.ns, pod.labels, nullptr);
+  }
   task.account->tasks.insert(task);
   take_times_of_queue(task);
 }

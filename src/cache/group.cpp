@@ -64,6 +64,7 @@ void MemberCounts::count(const Task& task, int sign) {
   }
   served += task.traits.served ? sign : 0;
   terminating += task.state == TaskState::Releasing ? sign : 0;
+  stuck += task.state == TaskState::Releasing && task.stuck ? sign : 0;
   count_by_job(jobs, task, sign);
   if (!is_member(task)) {
     return;
@@ -127,7 +128,7 @@ bool Group::is_broken() const {
 }
 
 bool Group::awaits_unknown_pods() const {
-  if (gave_up || expectation.certain || counts.terminating > 0 ||
+  if (gave_up || expectation.certain || counts.terminating > counts.stuck ||
       (!has_member_on_node() && !outcome)) {
     return false;
   }

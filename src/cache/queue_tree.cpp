@@ -110,8 +110,17 @@ bool QueueTree::put(Queue queue, std::uint32_t listed) {
   return differs;
 }
 
+void QueueTree::remember_below(const QueueState& state) {
+  for (const Symbol& name : std::views::keys(state.in_use_below)) {
+    left_behind_[state.name()].insert(name);
+  }
+}
+
 void QueueTree::erase(const Symbol& name) {
   restated_.insert(name);
+  if (const QueueState* state = find(name)) {
+    remember_below(*state);
+  }
   queues_.erase(name);
 }
 
@@ -159,19 +168,36 @@ void QueueTree::link() {
     }
   }
   std::ranges::stable_sort(sound, {}, [](const QueueState* state) { return depth_of(*state); });
-  homes_.clear();
-  for (QueueState* state : sound) {
-    for (const Symbol& name : std::views::keys(state->in_use_below)) {
-      homes_[name] = state;
-    }
-    for (const Symbol& name :
-         state->linked ? std::vector<Symbol>{} : state->queue.status.queues_in_use) {
-      homes_[name] = state;
-    }
-  }
+  find_homes(sound);
   for (QueueState* state : unsound) {
+    remember_below(*state);
     const auto home = homes_.find(state->name());
     state->parent = home == homes_.end() ? &cluster_ : home->second;
+  }
+}
+
+void QueueTree::find_homes(const std::vector<QueueState*>& sound) {
+  const std::set<const QueueState*> has_place{sound.begin(), sound.end()};
+  for (auto& [deleted, names] : left_behind_) {
+    std::erase_if(names, [&](const Symbol& name) {
+      return !cluster_.in_use_below.contains(name) || has_place.contains(find(name));
+    });
+  }
+  std::erase_if(left_behind_, [](const auto& entry) { return entry.second.empty(); });
+  homes_.clear();
+  for (QueueState* state : sound) {
+    const auto settle = [&](const auto& names) {
+      for (const Symbol& name : names) {
+        homes_[name] = state;
+      }
+    };
+    settle(std::views::keys(state->in_use_below));
+    if (!state->linked) {
+      settle(state->queue.status.queues_in_use);
+    }
+    if (const auto left = left_behind_.find(state->name()); left != left_behind_.end()) {
+      settle(left->second);
+    }
   }
 }
 

@@ -22,6 +22,7 @@ void take_over(Parts& parts) {
     if (task.waiting()) {
       parts.waker.inherit(task);
     }
+    parts.eviction_memory.cycles.inherit(task);
     if (task.state != TaskState::Bound && task.state != TaskState::Ended) {
       cache.touch(task);
     }

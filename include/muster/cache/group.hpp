@@ -35,6 +35,7 @@ struct MemberCounts {
   std::int32_t evicting = 0;  ///< among `bound`
   std::int32_t marked = 0;    ///< among `bound`, with the annotation muster.scheduler/failed-start
   std::int32_t terminating = 0;
+  std::int32_t stuck = 0;  ///< of the terminating ones
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::int32_t served = 0;                     ///< pods of a scheduler that Muster serves

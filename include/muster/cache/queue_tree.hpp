@@ -173,7 +173,10 @@ class QueueTree {
  private:
   /// Sets the queue's problem. Returns false if its ancestry is unsound.
   static bool check_ancestry(QueueState& state);
+  void remember_below(const QueueState& state);
   void link();
+  /// `sound` must be in order of depth.
+  void find_homes(const std::vector<QueueState*>& sound);
   void sum_guarantees();
   QueueState* level_named(const Symbol& name);
   [[nodiscard]] const QueueState* charged_for(const Account& account, const Symbol& name,
@@ -184,6 +187,8 @@ class QueueTree {
   std::map<Symbol, QueueState> queues_;
   /// For each queue that had running pods, the nearest queue above it that is still sound.
   std::map<Symbol, QueueState*> homes_;
+  /// For each deleted or unsound queue, those that were in use below it, in case it comes back.
+  std::map<Symbol, std::set<Symbol>> left_behind_;
   std::set<Symbol> restated_;
   bool all_restated_ = false;
 };

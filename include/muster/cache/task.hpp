@@ -89,11 +89,12 @@ struct Task {
   bool watched = false;   ///< false while only a call from kube-scheduler has shown it
   bool issued = false;    ///< Binding, and its Binding has been sent to the API server
   bool evicting = false;  ///< Bound, and chosen as a victim
-  bool stuck =
-      false;  ///< Releasing for so long that its room is not counted on, and its quota is free
-  bool gate_opened = false;  ///< Muster has decided to remove its gate; the watch may lag
-  bool credited = false;     ///< its end has been counted in its group
-  bool gone = false;         ///< deleted; kept until the core has seen that
+  /// Releasing for so long that its room is not counted on, and its quota is free.
+  bool stuck = false;
+  bool named_by_group = false;  ///< its queue came from its PodGroup
+  bool gate_opened = false;     ///< Muster has decided to remove its gate; the watch may lag
+  bool credited = false;        ///< its end has been counted in its group
+  bool gone = false;            ///< deleted; kept until the core has seen that
 
   bool touched = false;
   std::uint32_t listed = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "admission/keeping.hpp"
+
 namespace muster {
 
 void Intake::review(Task& task) {
@@ -168,7 +170,7 @@ void Intake::follow_wait(Work& work, bool waits) {
   if (!max_wait) {
     return;
   }
-  Time since = kNever;
+  Time since = waits && work.needed == 0 ? podless_since(work) : kNever;
   for (const Task* member : std::span{work.members}.first(waits ? work.needed : 0)) {
     since = std::min(since, member->pod.created == Time{} ? work.since : member->pod.created);
   }

@@ -1,5 +1,7 @@
 #include "admission/keeping.hpp"
 
+#include "muster/policy/eligibility.hpp"
+
 namespace muster {
 namespace {
 
@@ -54,6 +56,14 @@ Claimant claimant_of(const Work& work) {
     }
   }
   return claimant;
+}
+
+Time podless_since(const Work& work) {
+  if (work.group == nullptr || !may_admit_without_pods(*work.group)) {
+    return kNever;
+  }
+  const Time created = work.group->object()->created;
+  return work.group->had_pods || created == Time{} ? work.since : created;
 }
 
 bool stops_reclaim(const Claimant& claimant, const Ask& ask) {

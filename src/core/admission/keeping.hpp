@@ -30,6 +30,9 @@ inline Time protected_from(const Work& work, const Settings& settings) {
   return std::min(work.since + settings.starvation_after, work.overdue_at);
 }
 
+/// Since when a PodGroup has waited to be admitted without pods. `kNever` for other work.
+Time podless_since(const Work& work);
+
 /// Whether room is kept for work at this place in line before later work is offered it. Only work
 /// that starves too may fill a gap between two turns, and none passes overdue work.
 inline bool keeps_room_before(const SortKey& place, bool later_work_starves) {

@@ -177,6 +177,8 @@ void Starvation::inherit() {
     };
     if (!first.empty() && std::ranges::all_of(first, was_blocked)) {
       work->since = std::min(work->since, std::ranges::max(first, ByAge{})->pod.created);
+    } else if (first.empty() && work->peers != nullptr) {
+      work->since = std::min(work->since, podless_since(*work));
     }
     if (work->peers != nullptr && &work->peers->head() == work && has_waited(*work)) {
       waited.push_back(work);

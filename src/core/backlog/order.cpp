@@ -47,7 +47,7 @@ std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Acco
   std::vector<std::int64_t> path;
   for (const QueueState* level = &queue; !level->is_cluster(); level = level->parent) {
     const auto [past, added] = past_fractions_.try_emplace(level->name());
-    past->second = added ? meter_->past_fraction(*level, now_) : past->second;
+    past->second = added && by_past_use_ ? meter_->past_fraction(*level, now_) : past->second;
     const double use = past->second + (kWeightOfPresent * present_fraction(*level, size, relief));
     const double weighted = ((use + *step_) / level->queue.spec.weight) - *step_;
     path.insert(path.begin(), static_cast<std::int64_t>(std::min(weighted * kScale, kLargest)));
@@ -95,6 +95,9 @@ SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueu
     key.past_use = past_use_of(*queue, work.account(), relief);
   } else {
     key.share = share_of(queue, relief);
+    if (queue != nullptr && key.share == Ratio::infinite()) {
+      key.present_use = past_use_of(*queue, work.account(), relief);
+    }
   }
   return key;
 }

@@ -23,6 +23,8 @@ struct SortKey {
   /// that stays within what its queue deserves, and where `--usage-half-life` is off.
   std::vector<std::int64_t> past_use;
   Ratio share;  ///< of its queue, unless it goes by past use; see `share_of`
+  /// As `past_use`, but by present use alone. It orders the queues that have no share to go by.
+  std::vector<std::int64_t> present_use;
   std::int64_t negated_priority = 0;
   Ratio negated_urgency;  ///< its wait over its time limit
   Time created;

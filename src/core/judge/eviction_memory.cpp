@@ -88,6 +88,13 @@ bool EvictionCycles::note_overrun(const Task& victim, Duration limit) {
   return !std::exchange(record.passed_limit, limit);
 }
 
+void EvictionCycles::inherit(const Task& task) {
+  if (task.state == TaskState::Releasing && task.pod.disrupted &&
+      end_after(task.timing.started, limit_of(task)) <= cache_.certainly_past()) {
+    note_overrun(task, limit_of(task));
+  }
+}
+
 void EvictionCycles::recall(const Task& task, EvictionHistory& history) const {
   const auto found = by_job_.find(task.traits.job);
   if (found == by_job_.end()) {

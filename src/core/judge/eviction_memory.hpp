@@ -47,6 +47,8 @@ class EvictionCycles {
   void note_eviction(const Task& victim, const Beneficiary& beneficiary, SharedNames nodes = {});
   /// Returns whether that is news.
   bool note_overrun(const Task& victim, Duration limit);
+  /// An earlier process may have evicted this pod for an overrun.
+  void inherit(const Task& task);
   /// Fills in whom this pod may no longer evict.
   void recall(const Task& task, EvictionHistory& history) const;
 

@@ -32,6 +32,16 @@ TEST_CASE_FIXTURE(Overrun,
   CHECK(says(explain("again").displacement.value().why_nobody, "passing its time limit"));
 }
 
+TEST_CASE_FIXTURE(Overrun, "a restart while the overrun job stops leaves the room to the other") {
+  add(replica("again"));
+  restart();
+  wait(2s);
+  CHECK(preempt("again").uids.empty());
+  finish_terminations();
+  CHECK(filter("again").empty());
+  CHECK(place("next") == "n");
+}
+
 TEST_CASE_FIXTURE(Overrun, "a job that is submitted again may evict") {
   finish_terminations();
   REQUIRE(place("next") == "n");
@@ -136,6 +146,34 @@ TEST_CASE_FIXTURE(Scene, "a PodGroup with no pods yet has its class's priority")
         core().find_pod_group(GroupApi::Volcano, Symbol{"default"}, Symbol{name})->status.phase;
     CHECK((phase == GroupPhase::Inqueue) == (name == admitted));
   }
+}
+
+TEST_CASE_FIXTURE(Scene, "a PodGroup with no pods yet keeps its quota from younger jobs") {
+  GroupOf old = GroupOf("old", 2).volcano().queue("q").needing(gpus(8));
+  old.created = now();
+  settings.max_wait = 1h;
+  SUBCASE("once it starves") {}
+  SUBCASE("once it is overdue") { settings.starvation_after = 24h; }
+  add(NodeOf("n", gpus(16)), QueueOf("q").capped(gpus(8)),
+      PodOf("runner", gpus(4)).queue("q").on("n"), old);
+  wait(std::min<Duration>(settings.starvation_after, 1h) + 1s);
+  add(PodOf("young", gpus(4)).queue("q").with(&Pod::created, now()));
+  for (int life = 0; life < 2; ++life) {
+    CHECK(filter("young").empty());
+    CHECK(says(last_reason, "keeps quota"));
+    restart();
+  }
+}
+
+TEST_CASE_FIXTURE(Scene, "queues with no share split freed GPUs by weight without fair share too") {
+  settings.usage_half_life.reset();
+  add(NodeOf("n", gpus(16)), PodOf("blocker", gpus(16)).on("n"), QueueOf("a"),
+      QueueOf("b").with(&QueueSpec::weight, 3.0), copies(PodOf("a", gpus(1)).queue("a"), 16),
+      copies(PodOf("b", gpus(1)).queue("b"), 16));
+  wait(1s);
+  remove("blocker");
+  CHECK(queue("a").status.used[gpu()] == 4);
+  CHECK(queue("b").status.used[gpu()] == 12);
 }
 
 }  // namespace muster::testing

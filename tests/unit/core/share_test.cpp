@@ -189,6 +189,14 @@ TEST_CASE_FIXTURE(Department, "running pods stay charged to their queue's ancest
     remove(Kind::Queue, "busy");
     add(QueueOf("busy").under("org"));
   }
+  SUBCASE("the tree is applied again without it") {
+    for (const char* name : {"org", "busy", "mid"}) {
+      remove(Kind::Queue, name);
+    }
+    add(QueueOf("mid").under("org"));
+    add(QueueOf("org").capped(gpus(4)));
+    CHECK(queue("mid").status.used[gpu()] == 4);
+  }
   SUBCASE("moved under a typo") { add(QueueOf("busy").under("mod")); }
   SUBCASE("given a child") { add(QueueOf("child").under("busy")); }
   add(PodOf("p", gpus(1)).queue("next"));
@@ -220,6 +228,29 @@ TEST_CASE_FIXTURE(Scene,
   wait(2s);
   CHECK(place("p") == "new");
   CHECK(node("old").used[gpu()] == 4);
+}
+
+TEST_CASE_FIXTURE(Scene, "a gang lets go of a stuck member's quota if no replacement comes") {
+  add(NodeOf("old", gpus(8)), QueueOf("q").capped(gpus(8)),
+      gang_of(PodOf("g", gpus(4)).queue("q"), 2));
+  place_all();
+  Pod stuck = pod("g-1");
+  stuck.deletion = now() + 10s;
+  add(stuck, NodeOf("new", gpus(4)), PodOf("p", gpus(4)).queue("q"));
+  wait(39s + settings.member_timeout);
+  CHECK(filter("p").empty());
+  wait(3s);
+  CHECK(place("p") == "new");
+}
+
+TEST_CASE_FIXTURE(Scene, "running pods stay in the queue that their deleted PodGroup named") {
+  add(NodeOf("n", gpus(8)), QueueOf("q").capped(gpus(4)), GroupOf("g", 1).queue("q"),
+      PodOf("g-0", gpus(4)).group("g").on("n"));
+  remove(Kind::PodGroup, "g");
+  add(PodOf("g-0", gpus(4)).group("g").on("n").terminating(10s), PodOf("p", gpus(4)).queue("q"));
+  CHECK(filter("p").empty());
+  remove("g-0");
+  CHECK(place("p") == "n");
 }
 
 TEST_CASE_FIXTURE(Guaranteed, "the room of a stuck pod is not counted on for a guarantee") {
