@@ -104,7 +104,8 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
 
 bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   preemptor.cache.note_effort(effort::kPod);
-  if (!outranks(preemptor, waiting) || &waiting == &preemptor.task()) {
+  const bool would_be_safe = waiting.timing.min_run > Duration{} && !preemptor.privileged;
+  if (would_be_safe || !outranks(preemptor, waiting) || &waiting == &preemptor.task()) {
     return false;
   }
   if (!crosses_queues(preemptor, waiting)) {

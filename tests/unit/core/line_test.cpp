@@ -68,6 +68,19 @@ TEST_CASE_FIXTURE(Scene, "an evicted job does not win its node back from the pod
   CHECK(evicted == Names{"first"});
 }
 
+TEST_CASE_FIXTURE(Scene, "a job that its minRunTime would protect keeps the room made for it") {
+  add(NodeOf("n", gpus(4)), QueueOf("owner").deserving(gpus(4)),
+      QueueOf("guest").timed(&QueueSpec::min_run_time, "1h"), PodOf("victim", gpus(4)).on("n"),
+      gang_of(PodOf("g", gpus(2)).queue("guest").rank(9), 2));
+  wait(1s);
+  REQUIRE(evicted == Names{"victim"});
+  add(PodOf("own", gpus(4)).queue("owner"));
+  wait(1s);
+  finish_terminations();
+  place_all();
+  CHECK(placed("g").size() == 2);
+}
+
 TEST_CASE_FIXTURE(Scene, "an Event names no job of another namespace") {
   std::string said = "Evicted: Muster evicted this pod for a job in another namespace (group)";
   SUBCASE("evicted") {}
