@@ -150,8 +150,9 @@ class ServiceBench {
   }
 
   /// Real filter calls, one after another as kube-scheduler makes them, while `more` says so.
+  /// `in_line` counts the pods that must wait for the line to be served.
   template <typename More>
-  Samples filter_times(std::size_t offered, More more) {
+  Samples filter_times(std::size_t offered, More more, std::size_t& in_line) {
     std::vector<std::string> bodies;
     for (std::size_t number = 0; number < ShapeCensus::kPlaces; ++number) {
       PodShape pod = cluster_.newcomer(fmt::format("{}-{}", probe_name_, number));
@@ -165,13 +166,26 @@ class ServiceBench {
       Reply reply;
       const std::string& body = bodies[samples.size() % bodies.size()];
       samples.push_back(milliseconds_of([&] { reply = connection.call("/filter", body); }));
-      require(!first_passed(reply).empty(), "filter passed no node: " + reply.body.substr(0, 300));
+      if (reply.body.find("waits its turn") != std::string::npos) {
+        ++in_line;
+      } else {
+        require(!first_passed(reply).empty(),
+                "filter passed no node: " + reply.body.substr(0, 300));
+      }
     } while (more(samples.size()));
     return samples;
   }
 
+  /// Only calls that pass a node count, since a refusal is quicker.
   Samples filter_times(std::size_t offered) {
-    return filter_times(offered, [](std::size_t done) { return done < kCalls; });
+    Samples samples;
+    const auto is_clear = [&] {
+      std::size_t in_line = 0;
+      samples = filter_times(offered, [](std::size_t done) { return done < kCalls; }, in_line);
+      return in_line == 0;
+    };
+    wait_until(is_clear, 60s, "filter went on telling newcomers to wait their turn");
+    return samples;
   }
 
   double print_filter(std::string_view call, std::size_t offered, double limit) {
@@ -185,15 +199,21 @@ class ServiceBench {
   template <typename Work>
   void print_longest_wait(std::string_view during, Work work) {
     std::future<void> working;
-    const Samples samples = filter_times(kSample, [&](std::size_t /*done*/) {
+    const auto is_working = [&](std::size_t /*done*/) {
       if (!working.valid()) {
         working = std::async(std::launch::async, work);
       }
       return working.wait_for(1ms) != std::future_status::ready;
-    });
+    };
+    std::size_t in_line = 0;
+    const Samples samples = filter_times(kSample, is_working, in_line);
     working.get();
     print_under(fmt::format("longest filter during {}", during), quantile(samples, 1), kLongestWait,
                 "ms");
+    if (in_line > 0) {
+      print_figure("of those calls, told to wait their turn",
+                   100.0 * static_cast<double>(in_line) / static_cast<double>(samples.size()), "%");
+    }
   }
 
   void publish(std::string_view type, const std::vector<PodShape>& pods) {

@@ -247,7 +247,7 @@ void Admitter::take_over() {
 }
 
 bool Admitter::is_still_to_serve_work_ahead_of(const Task& task) {
-  const EquivalenceClass* next = backlog_.has_due() ? backlog_.first_due() : nullptr;
+  const EquivalenceClass* next = backlog_.has_due() ? backlog_.first_with_news() : nullptr;
   if (next == nullptr || (!first_pass_ && !next->verdict) || is_exempt(task) || task.reservation) {
     return false;
   }

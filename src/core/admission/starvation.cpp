@@ -147,7 +147,7 @@ bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
 void Starvation::note_ends() {
   const auto look_again = [&](const Work* work) {
     if (work->peers != nullptr && (work->is_kept_firmly() || context_.cache.has_time_limits())) {
-      backlog_.mark_due(*work->peers);
+      backlog_.recheck(*work->peers);
     }
   };
   if (rested_at_ > context_.now + kPlanningCredit) {

@@ -98,7 +98,7 @@ const EquivalenceClass* Sweep::step() {
     return nullptr;
   }
   work->peers->search_due = true;
-  backlog_.mark_due(*work->peers);
+  backlog_.recheck(*work->peers);
   return work->peers;
 }
 

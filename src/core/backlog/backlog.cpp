@@ -195,8 +195,15 @@ void Backlog::set_due(EquivalenceClass& peers) {
 }
 
 void Backlog::mark_due(EquivalenceClass& peers) {
+  peers.only_rechecked = false;
   peers.hints.reset();
   set_due(peers);
+}
+
+void Backlog::recheck(EquivalenceClass& peers) {
+  const bool has_no_news = !peers.due || peers.only_rechecked;
+  mark_due(peers);
+  peers.only_rechecked = has_no_news;
 }
 
 void Backlog::mark_all_due() {
@@ -220,7 +227,7 @@ void Backlog::on_freed(std::span<NodeState* const> nodes) {
 }
 
 void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
-  if (!peers.hints) {
+  if (!peers.hints && !peers.only_rechecked) {
     return;  // it is due, and will look at every node
   }
   const Overlay as_is{context_.cache};
@@ -232,7 +239,9 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
                        .in_line_since = peers.head().in_line_since()})
         .fits();
   };
-  if (peers.hints->size() == kMostHints || peers.samples.empty()) {
+  if (!peers.hints) {
+    peers.only_rechecked = !peers.samples.empty() && std::ranges::none_of(peers.samples, fits);
+  } else if (peers.hints->size() == kMostHints || peers.samples.empty()) {
     mark_due(peers);
   } else if (std::ranges::any_of(peers.samples, fits)) {
     peers.hints->push_back(node.node.name);
@@ -251,6 +260,7 @@ void Backlog::on_relieved(const QueueState* queue, bool turn_is_free) {
       if (is_by_model(peers->verdict->resource)) {
         mark_due(*peers);  // nodes that were free all along may do now
       } else if (turn_is_free || !is_plainly_over(*peers, *level)) {
+        peers->only_rechecked = false;
         set_due(*peers);
       }
     }
@@ -315,7 +325,17 @@ EquivalenceClass* Backlog::first_ungated(const QueueState& level, std::int32_t p
   return oldest;
 }
 
+const EquivalenceClass* Backlog::first_with_news() {
+  if (first_due() == nullptr) {
+    return nullptr;
+  }
+  const auto classes = std::views::values(due_);
+  const auto found = std::ranges::find(classes, false, &EquivalenceClass::only_rechecked);
+  return found == classes.end() ? nullptr : *found;
+}
+
 void Backlog::unpark(EquivalenceClass& peers) {
+  peers.only_rechecked = false;
   if (short_of_room_.erase(&peers) > 0) {
     for (const auto& [shape, count] : peers.key->shapes) {
       const auto alike = by_request_.find(shape.request);

@@ -42,6 +42,10 @@ class Backlog {
   void leave(Work& work);
 
   void mark_due(EquivalenceClass& peers);
+  /// The same, although nothing is known to have come free for it.
+  void recheck(EquivalenceClass& peers);
+  /// The first class that is due for more than a recheck.
+  [[nodiscard]] const EquivalenceClass* first_with_news();
   void mark_all_due();
   /// Makes due the classes that lack room and could use one of these nodes.
   void on_freed(std::span<NodeState* const> nodes);

@@ -60,8 +60,9 @@ struct EquivalenceClass {
 
   /// Its pods have had to wait. So they get reservations in order, and are not left to race.
   bool takes_turns = false;
-  bool search_due = true;    ///< a search for victims may find something new
-  std::size_t cut_offs = 0;  ///< see `EvictionHistory`
+  bool search_due = true;       ///< a search for victims may find something new
+  bool only_rechecked = false;  ///< it is due, but no newcomer need wait for it
+  std::size_t cut_offs = 0;     ///< see `EvictionHistory`
 
   std::optional<SortKey> due;  ///< set while it waits to be tried again
   /// Only these nodes can have changed its verdict. Absent if anything may have.
