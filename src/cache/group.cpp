@@ -19,6 +19,13 @@ void count_times(MemberCounts& counts, const Task& member, int sign) {
   }
 }
 
+void count_terminating(MemberCounts& counts, const Task& task, int sign) {
+  if (task.state == TaskState::Releasing) {
+    counts.terminating += sign;
+    counts.stuck += task.stuck ? sign : 0;
+  }
+}
+
 void count_by_job(std::map<Symbol, MemberCounts::OfJob>& jobs, const Task& task, int sign) {
   const Symbol& uid = job_uid_of(task.pod);
   if (uid.empty()) {
@@ -63,8 +70,7 @@ void MemberCounts::count(const Task& task, int sign) {
     (task.pod.phase == PodPhase::Succeeded ? succeeded : failed) += sign;
   }
   served += task.traits.served ? sign : 0;
-  terminating += task.state == TaskState::Releasing ? sign : 0;
-  stuck += task.state == TaskState::Releasing && task.stuck ? sign : 0;
+  count_terminating(*this, task, sign);
   count_by_job(jobs, task, sign);
   if (!is_member(task)) {
     return;
