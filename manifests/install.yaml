@@ -121,9 +121,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding, events, pods/eviction]
     verbs: [create]
+  # A Job or a PodGroup carries what the next leader must know about it.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -142,7 +143,7 @@ rules:
     verbs: [patch]
   - apiGroups: ["scheduling.x-k8s.io"]
     resources: [podgroups]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   - apiGroups: ["scheduling.x-k8s.io"]
     resources: [podgroups/status]
     verbs: [patch]
@@ -618,6 +619,46 @@ spec:
     - expression: variables.creating || dyn(object).?spec.?queue == dyn(oldObject).?spec.?queue
       message: this namespace has a queue, so spec.queue may not change
 ---
+# The next leader believes these annotations. Each names its object's UID, so none can be forged at
+# creation. Anyone may remove one, since tools that replace a whole object do.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-memory
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status]
+        operations: [UPDATE]
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, jobs/status]
+        operations: [UPDATE]
+      - apiGroups: ["scheduling.x-k8s.io"]
+        apiVersions: ["*"]
+        resources: [podgroups]
+        operations: [UPDATE]
+  matchConditions:
+    - name: a-record-is-written
+      expression: >-
+        ["muster.scheduler/memory", "muster.scheduler/started-in"].exists(key,
+        object.metadata.?annotations[?key].hasValue() &&
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+  validations:
+    - expression: >-
+        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() ||
+        authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: >-
+        only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory and
+        muster.scheduler/started-in
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -725,6 +766,18 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","muster-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-memory
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-memory
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -62,6 +62,9 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
              task.has_reservation(ReservationKind::Awaited),
          "is wrongly listed as awaiting victims or not");
+  expect(
+      cache.promised().contains(const_cast<Task*>(&task)) == (charge_of(task) == Charge::Promised),
+      "is wrongly listed as about to start or not");
   expect(!task.pod.claims || *task.claimed == cache.claims().resolve(task),
          "is not counted by its claims as they are now");
   expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");

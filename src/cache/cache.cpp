@@ -21,6 +21,18 @@ Labels dedication_of(const Node& node) {
   return dedicated;
 }
 
+/// Pods that may be in the wrong account, each with the queue that it has been charged to.
+using Strays = std::vector<std::pair<Task*, Symbol>>;
+
+void note_strays(const Account& account, const Symbol& was_in, Strays& strays) {
+  for (Task* task : account.tasks) {
+    const Symbol& started_in = task->pod.started_in.empty() ? was_in : task->pod.started_in;
+    if (account.key.kept || (!started_in.empty() && started_in != account.queue_name)) {
+      strays.emplace_back(task, was_in);
+    }
+  }
+}
+
 const Symbol& dedicated_app(const NodeState& state) {
   static const Symbol key{names::kDedicatedApp};
   return label_value(state.dedicated, key);
@@ -41,12 +53,22 @@ void Cache::apply(std::vector<Event> events) {
   claims_deferred_ = false;
   settle_devices();
   if (synced_) {
-    split_latecomers();
+    regroup();
+  }
+}
+
+void Cache::regroup() {
+  // Moving pods touches more groups, so the list may grow.
+  for (std::size_t next = 0; next < changes_.groups.size();) {
+    Group& group = *changes_.groups[next++];
+    split_latecomers(group);
+    reconsider_accounts(group);
   }
 }
 
 void Cache::set_synced() {
   synced_ = true;
+  relink_due_ = true;
   settle_queues();
   settle_devices();
   synced_ = false;  // the groups are first judged as they were found
@@ -61,7 +83,7 @@ void Cache::set_synced() {
     group.follow_run();
     touch(group);
   });
-  split_latecomers();
+  regroup();
   synced_ = true;
   groups_.for_each([&](Group& group) { refresh(group); });
   if (settings_.placement == Placement::Auto) {
@@ -177,13 +199,19 @@ void Cache::settle_queues() {
   for (const Symbol& name : std::exchange(deleted_queues_, {})) {
     queues_.erase(name);
   }
+  const bool first_link = !queues_.cluster().linked;
   queues_.relink();
   const std::set<Symbol> edited = std::exchange(edited_queues_, {});
   std::vector<const Account*> retimed;
+  Strays strays;
   for (auto& [key, account] : accounts_) {
     const std::pair before{account.queue, account.problem};
     const QueueTimes times_before = account.times;
+    const Symbol was_in = account.queue_name;
     resolve(account);
+    if (first_link || key.kept || was_in != account.queue_name) {
+      note_strays(account, was_in, strays);
+    }
     if (account.times != times_before || (account.queue == nullptr) != (before.first == nullptr)) {
       retimed.push_back(&account);
     }
@@ -199,6 +227,9 @@ void Cache::settle_queues() {
   }
   for (const Account* account : retimed) {
     retime(*account);
+  }
+  for (const auto& [task, was_in] : strays) {
+    reconsider_account(*task, was_in);
   }
   follow_model_names();
   ++capacity_version_;  // limits and guarantees can rule work out

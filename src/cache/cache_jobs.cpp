@@ -115,25 +115,21 @@ bool Cache::is_latecomer(const Group& group, const Symbol& job_uid) const {
           }));
 }
 
-void Cache::split_latecomers() {
-  // Moving pods touches more groups, so the list may grow.
-  for (std::size_t next = 0; next < changes_.groups.size();) {
-    Group& group = *changes_.groups[next++];
-    for (const auto& entry :
-         group.base == nullptr ? group.counts.jobs : decltype(group.counts.jobs){}) {
-      if (!is_latecomer(group, entry.first)) {
-        continue;
-      }
-      std::vector<Task*> moved;
-      std::ranges::copy_if(group.tasks, std::back_inserter(moved),
-                           [&](const Task* task) { return job_uid_of(task->pod) == entry.first; });
-      Group& own = group_named(group.ns, latecomer_name(group.name, moved.front()->pod));
-      if (std::exchange(own.base, &group) == nullptr) {
-        group.latecomers.push_back(&own);
-      }
-      for (Task* task : moved) {
-        adopt(*task, task->pod);
-      }
+void Cache::split_latecomers(Group& group) {
+  for (const auto& entry :
+       group.base == nullptr ? group.counts.jobs : decltype(group.counts.jobs){}) {
+    if (!is_latecomer(group, entry.first)) {
+      continue;
+    }
+    std::vector<Task*> moved;
+    std::ranges::copy_if(group.tasks, std::back_inserter(moved),
+                         [&](const Task* task) { return job_uid_of(task->pod) == entry.first; });
+    Group& own = group_named(group.ns, latecomer_name(group.name, moved.front()->pod));
+    if (std::exchange(own.base, &group) == nullptr) {
+      group.latecomers.push_back(&own);
+    }
+    for (Task* task : moved) {
+      adopt(*task, task->pod);
     }
   }
 }

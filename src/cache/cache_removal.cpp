@@ -6,10 +6,6 @@
 namespace muster {
 namespace {
 
-GroupApi api_of(Kind kind) {
-  return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
-}
-
 /// What a finished list of `kind` did not show.
 std::vector<Removal> unlisted(const Cache& cache, Kind kind, std::uint32_t generation) {
   std::vector<Removal> removals;
@@ -81,6 +77,9 @@ void Cache::end_list(Kind kind) {
   }
   settle_queues();
   settle_devices();
+  if (synced_) {
+    regroup();
+  }
 }
 
 void Cache::remove(const Removal& removal) {

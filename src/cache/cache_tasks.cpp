@@ -154,7 +154,7 @@ Task& Cache::learn(Pod pod) {
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
     Task& task = insert(std::move(pod), false);
-    split_latecomers();
+    regroup();
     return task;
   }
   Task& task = edit(*known);
@@ -236,15 +236,18 @@ void Cache::attach(Task& task) {
     task.group->had_pods = true;
     take_priority_of_group(task);
   }
-  // A PodGroup is often deleted before its pods have stopped, and they must stay in its queue.
-  const bool outlives_object = is_on_node(task) && task.group != nullptr &&
-                               task.group->object() == nullptr && task.named_by_group;
-  if (!outlives_object) {
-    task.account = &account_for(account_key(pod.ns, pod.labels, task.group));
-    task.named_by_group = task.account->key != account_key(pod.ns, pod.labels, nullptr);
-  }
+  task.account = &due_account(task, task.account == nullptr ? Symbol{} : task.account->queue_name);
   task.account->tasks.insert(task);
   take_times_of_queue(task);
+}
+
+void Cache::move_to(Task& task, Account& account) {
+  change(task, [&] {
+    task.account->tasks.erase(task);
+    doubtful_accounts_.insert(std::exchange(task.account, &account)->key);
+    account.tasks.insert(task);
+    take_times_of_queue(task);
+  });
 }
 
 void Cache::take_times_of_queue(Task& task) {
@@ -360,10 +363,10 @@ void Cache::release(Task& task) {
   });
 }
 
-void Cache::reserve(Task& task, NodeState& node, ReservationKind kind, Keep keep) {
+void Cache::reserve(Task& task, const Reservation& reservation) {
   change(task, [&] {
-    task.reservation = Reservation{.node = &node, .kind = kind, .keep = keep};
-    task.node = task.state == TaskState::Assumed ? &node : task.node;
+    task.reservation = reservation;
+    task.node = task.state == TaskState::Assumed ? reservation.node : task.node;
   });
 }
 

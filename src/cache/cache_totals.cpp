@@ -14,7 +14,8 @@ void count_account(Group& group, Account* account, int sign) {
   entry->second += sign;
 }
 
-void list_in(std::set<Task*, ByAge>& tasks, Task& task, int sign) {
+template <typename Order>
+void list_in(std::set<Task*, Order>& tasks, Task& task, int sign) {
   if (sign > 0) {
     tasks.insert(&task);
   } else {
@@ -42,6 +43,8 @@ void Cache::count(Task& task, int sign) {
              : void(terminating_.erase({task.leaves_at, task.slot}));
   } else if (task.has_reservation(ReservationKind::Awaited)) {
     list_in(awaiting_, task, sign);
+  } else if (charge_of(task) == Charge::Promised) {
+    list_in(promised_, task, sign);
   }
   endings_.count(task, sign);
   queues_.count_in_service(task, sign);
@@ -157,31 +160,6 @@ Group& Cache::group_named(const Symbol& ns, const Symbol& name) {
     ++group->own_account->groups;
   }
   return *group;
-}
-
-Account::Key Cache::account_key(const Symbol& ns, const Labels& labels, const Group* group) {
-  const PodGroup* object = group == nullptr ? nullptr : group->object();
-  const Symbol& own = queue_label(labels);
-  // Volcano fills in `default` by itself, so a pod's own label says more than that.
-  if (object == nullptr || object->spec.queue.empty() ||
-      (object->spec.queue_is_implicit && !own.empty())) {
-    return {.ns = ns, .named = own};
-  }
-  return {.ns = ns, .named = object->spec.queue, .implicit = object->spec.queue_is_implicit};
-}
-
-Account& Cache::account_for(const Account::Key& key) {
-  const auto [entry, added] = accounts_.try_emplace(key);
-  if (added) {
-    entry->second.key = key;
-    resolve(entry->second);
-  }
-  return entry->second;
-}
-
-void Cache::resolve(Account& account) const {
-  queues_.resolve(account, queue_label(namespace_labels(account.key.ns)));
-  account.times = times_of(account.queue);
 }
 
 const Cache::JobTasks* Cache::job_tasks(const Symbol& job) const {

@@ -262,7 +262,7 @@ void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
     if (!name.empty()) {
       refuse(Rule::QueueMissing, {});
     }
-  } else if (name != namespace_queue && !may_name(*state, key.ns)) {
+  } else if (!key.kept && name != namespace_queue && !may_name(*state, key.ns)) {
     refuse(Rule::QueueForbidden, key.ns.str());
   } else if (!state->problem.empty()) {
     refuse(Rule::QueueInvalid, state->problem);

@@ -1,5 +1,6 @@
 #include "muster/codec/actions.hpp"
 
+#include "memory.hpp"
 #include "muster/codec/text.hpp"
 #include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
@@ -32,11 +33,13 @@ json::object only_for(const PodRef& pod) { return object_of("uid", pod.uid); }
 Body encode_action(const BindPod& action) {
   const json::object target{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", action.node.view()}};
   json::object metadata = metadata_of(action.pod);
-  if (action.started_with > 0) {
-    // The API server copies a Binding's annotations to its pod.
-    metadata["annotations"] =
-        object_of(names::kQuorumAnnotation, std::to_string(action.started_with));
-  }
+  // The API server copies a Binding's annotations to its pod.
+  json::object annotations;
+  put(annotations, names::kQuorumAnnotation,
+      action.started_with > 0 ? std::to_string(action.started_with) : "");
+  put(annotations, names::kStartedInAnnotation,
+      write_started_in(action.started_in, action.pod.uid));
+  put(metadata, "annotations", std::move(annotations));
   return body_of(
       kJson,
       json::object{
@@ -80,6 +83,14 @@ Body encode_action(const MarkFailedLaunch& action) {
   json::object metadata = only_for(action.pod);
   metadata["annotations"] = object_of(names::kFailedLaunchAnnotation,
                                       action.failed ? json::value("true") : json::value());
+  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+}
+
+Body encode_action(const SaveMemory& action) {
+  const std::string text = write_memory(action.memory, action.object.uid);
+  json::object metadata = only_for(action.object);
+  metadata["annotations"] =
+      object_of(names::kMemoryAnnotation, text.empty() ? json::value() : json::value(text));
   return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
 }
 

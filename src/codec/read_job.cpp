@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "memory.hpp"
 #include "read.hpp"
 
 namespace muster::codec {
@@ -52,6 +53,7 @@ Job read_job(const Field& object) {
   job.succeeded = read_count(status["succeeded"]);
   job.failed_indexes = count_indexes(status["failedIndexes"]);
   job.stopped = spec["suspend"].boolean() || metadata["deletionTimestamp"] || has_ended(status);
+  job.memory = read_memory(metadata["annotations"], job.uid.view());
   return job;
 }
 

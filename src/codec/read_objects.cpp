@@ -1,3 +1,4 @@
+#include "memory.hpp"
 #include "muster/model/names.hpp"
 #include "read.hpp"
 
@@ -116,6 +117,7 @@ PodGroup read_pod_group(GroupApi api, const Field& object) {
   group.uid = uid_of(metadata);
   group.created = metadata["creationTimestamp"].time().value_or(Time{});
   group.spec = read_group_spec(api, object);
+  group.memory = read_memory(metadata["annotations"], group.uid);
   // A status that cannot be read counts as unset, so the core writes it anew.
   std::string ignored;
   attempt(ignored, [&] { group.status = read_group_status(api, object["status"]); });

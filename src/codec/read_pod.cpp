@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "memory.hpp"
 #include "muster/model/names.hpp"
 #include "muster/model/time_limit.hpp"
 #include "pod_reading.hpp"
@@ -31,6 +32,9 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
   std::from_chars(quorum.begin(), quorum.end(), pod.started_with);
   pod.failed_launch = static_cast<bool>(annotations[names::kFailedLaunchAnnotation]);
+
+  pod.started_in = read_started_in(annotations, pod.uid);
+  pod.memory = read_memory(annotations, pod.uid);
 
   for (const Field& owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].boolean()) {

@@ -2,6 +2,7 @@
 
 #include <boost/json/serialize.hpp>
 
+#include "memory.hpp"
 #include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
 #include "muster/model/quantity.hpp"
@@ -9,6 +10,12 @@
 
 namespace muster::codec {
 namespace {
+
+void annotate(json::object& metadata, std::string_view key, const std::string& text) {
+  if (!text.empty()) {
+    metadata.emplace("annotations", json::object{}).first->value().as_object()[key] = text;
+  }
+}
 
 json::object write_kind(const Pod& pod) { return write_pod(pod); }
 
@@ -44,6 +51,7 @@ json::object write_kind(const Job& job) {
   json::object metadata = named(job.name.view(), job.ns);
   metadata["uid"] = job.uid.view();
   metadata["creationTimestamp"] = format_time(job.created);
+  annotate(metadata, names::kMemoryAnnotation, write_memory(*job.memory, job.uid.view()));
   json::object spec{{"parallelism", job.parallelism}, {"suspend", job.stopped}};
   if (job.completions) {
     spec["completions"] = *job.completions;
@@ -84,6 +92,7 @@ json::object write_kind(const PodGroup& group) {
   json::object metadata = named(group.name.view(), group.ns);
   metadata["uid"] = group.uid;
   metadata["creationTimestamp"] = format_time(group.created);
+  annotate(metadata, names::kMemoryAnnotation, write_memory(*group.memory, group.uid));
   put_problem(metadata, group.spec.problem);
 
   json::object spec = object_of("minMember", group.spec.min_member);
@@ -132,9 +141,7 @@ json::object named(std::string_view name, const Symbol& ns, const Labels& labels
 }
 
 void put_problem(json::object& metadata, const std::string& problem) {
-  if (!problem.empty()) {
-    metadata["annotations"] = object_of(kProblemAnnotation, problem);
-  }
+  annotate(metadata, kProblemAnnotation, problem);
 }
 
 json::object write_requirement(const Requirement& requirement) {

@@ -1,3 +1,4 @@
+#include "memory.hpp"
 #include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
 #include "write.hpp"
@@ -136,6 +137,8 @@ json::object write_pod_metadata(const Pod& pod) {
   put(annotations, names::kQuorumAnnotation,
       pod.started_with == 0 ? "" : std::to_string(pod.started_with));
   put(annotations, names::kFailedLaunchAnnotation, pod.failed_launch ? "true" : "");
+  put(annotations, names::kStartedInAnnotation, write_started_in(pod.started_in, pod.uid));
+  put(annotations, names::kMemoryAnnotation, write_memory(*pod.memory, pod.uid));
   put(annotations, kProblemAnnotation, pod.problem.view());
   json::object metadata = named(pod.name, pod.ns, pod.labels);
   metadata["uid"] = pod.uid;

@@ -22,7 +22,7 @@ void take_over(Parts& parts) {
     if (task.waiting()) {
       parts.waker.inherit(task);
     }
-    parts.eviction_memory.cycles.inherit(task);
+
     if (task.state != TaskState::Bound && task.state != TaskState::Ended) {
       cache.touch(task);
     }
@@ -34,6 +34,9 @@ void take_over(Parts& parts) {
     parts.status_writer.review_queue(name);
   }
   parts.absorb();
+  if (parts.context.leading) {
+    parts.memory_keeper.restore();
+  }
   for (Work* work : parts.backlog.works()) {
     // An earlier process nominated it for room that it had found or made.
     work->retry.owed_room = std::ranges::any_of(
@@ -47,6 +50,7 @@ void take_over(Parts& parts) {
 
 void stand_down(Parts& parts) {
   Cache& cache = parts.context.cache;
+  parts.memory_writer.stop();
   parts.binder.stand_down();
   for (Work* work : parts.backlog.works()) {
     parts.reservations.withdraw(*work);
@@ -225,6 +229,7 @@ void Core::advance(Time now) {
     parts.waker.advance(bindings_flow);
   }
   parts.status_writer.advance();
+  parts.memory_writer.advance();
   parts.absorb();
 }
 
@@ -236,9 +241,10 @@ Time Core::next_due() const {
   if (!parts.context.active()) {
     return always;
   }
-  return std::max(Time{}, std::min({always, parts.reservations.next_due(),
-                                    parts.admitter.next_due(), parts.evictor.next_due(),
-                                    parts.waker.next_due(), parts.status_writer.next_due()}));
+  return std::max(Time{},
+                  std::min({always, parts.reservations.next_due(), parts.admitter.next_due(),
+                            parts.evictor.next_due(), parts.waker.next_due(),
+                            parts.status_writer.next_due(), parts.memory_writer.next_due()}));
 }
 
 std::vector<Action> Core::take_actions() { return std::exchange(parts_->context.actions, {}); }
@@ -262,6 +268,8 @@ const PodGroup* Core::find_pod_group(GroupApi api, const Symbol& ns, const Symbo
 const ResourceClaim* Core::find_claim(const Symbol& ns, const Symbol& name) const {
   return parts_->context.cache.claims().find({ns, name});
 }
+
+const Job* Core::find_job(const Symbol& uid) const { return parts_->context.cache.find_job(uid); }
 
 const Queue* Core::find_queue(const Symbol& name) const {
   const QueueState* state = parts_->context.cache.queues().find(name);

@@ -101,11 +101,13 @@ void Parts::review(const Changes& changes) {
     warnings.review(*group);
     intake.review(*group);
     status_writer.review(*group);
+    memory_keeper.review(*group);
     changed_groups_.push_back(group);
   }
   for (Task* task : changes.tasks) {
     binder.review(*task);
     waker.review(*task);
+    memory_keeper.review(*task);
   }
   for (const ClaimBook::Name& name : changes.claims) {
     claim_keeper.review(name);
@@ -160,7 +162,7 @@ void Parts::settle() {
       admitter.serve_next();
     } else {
       admitter.end_pass();
-      if (!context.cache.has_changes()) {
+      if (!context.cache.has_changes() && !backlog.has_due()) {
         break;
       }
     }

@@ -7,6 +7,7 @@
 #include "effects/claim_keeper.hpp"
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
+#include "effects/memory_keeper.hpp"
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
@@ -24,7 +25,8 @@ struct Parts {
   EvictionMemory eviction_memory{context.cache};
 
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
-  Evictor evictor{context, eviction_memory};
+  MemoryWriter memory_writer{context};
+  Evictor evictor{context, eviction_memory, memory_writer};
   History history{context};
   Lifetimes lifetimes{context};
   ClaimKeeper claim_keeper{context};
@@ -32,6 +34,8 @@ struct Parts {
   Warnings warnings{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};
+  MemoryKeeper memory_keeper{context,       backlog, eviction_memory.cycles,
+                             memory_writer, evictor, reservations};
   Rollbacks rollbacks{context, backlog, reservations, evictor};
   Binder binder{context, backlog, reservations, rollbacks};
   Intake intake{context, backlog, reservations, eviction_memory.cycles};

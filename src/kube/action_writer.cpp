@@ -34,13 +34,14 @@ constexpr std::string_view kWake = "wake";
 constexpr std::string_view kClear = "clear-nomination";
 constexpr std::string_view kGate = "open-gate";
 constexpr std::string_view kMark = "mark-failed-start";
+constexpr std::string_view kMemory = "save-memory";
 constexpr std::string_view kExplain = "explain-gate";
 constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
 constexpr std::string_view kClaim = "clear-claim";
 constexpr std::string_view kEvent = "event";
-constexpr std::array kEvery{kBind, kRead,    kEvict, kDryRun, kWake,  kClear, kGate,
-                            kMark, kExplain, kGroup, kQueue,  kClaim, kEvent};
+constexpr std::array kEvery{kBind, kRead,   kEvict,   kDryRun, kWake,  kClear, kGate,
+                            kMark, kMemory, kExplain, kGroup,  kQueue, kClaim, kEvent};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -53,6 +54,7 @@ std::string_view label_of(const Action& action) {
                  [](const ClearNomination&) { return call::kClear; },
                  [](const OpenGate&) { return call::kGate; },
                  [](const MarkFailedLaunch&) { return call::kMark; },
+                 [](const SaveMemory&) { return call::kMemory; },
                  [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },
                  [](const WriteQueueStatus&) { return call::kQueue; },

@@ -79,6 +79,15 @@ struct Addresser {
   ApiRequest operator()(const OpenGate& action) const {
     return to(Method::Patch, pod_path(action.pod, ""), codec::encode_action(action));
   }
+  ApiRequest operator()(const SaveMemory& action) const {
+    const std::string all = collection_of(action.kind).path;
+    const std::size_t plural = all.rfind('/');
+    return to(Method::Patch,
+              fmt::format("{}/namespaces/{}{}/{}{}", all.substr(0, plural),
+                          segment(action.object.ns.view()), all.substr(plural),
+                          segment(action.object.name), action.kind == Kind::Pod ? "/status" : ""),
+              codec::encode_action(action));
+  }
   ApiRequest operator()(const WriteGroupStatus& action) const {
     return to(Method::Patch,
               fmt::format("{}/namespaces/{}/podgroups/{}/status", api_path(action.api),

@@ -24,7 +24,8 @@ struct LaneName {
   std::string operator()(const ClearClaim& write) const {
     return "claim/" + write.ns.str() + "/" + write.name.str();
   }
-  /// Not the pod's lane, where a Binding would have to wait for it.
+  /// These two are not in the pod's lane, where a Binding would have to wait for them.
+  std::string operator()(const SaveMemory& save) const { return "memory/" + save.object.uid; }
   std::string operator()(const RecordEvent& event) const { return "event/" + event.pod.uid; }
   std::string operator()(const AnswerBind& /*action*/) const { return {}; }
   std::string operator()(const Note& /*action*/) const { return {}; }
@@ -50,8 +51,8 @@ bool supersedes(const Action& newer, const Action& older) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
-         (is<OpenGate, MarkFailedLaunch, ExplainGate, WriteGroupStatus, WriteQueueStatus,
-             ClearClaim>(newer) &&
+         (is<OpenGate, MarkFailedLaunch, SaveMemory, ExplainGate, WriteGroupStatus,
+             WriteQueueStatus, ClearClaim>(newer) &&
           newer.index() == older.index());
 }
 
@@ -62,7 +63,7 @@ Urgency urgency_of(const Action& action) {
   if (is<EvictPod>(action)) {
     return Urgency::Eviction;
   }
-  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, ClearClaim>(action)) {
+  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, SaveMemory, ClearClaim>(action)) {
     return Urgency::PodPatch;
   }
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;

@@ -58,7 +58,11 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
       add(*other, other->charged(), 1);
     }
     if (other->group != nullptr && groups.insert(other->group).second) {
-      add(*other, other->group->hold.total({Charge::Awaited}), 1);
+      const Charges held{Charge::Awaited};
+      add(*other,
+          other->group->hold.total(
+              other->group->has_member_on_node() ? held : held.with(Charge::FloorLater)),
+          1);
     }
   }
   const auto& terminating = cache.terminating();

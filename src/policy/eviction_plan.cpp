@@ -1,5 +1,7 @@
 #include "muster/policy/eviction_plan.hpp"
 
+#include "muster/model/enum_array.hpp"
+
 namespace muster {
 namespace {
 
@@ -35,6 +37,15 @@ CauseText text_of(Cause cause) {
 }  // namespace
 
 std::string_view name_of(Cause cause) { return text_of(cause).name; }
+
+std::optional<Cause> cause_named(std::string_view name) {
+  for (const Cause cause : kAll<Cause>) {
+    if (name_of(cause) == name) {
+      return cause;
+    }
+  }
+  return std::nullopt;
+}
 
 std::string_view grounds_of(Cause cause) { return text_of(cause).rule; }
 

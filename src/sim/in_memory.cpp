@@ -24,6 +24,7 @@ class Performer {
     bound.unschedulable = false;
     bound.bound_at = now_;
     bound.started_with = action.started_with;
+    bound.started_in = action.started_in;
     core_.binding_finished(action.pod.uid, BindingResult::Bound, "", now_);
     show(Object{std::move(bound)});
   }
@@ -63,6 +64,19 @@ class Performer {
   void operator()(const MarkFailedLaunch& action) const {
     change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.failed_launch = action.failed; });
   }
+  void operator()(const SaveMemory& action) const {
+    const auto save = [&](auto& object) { object.memory = Rare{action.memory}; };
+    if (action.kind == Kind::Pod) {
+      change(core_.find_pod(action.object.uid), save);
+    } else if (action.kind == Kind::Job) {
+      change(core_.find_job(Symbol{action.object.uid}), save);
+    } else {
+      change(
+          core_.find_pod_group(api_of(action.kind), action.object.ns, Symbol{action.object.name}),
+          save);
+    }
+  }
+
   void operator()(const ExplainGate& /*action*/) const {}
   void operator()(const WriteGroupStatus& action) const {
     change(core_.find_pod_group(action.api, action.ns, action.name),

@@ -6,6 +6,7 @@ from harness.objects import (
     EXCLUSIVE,
     GROUP,
     QUEUE,
+    job,
     namespace,
     open_crd,
     pod,
@@ -180,3 +181,20 @@ def test_only_those_who_may_update_queues_change_a_time_limit(api):
             api.kubectl(*annotate, change)
     raised = {"metadata": {"annotations": {"muster.scheduler/time-limit": "9h"}}}
     assert try_patch(api, limited, raised) == ""
+
+
+@pytest.mark.parametrize("key", ["muster.scheduler/memory", "muster.scheduler/started-in"])
+def test_a_team_cannot_write_what_the_next_leader_believes(api, key):
+    name = key.split("/")[1]
+    model = pod(name, annotations={key: "copied"})
+    api.create(model, job(name, 1, model), pod_group(name, minMember=1))
+    resources = "--resource=pods,jobs,podgroups.scheduling.x-k8s.io"
+    api.kubectl("create", "role", name, "--verb=get,patch", resources)
+    api.kubectl("create", "rolebinding", name, f"--role={name}", "--user=member")
+    for kind in ("pod", "job", "podgroups.scheduling.x-k8s.io"):
+        annotate = ("annotate", "--overwrite", kind, name)
+        with pytest.raises(Exception, match="only Muster"):
+            api.kubectl(*annotate, "--as=member", f"{key}=forged")
+        api.kubectl(*annotate, f"{key}=mended")
+        api.kubectl(*annotate, "--as=member", "note=harmless")
+        api.kubectl(*annotate, "--as=member", f"{key}-")

@@ -83,6 +83,21 @@ def test_a_deleted_queues_pods_stay_under_the_cap_across_a_restart(lab):
     assert "extra" not in lab.bound_at
 
 
+def test_running_pods_stay_under_the_cap_when_their_namespace_is_relabelled(lab):
+    lab.create(gpu_node("n0"), gpu_node("n1"), queue("team", capability={GPU: "8"}))
+    lab.create(home := namespace("ml", {QUEUE: "team"}))
+    lab.start()
+    lab.create(trainer("first", 8, namespace="ml"))
+    lab.expect("first", 1)
+    lab.kill("muster")
+    lab.patch(home, {"metadata": {"labels": {QUEUE: None}}})
+    lab.start_muster()
+    lab.create(trainer("extra", 8, "team"))
+    lab.expect_reason("extra", "queue team", GPU)
+    lab.delete("first")
+    lab.expect("extra", 1)
+
+
 def test_a_deployment_does_not_take_back_the_room_that_it_lost_by_an_overrun(lab):
     lab.create(gpu_node("n"))
     lab.start()
@@ -97,6 +112,9 @@ def test_a_deployment_does_not_take_back_the_room_that_it_lost_by_an_overrun(lab
     # By now `next` is past its limit too.
     lab.expect_evicted(first, steady=5)
     assert lab.running() == ["next"]
+    lab.kill("muster")
+    lab.start_muster()
+    lab.expect_evicted(first, steady=3)
     lab.delete("next")
     lab.expect_running("web", 1)
 

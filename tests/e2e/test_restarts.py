@@ -1,15 +1,21 @@
-"""Muster keeps no state of its own, and acts only while its scheduler leads."""
+"""Muster keeps its state in the API server, and acts only while its scheduler leads."""
 
+import math
 import time
 from collections import Counter
 
+from harness.fault_proxy import status
 from harness.objects import (
     GPU,
+    GROUP,
     QUEUE,
+    annotated,
     borrowed_gpus,
     gang,
     gpu_node,
     gpu_pod,
+    job,
+    pod_group,
     queue,
     with_missing_volume,
 )
@@ -78,3 +84,46 @@ def test_only_the_leader_acts(lab):
     assert lab.status(queue("a")) == {}
     lab.patch(lease, {"spec": {"holderIdentity": "me_1"}})
     lab.expect("b", 1)
+
+
+def test_the_next_leader_finishes_a_half_done_eviction(lab, proxy):
+    lab.create(*(gpu_node(f"n{i}") for i in range(3)), *gang("g", 3, gpus=8))
+    lab.start("--kubeconfig", proxy.kubeconfig)
+    lab.expect_running("g", 3)
+    eviction = r"POST \S+/eviction(?!.*dryRun)"
+    proxy.on(eviction, lambda call: call.forward())
+    proxy.on(eviction, status(500), math.inf)
+    lab.create(*gang("urgent", 1, gpus=8, priorityClassName="high"))
+    lab.expect("urgent", 1)
+    lab.kill("muster")
+    assert len(lab.evicted) == 1
+    lab.start_muster()
+    lab.expect_evicted("g-0", "g-1", "g-2")
+
+
+def test_a_job_carries_its_overrun_while_it_has_no_pod(lab):
+    (model,) = annotated([gpu_pod("long", 8, priorityClassName="high")], time_limit="1s")
+    lab.create(gpu_node("n"), long := job("long", 1, model))
+    lab.start()
+    lab.start_controllers("job")
+    (first,) = lab.expect_running("long", 1)
+    lab.create(gpu_pod("next", 8))
+    lab.expect("next", 1)
+    assert wait_for(lambda: "overrun" in str(lab.get(long)["metadata"].get("annotations")))
+    lab.kill("muster")
+    lab.start_muster()
+    assert wait_for(lambda: lab.pods.keys() - {first, "next"}, 30)
+    lab.expect_evicted(first, steady=3)
+
+
+def test_a_pod_group_carries_its_back_off_and_its_ban(lab):
+    members = [gpu_pod(f"g-{i}", 4, labels={GROUP: "g"}, priorityClassName="high") for i in (0, 1)]
+    lab.create(gpu_node("n"), group := pod_group("g", minMember=2, scheduleTimeoutSeconds=1))
+    lab.create(*members)
+    lab.start_muster()
+    assert wait_for(lambda: '"ban"' in str(lab.get(group)["metadata"].get("annotations")))
+    lab.kill("muster")
+    lab.create(gpu_pod("low", 8, nodeName="n"))
+    lab.start_muster()
+    assert wait_for(lambda: "went unused" in str(lab.view("/v1/pods/default/g-0")))
+    lab.expect_evicted()

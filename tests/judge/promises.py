@@ -145,8 +145,6 @@ def a_guarantee_is_real(history):
         if not excused and rules.takes_a_guarantee(history.state(run.start), run):
             yield f"{run} takes what is guaranteed to another queue"
     for victim, rivals in _contested(history):
-        if _is_one_of_two_plans(history, victim):
-            continue
         state = [*history.state(victim.end + PROMPTLY), victim]
         state = [r for r in state if r.job is not victim.job or r is victim]
         for queue in rules.path(victim.job.queue):
@@ -202,25 +200,19 @@ def _has_news(history, time):
     return any(time < end <= time + PROMPTLY for end in ends)
 
 
-def _other_evictors(history, victim):
-    """The jobs that start as the victim goes, and that may have evicted another."""
-    others = without(history.evicted_with(victim), victim)
-    jobs = {run.job for run in history.starters(victim.end)}
-    return {job for job in jobs if any(_has_right(history, job, other) for other in others)}
-
-
 def _is_one_of_two_plans(history, victim):
     """A second job that evicts at this moment leaves room that the first did not foresee."""
-    evicted = {run.job for run in history.evicted_with(victim)}
-    newcomers = {run.job for run in history.starters(victim.end)} - evicted
-    return len(newcomers) > 1 and bool(newcomers & _other_evictors(history, victim))
+    others = without(history.evicted_with(victim), victim)
+    jobs = {run.job for run in history.starters(victim.end)} - {victim.job}
+    return len(jobs) > 1 and any(_has_right(history, job, run) for job in jobs for run in others)
 
 
 def _could_have_stayed(history, victim, starters, again):
     rules, time = history.rules, victim.end
     rest = [*without(history.state(time + PROMPTLY), *starters, *again), victim]
     # Where room may be kept, or others start too, only the nodes that they took are sure.
-    if history.starving(time) or len(starters) > 1:
+    evicts_in_turn = again and len(history.evicted_with(victim)) > 1
+    if history.starving(time) or len(starters) > 1 or evicts_in_turn:
         return all(rules.allows(rest + without(starters, run), run) for run in starters)
     return rules.all_fit(rest, [run.job for run in starters])
 
@@ -238,14 +230,21 @@ def nobody_is_evicted_for_nothing(history):
         # An overrun may go for any job, even for one that is reclaimed in its turn.
         if overruns(victim, time) and any(run.end <= time + PROMPTLY for run in starters):
             continue
-        evictors = _other_evictors(history, victim)
-        if any(run.nodes == victim.nodes for run in again[:1]) and not _is_one_of_two_plans(
-            history, victim
-        ):
+        if _is_one_of_two_plans(history, victim):
+            continue
+        if any(run.nodes == victim.nodes for run in again[:1]):
             yield f"{victim}, and starts there again at once"
-        one_plan = len(starters + again) < 2 or not evictors
-        if one_plan and _could_have_stayed(history, victim, starters, again):
+        if _could_have_stayed(history, victim, starters, again):
             yield f"{victim}, and could have stayed"
+
+
+def nobody_starts_only_to_be_evicted(history):
+    for victim, _ in _contested(history):
+        if victim.end > victim.start + PROMPTLY or _has_news(history, victim.start):
+            continue
+        # One that has evicted for its start keeps its room until it runs.
+        if history.evicted_with(victim) == [victim]:
+            yield f"{victim}, as it starts"
 
 
 def evictions_do_not_circle(history):
@@ -358,6 +357,7 @@ CHECKS = (
     only_a_right_evicts,
     a_cap_holds,
     nobody_is_evicted_for_nothing,
+    nobody_starts_only_to_be_evicted,
     evictions_do_not_circle,
     the_line_is_kept,
     teams_split_room_by_weight,

@@ -24,9 +24,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/binding, events{{ if eq (include "muster.evictions" .) "on" }}, pods/eviction{{ end }}]
     verbs: [create]
+  # A Job or a PodGroup carries what the next leader must know about it.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -45,15 +46,11 @@ rules:
     verbs: [patch]
   - apiGroups: {{ toJson .Values.muster.podGroupApis }}
     resources: [podgroups]
-    verbs: [list, watch]
+    verbs: [list, watch, patch]
   - apiGroups: {{ toJson .Values.muster.podGroupApis }}
     resources: [podgroups/status]
     verbs: [patch]
   {{- if has "scheduling.volcano.sh" .Values.muster.podGroupApis }}
-  # Volcano's CRD has no status subresource, so the phase is written to the object itself.
-  - apiGroups: [scheduling.volcano.sh]
-    resources: [podgroups]
-    verbs: [patch]
   # A Volcano PodGroup may name one.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]

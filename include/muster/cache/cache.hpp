@@ -92,7 +92,7 @@ class Cache {
   void issue(Task& task);
   /// Moves the task back to Pending. It keeps its reservation.
   void release(Task& task);
-  void reserve(Task& task, NodeState& node, ReservationKind kind, Keep keep = {});
+  void reserve(Task& task, const Reservation& reservation);
   void unreserve(Task& task);
   void set_evicting(Task& task, Time now);
   void spare(Task& task);
@@ -168,6 +168,7 @@ class Cache {
   [[nodiscard]] std::vector<const NodeState*> find_nodes(
       std::span<const std::string_view> names) const;
   [[nodiscard]] const Group* find_group(const Symbol& ns, const Symbol& name) const;
+  [[nodiscard]] const Job* find_job(const Symbol& uid) const;
   /// The disruption budgets that the Eviction API would consult for the pod.
   [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
@@ -206,6 +207,8 @@ class Cache {
   [[nodiscard]] const std::set<Task*, ByAge>& evicting() const { return evicting_; }
   /// The pods that wait for victims with a reservation.
   [[nodiscard]] const std::set<Task*, ByAge>& awaiting() const { return awaiting_; }
+  /// The pods whose room is free and reserved, and that filter has not passed yet.
+  [[nodiscard]] const std::set<Task*, ByPriority>& promised() const { return promised_; }
   /// The pods that are terminating or about to be evicted, by when they will be gone, then by slot.
   [[nodiscard]] const std::set<std::pair<Time, std::size_t>>& terminating() const {
     return terminating_;
@@ -252,6 +255,8 @@ class Cache {
   void set_group_object(Group& group, GroupApi api, std::optional<PodGroup> object);
   void note_namespace_change(const Symbol& ns);
   void settle_queues();
+  /// Moves the pods of changed groups to the group and the queue that they now belong in.
+  void regroup();
   NodeState& node_named(const Symbol& name);
 
   // cache_tasks.cpp: pods and transitions.
@@ -273,6 +278,7 @@ class Cache {
   void recharge(Task& task);
   void retime(const Account& account);
   void detach(Task& task);
+  void move_to(Task& task, Account& account);
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
   void note_release(const Holding& before, const Holding& after);
@@ -303,12 +309,21 @@ class Cache {
   void put(Job job);
   void remove_job(const Symbol& uid);
   void refresh_groups_of(const Symbol& job_uid);
-  [[nodiscard]] const Job* find_job(const Symbol& uid) const;
+
   [[nodiscard]] Expectation expectation_of(const Group& group) const;
   [[nodiscard]] bool is_latecomer(const Group& group, const Symbol& job_uid) const;
-  /// Gives each Job that has come late to a changed group a group of its own.
-  void split_latecomers();
+  /// Gives each Job that has come late a group of its own.
+  void split_latecomers(Group& group);
   Group& group_for(const Task& task);
+
+  // cache_accounts.cpp: which queue a pod is charged to.
+  Account& account_for(const Account::Key& key);
+  void resolve(Account& account) const;
+  static Account::Key account_key(const Symbol& ns, const Labels& labels, const Group* group);
+  /// `was_in` is the queue that it has been charged to so far.
+  Account& due_account(const Task& task, const Symbol& was_in);
+  void reconsider_account(Task& task, const Symbol& was_in);
+  void reconsider_accounts(const Group& group);
 
   // cache_totals.cpp: sums and indexes.
   void count(Task& task, int sign);
@@ -318,9 +333,6 @@ class Cache {
   void post(Account& account, const Usage& change, std::int64_t waiting_pods);
   void refresh(Group& group);
   Group& group_named(const Symbol& ns, const Symbol& name);
-  Account& account_for(const Account::Key& key);
-  void resolve(Account& account) const;
-  static Account::Key account_key(const Symbol& ns, const Labels& labels, const Group* group);
 
   Settings settings_;
   const Time* clock_;
@@ -347,6 +359,7 @@ class Cache {
   std::unordered_map<std::string_view, Dependents> dependents_;
   std::set<Task*, ByAge> evicting_;
   std::set<Task*, ByAge> awaiting_;
+  std::set<Task*, ByPriority> promised_;
   std::set<std::pair<Time, std::size_t>> terminating_;
   Endings endings_;
   std::unordered_map<Symbol, Listed<Job>> job_objects_;

@@ -113,6 +113,7 @@ struct Account {
     Symbol ns;
     Symbol named;  ///< empty for the Namespace's queue
     bool implicit = false;
+    bool kept = false;  ///< its jobs started in `named`, and would now go to another queue
     friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
   };
 

@@ -50,7 +50,8 @@ struct Keep {
 struct Reservation {
   NodeState* node = nullptr;
   ReservationKind kind = ReservationKind::Ready;
-  Keep keep;  ///< for `Starving`
+  Keep keep;             ///< for `Starving`; `stops_reclaim` also for `Ready`
+  bool cleared = false;  ///< pods have had to leave for it
 };
 
 /// What a pod's claims come to.
@@ -91,10 +92,10 @@ struct Task {
   bool evicting = false;  ///< Bound, and chosen as a victim
   /// Releasing for so long that its room is not counted on, and its quota is free.
   bool stuck = false;
-  bool named_by_group = false;  ///< its queue came from its PodGroup
-  bool gate_opened = false;     ///< Muster has decided to remove its gate; the watch may lag
-  bool credited = false;        ///< its end has been counted in its group
-  bool gone = false;            ///< deleted; kept until the core has seen that
+
+  bool gate_opened = false;  ///< Muster has decided to remove its gate; the watch may lag
+  bool credited = false;     ///< its end has been counted in its group
+  bool gone = false;         ///< deleted; kept until the core has seen that
 
   bool touched = false;
   std::uint32_t listed = 0;
@@ -128,6 +129,14 @@ struct ByAge {
   bool operator()(const Task* a, const Task* b) const {
     return std::tie(a->pod.created, a->pod.name, a->pod.uid) <
            std::tie(b->pod.created, b->pod.name, b->pod.uid);
+  }
+};
+
+/// Lowest first, and then newest first.
+struct ByPriority {
+  bool operator()(const Task* a, const Task* b) const {
+    return a->traits.priority != b->traits.priority ? a->traits.priority < b->traits.priority
+                                                    : ByAge{}(b, a);
   }
 };
 

@@ -24,10 +24,14 @@ Body encode_action(const WakePod& action);
 Body encode_action(const ClearNomination& action);
 /// PATCH POD
 Body encode_action(const OpenGate& action);
+/// PATCH POD/status
+Body encode_action(const MarkFailedLaunch& action);
+/// PATCH POD/status
+Body encode_action(const ExplainGate& action);
+/// PATCH the Job, the PodGroup or POD/status
+Body encode_action(const SaveMemory& action);
 /// PATCH the PodGroup's status subresource. Volcano's own CRD has none, and answers 404: the same
 /// body must then go to the PodGroup itself.
-Body encode_action(const MarkFailedLaunch& action);
-Body encode_action(const ExplainGate& action);
 Body encode_action(const WriteGroupStatus& action);
 /// PATCH the Queue's status subresource
 Body encode_action(const WriteQueueStatus& action);

@@ -23,6 +23,7 @@ struct BindPod {
   PodRef pod;
   Symbol node;
   std::int32_t started_with = 0;  ///< unless 0, the annotation muster.scheduler/started-with
+  Symbol started_in;              ///< unless empty, the queue in muster.scheduler/started-in
 };
 
 /// GET the pod. Always report back with `Core::pod_read`.
@@ -38,7 +39,7 @@ struct EvictPod {
   std::uint64_t round = 0;
 };
 
-// The core repeats the next seven until the watch shows their effect, so they report nothing.
+// The core repeats the next eight until the watch shows their effect, so they report nothing.
 
 /// Make kube-scheduler retry the pod, by writing `stamp` to the annotation muster.scheduler/woken,
 /// and set status.nominatedNodeName unless `node` is empty.
@@ -61,6 +62,13 @@ struct OpenGate {
 struct MarkFailedLaunch {
   PodRef pod;
   bool failed = true;
+};
+
+/// Replace the annotation muster.scheduler/memory of a pod, a Job or a PodGroup.
+struct SaveMemory {
+  Kind kind = Kind::Pod;
+  PodRef object;
+  WorkloadMemory memory;
 };
 
 struct WriteGroupStatus {
@@ -105,8 +113,8 @@ struct Note {
 };
 
 using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, WakePod, ClearNomination,
-                            OpenGate, MarkFailedLaunch, WriteGroupStatus, WriteQueueStatus,
-                            ClearClaim, ExplainGate, RecordEvent, Note>;
+                            OpenGate, MarkFailedLaunch, SaveMemory, WriteGroupStatus,
+                            WriteQueueStatus, ClearClaim, ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {
   Bound,

@@ -102,6 +102,7 @@ class Core {
   [[nodiscard]] const PodGroup* find_pod_group(GroupApi api, const Symbol& ns,
                                                const Symbol& name) const;
   [[nodiscard]] const ResourceClaim* find_claim(const Symbol& ns, const Symbol& name) const;
+  [[nodiscard]] const Job* find_job(const Symbol& uid) const;
   [[nodiscard]] const Queue* find_queue(const Symbol& name) const;
   [[nodiscard]] std::optional<PodBrief> brief(std::string_view uid) const;
   /// As kube-scheduler sees it, which knows of no reservation. The node must exist.

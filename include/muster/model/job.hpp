@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "muster/model/rare.hpp"
 #include "muster/model/symbol.hpp"
 #include "muster/model/time.hpp"
+#include "muster/model/workload_memory.hpp"
 
 namespace muster {
 
@@ -20,6 +22,7 @@ struct Job {
   std::int32_t succeeded = 0;
   std::int32_t failed_indexes = 0;  ///< these are never tried again
   bool stopped = false;             ///< it has ended, is suspended, or is being deleted
+  Rare<WorkloadMemory> memory;
 
   /// How many pods it runs at once when it starts.
   [[nodiscard]] std::int32_t width() const {

@@ -26,6 +26,10 @@ inline constexpr std::string_view kWokenAnnotation = "muster.scheduler/woken";
 /// started, and that one of its Bindings failed.
 inline constexpr std::string_view kQuorumAnnotation = "muster.scheduler/started-with";
 inline constexpr std::string_view kFailedLaunchAnnotation = "muster.scheduler/failed-start";
+/// These two are for the next leader too. Each names the UID of the object that it is on, so that
+/// a copied manifest inherits nothing.
+inline constexpr std::string_view kStartedInAnnotation = "muster.scheduler/started-in";
+inline constexpr std::string_view kMemoryAnnotation = "muster.scheduler/memory";
 inline constexpr std::string_view kGate = "muster.scheduler/admission";
 inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
 inline constexpr std::string_view kDefaultScheduler = "default-scheduler";

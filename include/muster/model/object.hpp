@@ -71,6 +71,10 @@ inline Kind kind_of(GroupApi api) {
   return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;
 }
 
+inline GroupApi api_of(Kind kind) {
+  return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
+}
+
 /// A deletion needs only metadata, so it works for an object that cannot be understood.
 struct Removal {
   Kind kind = Kind::Pod;

@@ -7,9 +7,11 @@
 #include "muster/model/constraints.hpp"
 #include "muster/model/device.hpp"
 #include "muster/model/labels.hpp"
+#include "muster/model/rare.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
 #include "muster/model/topology.hpp"
+#include "muster/model/workload_memory.hpp"
 
 namespace muster {
 
@@ -58,6 +60,8 @@ struct Pod {
   Rare<Constraints> constraints;
   Rare<Topology> topology;
   Rare<Claims> claims;
+  Rare<WorkloadMemory> memory;
+  Symbol started_in;  ///< the queue in muster.scheduler/started-in
   /// Why a part of the pod could not be read, naming the field. Its other fields are still good.
   Symbol problem;
   std::int32_t priority = 0;

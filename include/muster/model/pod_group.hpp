@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "muster/model/rare.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
+#include "muster/model/workload_memory.hpp"
 
 namespace muster {
 
@@ -43,6 +45,7 @@ struct PodGroup {
   Time created;
   GroupSpec spec;
   GroupStatus status;
+  Rare<WorkloadMemory> memory;
   friend bool operator==(const PodGroup&, const PodGroup&) = default;
 };
 

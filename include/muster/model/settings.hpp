@@ -39,7 +39,7 @@ struct Settings {
   Symbol model_label{"nvidia.com/gpu.product"};
   std::map<Symbol, Symbol> device_classes;  ///< the resource that each of these classes counts as
   Evictions evictions = Evictions::On;
-  /// Whether statuses and the reasons of waiting pods are written. A simulation has no reader.
+  /// Whether statuses, reasons and jobs' memories are written. A simulation has no reader.
   bool writes_reports = true;
 };
 

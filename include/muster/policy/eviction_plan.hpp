@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,7 @@ enum class Cause : std::uint8_t {
 
 /// As in the API and in metrics, such as `reclaim`.
 std::string_view name_of(Cause cause);
+std::optional<Cause> cause_named(std::string_view name);
 /// The rule in words, for a victim's Event.
 std::string_view grounds_of(Cause cause);
 

@@ -80,9 +80,11 @@ void Admitter::serve(EquivalenceClass& peers) {
   ask.calls_off_evictions =
       work.reserved() != nullptr && evictor_.may_spare(work.reserved()->round);
   // Work that may reclaim must do so in its turn, before later work takes the room or evicts for
-  // it.
+  // it. Work that outranks what is about to start must take that room before it is used.
   peers.has_share = has_share(cache, ask);
-  peers.search_due |= peers.has_share;
+  peers.search_due |=
+      peers.has_share || (!cache.promised().empty() &&
+                          (*cache.promised().begin())->traits.priority < peers.key->priority);
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (fits(decision) && serve_ungated_first(peers, ask)) {
@@ -106,15 +108,7 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
     }
     return;
   }
-  // Pods that are ahead, and were left to kube-scheduler, must not lose their room to this work.
-  if (!open_ahead_.empty()) {
-    for (const void* subject : std::exchange(open_ahead_, {})) {
-      if (const Work* ahead = backlog_.find_work(subject);
-          ahead != nullptr && ahead->peers != nullptr) {
-        ahead->peers->takes_turns = true;
-        backlog_.mark_due(*ahead->peers);
-      }
-    }
+  if (serve_open_ahead_first()) {
     return;
   }
   if (work.needed == 0) {
@@ -122,8 +116,21 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
   } else if (work.is<state::Finishing>()) {
     reservations_.extend(work, assignments);
   } else {
+    lowest_admitted_ = std::min(lowest_admitted_, peers.precedence);
     reservations_.reserve(work, assignments);
   }
+}
+
+bool Admitter::serve_open_ahead_first() {
+  const std::vector<const void*> subjects = std::exchange(open_ahead_, {});
+  for (const void* subject : subjects) {
+    if (const Work* ahead = backlog_.find_work(subject);
+        ahead != nullptr && ahead->peers != nullptr) {
+      ahead->peers->takes_turns = true;
+      backlog_.mark_due(*ahead->peers);
+    }
+  }
+  return !subjects.empty();
 }
 
 void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& decision) {
@@ -204,6 +211,9 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
   const std::uint64_t version = context_.cache.version();
   EvictionDecision decision = judge_.for_loop(work);
   searched_ = context_.cache.effort() - effort_before;
+  if (!std::holds_alternative<Nobody>(decision) && serve_open_ahead_first()) {
+    return true;
+  }
   if (const auto* evict = std::get_if<Evict>(&decision)) {
     reservations_.make_room(work, evict->plan,
                             {.cause = evict->cause, .beneficiary = work.title()});
@@ -260,6 +270,8 @@ void Admitter::end_pass() {
   first_pass_ = false;
   open_ahead_.clear();
   starvation_.elect();
+  // With a few victims besides, more important work may fit in the room that has just been given.
+  backlog_.recheck_above(std::exchange(lowest_admitted_, INT64_MAX));
 }
 
 void Admitter::advance() {

@@ -40,6 +40,9 @@ class Admitter {
  private:
   void serve(EquivalenceClass& peers);
   void admit(EquivalenceClass& peers, const Assignments& assignments, bool takes_turn);
+  /// Pods that are ahead, and were left to kube-scheduler, must not lose their room to later work.
+  /// Returns whether there were any.
+  bool serve_open_ahead_first();
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
   /// Pods with no gate may have had a node bought for them. So gated work that fits leaves them
   /// their quota while they can use it. Returns whether it must wait for that.
@@ -48,7 +51,7 @@ class Admitter {
   Decision open_gates(Ask ask);
   /// Whether it has awaited its victims for so long that a quicker plan is worth looking for.
   bool has_lost_patience(const Work& work);
-  /// Returns whether it has reserved room. With `verbs_first`, the search is left to the
+  /// Returns whether the class is to be served again. With `verbs_first`, the search is left to the
   /// sweep.
   bool make_room(EquivalenceClass& peers, bool verbs_first);
 
@@ -58,6 +61,7 @@ class Admitter {
   const Evictor& evictor_;
   const EvictionJudge& judge_;
   bool first_pass_ = false;
+  std::int64_t lowest_admitted_ = INT64_MAX;  ///< the precedence, in this pass
   Starvation starvation_;
   Sweep sweep_;
   Timers<const void*> patience_;  ///< when to search for victims again

@@ -13,6 +13,9 @@ constexpr Duration kWithoutProgress = std::chrono::minutes{30};
 /// Looking at plans again takes about a tenth of a core, and may run this far ahead of that.
 constexpr Duration kPlanningCredit = std::chrono::milliseconds{200};
 
+/// Work whose turn ran out comes after all that has had none.
+Time last_turn_of(const Work& work) { return work.overdue ? Time::min() : work.retry.starved_at; }
+
 /// How far the work is from fitting: the share of its request that its queue lacks, plus the shares
 /// of its reserved nodes that are still in use.
 double distance_of(const Cache& cache, const Work& work, const QuotaShortage* shortage) {
@@ -161,9 +164,7 @@ void Starvation::note_ends() {
 
 void Starvation::nominate(const Work& work) {
   if (work.reserved() == nullptr) {
-    // Work whose turn ran out comes after all that has had none.
-    candidates_[{work.overdue ? Time::min() : work.retry.starved_at,
-                 backlog_.sort_key(*work.peers)}] = subject_of(work);
+    candidates_[{last_turn_of(work), backlog_.sort_key(*work.peers)}] = subject_of(work);
   }
 }
 
@@ -175,16 +176,19 @@ void Starvation::inherit() {
     const auto was_blocked = [](const Task* task) {
       return task->pod.created != Time{} && (task->pod.unschedulable || task->pod.gated);
     };
-    if (!first.empty() && std::ranges::all_of(first, was_blocked)) {
+    const bool from_creation = !work->has_had_a_turn();
+    if (from_creation && !first.empty() && std::ranges::all_of(first, was_blocked)) {
       work->since = std::min(work->since, std::ranges::max(first, ByAge{})->pod.created);
-    } else if (first.empty() && work->peers != nullptr) {
+    } else if (from_creation && first.empty() && work->peers != nullptr) {
       work->since = std::min(work->since, podless_since(*work));
     }
     if (work->peers != nullptr && &work->peers->head() == work && has_waited(*work)) {
       waited.push_back(work);
     }
   }
-  std::ranges::sort(waited, EquivalenceClass::ByAge{});
+  std::ranges::sort(waited, {}, [](const Work* work) {
+    return std::tuple{last_turn_of(*work), work->created, work->serial};
+  });
   inherited_.clear();
   std::ranges::transform(waited, std::back_inserter(inherited_),
                          [](const Work* work) { return subject_of(*work); });

@@ -144,6 +144,7 @@ void Backlog::leave(Work& work) {
   }
   unpark(*peers);
   count_overdue(*peers, false);
+
   classes_.erase(classes_.find(*peers->key));
 }
 
@@ -204,6 +205,17 @@ void Backlog::recheck(EquivalenceClass& peers) {
   const bool has_no_news = !peers.due || peers.only_rechecked;
   mark_due(peers);
   peers.only_rechecked = has_no_news;
+}
+
+void Backlog::recheck_above(std::int64_t precedence) {
+  constexpr std::size_t kMostRechecked = 8;
+  for (EquivalenceClass* peers :
+       std::views::values(by_precedence_) | std::views::take(kMostRechecked)) {
+    if (peers->precedence > precedence && !peers->due) {
+      peers->only_rechecked = true;
+      set_due(*peers);
+    }
+  }
 }
 
 void Backlog::mark_all_due() {
@@ -345,6 +357,7 @@ void Backlog::unpark(EquivalenceClass& peers) {
     }
   }
   left_open_.erase(&peers);
+  by_precedence_.erase(std::exchange(peers.parked_at, {}));
   hopeless_.erase(&peers);
   if (peers.short_queue) {
     auto& parked = short_of_quota_[*peers.short_queue];
@@ -367,8 +380,13 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   if (never_fits(peers.verdict) != never_fits(verdict)) {
     least_waiting_.reset();
   }
-  count_overdue(peers,
-                !(verdict && peers.never_fits) && (shortage == nullptr || !shortage->hopeless));
+  const bool could_start =
+      !(verdict && peers.never_fits) && (shortage == nullptr || !shortage->hopeless);
+  count_overdue(peers, could_start);
+  if (verdict && could_start) {
+    peers.parked_at = {peers.precedence, UINT64_MAX - ++parkings_};
+    by_precedence_[peers.parked_at] = &peers;
+  }
   peers.verdict = std::move(verdict);
   peers.takes_turns |= peers.verdict.has_value();
   if (!peers.takes_turns) {

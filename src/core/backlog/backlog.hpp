@@ -46,6 +46,8 @@ class Backlog {
   void recheck(EquivalenceClass& peers);
   /// The first class that is due for more than a recheck.
   [[nodiscard]] const EquivalenceClass* first_with_news();
+  /// Makes due the first few classes that might evict work of this precedence.
+  void recheck_above(std::int64_t precedence);
   void mark_all_due();
   /// Makes due the classes that lack room and could use one of these nodes.
   void on_freed(std::span<NodeState* const> nodes);
@@ -111,6 +113,9 @@ class Backlog {
   std::unordered_map<const void*, std::unique_ptr<Work>> works_;
   std::map<EquivalenceClass::Key, EquivalenceClass> classes_;
   std::map<SortKey, EquivalenceClass*> due_;
+  /// The classes that are parked with a verdict and could fit, highest `precedence` first.
+  std::map<std::pair<std::int64_t, std::uint64_t>, EquivalenceClass*, std::greater<>>
+      by_precedence_;
   std::set<EquivalenceClass*> left_open_;
   std::set<EquivalenceClass*> short_of_room_;
   std::map<Resources, std::set<EquivalenceClass*>> by_request_;  ///< the classes that lack room
@@ -122,6 +127,7 @@ class Backlog {
   mutable std::optional<Order> order_;
   mutable bool bands_changed_ = false;
   std::uint64_t serial_ = 0;
+  std::uint64_t parkings_ = 0;
 
   mutable std::optional<ResourcesByQueue> least_waiting_;
   mutable std::optional<std::uint64_t> numbered_at_;

@@ -53,6 +53,7 @@ struct EquivalenceClass {
   std::optional<Refusal> verdict;
   std::optional<Symbol> short_queue;  ///< whose quota it waits for; an empty name is the cluster
   std::int64_t precedence = 0;        ///< at most, over starving work
+  std::pair<std::int64_t, std::uint64_t> parked_at;  ///< its place among the parked classes
   bool has_share = false;
   std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
   bool short_of_room = false;

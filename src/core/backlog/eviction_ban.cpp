@@ -33,6 +33,22 @@ EvictionBan::EvictionBan(const Context& context, const Members& members)
       nodes_(usable_nodes(context.cache, members)),
       checked_at_(context.nodes_epoch) {}
 
+EvictionBan::EvictionBan(const Context& context, const Members& members,
+                         const WorkloadMemory::Wait::Ban& saved)
+    : EvictionBan(context, members) {
+  pods_ = saved.pods;
+  outgrown_ = std::ssize(nodes_) >= saved.node_count && boost::hash_value(nodes_) != saved.nodes;
+}
+
+std::optional<WorkloadMemory::Wait::Ban> EvictionBan::saved() const {
+  if (outgrown_) {
+    return std::nullopt;
+  }
+  return {{.pods = pods_,
+           .nodes = boost::hash_value(nodes_),
+           .node_count = static_cast<std::int32_t>(nodes_.size())}};
+}
+
 bool EvictionBan::holds(const Context& context, const Members& members) const {
   if (pods_ != fingerprint_of(members)) {
     return false;

@@ -16,6 +16,12 @@ namespace muster {
 class EvictionBan {
  public:
   EvictionBan(const Context& context, const Members& members);
+  /// Goes on with an earlier process's ban.
+  EvictionBan(const Context& context, const Members& members,
+              const WorkloadMemory::Wait::Ban& saved);
+
+  /// Absent once it is known to have ended.
+  [[nodiscard]] std::optional<WorkloadMemory::Wait::Ban> saved() const;
   [[nodiscard]] bool holds(const Context& context, const Members& members) const;
 
  private:

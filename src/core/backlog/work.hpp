@@ -195,6 +195,11 @@ class Work {
   }
   /// For `QuotaAsk::seniority`.
   [[nodiscard]] std::uint64_t quota_seniority() const;
+  /// Whether a reservation or a starving turn has gone unused. Its wait then dates from that.
+  [[nodiscard]] bool has_had_a_turn() const {
+    return retry.failures > 0 || retry.ban || retry.starved_at != Time::min() ||
+           is<state::BackingOff>();
+  }
   [[nodiscard]] bool gated() const;
   /// `pod ns/name` or `group ns/name`
   [[nodiscard]] std::string title() const;

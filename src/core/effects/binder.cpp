@@ -131,8 +131,10 @@ void Binder::issue(Task& task, CallId call) {
           .node = task.node->node.name,
           .group = task.group == nullptr ? Symbol{} : task.group->name,
           .call = call};
-  context_.actions.emplace_back(
-      BindPod{.pod = sent.pod, .node = sent.node, .started_with = size > 1 ? size : 0});
+  context_.actions.emplace_back(BindPod{.pod = sent.pod,
+                                        .node = sent.node,
+                                        .started_with = size > 1 ? size : 0,
+                                        .started_in = task.account->queue_name});
   last_binding_ = context_.now;
 }
 

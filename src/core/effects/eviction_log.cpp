@@ -1,22 +1,26 @@
 #include "effects/eviction_log.hpp"
 
+#include "muster/model/duration.hpp"
+
 namespace muster {
 
-void EvictionLog::note(const Task& victim, EvictionView eviction) {
-  const Symbol& key = job_key_of(victim);
-  // A gang's pods go one after another. The first says why, and the rest only follow it.
-  constexpr Duration kOneEviction = std::chrono::seconds{10};
-  if (key.empty() || (!entries_.empty() && entries_.back().key == key &&
-                      eviction.at < entries_.back().eviction->at + kOneEviction)) {
+std::string grounds_of(Cause cause, std::optional<Duration> passed_limit) {
+  return std::string{grounds_of(cause)} +
+         (passed_limit ? " of " + format_duration(*passed_limit) : "");
+}
+
+void EvictionLog::note(Entry job, const LastEviction& eviction) {
+  if (job.key.empty() || (!entries_.empty() && entries_.back().key == job.key &&
+                          eviction.at < entries_.back().eviction->at + kOneEviction)) {
     return;
   }
-  const QueueState* queue = victim.account->queue;
-  eviction.queue = queue == nullptr ? Symbol{} : queue->name();
-  entries_.push_back({.ns = victim.pod.ns,
-                      .key = key,
-                      .job = victim.traits.job,
-                      .gang = victim.group == nullptr ? Symbol{} : victim.group->name,
-                      .eviction = std::make_shared<const EvictionView>(std::move(eviction))});
+  job.eviction = std::make_shared<const EvictionView>(
+      EvictionView{.at = eviction.at,
+                   .cause = name_of(eviction.cause),
+                   .grounds = grounds_of(eviction.cause, eviction.passed_limit),
+                   .for_job = eviction.beneficiary.job,
+                   .queue = eviction.queue});
+  entries_.push_back(std::move(job));
   if (entries_.size() > kMostEntries) {
     entries_.pop_front();
   }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "judge/eviction_memory.hpp"
 #include "muster/cache/group.hpp"
 #include "muster/core/job_views.hpp"
 
@@ -14,6 +15,9 @@ inline const Symbol& job_key_of(const Task& task) {
   return task.group != nullptr && task.group->base != nullptr ? task.group->full_name
                                                               : task.traits.job;
 }
+
+/// The rule in words, with the limit that was passed. It names nobody.
+std::string grounds_of(Cause cause, std::optional<Duration> passed_limit);
 
 /// Remembers each job's last eviction, so that its owner can ask why after its pods are gone.
 class EvictionLog {
@@ -29,7 +33,8 @@ class EvictionLog {
   static constexpr Duration kKept = std::chrono::hours{1};
   static constexpr std::size_t kMostEntries = 2'000;
 
-  void note(const Task& victim, EvictionView eviction);
+  /// `job` need not have its `eviction` set.
+  void note(Entry job, const LastEviction& eviction);
   /// Oldest first. A job may repeat, and an entry may be older than `kKept`.
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
 

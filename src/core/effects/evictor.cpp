@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "muster/model/duration.hpp"
+#include "muster/policy/time_rules.hpp"
 
 namespace muster {
 namespace {
@@ -12,6 +13,10 @@ using namespace std::chrono_literals;
 constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion that never comes
 constexpr Duration kFirstRetry = 500ms;
 constexpr Duration kLongestRetry = 5s;
+/// A mark that cannot be written must not stop an eviction.
+constexpr Duration kPatienceWithMarks = 5s;
+/// A job that has run on for this long has no use for finishing an eviction.
+constexpr Duration kEvictionResumedWithin = 1h;
 
 std::optional<Duration> limit_passed_by(const Victim& victim) {
   return victim.overrun ? std::optional{limit_of(*victim.task)} : std::nullopt;
@@ -19,14 +24,16 @@ std::optional<Duration> limit_passed_by(const Victim& victim) {
 
 /// An Event can be read in the victim's namespace, which must learn no name from another.
 std::string beneficiary_as_seen_in(const Symbol& ns, const EvictionReason& reason) {
+  if (reason.beneficiary.empty()) {
+    return "for another job";
+  }
   return "for " + (ns == reason.ns ? reason.beneficiary : "a job in another namespace");
 }
 
 std::string grounds(const EvictionReason& reason, bool with_job,
                     std::optional<Duration> passed_limit) {
   const Cause cause = passed_limit ? Cause::Overrun : reason.cause;
-  return " (" + std::string{name_of(cause)} + "): " + std::string{grounds_of(cause)} +
-         (passed_limit ? " of " + format_duration(*passed_limit) : "") +
+  return " (" + std::string{name_of(cause)} + "): " + grounds_of(cause, passed_limit) +
          (with_job ? "; this pod goes because its job is broken" : "");
 }
 
@@ -73,9 +80,70 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
     if (victims[i].breaker != nullptr) {
       round.entries[i].breaker = round_of_.at(victims[i].breaker).entry;
     }
+    if (round.entries[i].follows && writer_.is_started()) {
+      mark(round, round.entries[i]);
+    }
   }
   retries_.set(number, context_.now);
   return number;
+}
+
+void Evictor::mark(Round& round, Entry& entry) {
+  const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
+  writer_.save(&entry.task->pod, &WorkloadMemory::goes_with,
+               {{.breaker = Symbol{round.entries[*entry.breaker].pod.uid},
+                 .at = context_.now,
+                 .cause = Symbol{name_of(cause)}}});
+  entry.being_marked = true;
+  ++round.being_marked;
+  round.marks_due = context_.now + kPatienceWithMarks;
+}
+
+void Evictor::review_mark(Task& task) {
+  const auto found = round_of_.find(&task);
+  if (found == round_of_.end()) {
+    writer_.save(&task.pod, &WorkloadMemory::goes_with, {});
+    return;
+  }
+  Round& round = rounds_.at(found->second.round);
+  if (task.pod.memory->goes_with &&
+      std::exchange(round.entries[found->second.entry].being_marked, false) &&
+      --round.being_marked == 0) {
+    retries_.set(found->second.round, context_.now);
+  }
+}
+
+void Evictor::resume() {
+  Cache& cache = context_.cache;
+  std::map<std::pair<Symbol, Cause>, std::vector<Victim>> rests;
+  cache.tasks().for_each([&](const Task& task) {
+    const auto& mark = task.pod.memory->goes_with;
+    if (!mark || task.state != TaskState::Bound) {
+      return;
+    }
+    const Task* breaker = cache.find_task(mark->breaker.view());
+    const std::optional<Cause> cause = cause_named(mark->cause.view());
+    if ((breaker == nullptr || breaker->pod.disrupted) && cause &&
+        mark->at + kEvictionResumedWithin > context_.now &&
+        cache.settings().evictions == Evictions::On) {
+      rests[{mark->breaker, *cause}].push_back(
+          {.task = &task, .overrun = cause == Cause::Overrun && is_overrun(cache, task)});
+    }
+    cache.touch(cache.edit(task));
+  });
+  for (const auto& [key, rest] : rests) {
+    begin(rest, {.cause = key.second});
+  }
+}
+
+void Evictor::log_last_eviction_of(const Symbol& job) {
+  const std::string_view name = job.view();
+  const bool is_gang = without_namespace(job).starts_with("PodGroup/");
+  log_.note({.ns = Symbol{name.substr(0, name.find('/'))},
+             .key = job,
+             .job = job,
+             .gang = is_gang ? Symbol{bare_name(job)} : Symbol{}},
+            memory_.cycles.last_eviction_of(job));
 }
 
 void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason& reason) {
@@ -151,6 +219,7 @@ void Evictor::forget_all() {
 void Evictor::close(Round& round, Entry& entry, Step step) {
   Task& task = *std::exchange(entry.task, nullptr);
   round.probing -= entry.step == Step::Probing ? 1 : 0;
+  round.being_marked -= std::exchange(entry.being_marked, false) ? 1U : 0U;
   --round.open;
   entry.step = step;
   round_of_.erase(&task);
@@ -159,6 +228,7 @@ void Evictor::close(Round& round, Entry& entry, Step step) {
 
 void Evictor::review(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
+    review_mark(task);
     return;
   }
   memory_.refused.forget(task);
@@ -192,19 +262,24 @@ void Evictor::announce(const Round& round, Entry& entry) {
       .reason = "Evicted",
       .message =
           "Muster evicted this pod " + beneficiary_as_seen_in(entry.pod.ns, round.reason) + why});
-  context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " for " +
-                round.reason.beneficiary + why);
+  context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " +
+                beneficiary_as_seen_in(round.reason.ns, round.reason) + why);
   const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
   ++context_.evictions[name_of(cause)];
-  log_.note(*entry.task,
-            {.at = context_.now,
-             .cause = name_of(cause),
-             .grounds = std::string{grounds_of(cause)} +
-                        (entry.passed_limit ? " of " + format_duration(*entry.passed_limit) : ""),
-             .for_job = round.reason.for_pod.job});
-  if (!entry.passed_limit) {
-    memory_.cycles.note_eviction(*entry.task, round.reason.for_pod, round.nodes);
-  } else if (memory_.cycles.note_overrun(*entry.task, *entry.passed_limit)) {
+  const Task& victim = *entry.task;
+  const LastEviction eviction{
+      .at = context_.now,
+      .cause = cause,
+      .queue = victim.account->queue == nullptr ? Symbol{} : victim.account->queue->name(),
+      .beneficiary = round.reason.for_pod,
+      .passed_limit = entry.passed_limit};
+  log_.note({.ns = victim.pod.ns,
+             .key = job_key_of(victim),
+             .job = victim.traits.job,
+             .gang = victim.group == nullptr ? Symbol{} : victim.group->name},
+            eviction);
+  context_.cache.touch(*entry.task);
+  if (memory_.cycles.note_eviction(victim, eviction, round.nodes)) {
     // Its other pods must no longer stand for those of other jobs in the backlog.
     for (Task* task : entry.task->account->tasks) {
       if (task->waiting() && task->traits.job == entry.task->traits.job) {
@@ -289,7 +364,10 @@ void Evictor::proceed(std::uint64_t number) {
     if (entry.step == Step::Expected || round.probing > 0 || !cued) {
       continue;
     }
-    if (context_.stale || entry.retry_at > context_.now) {
+    if (round.being_marked > 0 && round.marks_due > context_.now &&
+        round.reason.schedulers_node == nullptr) {
+      next = std::min(next, round.marks_due);
+    } else if (context_.stale || entry.retry_at > context_.now) {
       next = std::min(next, std::max(entry.retry_at, context_.now + kFirstRetry));
     } else {
       send(number, entry);

@@ -9,6 +9,7 @@
 
 #include "context.hpp"
 #include "effects/eviction_log.hpp"
+#include "effects/memory_writer.hpp"
 #include "judge/eviction_memory.hpp"
 #include "muster/core/views.hpp"
 #include "muster/policy/eviction_plan.hpp"
@@ -19,9 +20,9 @@ namespace muster {
 /// Why pods are evicted, and for whom.
 struct EvictionReason {
   Cause cause = Cause::Priority;
-  std::string beneficiary;
-  Symbol ns;                            ///< the beneficiary's
-  EvictionCycles::Beneficiary for_pod;  ///< empty for a rollback
+  std::string beneficiary;  ///< empty if only an earlier process knew it
+  Symbol ns;                ///< the beneficiary's
+  Beneficiary for_pod;      ///< empty for a rollback
   /// kube-scheduler deletes the victims on this node itself. Null for Muster's own loop.
   const NodeState* schedulers_node = nullptr;
   std::int64_t budget_violations = 0;
@@ -31,18 +32,22 @@ VictimView view_of(const Victim& victim);
 
 /// Carries out plans. The evictions of one plan are a *round*, which has three steps: a dry run for
 /// every victim, then the chosen victims, and then the rest of each job that is seen to be broken.
+/// That rest is marked first, so that the next leader can finish what this one began.
 class Evictor {
  public:
-  Evictor(Context& context, EvictionMemory& memory) : context_(context), memory_(memory) {}
+  Evictor(Context& context, EvictionMemory& memory, MemoryWriter& writer)
+      : context_(context), memory_(memory), writer_(writer) {}
 
   /// Marks the victims as being evicted, and returns the round's number.
   std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
   /// Records what would happen, for `--evictions dry-run`.
   void rehearse(const std::vector<Victim>& victims, const EvictionReason& reason);
-  /// A reservation that is taken can close a circle of evictions, just as an eviction can.
   void note_takeover(const Task& loser, const Task& taker) {
-    memory_.cycles.note_eviction(loser, {.job = taker.traits.job, .created = taker.pod.created});
+    memory_.cycles.note_takeover(loser, taker);
   }
+  /// Evicts the rest of each job that an earlier process broke.
+  void resume();
+  void log_last_eviction_of(const Symbol& job);
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
   /// Call it when the cache goes stale. No round may start on what a stale cache showed.
@@ -83,6 +88,7 @@ class Evictor {
     bool follows = false;
     std::optional<Duration> passed_limit;
     bool announced = false;
+    bool being_marked = false;
     int attempts = 0;
     Time retry_at = Time::min();
     Time give_up_at = kNever;
@@ -92,6 +98,8 @@ class Evictor {
     std::vector<Entry> entries;
     EvictionCycles::SharedNames nodes;
     std::size_t probing = 0;
+    std::size_t being_marked = 0;
+    Time marks_due;
     std::size_t open = 0;
     bool cancelled = false;
   };
@@ -100,6 +108,8 @@ class Evictor {
     std::size_t entry = 0;
   };
 
+  void mark(Round& round, Entry& entry);
+  void review_mark(Task& task);
   void proceed(std::uint64_t number);
   void send(std::uint64_t number, Entry& entry);
   void probed(std::uint64_t number, Entry& entry, EvictionResult result,
@@ -111,6 +121,7 @@ class Evictor {
 
   Context& context_;
   EvictionMemory& memory_;
+  MemoryWriter& writer_;
   std::map<std::uint64_t, Round> rounds_;
   std::unordered_map<const Task*, Position> round_of_;
   Timers<std::uint64_t> retries_;

@@ -21,6 +21,8 @@ constexpr Duration kQuotaWithoutPods = 5min;
 /// Work whose room is taken this often, say by another scheduler, stops evicting for it.
 constexpr int kMostLostRooms = 3;
 
+bool has_cleared_room(const Task* task) { return task->reservation && task->reservation->cleared; }
+
 /// kube-scheduler counts a nominated pod and the victims that it waits for, both at once. Until
 /// those are gone, it may see no room for a third pod on that node, though Muster does.
 bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
@@ -36,9 +38,9 @@ bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
 
 }  // namespace
 
-ReservationSet Reservations::grant(Work& work, const Assignments& assignments, ReservationKind kind,
-                                   Keep keep) {
+ReservationSet Reservations::grant(Work& work, const Assignments& assignments, Reservation terms) {
   Cache& cache = context_.cache;
+  const ReservationKind kind = terms.kind;
   const bool starving = kind == ReservationKind::Starving;
   const bool displaced = kind == ReservationKind::Awaited || work.retry.owed_room ||
                          (work.reserved() != nullptr && work.reserved()->displaced);
@@ -49,7 +51,8 @@ ReservationSet Reservations::grant(Work& work, const Assignments& assignments, R
     if (task.state == TaskState::Assumed && kind != ReservationKind::Ready) {
       cache.release(task);
     }
-    cache.reserve(task, cache.edit(*assignment.node), kind, keep);
+    terms.node = &cache.edit(*assignment.node);
+    cache.reserve(task, terms);
     set.tasks.push_back(&task);
   }
   if (starving) {
@@ -67,7 +70,10 @@ ReservationSet Reservations::grant(Work& work, const Assignments& assignments, R
 }
 
 void Reservations::reserve(Work& work, const Assignments& assignments) {
-  ReservationSet set = grant(work, assignments, ReservationKind::Ready);
+  ReservationSet set = grant(
+      work, assignments,
+      {.keep = {.stops_reclaim = work.overdue},
+       .cleared = work.retry.owed_room || std::ranges::any_of(work.members, has_cleared_room)});
   const Duration lone = set.displaced ? kLongestLoneReservation : kTurn;
   set.deadline =
       context_.now + (work.group != nullptr ? hold_time(*work.group, context_.settings()) : lone);
@@ -78,7 +84,7 @@ void Reservations::reserve(Work& work, const Assignments& assignments) {
 void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReason reason) {
   const Task& first = *plan.assignments.front().task;
   reason.ns = first.pod.ns;
-  reason.for_pod = {.job = first.traits.job, .created = first.pod.created};
+  reason.for_pod = beneficiary_of(first);
   if (!plan.victims.empty() && context_.settings().evictions == Evictions::DryRun) {
     Members victims(plan.victims.size());
     std::ranges::transform(plan.victims, victims.begin(), &Victim::task);
@@ -87,8 +93,12 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
     }
     return;
   }
+  const bool cleared = !plan.victims.empty() ||
+                       (plan.displaced.empty() && context_.cache.has_terminating()) ||
+                       std::ranges::any_of(plan.displaced, has_cleared_room);
   const bool spared = displace(work, plan, reason.schedulers_node == nullptr);
-  work.await_victims(grant(work, plan.assignments, ReservationKind::Awaited));
+  work.await_victims(
+      grant(work, plan.assignments, {.kind = ReservationKind::Awaited, .cleared = cleared}));
   schedule(work);
   if (!plan.victims.empty()) {
     work.set_round(evictor_.begin(plan.victims, std::move(reason)));
@@ -130,7 +140,8 @@ bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_
 
 void Reservations::keep_nodes(Work& work, const Assignments& assignments,
                               const StarvingTurn& turn) {
-  work.starve(turn, grant(work, assignments, ReservationKind::Starving, turn.keep));
+  work.starve(turn,
+              grant(work, assignments, {.kind = ReservationKind::Starving, .keep = turn.keep}));
   room_starvers_.push_back(&work);
   // It must still have quota when its nodes are free.
   if (const QueueState* top = top_of_kept_quota(ask_of(work).quota, work.overdue)) {
@@ -142,7 +153,7 @@ void Reservations::extend(Work& work, const Assignments& assignments) {
   Cache& cache = context_.cache;
   for (const Assignment& assignment : assignments) {
     Task& task = cache.edit(*assignment.task);
-    cache.reserve(task, cache.edit(*assignment.node), ReservationKind::Ready);
+    cache.reserve(task, {.node = &cache.edit(*assignment.node)});
     work.add_reserved(task);
   }
   renew(work);
@@ -214,7 +225,11 @@ void Reservations::back_off(Work& work) {
   drop(work);
   work.since =
       context_.now + muster::back_off(kFirstBackOff, work.retry.failures++, kLongestBackOff);
-  work.back_off(work.since);
+  back_off_until(work, work.since);
+}
+
+void Reservations::back_off_until(Work& work, Time until) {
+  work.back_off(std::min(until, context_.now + kLongestBackOff));
   work.retry.failures == 1 ? void(first_retries_.insert(&work)) : void(first_retries_.erase(&work));
   schedule(work);
 }

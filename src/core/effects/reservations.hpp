@@ -52,6 +52,7 @@ class Reservations {
   void stop_starving(Work& work);
   /// Keeps it out of the backlog for a time that doubles with each failure.
   void back_off(Work& work);
+  void back_off_until(Work& work, Time until);
   void forget(Work& work);
 
   /// Revokes the reservations on this node that no longer fit.
@@ -78,8 +79,7 @@ class Reservations {
   [[nodiscard]] std::size_t vacancies() const { return vacancies_; }
 
  private:
-  ReservationSet grant(Work& work, const Assignments& assignments, ReservationKind kind,
-                       Keep keep = {});
+  ReservationSet grant(Work& work, const Assignments& assignments, Reservation terms);
   /// Takes the reservations that the plan needs. Returns whether that spared anyone.
   bool displace(Work& work, const EvictionPlan& plan, bool may_plan_again);
 

@@ -11,7 +11,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
       .stale = context_.stale,
       .history = {.refused = &memory_.refused.tasks()},
       .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); },
-      .claimants = [this] { return claimants(); }};
+      .claimants = [this](const ResourcesByQueue& relief) { return claimants(relief); }};
   EvictionHistory& history = terms.history;
   if (!ask.members.empty()) {
     memory_.cycles.recall(*ask.members.front(), history);
@@ -29,12 +29,15 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   return terms;
 }
 
-std::vector<Ask> EvictionJudge::claimants() const {
+std::vector<Ask> EvictionJudge::claimants(const ResourcesByQueue& relief) const {
   constexpr std::size_t kMost = 8;
   std::vector<Ask> asks;
   for (const auto& [key, peers] : backlog_.classes()) {
     const Work& work = peers.head();
-    if (peers.has_share && peers.verdict && asks.size() < kMost && work.needed > 0 &&
+    const QueueState* queue = work.account().queue;
+    const bool may_have_share =
+        peers.has_share || (relief.contains(queue) && !queue->deserved.empty());
+    if (may_have_share && peers.verdict && asks.size() < kMost && work.needed > 0 &&
         !key.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
         !work.is<state::AwaitingVictims>()) {
       asks.push_back(ask_of(work));

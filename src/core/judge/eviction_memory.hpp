@@ -27,6 +27,32 @@ class RefusedEvictions {
   Timers<const Task*> ends_;
 };
 
+/// The job that room is made for.
+struct Beneficiary {
+  Symbol job;
+  Symbol uid;    ///< of its controller, or else of its pod. Other namespaces may see this.
+  Time created;  ///< of its pod
+};
+
+Beneficiary beneficiary_of(const Task& task);
+
+/// A job's pods that go within this time count as one eviction.
+inline constexpr Duration kOneEviction = std::chrono::seconds{10};
+
+struct LastEviction {
+  Time at;
+  Cause cause = Cause::Priority;
+  Symbol queue;
+  Beneficiary beneficiary;  ///< empty if it made room for nobody
+  std::optional<Duration> passed_limit;
+};
+
+struct SavedEviction {
+  Symbol ns;
+  WorkloadMemory::Eviction eviction;
+  std::string carrying_pod;
+};
+
 /// Stops evictions that go round in a circle: A evicts B, B evicts C, C evicts A, and so on.
 ///
 /// The rules on victims prevent the circles that show in one plan, but not the longer ones. So this
@@ -35,22 +61,28 @@ class RefusedEvictions {
 class EvictionCycles {
  public:
   using SharedNames = Rare<std::vector<Symbol>>;
-  /// The pod that room is made for.
-  struct Beneficiary {
-    Symbol job;
-    Time created;
-  };
-
   explicit EvictionCycles(const Cache& cache) : cache_(cache) {}
 
-  /// `nodes` are those of all the plan's victims, in order.
-  void note_eviction(const Task& victim, const Beneficiary& beneficiary, SharedNames nodes = {});
-  /// Returns whether that is news.
-  bool note_overrun(const Task& victim, Duration limit);
+  /// `nodes` are those of all the plan's victims, in order. Returns whether the job has just been
+  /// banned from evicting.
+  bool note_eviction(const Task& victim, LastEviction eviction, SharedNames nodes);
+  /// A reservation that is taken can close a circle, just as an eviction can.
+  void note_takeover(const Task& loser, const Task& taker);
   /// An earlier process may have evicted this pod for an overrun.
   void inherit(const Task& task);
   /// Fills in whom this pod may no longer evict.
   void recall(const Task& task, EvictionHistory& history) const;
+
+  [[nodiscard]] const LastEviction& last_eviction_of(const Symbol& job) const {
+    return *by_job_.at(job).last;
+  }
+
+  /// Absent unless the job has been evicted.
+  [[nodiscard]] std::optional<WorkloadMemory::Eviction> saved(const Symbol& job) const;
+  /// The UID of the pod on which that is saved, for a job that has no object of its own.
+  std::string& carrying_pod(const Symbol& job) { return by_job_.at(job).carrying_pod; }
+  /// Returns the jobs of which that was news, in the order of their evictions.
+  std::vector<Symbol> restore(std::vector<SavedEviction> saved);
 
   /// Forgets the jobs that are gone. Returns whether some job may evict another again.
   bool advance();
@@ -58,15 +90,20 @@ class EvictionCycles {
 
  private:
   struct Record {
-    std::vector<Symbol> chain;  ///< each evicted the next, and the last evicted this one
+    std::vector<Beneficiary> chain;  ///< each evicted the next, and the last evicted this one
     Time last_eviction;
     SharedNames lost_nodes;
     std::optional<Duration> passed_limit;
     Symbol submission;  ///< tells the job that passed it from a later one of its name
-    bool seen = true;   ///< it has had a pod since the last check but one
+    std::optional<LastEviction> last;
+    std::string carrying_pod;
+    bool seen = true;  ///< it has had a pod since the last check but one
   };
 
-  Record& record_of(const Task& victim);
+  Record& record_of(const Symbol& job);
+  void extend_chain(const Task& victim, const Beneficiary& beneficiary, SharedNames nodes);
+  /// Returns whether that is news.
+  bool note_overrun(const Task& victim, Duration limit);
   /// Whether the chain goes on with a pod of that job. It does for the pod that replaced the
   /// victim, however long that waits, and for any other until `span` has passed.
   [[nodiscard]] bool goes_on(const Record& record, Time created, Duration span) const;

@@ -168,7 +168,7 @@ class Filter {
     }
     const NodeState& node = *sibling->reservation->node;
     if (subject_.claimable() != nullptr) {
-      cache_.reserve(cache_.edit(*sibling), *task_.reservation->node, ReservationKind::Ready);
+      cache_.reserve(cache_.edit(*sibling), *task_.reservation);
     }
     return pass(position, node);
   }

@@ -15,15 +15,22 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
       !preemptor.terms.claimants || !would_be_on_loan(ask.quota, *ask.account)) {
     return false;
   }
-  std::vector<Ask> claimants = preemptor.terms.claimants();
-  std::erase_if(claimants, [&](const Ask& other) { return other.quota.queue == ask.quota.queue; });
-  if (claimants.empty()) {
-    return false;
-  }
   Timeline cleared{cache};
   cleared.set_kept_quota({});
   for (const Victim& victim : plan.victims) {
     cleared.end(*victim.task);
+  }
+  std::vector<Ask> claimants = preemptor.terms.claimants(cleared.relief());
+  std::erase_if(claimants, [&](const Ask& other) {
+    const QuotaAsk& quota = other.quota;
+    const auto used = [&](const Symbol& name) {
+      return used_after(quota, *quota.queue, name) - amount_in(cleared.relief(), quota.queue, name);
+    };
+    return quota.queue == ask.quota.queue ||
+           !(has_share(cache, other) || is_within_share(*quota.queue, quota.request, used));
+  });
+  if (claimants.empty()) {
+    return false;
   }
   Timeline started = cleared.branch();
   started.start(ask, plan.assignments);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "muster/policy/fit.hpp"
+#include "muster/policy/model_quota.hpp"
 #include "shares.hpp"
 
 namespace muster {
@@ -37,6 +38,18 @@ bool outranks(const Preemptor& preemptor, const Task& other) {
   return !is_own_work(preemptor.task(), other) &&
          (other.node == nullptr || !would_win_back(preemptor, other, *other.node)) &&
          std::ranges::count(preemptor.spared_jobs(), other.traits.job) == 0;
+}
+
+bool has_share_in_room_of(const Preemptor& preemptor, const Task& waiting) {
+  const auto on_its_model = [&](const ModelName& name) {
+    const Amount held = waiting.group == nullptr
+                            ? waiting.charged()[name.name]
+                            : waiting.group->counts.usage[name.name].sum(kInqueue);
+    return held > 0 &&
+           stays_within_share(on_model(preemptor.cache, preemptor.ask, name.model).quota);
+  };
+  return stays_within_share(preemptor.quota()) ||
+         std::ranges::any_of(preemptor.cache.model_names().all(), on_its_model);
 }
 
 /// Whether this member of a job can go along with the chosen one.
@@ -105,6 +118,12 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
 bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   preemptor.cache.note_effort(effort::kPod);
   const bool would_be_safe = waiting.timing.min_run > Duration{} && !preemptor.privileged;
+  // A pod with no queue is never reclaimed. But it is better that it waits than that another goes.
+  if (preemptor.basis == Basis::Reclaim && waiting.account->queue == nullptr) {
+    return waiting.has_reservation(ReservationKind::Ready) &&
+           !waiting.reservation->keep.stops_reclaim && !is_exempt(waiting) &&
+           has_share_in_room_of(preemptor, waiting) && has_something_to_reclaim(preemptor);
+  }
   if (would_be_safe || !outranks(preemptor, waiting) || &waiting == &preemptor.task()) {
     return false;
   }
@@ -115,7 +134,7 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   const QueueState& theirs = *waiting.account->queue;
   return !is_within_share(theirs, waiting.charged(), [&](const Symbol& resource) {
     return theirs.usage[resource].sum(used_at(Horizon::Later));
-  }) && (preemptor.basis == Basis::Priority || stays_within_share(preemptor.quota()));
+  }) && (preemptor.basis == Basis::Priority || has_share_in_room_of(preemptor, waiting));
 }
 
 bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from) {

@@ -66,8 +66,8 @@ bool would_win_back(const Preemptor& preemptor, const Task& victim, const NodeSt
 
 /// The rules that depend neither on what is short nor on the other victims.
 bool may_ever_take(const Preemptor& preemptor, const Task& victim);
-/// Whether it may take the reservation of a pod that awaits victims. It may if it could evict that
-/// pod once that ran.
+/// Whether it may take the reservation of a waiting pod. It may if it could evict that pod once
+/// that ran.
 bool may_displace(const Preemptor& preemptor, const Task& waiting);
 /// Judges the victims from position `from` on, which one `VictimSet::take` has just added.
 bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from);

@@ -214,7 +214,7 @@ bool has_something_to_reclaim(const Preemptor& preemptor) {
   const auto borrows = [&](const QueueState& other) {
     cache.note_effort(effort::kNode);
     const auto is_over = [&](const Symbol& name, std::optional<Amount> share) {
-      Amount used = staying(other, name);
+      Amount used = other.usage[name].sum({Charge::Staying, Charge::Promised});
       for (const QuotaReservation& kept : other.quota_reservations) {
         used += kept.amount[name];
       }

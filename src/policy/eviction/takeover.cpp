@@ -16,6 +16,26 @@ namespace {
 /// No more pieces of work than this are displaced by one plan.
 constexpr std::size_t kMostDisplaced = 32;
 
+/// The waiting pods with a reservation. Work that is about to start counts too, or it would be
+/// evicted a moment later. Only the least important of that is looked at, and none for which
+/// pods have been evicted, or they would have gone for nothing.
+Members holders_of_room(const Cache& cache) {
+  Members holders{cache.awaiting().rbegin(), cache.awaiting().rend()};
+  std::unordered_set<const void*> works;
+  const auto is_promised = [](const Task* task) { return charge_of(*task) == Charge::Promised; };
+  for (const Task* task : cache.promised() | std::views::take(2 * kMostDisplaced)) {
+    if (task->reservation->cleared) {
+      continue;
+    }
+    if (task->group == nullptr) {
+      holders.push_back(task);
+    } else if (!task->group->has_member_on_node() && works.insert(task->group).second) {
+      std::ranges::copy_if(task->group->tasks, std::back_inserter(holders), is_promised);
+    }
+  }
+  return holders;
+}
+
 bool still_works(const EvictionPlan& plan, const Preemptor& preemptor, const Ask& ask) {
   const Cache& cache = preemptor.cache;
   Overlay overlay = ask.overlay(cache);
@@ -33,17 +53,18 @@ bool still_works(const EvictionPlan& plan, const Preemptor& preemptor, const Ask
     overlay.place(*assignment.task, *assignment.node, RoomUse::Reserved);
     return fits;
   };
-  Preemptor trial = preemptor;
+  Preemptor trial = preemptor.asking(ask);
   trial.relief = ask.relief(cache);
-  return std::ranges::all_of(plan.assignments, takes_its_node) && has_quota(trial, victim_set);
+  return std::ranges::all_of(plan.assignments, takes_its_node) &&
+         may_start_on(trial, victim_set, plan.assignments);
 }
 
 }  // namespace
 
 Members displaceable_by(std::span<const Preemptor> preemptors) {
-  const auto& awaiting = preemptors.front().cache.awaiting();
+  const Members holders = holders_of_room(preemptors.front().cache);
   std::unordered_set<const void*> safe;
-  for (const Task* task : awaiting) {
+  for (const Task* task : holders) {
     if (std::ranges::none_of(preemptors, [&](const Preemptor& preemptor) {
           return may_displace(preemptor, *task);
         })) {
@@ -52,7 +73,7 @@ Members displaceable_by(std::span<const Preemptor> preemptors) {
   }
   Members found;
   std::unordered_set<const void*> works;
-  for (const Task* task : std::views::reverse(awaiting)) {
+  for (const Task* task : holders) {
     if (!safe.contains(work_of(*task)) &&
         (works.size() < kMostDisplaced || works.contains(work_of(*task)))) {
       works.insert(work_of(*task));

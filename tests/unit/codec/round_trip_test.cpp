@@ -9,6 +9,34 @@
 namespace muster::testing {
 namespace {
 
+Rare<WorkloadMemory> some_memory(int parts) {
+  const Time time{Duration{1'700'000'000'123}};
+  WorkloadMemory memory;
+  if (parts > 0) {
+    memory.wait = {.since = time,
+                   .backs_off_until = time,
+                   .starved_at = time,
+                   .failures = 2,
+                   .lost_rooms = 1,
+                   .failed_pods = UINT64_MAX,
+                   .first_absent = "pod \"a\"",
+                   .ban = {{.pods = 7, .nodes = UINT64_MAX - 1, .node_count = 3}}};
+  }
+  if (parts > 1) {
+    memory.eviction = {.job = Symbol{"Job/a"},
+                       .at = time,
+                       .cause = Symbol{"overrun"},
+                       .queue = Symbol{"q"},
+                       .beneficiary = Symbol{"b"},
+                       .chain = {Symbol{"c"}, Symbol{"b"}},
+                       .lost_nodes = {Symbol{"n"}},
+                       .passed_limit = std::chrono::hours{2},
+                       .submission = Symbol{"s"}};
+    memory.goes_with = {.breaker = Symbol{"p"}, .at = time, .cause = Symbol{"reclaim"}};
+  }
+  return Rare{memory};
+}
+
 /// Makes any value that a decoder could have made.
 class Maker {
  public:
@@ -217,6 +245,8 @@ class Maker {
     made.bound_at = made.unschedulable ? std::nullopt : maybe(time());
     made.grace_period = std::chrono::seconds{below(60)};
     made.started_with = below(3);
+    made.started_in = Symbol{below(2) == 0 ? "" : "team"};
+    made.memory = some_memory(below(3));
     made.problem = text();
     return made;
   }

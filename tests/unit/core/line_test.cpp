@@ -189,4 +189,51 @@ TEST_CASE_FIXTURE(Scene, "queues with no share split freed GPUs by weight withou
   CHECK(queue("b").status.used[gpu()] == 12);
 }
 
+TEST_CASE_FIXTURE(Scene, "work does not start only to be evicted by work behind it") {
+  PodOf first = PodOf("first", gpus(4)).gate();
+  PodOf second = PodOf("second", gpus(4)).queue("team").rank(9).gang("g", 1);
+  add(NodeOf("n", gpus(6)), QueueOf("team"), PodOf("ends", gpus(4)).rank(9).on("n"),
+      PodOf("other", gpus(2)).on("n"));
+  Names victims;
+  SUBCASE("that fits in the same room") {}
+  SUBCASE("that needs a victim besides") {
+    second.request = gpus(6) + slots(1);
+    victims = {"other"};
+  }
+  add(first, second);
+  wait(2s);
+  remove("ends");
+  CHECK(filter("first").empty());
+  CHECK(evicted == victims);
+  finish_terminations();
+  CHECK(place("second") == "n");
+}
+
+TEST_CASE_FIXTURE(Scene, "a pod that fits and is ahead is counted before later work evicts") {
+  add(NodeOf("a", gpus(4)), NodeOf("b", gpus(4)), PodOf("low", gpus(1)).on("a"),
+      PodOf("urgent", gpus(2)).rank(9), gang_of(PodOf("g", gpus(4)).rank(5), 2));
+  core();
+  CHECK(evicted.empty());
+}
+
+TEST_CASE_FIXTURE(Scene, "a second look at starving work holds no newcomer back") {
+  constexpr int kPools = 40;
+  constexpr int kNodesEach = 20;
+  for (int pool = 0; pool < kPools; ++pool) {
+    const std::string name = "p" + std::to_string(pool);
+    for (Pod& busy : copies(PodOf("busy-" + name, gpus(1)).limited("9h").ran(1h), kNodesEach)) {
+      busy.node = Symbol{busy.name};
+      add(NodeOf(busy.name, gpus(1)).label("pool", name), busy);
+    }
+    add(gang_of(PodOf(name, gpus(1)).selecting("pool", name).aged(1s), kNodesEach));
+  }
+  add(NodeOf("cpu", cores(2)), PodOf("ends", cores(1)).on("cpu"));
+  wait(2min);
+  // The end of any pod has every starving job's start worked out again, in more than one slice.
+  core().apply({Removal{.uid = "ends"}}, now());
+  const std::vector<std::string_view> offered{"cpu"};
+  CHECK(core().filter(PodOf("new", cores(1)), offered, Mode::Real, now()).passed.size() == 1);
+  CHECK(core().next_due() <= now());
+}
+
 }  // namespace muster::testing

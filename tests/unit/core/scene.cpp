@@ -162,6 +162,7 @@ void Scene::bind_pod(const BindPod& binding) {
     bound.node = binding.node;
     bound.bound_at = now_;
     bound.started_with = binding.started_with;
+    bound.started_in = binding.started_in;
     put(bound);
   } else if (planned->second) {
     core_->binding_finished(binding.pod.uid, *planned->second, "trouble", now_);
@@ -199,6 +200,19 @@ void Scene::patch(const Action& action) {
     change(gate->pod, &Pod::gated, false);
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     change(mark->pod, &Pod::failed_launch, mark->failed);
+  } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
+    const auto put_saved = [&](auto object) {
+      object.memory = Rare{save->memory};
+      put(object);
+    };
+    if (save->kind == Kind::Pod) {
+      change(save->object, &Pod::memory, Rare{save->memory});
+    } else if (save->kind == Kind::Job) {
+      put_saved(*core_->find_job(Symbol{save->object.uid}));
+    } else {
+      put_saved(
+          *core_->find_pod_group(api_of(save->kind), save->object.ns, Symbol{save->object.name}));
+    }
   } else if (const auto* phase = std::get_if<WriteGroupStatus>(&action)) {
     PodGroup object = *core_->find_pod_group(phase->api, phase->ns, phase->name);
     object.status = phase->status;

@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Given, "an offered node is not checked against kube-scheduler'
 
 TEST_CASE_FIXTURE(Given, "a pod does not compete with its own reservation") {
   add(NodeOf("n", gpus(1)), PodOf("holder", gpus(1)), PodOf("other", gpus(1)));
-  cache.reserve(cache.edit(task("holder")), cache.edit(*node("n")), ReservationKind::Ready);
+  cache.reserve(cache.edit(task("holder")), {.node = &cache.edit(*node("n"))});
   CHECK(nodes_for("holder") == NodeByPod{{"holder", "n"}});
   CHECK(nodes_for("other").empty());
 }
@@ -119,8 +119,8 @@ const Task& add_random_node(Given& given, Dice& dice, const std::string& name) {
   }
   given.add(NodeOf(name, gpus(4) + cores(4)), pod);
   if (pod.node.empty()) {
-    given.cache.reserve(given.cache.edit(given.task(pod.name)), given.cache.edit(*given.node(name)),
-                        dice.pick(kKinds));
+    given.cache.reserve(given.cache.edit(given.task(pod.name)),
+                        {.node = &given.cache.edit(*given.node(name)), .kind = dice.pick(kKinds)});
   }
   return given.task(pod.name);
 }

@@ -84,6 +84,8 @@ void World::terminate(const std::string& name) {
     pod.deletion.reset();
     pod.bound_at.reset();
     pod.started_with = 0;
+    pod.started_in = {};
+    pod.memory = {};
     pod.disrupted = pod.unschedulable = pod.failed_launch = false;
     create({pod});
   }
@@ -132,6 +134,7 @@ void World::write_binding(const BindPod& binding) {
     pod.node = binding.node;
     pod.bound_at = now_;
     pod.started_with = binding.started_with;
+    pod.started_in = binding.started_in;
     store(pod);
     retry_parked(false);
     if (!truth_.nodes.contains(pod.node.str())) {
@@ -190,6 +193,13 @@ void World::write_patch(const Action& action) {
     patch(gate->pod, [](Pod& pod) { pod.gated = false; });
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     patch(mark->pod, [&](Pod& pod) { pod.failed_launch = mark->failed; });
+  } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
+    patch(save->object, [&](Pod& pod) { pod.memory = Rare{save->memory}; });
+    if (const auto group = truth_.groups.find(save->object.name);
+        group != truth_.groups.end() && !fails) {
+      group->second.memory = Rare{save->memory};
+      node_watch_.emplace_back(Object{group->second});
+    }
   } else if (const auto* status = std::get_if<WriteGroupStatus>(&action);
              status != nullptr && !fails && truth_.groups.contains(status->name.str())) {
     truth_.groups.at(status->name.str()).status = status->status;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <variant>
+
+#include "context.hpp"
+#include "timers.hpp"
+
+namespace muster {
+
+/// An object that can carry a `WorkloadMemory`. It is valid until the cache next changes.
+using Carrier = std::variant<const Pod*, const Job*, const PodGroup*>;
+
+/// The object of the pod's job: its PodGroup, else its Job. Where there is none, the pod itself.
+Carrier carrier_of(const Cache& cache, const Task& task);
+const WorkloadMemory& memory_on(Carrier carrier);
+
+/// Writes memories to their objects when they change, and again until the watch shows them.
+class MemoryWriter {
+ public:
+  explicit MemoryWriter(Context& context) : context_(context) {}
+
+  /// A process must not write before it has read what the last one left.
+  void start() { started_ = context_.settings().writes_reports; }
+  void stop();
+  [[nodiscard]] bool is_started() const { return started_; }
+
+  template <typename Part>
+  void save(Carrier carrier, std::optional<Part> WorkloadMemory::* part,
+            const std::optional<Part>& value) {
+    if (started_ && due_on(carrier).*part != value) {
+      edit(carrier).*part = value;
+    }
+  }
+
+  void advance();
+  [[nodiscard]] Time next_due() const { return timers_.next(); }
+
+ private:
+  struct Unconfirmed {
+    SaveMemory write;
+    int attempts = 0;
+  };
+
+  [[nodiscard]] const WorkloadMemory& due_on(Carrier carrier) const;
+  WorkloadMemory& edit(Carrier carrier);
+
+  Context& context_;
+  bool started_ = false;
+  std::unordered_map<std::string, Unconfirmed> unconfirmed_;  ///< by the object's UID
+  Timers<std::string> timers_;
+};
+
+}  // namespace muster
