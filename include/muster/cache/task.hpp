@@ -50,7 +50,8 @@ struct Keep {
 struct Reservation {
   NodeState* node = nullptr;
   ReservationKind kind = ReservationKind::Ready;
-  Keep keep;             ///< for `Starving`; `stops_reclaim` also for `Ready`
+  Keep keep;  ///< for `Starving`; `stops_reclaim` also for `Ready`
+  Time since;
   bool cleared = false;  ///< pods have had to leave for it
 };
 

@@ -52,6 +52,7 @@ ReservationSet Reservations::grant(Work& work, const Assignments& assignments, R
       cache.release(task);
     }
     terms.node = &cache.edit(*assignment.node);
+    terms.since = context_.now;
     cache.reserve(task, terms);
     set.tasks.push_back(&task);
   }

@@ -34,13 +34,19 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   }
   Timeline started = cleared.branch();
   started.start(ask, plan.assignments);
-  const auto fits_in = [&](const Timeline& future, Ask& other) {
-    other.future = &future;
-    other.precedence = Viewpoint::kAboveAll;
-    return fits(decide(cache, other, Detail::Verdict));
+  const auto needs_the_room = [&](Ask other, std::int64_t precedence) {
+    const auto fits_in = [&](const Timeline& future) {
+      other.future = &future;
+      other.precedence = precedence;
+      other.quota.limit = kNoLimit;  // work that awaits victims cannot backfill
+      return fits(decide(cache, other, Detail::Verdict));
+    };
+    return fits_in(cleared) && !fits_in(started);
   };
-  const auto taker = std::ranges::find_if(
-      claimants, [&](Ask& other) { return fits_in(cleared, other) && !fits_in(started, other); });
+  // It may or may not get the room that is kept for starving work.
+  const auto taker = std::ranges::find_if(claimants, [&](const Ask& other) {
+    return needs_the_room(other, Viewpoint::kAboveAll) || needs_the_room(other, other.precedence);
+  });
   if (taker != claimants.end()) {
     preemptor.notes.claimant = taker->members.front();
   }

@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "muster/policy/fit.hpp"
-#include "muster/policy/model_quota.hpp"
 #include "shares.hpp"
 
 namespace muster {
@@ -40,18 +39,6 @@ bool outranks(const Preemptor& preemptor, const Task& other) {
          std::ranges::count(preemptor.spared_jobs(), other.traits.job) == 0;
 }
 
-bool has_share_in_room_of(const Preemptor& preemptor, const Task& waiting) {
-  const auto on_its_model = [&](const ModelName& name) {
-    const Amount held = waiting.group == nullptr
-                            ? waiting.charged()[name.name]
-                            : waiting.group->counts.usage[name.name].sum(kInqueue);
-    return held > 0 &&
-           stays_within_share(on_model(preemptor.cache, preemptor.ask, name.model).quota);
-  };
-  return stays_within_share(preemptor.quota()) ||
-         std::ranges::any_of(preemptor.cache.model_names().all(), on_its_model);
-}
-
 /// Whether this member of a job can go along with the chosen one.
 bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set, const Task& chosen,
                  const Task& member) {
@@ -75,7 +62,8 @@ bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set, const 
 
 bool would_win_back(const Preemptor& preemptor, const Task& victim, const NodeState& node) {
   const EvictionHistory& history = preemptor.terms.history;
-  return preemptor.basis == Basis::Priority && victim.timing.started <= history.evicted_at &&
+  const Time came = victim.reservation ? victim.reservation->since : victim.timing.started;
+  return preemptor.basis == Basis::Priority && came <= history.evicted_at &&
          std::ranges::binary_search(history.lost_nodes, node.node.name) &&
          !is_overrun(preemptor.cache, victim);
 }
@@ -117,14 +105,21 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
 
 bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   preemptor.cache.note_effort(effort::kPod);
-  const bool would_be_safe = waiting.timing.min_run > Duration{} && !preemptor.privileged;
+  const Reservation& room = *waiting.reservation;
+  const bool is_free = room.kind == ReservationKind::Ready;
+  // Where nobody has been evicted for the room, a share on any model will do.
+  const auto is_owed = [&] {
+    return is_free ? has_share(preemptor.cache, preemptor.ask)
+                   : stays_within_share(preemptor.quota());
+  };
   // A pod with no queue is never reclaimed. But it is better that it waits than that another goes.
   if (preemptor.basis == Basis::Reclaim && waiting.account->queue == nullptr) {
-    return waiting.has_reservation(ReservationKind::Ready) &&
-           !waiting.reservation->keep.stops_reclaim && !is_exempt(waiting) &&
-           has_share_in_room_of(preemptor, waiting) && has_something_to_reclaim(preemptor);
+    return is_free && !room.keep.stops_reclaim && !is_exempt(waiting) && is_owed() &&
+           has_something_to_reclaim(preemptor);
   }
-  if (would_be_safe || !outranks(preemptor, waiting) || &waiting == &preemptor.task()) {
+  const bool would_be_safe = waiting.timing.min_run > Duration{} && !preemptor.privileged;
+  if (would_be_safe || !outranks(preemptor, waiting) || &waiting == &preemptor.task() ||
+      (is_free && would_win_back(preemptor, waiting, *room.node))) {
     return false;
   }
   if (!crosses_queues(preemptor, waiting)) {
@@ -134,7 +129,7 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   const QueueState& theirs = *waiting.account->queue;
   return !is_within_share(theirs, waiting.charged(), [&](const Symbol& resource) {
     return theirs.usage[resource].sum(used_at(Horizon::Later));
-  }) && (preemptor.basis == Basis::Priority || has_share_in_room_of(preemptor, waiting));
+  }) && (preemptor.basis == Basis::Priority || is_owed());
 }
 
 bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from) {
