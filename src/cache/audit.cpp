@@ -118,7 +118,7 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   }
   jobs.erase(Symbol{});
   const Occupancy& kept = state.occupancy;
-  compare(out, what, kept.ledger.totals(), counted.ledger.totals());
+  compare(out, what, kept.ledger, counted.ledger);
   compare(out, what + " jobs", kept.jobs, std::ssize(jobs));
   compare(out, what + " exclusive pods", kept.exclusive, counted.exclusive);
   compare(out, what + " repelling pods", kept.repelling, counted.repelling);

@@ -107,7 +107,7 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
       queues_.count_in_service(*occupant.task, sign);
     }
     index_room(state, state.node.allocatable);
-    present_nodes_ += state.present ? sign : 0;
+
     accelerator_nodes_ += state.accelerated ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
@@ -147,13 +147,12 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
 }
 
 NodeState& Cache::node_named(const Symbol& name) {
-  if (NodeState* found = node_by_name_.find(name.view())) {
-    return *found;
+  NodeState*& state = node_by_name_[name.view()];
+  if (state == nullptr) {
+    state = &nodes_.insert();
+    state->node.name = name;
   }
-  NodeState& state = nodes_.insert();
-  state.node.name = name;
-  node_by_name_.add(state);
-  return state;
+  return *state;
 }
 
 void Cache::put(Namespace ns) {
@@ -342,19 +341,14 @@ Changes Cache::take_changes() {
 }
 
 const NodeState* Cache::find_node(std::string_view name) const {
-  const NodeState* found = node_by_name_.find(name);
-  return found != nullptr && found->present ? found : nullptr;
+  const auto found = node_by_name_.find(name);
+  return found != node_by_name_.end() && found->second->present ? found->second : nullptr;
 }
 
 std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view> names) const {
-  // A filter's time goes to cache misses, which overlap only in loops as short as these.
   std::vector<const NodeState*> nodes(names.size());
   std::ranges::transform(names, nodes.begin(),
-                         [&](std::string_view name) { return node_by_name_.find(name); });
-  if (std::cmp_less(present_nodes_, nodes_.size())) {
-    std::ranges::replace_if(
-        nodes, [](const NodeState* node) { return node != nullptr && !node->present; }, nullptr);
-  }
+                         [&](std::string_view name) { return find_node(name); });
   return nodes;
 }
 

@@ -164,7 +164,7 @@ void Cache::collect() {
   for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {
     if (const NodeState& state = *nodes_.at(slot);
         !state.present && state.occupancy.occupants.empty() && state.loose_claims == 0) {
-      node_by_name_.erase(state);
+      node_by_name_.erase(state.node.name.view());
       nodes_.erase(state);
     }
   }

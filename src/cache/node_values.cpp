@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "muster/model/prefetch.hpp"
-
 // Compiles a function a second time for wider registers. The results are the same.
 #ifdef __x86_64__
 #define MUSTER_WIDE_LOOPS __attribute__((target_clones("avx2", "default")))
@@ -204,13 +202,6 @@ float NodeValues::loss(std::size_t slot, const Room& before, const Room& after) 
   return std::equal(columns.begin(), columns.end(), site.room.begin())
              ? fall_from(site.fitting)
              : fall_from(fitting_in(before, site.most, pods_per_unit_));
-}
-
-void NodeValues::prefetch_for(std::size_t slot) const {
-  if (slot < sites_.size()) {
-    // Without `most`, which matters only while the node's room is changing.
-    prefetch(std::as_bytes(std::span{&sites_[slot], 1}).subspan(sizeof(Site::most)));
-  }
 }
 
 bool NodeValues::is_consistent() const {

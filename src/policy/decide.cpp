@@ -4,7 +4,6 @@
 #include <span>
 #include <unordered_set>
 
-#include "muster/model/prefetch.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
 #include "muster/policy/model_quota.hpp"
@@ -171,20 +170,6 @@ Decision decide_on_nodes(const Cache& cache, const Ask& ask, Detail detail,
   return decision;
 }
 
-/// A survey's time goes to cache misses, so it asks early for the memory that it will read.
-void prefetch_after(std::span<const NodeState* const> nodes, std::size_t position,
-                    const NodeValues* values) {
-  constexpr std::size_t kAhead = 4;
-  if (const std::size_t far = position + (2 * kAhead);
-      far < nodes.size() && nodes[far] != nullptr) {
-    prefetch(often_read(*nodes[far]));
-  }
-  if (const std::size_t near = position + kAhead;
-      values != nullptr && near < nodes.size() && nodes[near] != nullptr) {
-    values->prefetch_for(nodes[near]->slot);
-  }
-}
-
 void weigh_matches(const Overlay& overlay, const Task& task, Outlook outlook, Survey& survey) {
   std::vector<Rank> ranks(survey.matches.size());
   std::ranges::transform(survey.matches, ranks.begin(), &Survey::Match::rank);
@@ -292,7 +277,6 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   std::vector<bool> seen(cache.nodes().extent());
   const Ranker ranker{overlay, task, ask.outlook};
   for (std::size_t position = 0; position < ask.scope.nodes.size(); ++position) {
-    prefetch_after(ask.scope.nodes, position, ranker.values());
     const NodeState* node = ask.scope.nodes[position];
     if (node != nullptr && seen[node->slot]) {
       continue;

@@ -159,8 +159,7 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   if (const auto room = a.room <=> b.room; std::is_neq(room)) {
     return placement == Placement::Pack && a_fits ? std::is_lt(room) : std::is_gt(room);
   }
-  return std::tie(a.jobs, a.pods, a.node->packed_name) <
-         std::tie(b.jobs, b.pods, b.node->packed_name);
+  return std::tie(a.jobs, a.pods, a.node->node.name) < std::tie(b.jobs, b.pods, b.node->node.name);
 }
 
 Placement placement_of(const Task& task, const Cache& cache) {

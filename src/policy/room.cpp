@@ -73,24 +73,20 @@ bool counts_against(const Overlay& overlay, const NodeState& node,
   return uses_against(view.outlook).has(occupant.use) || outstays(occupant, view);
 }
 
-Amount FreeRoom::summed(const Symbol& resource) const {
+Amount FreeRoom::of(const Symbol& resource) const {
   const auto& row = occupancy_.ledger[resource];
+  Amount free = row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
   if (view_.outlook == Outlook::Empty) {
-    return row[RoomUse::Allocatable] - row[RoomUse::NodeBound];
+    return free;
   }
-  Amount free = RoomLedger::unclaimed(row);
+  free -= row[RoomUse::Firm] + row[RoomUse::Reserved];
   free -= uses_against(view_.outlook).has(RoomUse::Provisional) ? row[RoomUse::Provisional] : 0;
-  return RoomLedger::is_changing_hands(row) ? free - changing_hands(row) : free;
-}
-
-Amount FreeRoom::changing_hands(const RoomLedger::Row& row) const {
   const Amount terminating =
-      still_terminating(occupancy_, row.resource, row[RoomUse::Terminating], view_);
+      still_terminating(occupancy_, resource, row[RoomUse::Terminating], view_);
   // A pod that awaits victims is never on the node at the same time as those victims.
-  const Amount taken = claim_ == Overlay::Claim::None
-                           ? row[RoomUse::Awaited] + terminating
-                           : std::max(row[RoomUse::Awaited], terminating);
-  return row[RoomUse::Starving] > 0 ? taken + kept_on(overlay_, node_, row.resource, view_) : taken;
+  free -= claim_ == Overlay::Claim::None ? row[RoomUse::Awaited] + terminating
+                                         : std::max(row[RoomUse::Awaited], terminating);
+  return row[RoomUse::Starving] > 0 ? free - kept_on(overlay_, node_, resource, view_) : free;
 }
 
 }  // namespace muster

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -16,7 +17,6 @@
 #include "muster/cache/models.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"
-#include "muster/cache/nodes_by_name.hpp"
 #include "muster/cache/queue_tree.hpp"
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
@@ -352,8 +352,8 @@ class Cache {
 
   std::unordered_map<std::string_view, Task*> task_by_uid_;
   std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
-  NodesByName node_by_name_;
-  std::ptrdiff_t present_nodes_ = 0;
+  boost::unordered_flat_map<std::string_view, NodeState*> node_by_name_;
+
   std::map<std::pair<Symbol, Symbol>, Group*> group_by_name_;
   std::unordered_map<Symbol, JobTasks> jobs_;
   std::unordered_map<std::string_view, Dependents> dependents_;

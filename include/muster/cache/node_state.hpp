@@ -47,7 +47,7 @@ struct Occupancy {
   std::int32_t repelling = 0;  ///< occupants with anti-affinity
   std::int32_t reservations = 0;
   std::int64_t lowest_priority = INT64_MAX;  ///< among the `Firm` occupants
-  RoomLedger ledger;                         ///< last; see `often_read`
+  RoomLedger ledger;
 
   void add(const Task& task, RoomUse use);
   void add_planned(const Task& task, RoomUse use, Keep keep);
@@ -68,14 +68,9 @@ struct NodeState {
   bool accelerated = false;
   std::uint32_t listed = 0;
   std::size_t slot = 0;
-  std::string_view packed_name;  ///< `node.name`, but quicker to read; see `NodesByName`
-  Occupancy occupancy;           ///< last; see `often_read`
-};
 
-/// The part of a node that a filter reads, unless something is under way there.
-inline std::span<const std::byte> often_read(const NodeState& state) {
-  return std::as_bytes(std::span{&state, 1}).first(sizeof(NodeState) - sizeof(RoomLedger::Totals));
-}
+  Occupancy occupancy;
+};
 
 /// As the API server has it.
 Node stated_node(const NodeState& state);

@@ -36,8 +36,6 @@ class NodeValues {
   [[nodiscard]] bool is_accelerator_at(std::size_t column) const { return accelerators_[column]; }
   /// The share of the cluster's value that is lost when the node's room shrinks like this.
   [[nodiscard]] float loss(std::size_t slot, const Room& before, const Room& after) const;
-  /// Readies the memory that `loss` will read.
-  void prefetch_for(std::size_t slot) const;
 
   /// Whether the number of pods that fit the cluster is the sum over its nodes. The audit asks.
   [[nodiscard]] bool is_consistent() const;

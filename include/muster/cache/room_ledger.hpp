@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <span>
 
@@ -31,52 +30,7 @@ inline constexpr RoomUses kReservations{RoomUse::Reserved, RoomUse::Awaited, Roo
 inline constexpr RoomUses kAlwaysTaken{RoomUse::NodeBound, RoomUse::Firm, RoomUse::Reserved,
                                        RoomUse::Awaited};
 
-/// How one node's room is used.
-///
-/// A filter reads thousands of nodes, and on most of them nothing is under way. So the ledger also
-/// keeps the free amount of each such *settled* resource, in a tenth of the bytes of its totals.
-class RoomLedger {
- public:
-  /// A usual node has cpu, memory, pods, storage and an accelerator.
-  static constexpr std::size_t kUsualRows = 5;
-  using Totals = Ledger<RoomUse, kUsualRows>;
-  using Row = Totals::Row;
-
-  /// The room that no pod holds for good.
-  static Amount unclaimed(const Row& row) {
-    return row[RoomUse::Allocatable] - row[RoomUse::NodeBound] - row[RoomUse::Firm] -
-           row[RoomUse::Reserved];
-  }
-  /// Whether terminating pods still take some of the room, or waiting pods are yet to get some.
-  static bool is_changing_hands(const Row& row) {
-    return (row[RoomUse::Terminating] | row[RoomUse::Awaited] | row[RoomUse::Starving]) != 0;
-  }
-
-  [[nodiscard]] const Row& operator[](const Symbol& resource) const { return totals_[resource]; }
-  [[nodiscard]] std::span<const Row> rows() const { return totals_.rows(); }
-  [[nodiscard]] Resources total(RoomUses uses) const { return totals_.total(uses); }
-  [[nodiscard]] const Totals& totals() const { return totals_; }
-
-  /// Its `unclaimed` room, if none of it is provisional or changing hands. Null says nothing.
-  [[nodiscard]] const std::int64_t* settled(const Symbol& resource) const {
-    for (const Settled& each : settled_) {
-      if (each.resource == resource.identity()) {
-        return &each.free;
-      }
-    }
-    return nullptr;
-  }
-
-  void add(RoomUse use, const Resources& resources, int sign);
-
- private:
-  struct Settled {
-    const void* resource = nullptr;
-    std::int64_t free = 0;
-  };
-
-  boost::container::static_vector<Settled, 7> settled_;
-  Totals totals_;  ///< last; see `often_read`
-};
+/// How one node's room is used. A usual node has cpu, memory, pods, storage and an accelerator.
+using RoomLedger = Ledger<RoomUse, 5>;
 
 }  // namespace muster

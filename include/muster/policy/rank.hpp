@@ -33,8 +33,6 @@ class Ranker {
   Ranker(const Overlay& overlay, const Task& task, Outlook outlook);
 
   [[nodiscard]] Rank rank(const NodeState& node) const;
-  /// Null unless the placement is `Auto`.
-  [[nodiscard]] const NodeValues* values() const { return values_; }
 
  private:
   /// What the pod asks of one of `NodeValues::resources`.

@@ -42,16 +42,9 @@ class FreeRoom {
         claim_(overlay.claim_on(node)) {}
 
   /// The one sum of a node's free room. It is negative if the node is over-committed.
-  [[nodiscard]] Amount of(const Symbol& resource) const {
-    const std::int64_t* settled = occupancy_.ledger.settled(resource);
-    return settled != nullptr && view_.outlook != Outlook::Empty ? *settled : summed(resource);
-  }
+  [[nodiscard]] Amount of(const Symbol& resource) const;
 
  private:
-  [[nodiscard]] Amount summed(const Symbol& resource) const;
-  /// The room that terminating pods still take, or that waiting pods are yet to get.
-  [[nodiscard]] Amount changing_hands(const RoomLedger::Row& row) const;
-
   const Overlay& overlay_;
   const NodeState& node_;
   const Viewpoint& view_;

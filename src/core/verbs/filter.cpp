@@ -89,7 +89,7 @@ class Filter {
       return std::nullopt;
     }
     const Nodes own{task_.reservation->node};
-    const auto offered = std::ranges::find(nodes_, own.front()->packed_name);
+    const auto offered = std::ranges::find(nodes_, own.front()->node.name.view());
     if (offered == nodes_.end() || !own.front()->present ||
         !fits(decide(cache_, ask_about(own), Detail::EachNode))) {
       return std::nullopt;
