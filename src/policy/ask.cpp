@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "muster/policy/effort.hpp"
-#include "muster/policy/model_quota.hpp"
-#include "muster/policy/timeline.hpp"
+#include "muster/policy/quota/model_quota.hpp"
+#include "muster/policy/time/timeline.hpp"
 
 namespace muster {
 

@@ -6,10 +6,10 @@
 
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
-#include "muster/policy/model_quota.hpp"
-#include "muster/policy/shape.hpp"
-#include "muster/policy/timeline.hpp"
-#include "preferences.hpp"
+#include "muster/policy/quota/model_quota.hpp"
+#include "muster/policy/fit/shape.hpp"
+#include "muster/policy/time/timeline.hpp"
+#include "fit/preferences.hpp"
 
 namespace muster {
 namespace {

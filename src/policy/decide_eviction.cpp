@@ -11,7 +11,7 @@
 #include "eviction/waiting.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
-#include "muster/policy/model_quota.hpp"
+#include "muster/policy/quota/model_quota.hpp"
 
 namespace muster {
 namespace {

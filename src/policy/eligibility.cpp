@@ -4,7 +4,7 @@
 
 #include "muster/model/duration.hpp"
 #include "muster/model/names.hpp"
-#include "muster/policy/layout.hpp"
+#include "muster/policy/topology/layout.hpp"
 
 namespace muster {
 namespace {

@@ -10,10 +10,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "muster/cache/claim_book.hpp"
+#include "muster/cache/devices/claim_book.hpp"
 #include "muster/cache/domains.hpp"
 #include "muster/cache/endings.hpp"
-#include "muster/cache/group.hpp"
+#include "muster/cache/workloads/group.hpp"
 #include "muster/cache/models.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"

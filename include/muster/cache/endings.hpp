@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "muster/cache/group.hpp"
+#include "muster/cache/workloads/group.hpp"
 #include "muster/cache/task.hpp"
 
 namespace muster {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
-#include "muster/cache/timing.hpp"
-#include "muster/cache/traits.hpp"
+#include "muster/cache/workloads/timing.hpp"
+#include "muster/cache/workloads/traits.hpp"
 
 namespace muster {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "muster/policy/quota.hpp"
-#include "muster/policy/room.hpp"
+#include "muster/policy/quota/quota.hpp"
+#include "muster/policy/fit/room.hpp"
 
 namespace muster {
 

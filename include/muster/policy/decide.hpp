@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "muster/policy/ask.hpp"
-#include "muster/policy/placing.hpp"
-#include "muster/policy/rank.hpp"
+#include "muster/policy/fit/placing.hpp"
+#include "muster/policy/fit/rank.hpp"
 
 // The one answer to "does it fit?". Filter, bind, gates, admission and explain all ask here.
 namespace muster {

@@ -5,7 +5,7 @@
 #include "admission/starvation.hpp"
 #include "admission/sweep.hpp"
 #include "effects/reservations.hpp"
-#include "judge/eviction_judge.hpp"
+#include "admission/eviction_judge.hpp"
 #include "muster/policy/decide.hpp"
 
 namespace muster {

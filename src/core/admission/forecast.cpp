@@ -4,9 +4,9 @@
 #include <list>
 #include <ranges>
 
-#include "judge/asks.hpp"
+#include "backlog/asks.hpp"
 #include "muster/policy/effort.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "backlog/equivalence_class.hpp"
 #include "backlog/order.hpp"
-#include "muster/policy/earliest_start.hpp"
+#include "muster/policy/time/earliest_start.hpp"
 
 // What is kept for work that has waited long, and from when. Starvation protection acts on these
 // answers, and the forecast replays them.

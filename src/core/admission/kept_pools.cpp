@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backlog/equivalence_class.hpp"
-#include "muster/policy/pool.hpp"
+#include "muster/policy/fit/pool.hpp"
 
 namespace muster {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <ranges>
 
-#include "judge/asks.hpp"
+#include "backlog/asks.hpp"
 
 namespace muster {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "muster/policy/effort.hpp"
-#include "muster/policy/fit.hpp"
+#include "muster/policy/fit/fit.hpp"
 
 namespace muster {
 namespace {

@@ -10,7 +10,7 @@
 #include "backlog/order.hpp"
 #include "backlog/work.hpp"
 #include "muster/policy/ratio.hpp"
-#include "muster/policy/shape.hpp"
+#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "muster/policy/pool.hpp"
+#include "muster/policy/fit/pool.hpp"
 
 namespace muster {
 namespace {

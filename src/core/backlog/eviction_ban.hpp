@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "context.hpp"
-#include "muster/policy/overlay.hpp"
+#include "muster/policy/fit/overlay.hpp"
 
 namespace muster {
 

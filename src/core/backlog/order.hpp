@@ -4,7 +4,7 @@
 
 #include "backlog/usage_meter.hpp"
 #include "backlog/work.hpp"
-#include "muster/policy/quota.hpp"
+#include "muster/policy/quota/quota.hpp"
 
 namespace muster {
 

@@ -1,8 +1,8 @@
 #include "effects/binder.hpp"
 
-#include "judge/asks.hpp"
-#include "judge/rank_view.hpp"
-#include "judge/reasons.hpp"
+#include "backlog/asks.hpp"
+#include "effects/rank_view.hpp"
+#include "backlog/reasons.hpp"
 
 namespace muster {
 namespace {

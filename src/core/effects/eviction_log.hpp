@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
-#include "judge/eviction_memory.hpp"
-#include "muster/cache/group.hpp"
+#include "effects/eviction_memory.hpp"
+#include "muster/cache/workloads/group.hpp"
 #include "muster/core/job_views.hpp"
 
 namespace muster {

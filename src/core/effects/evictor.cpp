@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "muster/model/duration.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
 namespace {

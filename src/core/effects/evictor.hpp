@@ -10,9 +10,9 @@
 #include "context.hpp"
 #include "effects/eviction_log.hpp"
 #include "effects/memory_writer.hpp"
-#include "judge/eviction_memory.hpp"
+#include "effects/eviction_memory.hpp"
 #include "muster/core/views.hpp"
-#include "muster/policy/eviction_plan.hpp"
+#include "muster/policy/eviction/eviction_plan.hpp"
 #include "timers.hpp"
 
 namespace muster {

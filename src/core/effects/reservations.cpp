@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "judge/asks.hpp"
+#include "backlog/asks.hpp"
 
 namespace muster {
 namespace {

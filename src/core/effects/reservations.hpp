@@ -8,7 +8,7 @@
 
 #include "backlog/backlog.hpp"
 #include "effects/evictor.hpp"
-#include "muster/policy/placing.hpp"
+#include "muster/policy/fit/placing.hpp"
 #include "timers.hpp"
 
 namespace muster {

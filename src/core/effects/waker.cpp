@@ -1,7 +1,7 @@
 #include "effects/waker.hpp"
 
-#include "judge/reasons.hpp"
-#include "muster/policy/rank.hpp"
+#include "backlog/reasons.hpp"
+#include "muster/policy/fit/rank.hpp"
 
 namespace muster {
 namespace {

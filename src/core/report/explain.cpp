@@ -1,10 +1,10 @@
 // Why one pod or group waits, or why it went where it did.
 #include <algorithm>
 
-#include "judge/asks.hpp"
-#include "judge/rank_view.hpp"
-#include "judge/reasons.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "backlog/asks.hpp"
+#include "effects/rank_view.hpp"
+#include "backlog/reasons.hpp"
+#include "muster/policy/time/time_rules.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
 

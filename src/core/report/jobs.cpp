@@ -1,9 +1,9 @@
 // The pods of the cache, summed by job.
 #include <algorithm>
 
-#include "judge/reasons.hpp"
+#include "backlog/reasons.hpp"
 #include "muster/cache/cursor.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "muster/policy/time/time_rules.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
 

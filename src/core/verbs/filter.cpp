@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "judge/asks.hpp"
+#include "backlog/asks.hpp"
 #include "verbs/subject.hpp"
 
 namespace muster {

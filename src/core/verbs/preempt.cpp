@@ -1,7 +1,7 @@
 // The preempt verb.
 #include <algorithm>
 
-#include "judge/asks.hpp"
+#include "backlog/asks.hpp"
 #include "verbs/subject.hpp"
 
 namespace muster {

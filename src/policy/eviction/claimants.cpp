@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "muster/policy/decide.hpp"
-#include "muster/policy/timeline.hpp"
+#include "muster/policy/time/timeline.hpp"
 
 namespace muster {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "muster/policy/eviction_plan.hpp"
+#include "muster/policy/eviction/eviction_plan.hpp"
 #include "preemptor.hpp"
 
 namespace muster {

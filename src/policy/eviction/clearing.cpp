@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cost.hpp"
-#include "muster/policy/model_quota.hpp"
+#include "muster/policy/quota/model_quota.hpp"
 #include "shares.hpp"
 
 namespace muster {

@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "clearing.hpp"
-#include "muster/policy/model_quota.hpp"
-#include "muster/policy/shape.hpp"
+#include "muster/policy/quota/model_quota.hpp"
+#include "muster/policy/fit/shape.hpp"
 #include "prospects.hpp"
 #include "quota_clearing.hpp"
 #include "searches.hpp"

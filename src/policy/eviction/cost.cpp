@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "muster/policy/effort.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "muster/policy/time/time_rules.hpp"
 #include "preemptor.hpp"
 
 namespace muster {

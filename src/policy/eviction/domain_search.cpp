@@ -7,7 +7,7 @@
 #include <set>
 
 #include "clearing.hpp"
-#include "muster/policy/shape.hpp"
+#include "muster/policy/fit/shape.hpp"
 #include "searches.hpp"
 #include "shares.hpp"
 

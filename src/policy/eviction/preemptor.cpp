@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "muster/policy/fit.hpp"
+#include "muster/policy/fit/fit.hpp"
 #include "shares.hpp"
 
 namespace muster {

@@ -6,7 +6,7 @@
 #include "allowance.hpp"
 #include "must_free.hpp"
 #include "muster/policy/decide_eviction.hpp"
-#include "muster/policy/time_rules.hpp"
+#include "muster/policy/time/time_rules.hpp"
 #include "search_notes.hpp"
 
 // Which pods a preemptor may take as victims.

@@ -8,7 +8,7 @@
 
 #include "clearing.hpp"
 #include "muster/policy/effort.hpp"
-#include "muster/policy/fit.hpp"
+#include "muster/policy/fit/fit.hpp"
 
 namespace muster {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "muster/policy/eviction_plan.hpp"
+#include "muster/policy/eviction/eviction_plan.hpp"
 #include "preemptor.hpp"
 
 // Taking the room of work that still awaits its victims. Without this, the preemptor would wait

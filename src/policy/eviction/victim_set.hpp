@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "muster/policy/eviction_plan.hpp"
-#include "muster/policy/quota.hpp"
+#include "muster/policy/eviction/eviction_plan.hpp"
+#include "muster/policy/quota/quota.hpp"
 
 namespace muster {
 

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "muster/cache/devices/device_book.hpp"
+#include "muster/cache/listed.hpp"
+#include "muster/cache/queue_tree.hpp"
+#include "muster/cache/task.hpp"
+
+namespace muster {
+
+/// The objects that pods claim, and which pods name each. It says what a pod's claims come to.
+///
+/// A ResourceClaim counts once. Usually its devices are part of one pod's request. An allocated
+/// claim that has no pod on a node, or has several, is *loose*: the cache counts it by itself.
+class ClaimBook {
+ public:
+  /// A namespace and a name.
+  using Name = std::pair<Symbol, Symbol>;
+  static constexpr std::array kKinds{Kind::Volume,        Kind::VolumeClaim,   Kind::DeviceClass,
+                                     Kind::ResourceSlice, Kind::ClaimTemplate, Kind::ResourceClaim};
+
+  /// What becomes of an allocated claim that no pod on a node uses.
+  enum class Fate : std::uint8_t {
+    Kept,
+    Leaving,    ///< its pods have ended, and its controller is about to clear it
+    Abandoned,  ///< a bind failed, and nothing else will clear it
+  };
+  /// How a loose claim is counted.
+  struct Hold {
+    NodeState* node = nullptr;  ///< null if its devices are of no one node
+    Account* account = nullptr;
+    Resources room;
+    Resources quota;
+    bool leaving = false;
+
+    friend bool operator==(const Hold&, const Hold&) = default;
+  };
+  /// What a claim's pods and its cost say about it now.
+  struct Standing {
+    DeviceCost cost;
+    bool loose = false;
+    bool leaving = false;
+    Account* account = nullptr;  ///< of its first pod; null if it has none
+  };
+
+  explicit ClaimBook(const Settings& settings) : devices_(settings) {}
+
+  void put(Volume volume, std::uint32_t listed);
+  void put(VolumeClaim claim, std::uint32_t listed);
+  void put(ResourceClaim claim, std::uint32_t listed);
+  void put(ClaimTemplate claim_template, std::uint32_t listed);
+  void remove(const Removal& removal);
+  /// What a finished list of `kind` did not show.
+  [[nodiscard]] std::vector<Removal> unlisted(Kind kind, std::uint32_t generation) const;
+  /// Adds up to `most` objects of one of `kKinds`, from this name on. Returns the next name.
+  std::optional<Name> add_objects(std::vector<Object>& objects, Kind kind, const Name& from,
+                                  std::size_t most) const;
+  [[nodiscard]] const ResourceClaim* find(const Name& name) const;
+  [[nodiscard]] DeviceBook& devices() { return devices_; }
+  [[nodiscard]] const DeviceBook& devices() const { return devices_; }
+
+  void count_user(Task& task, int sign);
+  /// The pod's state has changed, which may change who counts its claims.
+  void note_user(const Task& task);
+  void note_pools(const DeviceBook::Recount& changes);
+  /// It has been leaving for so long that its devices are not counted on.
+  void set_stuck(const Name& name);
+  void note_loose();
+
+  [[nodiscard]] Claimed resolve(const Task& task) const;
+  [[nodiscard]] Fate fate_of(const Name& name) const;
+  /// Whether the pod needs devices, for which kube-scheduler never preempts.
+  [[nodiscard]] bool needs_devices(const Task& task) const;
+
+  // The cache works these off after each change.
+  [[nodiscard]] bool is_stale() const { return !stale_claims_.empty() || !stale_users_.empty(); }
+  std::set<Name> take_stale_claims() { return std::exchange(stale_claims_, {}); }
+  /// The pods for which `resolve` may have a new answer.
+  std::set<Task*, ByAge> take_stale_users() { return std::exchange(stale_users_, {}); }
+  /// Settles which pod counts the claim.
+  Standing judge(const Name& name);
+  [[nodiscard]] std::map<Name, Hold>& holds() { return holds_; }
+  [[nodiscard]] const std::map<Name, Hold>& holds() const { return holds_; }
+
+ private:
+  using Users = std::map<Name, std::set<Task*, ByAge>>;
+  struct ClaimState : Listed<ResourceClaim> {
+    const Task* carrier = nullptr;    ///< counts it while it is allocated
+    std::set<const Task*> followers;  ///< leave it to another pod while they wait
+    bool had_waiter = false;          ///< a pod that Muster serves has waited with it allocated
+    bool stuck = false;
+  };
+
+  void note_change(const Users& users, const Name& name);
+  void note_volume_change(const Symbol& volume);
+  void count_claim(const Name& name, const ResourceClaim& claim, int sign);
+  [[nodiscard]] const std::set<Task*, ByAge>& users_of(const Name& name) const;
+  [[nodiscard]] DeviceCost cost_of(const ResourceClaim& claim) const;
+  void add_pins_of_volumes(const Task& task, Claimed& claimed) const;
+  void add_devices(const Task& task, const DeviceClaimRef& ref, Claimed& claimed) const;
+  void add_class_requests(const Task& task, Claimed& claimed) const;
+
+  DeviceBook devices_;
+  std::map<Name, Listed<Volume>> volumes_;  ///< with no namespace
+  std::map<Name, Listed<VolumeClaim>> volume_claims_;
+  std::map<Name, ClaimState> claims_;
+  std::map<Name, Listed<ClaimTemplate>> templates_;
+  Users volume_users_;  ///< only pods that have no node
+  Users claim_users_;
+  Users template_users_;
+  std::map<Name, std::set<Name>> claims_by_pool_;
+  std::map<Name, Hold> holds_;
+  std::set<Name> stale_claims_;
+  std::set<Task*, ByAge> stale_users_;
+};
+
+}  // namespace muster

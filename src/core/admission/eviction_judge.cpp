@@ -1,0 +1,70 @@
+#include "admission/eviction_judge.hpp"
+
+#include "backlog/asks.hpp"
+
+namespace muster {
+
+EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* work) const {
+  EvictionTerms terms{
+      .actor = actor,
+      .now = context_.now,
+      .stale = context_.stale,
+      .history = {.refused = &memory_.refused.tasks()},
+      .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); },
+      .claimants = [this](const ResourcesByQueue& relief) { return claimants(relief); }};
+  EvictionHistory& history = terms.history;
+  if (!ask.members.empty()) {
+    memory_.cycles.recall(*ask.members.front(), history);
+  }
+  if (work == nullptr) {
+    return terms;
+  }
+  history.futile = work->retry.ban && work->retry.ban->holds(context_, work->members);
+  history.awaits_victims = actor == Actor::Loop && work->is<state::AwaitingVictims>();
+  history.owed_room = work->retry.owed_room;
+  history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
+  for (const Symbol& name : work->retry.vetoed_on) {
+    history.vetoed_on.push_back(context_.cache.find_node(name.view()));
+  }
+  return terms;
+}
+
+std::vector<Ask> EvictionJudge::claimants(const ResourcesByQueue& relief) const {
+  constexpr std::size_t kMost = 8;
+  std::vector<Ask> asks;
+  for (const auto& [key, peers] : backlog_.classes()) {
+    const Work& work = peers.head();
+    const QueueState* queue = work.account().queue;
+    const bool may_have_share =
+        peers.has_share || (relief.contains(queue) && !queue->deserved.empty());
+    if (may_have_share && peers.verdict && asks.size() < kMost && work.needed > 0 &&
+        !key.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
+        !work.is<state::AwaitingVictims>()) {
+      asks.push_back(ask_of(work));
+    }
+  }
+  return asks;
+}
+
+EvictionDecision EvictionJudge::for_loop(const Work& work) const {
+  const Ask ask = ask_of(work);
+  return decide_eviction(context_.cache, ask, terms_for(Actor::Loop, ask, &work));
+}
+
+EvictionDecision EvictionJudge::for_verb(const Task& task, const Scope& scope,
+                                         bool refused_by_filter) const {
+  const Work* work = backlog_.owner_of(task);
+  Ask ask = ask_for(task, work == nullptr ? 0 : work->quota_seniority());
+  ask.scope = scope;
+  EvictionTerms terms = terms_for(Actor::Verb, ask, work);
+  // Free room may be reserved for this pod. If filter refused it, kube-scheduler did not offer that
+  // node, and no eviction is needed.
+  terms.history.has_room = task.reservation && (work->has_firm_reservations() ||
+                                                (work->is_ready() && refused_by_filter));
+  // A pod that has left a reservation unused needs something that a plan does not show.
+  terms.history.saw_only_a_sample =
+      refused_by_filter && (work == nullptr || work->retry.failures == 0);
+  return decide_eviction(context_.cache, ask, terms);
+}
+
+}  // namespace muster

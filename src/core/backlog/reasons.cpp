@@ -1,0 +1,60 @@
+#include "backlog/reasons.hpp"
+
+#include "backlog/asks.hpp"
+
+namespace muster {
+
+std::optional<Refusal> known_reason(const Work& work) {
+  std::optional<Refusal> reason = work.obstacle;
+  if (reason || work.is_ready()) {
+    return reason;
+  }
+  if (work.is<state::AwaitingVictims>()) {
+    reason = Refusal{.rule = Rule::AwaitingVictims};
+  } else if (work.peers != nullptr && (work.peers->verdict || work.group != nullptr)) {
+    reason = work.peers->verdict.value_or(Refusal{.rule = Rule::InLine});
+  } else if (work.group != nullptr && work.needed > 0 && work.is<state::BackingOff>()) {
+    reason = Refusal{.rule = Rule::GroupBackOff, .detail = work.retry.first_absent};
+  } else if (work.group != nullptr) {
+    reason = obstacle_of(*work.group);
+  }
+  if (const Group* group = work.any_group(); reason && group != nullptr) {
+    reason->group = group->full_name;
+  }
+  return reason;
+}
+
+std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
+                                    const Task& task) {
+  if (task.has_reservation(ReservationKind::Ready)) {
+    return std::nullopt;
+  }
+  const Group* group = task.group;
+  std::optional<Refusal> reason = obstacle_of(context.cache, task);
+  const Work* work = backlog.owner_of(task);
+  if (!reason && work != nullptr) {
+    reason = known_reason(*work);
+  }
+  if (!reason && group != nullptr && stage_of(*group) == Stage::Quorum) {
+    const bool extra = work != nullptr && work->is_ready();
+    reason =
+        Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine, .limit = group->quorum()};
+  }
+  if (reason && group != nullptr) {
+    reason->group = group->full_name;
+  }
+  return reason;
+}
+
+std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
+                                       const Work& work) {
+  if (work.peers == nullptr || work.is<state::AwaitingVictims>() ||
+      work.stage() == Stage::Finishing) {
+    return reason;
+  }
+  const Ask ask = ask_of(work);
+  const Decision decision = decide(cache, ask, Detail::Quota);
+  return fits(decision) ? reason : refusal_in(decision, ask);
+}
+
+}  // namespace muster

@@ -1,0 +1,316 @@
+#include "muster/policy/topology/layout.hpp"
+
+#include <array>
+#include <charconv>
+#include <map>
+#include <unordered_set>
+
+#include "muster/model/names.hpp"
+#include "muster/policy/ask.hpp"
+#include "muster/policy/effort.hpp"
+
+namespace muster {
+namespace {
+
+constexpr std::int64_t kNoIndex = INT64_MAX;
+
+std::int64_t index_in(std::string_view text) {
+  std::int32_t index = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), index);
+  return error == std::errc{} && end == text.end() && index >= 0 ? index : kNoIndex;
+}
+
+/// The index of its Job in a JobSet, and its own.
+std::pair<std::int64_t, std::int64_t> indexes_of(const Pod& pod) {
+  static const Symbol job_index{"jobset.sigs.k8s.io/job-index"};
+  static const std::array keys{Symbol{"kueue.x-k8s.io/pod-group-pod-index"},
+                               Symbol{"batch.kubernetes.io/job-completion-index"},
+                               Symbol{"training.kubeflow.org/replica-index"},
+                               Symbol{"leaderworkerset.sigs.k8s.io/worker-index"}};
+  for (const Symbol& key : keys) {
+    if (const Symbol* value = find_label(pod.labels, key)) {
+      const std::int64_t job =
+          key == keys[1] ? index_in(label_value(pod.labels, job_index).view()) : kNoIndex;
+      return {job == kNoIndex ? 0 : job, index_in(value->view())};
+    }
+  }
+  return {0, kNoIndex};
+}
+
+/// Where a member runs, is being bound, or has room reserved. Null if it has no place yet.
+const NodeState* settled_node(const Task& task) {
+  const auto footprint = is_member(task) && !task.evicting ? footprint_of(task) : std::nullopt;
+  return footprint && footprint->use != RoomUse::Starving && footprint->node->present
+             ? footprint->node
+             : nullptr;
+}
+
+/// Each member's place in rank order. While some pods are missing, a member's own number tells its
+/// place, which would otherwise shift.
+std::vector<std::int64_t> places_of(const Members& ranked, const Group& group, bool has_others) {
+  std::vector<std::int64_t> places;
+  std::int64_t job_size = 0;
+  for (const Task* member : ranked) {
+    const std::string_view name = member->pod.name;
+    const std::int64_t index = indexes_of(member->pod).second;
+    places.push_back(index != kNoIndex ? index : index_in(name.substr(name.rfind('-') + 1)));
+    job_size = std::max(job_size, places.back() == kNoIndex ? kNoIndex : places.back() + 1);
+  }
+  const bool by_number =
+      !ranked.empty() && group.counts.members() < group.run.size && job_size != kNoIndex;
+  // A leader with no annotation may have the first number.
+  const std::int64_t first = by_number && has_others && places.front() > 0 ? 1 : 0;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    places[i] = by_number ? (indexes_of(ranked[i]->pod).first * job_size) + places[i] - first
+                          : static_cast<std::int64_t>(i);
+  }
+  return places;
+}
+
+Unit unit_for(const Cache& cache, const Topology& topology) {
+  const std::vector<Symbol>& levels = cache.settings().topology_levels;
+  Unit unit{.required = topology.required ? &cache.domains_of(*topology.required) : nullptr};
+  const auto required = std::ranges::find(levels, topology.required);
+  for (auto level = required == levels.end() ? levels.begin() : required + 1; level != levels.end();
+       ++level) {
+    unit.close.push_back(&cache.domains_of(*level));
+  }
+  if (topology.preferred) {
+    const Domains* preferred = &cache.domains_of(*topology.preferred);
+    if (std::ranges::count(unit.close, preferred) == 0) {
+      unit.close.insert(unit.close.begin(), preferred);
+    }
+    unit.preferred =
+        static_cast<std::size_t>(std::ranges::find(unit.close, preferred) - unit.close.begin());
+  }
+  return unit;
+}
+
+class LayoutMaker {
+ public:
+  LayoutMaker(const Cache& cache, const Ask& ask)
+      : cache_(cache),
+        ask_(ask),
+        group_(*ask.group),
+        asking_(ask.members.begin(), ask.members.end()) {}
+
+  Layout make() && {
+    const bool annotated = !group_.counts.topologies.empty();
+    if (annotated) {
+      topology_ = group_.counts.topologies.begin()->first;
+    } else {
+      add_sharers();
+      add_implied();
+    }
+    Members members = ask_.members;
+    std::erase_if(members, [&](const Task* member) {
+      return !is_bound_by_topology(*member) || layout_.positions.contains(member);
+    });
+    model_ = unit_for(cache_, topology_);
+    if (members.empty() || (model_.required == nullptr && model_.close.empty())) {
+      return std::move(layout_);
+    }
+    const std::int32_t size = parse_min_member(topology_.segment_size.value_or(Symbol{}));
+    if (size == 0) {
+      add(model_, std::move(members), first_anchor());
+    } else if (members.size() == 1 && ask_.scope.kind == Scope::Kind::Offered &&
+               members.front()->has_reservation(ReservationKind::Ready)) {
+      // Filter asks for each member, and its reservation already tells its segment's domain.
+      add(model_, members, anchor_by(*members.front()));
+    } else {
+      add_segments(size);
+    }
+    return std::move(layout_);
+  }
+
+ private:
+  [[nodiscard]] bool is_bound_by_topology(const Task& task) const {
+    return *task.pod.topology == topology_;
+  }
+
+  void add(Unit unit, Members members, const NodeState* anchor) {
+    sort_by_rank(members);
+    for (const Task* member : members) {
+      layout_.positions[member] = layout_.units.size();
+    }
+    unit.members = std::move(members);
+    unit.anchor = anchor;
+    layout_.units.push_back(std::move(unit));
+  }
+
+  [[nodiscard]] const NodeState* anchor_by(const Task& task) const {
+    const NodeState* node = is_bound_by_topology(task) ? settled_node(task) : nullptr;
+    return node != nullptr && (model_.required == nullptr || model_.required->of(*node) != nullptr)
+               ? node
+               : nullptr;
+  }
+
+  [[nodiscard]] const NodeState* first_anchor() const {
+    for (const Task* task : group_.tasks) {
+      if (const NodeState* node = asking_.contains(task) ? nullptr : anchor_by(*task)) {
+        return node;
+      }
+    }
+    return nullptr;
+  }
+
+  void add_segments(std::int32_t size) {
+    struct Segment {
+      Members asking;
+      const NodeState* anchor = nullptr;
+    };
+    Members ranked;
+    std::ranges::copy_if(group_.tasks, std::back_inserter(ranked), [&](const Task* task) {
+      return is_member(*task) && is_bound_by_topology(*task);
+    });
+    cache_.note_effort(ranked.size() * 2 * effort::kPod);
+    sort_by_rank(ranked);
+    const std::vector<std::int64_t> places =
+        places_of(ranked, group_, std::ssize(ranked) < group_.counts.members());
+    const Domains& holder =
+        model_.required != nullptr ? *model_.required : *model_.close[model_.preferred];
+    std::map<std::int64_t, Segment> segments;
+    std::map<const Domain*, std::int32_t> placed;
+    bool shifted = false;
+    for (std::size_t i = 0; i < ranked.size(); ++i) {
+      Segment& segment = segments[places[i] / size];
+      if (asking_.contains(ranked[i])) {
+        segment.asking.push_back(ranked[i]);
+      } else if (const NodeState* node = anchor_by(*ranked[i])) {
+        shifted |= segment.anchor != nullptr && holder.of(*segment.anchor) != holder.of(*node);
+        segment.anchor = node;
+        ++placed[holder.of(*node)];
+      }
+    }
+    // A new pod with a random name shifts the ranks. It then belongs where a segment is short.
+    const auto short_one = std::ranges::find_if(ranked, [&](const Task* task) {
+      return shifted && !asking_.contains(task) && anchor_by(*task) != nullptr &&
+             placed[holder.of(*anchor_by(*task))] % size != 0;
+    });
+    for (auto& [number, segment] : segments) {
+      if (!segment.asking.empty()) {
+        add(model_, std::move(segment.asking),
+            short_one != ranked.end() ? anchor_by(**short_one) : segment.anchor);
+      }
+    }
+    for (const Symbol& level : cache_.settings().topology_levels) {
+      layout_.around_segments.push_back(&cache_.domains_of(level));
+      if (layout_.around_segments.back() == &holder) {
+        return;
+      }
+    }
+    layout_.around_segments.clear();
+  }
+
+  /// Members that share a claim to one node's devices must all go to one node.
+  void add_sharers() {
+    std::map<Symbol, Members> by_claim;
+    for (const Task* member : ask_.members) {
+      if (!member->claimed->shared.empty()) {
+        by_claim[member->claimed->shared].push_back(member);
+      }
+    }
+    for (auto& [claim, members] : by_claim) {
+      if (members.size() > 1) {
+        add({.required = &cache_.domains({})}, std::move(members), nullptr);
+      }
+    }
+  }
+
+  /// Members whose affinity only their siblings can meet need a domain that holds them all.
+  void add_implied() {
+    const PodTerm* last = nullptr;
+    for (const Task* member : ask_.members) {
+      const std::vector<PodTerm>& together = member->pod.constraints->domain_rules->together;
+      if (together.empty() || layout_.positions.contains(member) ||
+          (last != nullptr && *last == together.front())) {
+        continue;
+      }
+      last = &together.front();
+      Members members;
+      std::ranges::copy_if(ask_.members, std::back_inserter(members), [&](const Task* other) {
+        return !layout_.positions.contains(other) &&
+               (other->pod.constraints->domain_rules->together == together ||
+                is_wanted_by(cache_, member->pod, other->pod));
+      });
+      cache_.note_effort(ask_.members.size());
+      if (members.size() > 1 && !is_met_outside(*member)) {
+        add({.required = &cache_.domains({last->topology_key}), .implied = true},
+            std::move(members), nullptr);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_met_outside(const Task& member) const {
+    return std::ranges::any_of(
+        cache_.nodes_with(member.pod.constraints->domain_rules->together.front()),
+        [&](const NodeState* node) {
+          return std::ranges::any_of(node->occupancy.occupants, [&](const auto& occupant) {
+            return occupant.use != RoomUse::Starving && !asking_.contains(occupant.task) &&
+                   is_wanted_by(cache_, member.pod, occupant.task->pod);
+          });
+        });
+  }
+
+  const Cache& cache_;
+  const Ask& ask_;
+  const Group& group_;
+  const std::unordered_set<const Task*> asking_;
+  Topology topology_;
+  Unit model_;
+  Layout layout_;
+};
+
+}  // namespace
+
+std::int32_t Unit::closeness_of(const NodeState& node) const {
+  return static_cast<std::int32_t>(std::ranges::count_if(close, [&](const Domains* domains) {
+    return anchor != nullptr && domains->of(node) != nullptr &&
+           domains->of(node) == domains->of(*anchor);
+  }));
+}
+
+std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask) {
+  const auto needs_siblings = [](const Task* member) {
+    return member->pod.constraints->domain_rules || member->claimed;
+  };
+  if (ask.group == nullptr ||
+      (ask.group->counts.topologies.empty() && cache.settings().topology_levels.empty() &&
+       std::ranges::none_of(ask.members, needs_siblings))) {
+    return nullptr;
+  }
+  Layout layout = LayoutMaker{cache, ask}.make();
+  return layout.units.empty() ? nullptr : std::make_shared<const Layout>(std::move(layout));
+}
+
+void sort_by_rank(Members& members) {
+  std::vector<std::pair<std::pair<std::int64_t, std::int64_t>, const Task*>> keyed;
+  keyed.reserve(members.size());
+  for (const Task* member : members) {
+    keyed.emplace_back(indexes_of(member->pod), member);
+  }
+  std::ranges::stable_sort(keyed, [](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first
+                              : comes_before(a.second->pod.name, b.second->pod.name);
+  });
+  std::ranges::transform(keyed, members.begin(), [](const auto& entry) { return entry.second; });
+}
+
+std::string topology_problem(const Topology& topology) {
+  for (const auto& [name, key] : {std::pair{names::kRequiredTopology, &topology.required},
+                                  std::pair{names::kPreferredTopology, &topology.preferred}}) {
+    if (*key == Symbol{}) {
+      return std::string{name} + " is empty, and must be the key of a node label";
+    }
+  }
+  const std::string size{names::kSegmentSize};
+  if (topology.segment_size && parse_min_member(*topology.segment_size) == 0) {
+    return size + " is \"" + topology.segment_size->str() +
+           "\", and must be a whole number from 1 up";
+  }
+  return topology.segment_size && !topology.required && !topology.preferred
+             ? size + " needs a required-topology or a preferred-topology"
+             : "";
+}
+
+}  // namespace muster
