@@ -194,14 +194,14 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            "How much of a node such a pod must fill (0.8)", [&settings](const std::string& text) {
              settings.exclusive_min_fill_ppm = parse_fraction(text);
            });
-  add_flag(command, "--group-timeout", "DURATION",
-           "How long a group may hold its seats, up to 5m (30s)",
-           [&settings](const std::string& text) {
-             settings.group_timeout = parse_duration(text);
-             if (settings.group_timeout == Duration{} || settings.group_timeout > kLongestHold) {
-               throw std::invalid_argument{"write a duration from 1ms to 5m"};
-             }
-           });
+  add_flag(
+      command, "--group-timeout", "DURATION", "How long a group may hold its seats, up to 5m (30s)",
+      [&settings](const std::string& text) {
+        settings.group_timeout = parse_duration(text);
+        if (settings.group_timeout == Duration{} || settings.group_timeout > kLongestGangWait) {
+          throw std::invalid_argument{"write a duration from 1ms to 5m"};
+        }
+      });
   add_flag(
       command, "--starvation-after", "DURATION",
       "When room starts to be kept for blocked work (60s)",

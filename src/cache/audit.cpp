@@ -94,9 +94,9 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   const std::string what = "node " + state.node.name.str();
   Occupancy counted;
   counted.ledger.add(RoomUse::Allocatable, state.node.allocatable, 1);
-  for (auto entry = cache.claims().holds().begin();
-       state.loose_claims != 0 && entry != cache.claims().holds().end(); ++entry) {
-    const ClaimBook::Hold& hold = entry->second;
+  for (auto entry = cache.claims().loose().begin();
+       state.loose_claims != 0 && entry != cache.claims().loose().end(); ++entry) {
+    const ClaimBook::Loose& hold = entry->second;
     counted.ledger.add(hold.leaving ? RoomUse::Terminating : RoomUse::Firm, hold.room,
                        hold.node == &state ? 1 : 0);
   }
@@ -168,7 +168,7 @@ void audit_group(const Group& group, Differences& out) {
   if (counted != group.counts) {
     out.push_back(what + " has member counts that differ from its pods");
   }
-  compare(out, what + " hold", group.hold, group.due_hold());
+  compare(out, what + " hold", group.extra_quota, group.due_extra_quota());
 }
 
 void audit_account(const Account& account, const Usage& holds, Differences& out) {
@@ -270,11 +270,11 @@ void audit_queues(const Cache& cache, Differences& out) {
 std::size_t audit_accounts(const Cache& cache, std::size_t from, Differences& out) {
   std::map<const Account*, Usage> holds;
   cache.groups().for_each([&](const Group& group) {
-    if (!group.hold.rows().empty()) {
-      holds[group.charged].add(group.hold, 1);
+    if (!group.extra_quota.rows().empty()) {
+      holds[group.charged].add(group.extra_quota, 1);
     }
   });
-  for (const auto& [name, hold] : cache.claims().holds()) {
+  for (const auto& [name, hold] : cache.claims().loose()) {
     holds[hold.account].add(hold.leaving ? Charge::Terminating : Charge::Staying, hold.quota, 1);
   }
   std::size_t position = 0;

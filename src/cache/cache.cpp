@@ -135,11 +135,11 @@ void Cache::set_node(NodeState& state, Node node, bool present) {
     reassess_pods_on(state);
   }
   node_values_.note_node(state.slot);
-  changes_.rules |= count_placement_use(dedicated_app(state), 1);
+  changes_.all_rules_changed |= count_placement_use(dedicated_app(state), 1);
   count_placement_use(app_before, -1);
 
-  changes_.freed.push_back(&state);
-  changes_.shaken.push_back(&state);
+  changes_.room_grew.push_back(&state);
+  changes_.room_shrank.push_back(&state);
   changes_.nodes = true;
   doubtful_nodes_.insert(state.slot);
   ++version_;
@@ -168,7 +168,7 @@ void Cache::note_namespace_change(const Symbol& ns) {
   const bool has_pods = first != accounts_.end() && first->first.ns == ns;
   relink_due_ |= has_pods;
   // Its labels may matter to anti-affinity, and a pod waits for its Namespace to be seen.
-  changes_.rules |= has_pods;
+  changes_.all_rules_changed |= has_pods;
 }
 
 void Cache::put(Queue queue) {
@@ -184,7 +184,7 @@ void Cache::put(Queue queue) {
   if (queues_.put(std::move(queue), generations_[Kind::Queue]) || reshapes) {
     edited_queues_.insert(name);
     relink_due_ = true;
-    changes_.rules |= reshapes;
+    changes_.all_rules_changed |= reshapes;
   }
 }
 
@@ -215,13 +215,14 @@ void Cache::settle_queues() {
       retimed.push_back(&account);
     }
     queues_.post(account, account.usage, account.waiting_pods);
-    bool ruled = before != std::pair{account.queue, account.problem};
-    changes_.rules |= ruled && !account.usage.total(kAllocated).empty();  // its usage has moved
+    bool rules_changed = before != std::pair{account.queue, account.problem};
+    changes_.all_rules_changed |=
+        rules_changed && !account.usage.total(kAllocated).empty();  // its usage has moved
     for (const QueueState* level = account.queue; level != nullptr; level = level->parent) {
-      ruled |= edited.contains(level->name());
+      rules_changed |= edited.contains(level->name());
     }
-    if (ruled) {
-      changes_.ruled.push_back(&account);
+    if (rules_changed) {
+      changes_.rules_changed.push_back(&account);
     }
   }
   for (const Account* account : retimed) {
@@ -276,7 +277,7 @@ void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup>
   ++account.groups;
   --group.own_account->groups;
   doubtful_accounts_.insert(std::exchange(group.own_account, &account)->key);
-  changes_.relieved.push_back(group.account());
+  changes_.quota_freed.push_back(group.account());
   readopt_members(group);
   for (Group* latecomer : group.latecomers) {
     latecomer->admission = Admission::None;

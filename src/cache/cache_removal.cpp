@@ -101,7 +101,7 @@ void Cache::remove(const Removal& removal) {
       break;
     case Kind::Queue:
       deleted_queues_.insert(name);
-      changes_.rules = true;
+      changes_.all_rules_changed = true;
       relink_due_ = true;
       break;
     case Kind::Budget:

@@ -56,8 +56,8 @@ int weight(std::optional<Charge> charge) {
 }  // namespace
 
 /// What a task holds, to tell whether a change let anything go.
-struct Cache::Holding {
-  explicit Holding(const Task& task)
+struct Cache::Stake {
+  explicit Stake(const Task& task)
       : by_model(task.billed != nullptr),
         footprint(footprint_of(task)),
         account(task.account),
@@ -78,7 +78,7 @@ struct Cache::Holding {
 
 template <typename Mutation>
 void Cache::change(Task& task, Mutation mutation) {
-  const Holding before{task};
+  const Stake before{task};
   Group* group_before = task.group;
   const bool ran = is_on_node(task);
   const Changes::Ended ending{
@@ -104,7 +104,7 @@ void Cache::change(Task& task, Mutation mutation) {
   if (group_before != nullptr && group_before != task.group) {
     refresh(*group_before);
   }
-  note_release(before, Holding{task});
+  note_release(before, Stake{task});
   touch(task);
   ++version_;
   if (task.pod.claims) {
@@ -113,9 +113,9 @@ void Cache::change(Task& task, Mutation mutation) {
   }
 }
 
-void Cache::note_release(const Holding& before, const Holding& after) {
+void Cache::note_release(const Stake& before, const Stake& after) {
   if (NodeState* left = before.node(); left != nullptr && left != after.node()) {
-    changes_.freed.push_back(left);
+    changes_.room_grew.push_back(left);
     if (!left->present) {
       doubtful_nodes_.insert(left->slot);
     }
@@ -123,12 +123,12 @@ void Cache::note_release(const Holding& before, const Holding& after) {
   const bool had_room = before.footprint && before.node() == after.node() &&
                         kResidents.with(RoomUse::Reserved).has(before.footprint->use);
   if (after.footprint && kResidents.has(after.footprint->use) && !had_room) {
-    changes_.shaken.push_back(after.node());
+    changes_.room_shrank.push_back(after.node());
   }
   const bool moved =
       before.charge && (before.account != after.account || before.model() != after.model());
   if (moved || weight(after.charge) < weight(before.charge)) {
-    changes_.relieved.push_back(before.account);
+    changes_.quota_freed.push_back(before.account);
   }
 }
 
@@ -203,7 +203,7 @@ void Cache::adopt(Task& task, Pod pod) {
   Traits traits = traits_of(pod, settings_);
   count_placement_use(pod, traits, 1);
   count_placement_use(task.pod, task.traits, -1);
-  const Holding before{task};
+  const Stake before{task};
   const bool reshaped = pod.request != task.pod.request || pod.claims != task.pod.claims ||
                         pod.labels != task.pod.labels;
   change(task, [&] {
@@ -215,9 +215,9 @@ void Cache::adopt(Task& task, Pod pod) {
     follow_pod(task, runs_on_node(task.pod) ? &node_named(task.pod.node) : nullptr);
   });
   if (reshaped && before.footprint) {
-    changes_.freed.push_back(before.node());
-    changes_.shaken.push_back(before.node());
-    changes_.relieved.push_back(before.account);
+    changes_.room_grew.push_back(before.node());
+    changes_.room_shrank.push_back(before.node());
+    changes_.quota_freed.push_back(before.account);
   }
 }
 
@@ -270,23 +270,23 @@ void Cache::remeasure(Task& task) {
   if (task.gone || !task.pod.claims || *task.claimed == claims_.resolve(task)) {
     return;
   }
-  const Holding before{task};
+  const Stake before{task};
   const bool was_accelerated = task.traits.accelerated;
   change(task, [&] { measure(task); });
   if (!was_accelerated && task.waiting()) {
     node_values_.note_pod(task, false);
   }
   if (before.footprint) {
-    changes_.freed.push_back(before.node());
-    changes_.shaken.push_back(before.node());
-    changes_.relieved.push_back(before.account);
+    changes_.room_grew.push_back(before.node());
+    changes_.room_shrank.push_back(before.node());
+    changes_.quota_freed.push_back(before.account);
   }
 }
 
 void Cache::recharge(Task& task) {
   if (!task.gone && task.charged() != due_charge(task)) {
     change(task, [] {});
-    changes_.relieved.push_back(task.account);
+    changes_.quota_freed.push_back(task.account);
   }
 }
 
@@ -381,19 +381,19 @@ void Cache::set_evicting(Task& task, Time now) {
     task.evicting = true;
     task.leaves_at = now + task.pod.grace_period;
   });
-  changes_.shaken.push_back(task.node);
+  changes_.room_shrank.push_back(task.node);
 }
 
 void Cache::spare(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
     change(task, [&] { task.evicting = false; });
-    changes_.shaken.push_back(task.node);
+    changes_.room_shrank.push_back(task.node);
   }
 }
 
 void Cache::set_stuck(Task& task) {
   change(task, [&] { task.stuck = true; });
-  changes_.shaken.push_back(task.node);
+  changes_.room_shrank.push_back(task.node);
 }
 
 void Cache::set_gate_opened(Task& task, bool opened) {
@@ -417,7 +417,7 @@ void Cache::count_placement_use(const Pod& pod, const Traits& traits, int sign) 
   }
   for_each_pod_term(*pod.constraints, [&](const PodTerm& term) {
     for (const Requirement& requirement : term.pods) {
-      changes_.rules |= count_placement_use(requirement.key, sign);
+      changes_.all_rules_changed |= count_placement_use(requirement.key, sign);
     }
   });
 }

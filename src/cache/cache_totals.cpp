@@ -117,7 +117,7 @@ void Cache::post(Account& account, const Usage& change, std::int64_t waiting_pod
 /// Updates whether the group runs, and the quota that it holds, from its member counts.
 void Cache::refresh(Group& group) {
   std::erase_if(group.accounts, [](const auto& entry) { return entry.second == 0; });
-  if (!group.hold.rows().empty() && group.charged->queue != group.account()->queue) {
+  if (!group.extra_quota.rows().empty() && group.charged->queue != group.account()->queue) {
     group.admission = Admission::None;  // the queue that its pods name never admitted it
   }
   const PriorityClass* named = class_of(group);
@@ -129,17 +129,17 @@ void Cache::refresh(Group& group) {
     group.expectation = expectation_of(group);
     group.follow_run();
   }
-  Usage due = group.vacant() ? Usage{} : group.due_hold();
-  if (due != group.hold || group.charged != group.account()) {
-    if (!group.hold.rows().empty()) {
+  Usage due = group.vacant() ? Usage{} : group.due_extra_quota();
+  if (due != group.extra_quota || group.charged != group.account()) {
+    if (!group.extra_quota.rows().empty()) {
       Usage withdrawn;
-      withdrawn.add(group.hold, -1);
+      withdrawn.add(group.extra_quota, -1);
       post(*group.charged, withdrawn, 0);
-      changes_.relieved.push_back(group.charged);
+      changes_.quota_freed.push_back(group.charged);
     }
-    group.hold = std::move(due);
+    group.extra_quota = std::move(due);
     group.charged = group.account();
-    post(*group.charged, group.hold, 0);
+    post(*group.charged, group.extra_quota, 0);
   }
   endings_.refresh(group);
   if (group.vacant()) {

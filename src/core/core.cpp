@@ -28,7 +28,7 @@ void take_over(Parts& parts) {
     }
   });
   cache.groups().for_each([&](const Group& group) { cache.touch(cache.edit(group)); });
-  parts.rollbacks.postpone(kLongestHold);  // nobody could bind while there was no leader
+  parts.rollbacks.postpone(kLongestGangWait);  // nobody could bind while there was no leader
   for (const auto& [name, state] : cache.queues().all()) {
     parts.meter.review(name);
     parts.status_writer.review_queue(name);

@@ -22,8 +22,8 @@ void Parts::absorb() {
     return;
   }
   std::vector<NodeState*> freed;
-  std::vector<NodeState*> shaken;
-  std::vector<Account*> relieved;
+  std::vector<NodeState*> room_shrank;
+  std::vector<Account*> quota_freed;
   bool nodes = false;
   while (true) {
     for (const std::uint64_t round : evictor.take_abandoned()) {
@@ -33,15 +33,15 @@ void Parts::absorb() {
       const Changes changes = cache.take_changes();
       context.nodes_epoch += changes.nodes ? 1 : 0;
       nodes |= changes.nodes;
-      freed.insert(freed.end(), changes.freed.begin(), changes.freed.end());
-      shaken.insert(shaken.end(), changes.shaken.begin(), changes.shaken.end());
-      relieved.insert(relieved.end(), changes.relieved.begin(), changes.relieved.end());
+      freed.insert(freed.end(), changes.room_grew.begin(), changes.room_grew.end());
+      room_shrank.insert(room_shrank.end(), changes.room_shrank.begin(), changes.room_shrank.end());
+      quota_freed.insert(quota_freed.end(), changes.quota_freed.begin(), changes.quota_freed.end());
       review(changes);
-    } else if (!ruled_.empty()) {
+    } else if (!rules_changed_.empty()) {
       review_rules();
-    } else if (!shaken.empty()) {
-      drop_repeats(shaken, &NodeState::slot);
-      for (const NodeState* node : std::exchange(shaken, {})) {
+    } else if (!room_shrank.empty()) {
+      drop_repeats(room_shrank, &NodeState::slot);
+      for (const NodeState* node : std::exchange(room_shrank, {})) {
         reservations.check_reservations(*node);
       }
     } else if (!changed_groups_.empty()) {
@@ -54,7 +54,7 @@ void Parts::absorb() {
       break;
     }
   }
-  offer(std::move(freed), std::move(relieved), nodes);
+  offer(std::move(freed), std::move(quota_freed), nodes);
   for (const Symbol& name : cache.take_restated_queues()) {
     meter.review(name);
     status_writer.review_queue(name);
@@ -62,27 +62,27 @@ void Parts::absorb() {
   cache.collect();
 }
 
-void Parts::touch_ruled(const Changes& changes) {
-  if (!changes.rules && changes.ruled.empty() && changes.apps.empty()) {
+void Parts::touch_where_rules_changed(const Changes& changes) {
+  if (!changes.all_rules_changed && changes.rules_changed.empty() && changes.apps.empty()) {
     return;
   }
-  const std::unordered_set accounts(changes.ruled.begin(), changes.ruled.end());
+  const std::unordered_set accounts(changes.rules_changed.begin(), changes.rules_changed.end());
   const std::unordered_set apps(changes.apps.begin(), changes.apps.end());
-  const auto is_ruled = [&](const Task* task) {
+  const auto has_new_rules = [&](const Task* task) {
     return accounts.contains(task->account) || apps.contains(task->traits.app);
   };
   for (Work* work : backlog.works()) {
-    if (changes.rules || accounts.contains(&work->account()) ||
-        (work->group != nullptr ? std::ranges::any_of(work->group->tasks, is_ruled)
-                                : is_ruled(work->task))) {
+    if (changes.all_rules_changed || accounts.contains(&work->account()) ||
+        (work->group != nullptr ? std::ranges::any_of(work->group->tasks, has_new_rules)
+                                : has_new_rules(work->task))) {
       reservations.touch(*work);
-      ruled_.push_back(subject_of(*work));
+      rules_changed_.push_back(subject_of(*work));
     }
   }
 }
 
 void Parts::review(const Changes& changes) {
-  touch_ruled(changes);
+  touch_where_rules_changed(changes);
   for (const Changes::Ended& ended : changes.ended) {
     history.note_end(ended);
   }
@@ -118,7 +118,7 @@ void Parts::review(const Changes& changes) {
 }
 
 void Parts::review_rules() {
-  for (const void* subject : std::exchange(ruled_, {})) {
+  for (const void* subject : std::exchange(rules_changed_, {})) {
     if (Work* work = backlog.find_work(subject)) {
       reservations.check_quota(*work);
       if (work->peers != nullptr) {
@@ -130,7 +130,7 @@ void Parts::review_rules() {
 }
 
 /// Has the work that these nodes and this quota might let in looked at again.
-void Parts::offer(std::vector<NodeState*> freed, std::vector<Account*> relieved, bool resized) {
+void Parts::offer(std::vector<NodeState*> freed, std::vector<Account*> quota_freed, bool resized) {
   drop_repeats(freed, &NodeState::slot);
   for (const NodeState* node : freed) {
     for (const auto& occupant : node->occupancy.occupants) {
@@ -144,13 +144,13 @@ void Parts::offer(std::vector<NodeState*> freed, std::vector<Account*> relieved,
   if (!freed.empty()) {
     backlog.on_freed(freed);
   }
-  drop_repeats(relieved, std::identity{});
-  for (const Account* account : relieved) {
-    backlog.on_relieved(account->queue);
+  drop_repeats(quota_freed, std::identity{});
+  for (const Account* account : quota_freed) {
+    backlog.on_quota_freed(account->queue);
     backlog.on_share_freed(*account);
   }
   if (resized) {
-    backlog.on_relieved(nullptr);
+    backlog.on_quota_freed(nullptr);
   }
 }
 

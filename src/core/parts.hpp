@@ -54,12 +54,12 @@ struct Parts {
 
  private:
   void review(const Changes& changes);
-  void touch_ruled(const Changes& changes);
+  void touch_where_rules_changed(const Changes& changes);
   void review_rules();
-  void offer(std::vector<NodeState*> freed, std::vector<Account*> relieved, bool resized);
+  void offer(std::vector<NodeState*> freed, std::vector<Account*> quota_freed, bool resized);
 
   std::vector<Group*> changed_groups_;
-  std::vector<const void*> ruled_;  ///< the subjects of the work whose rules have changed
+  std::vector<const void*> rules_changed_;  ///< the subjects of the work whose rules have changed
   bool behind_ = false;
 };
 

@@ -60,7 +60,7 @@ ResourcesByQueue Ask::relief(const Cache& cache) const {
     if (other->group != nullptr && groups.insert(other->group).second) {
       const Charges held{Charge::Awaited};
       add(*other,
-          other->group->hold.total(
+          other->group->extra_quota.total(
               other->group->has_member_on_node() ? held : held.with(Charge::FloorLater)),
           1);
     }

@@ -4,12 +4,12 @@
 #include <span>
 #include <unordered_set>
 
+#include "fit/preferences.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
-#include "muster/policy/quota/model_quota.hpp"
 #include "muster/policy/fit/shape.hpp"
+#include "muster/policy/quota/model_quota.hpp"
 #include "muster/policy/time/timeline.hpp"
-#include "fit/preferences.hpp"
 
 namespace muster {
 namespace {
@@ -268,8 +268,8 @@ Survey survey_nodes(const Cache& cache, const Ask& ask) {
   Overlay overlay = ask.overlay(cache);
   if (ask.passed_for != nullptr) {
     // Plans made since filter have counted it on the node that ranked first, and on no other.
-    overlay.claim(*ask.passed_for,
-                  ask.passed_for == task.node ? Overlay::Claim::Owned : Overlay::Claim::Passed);
+    overlay.give_right(*ask.passed_for, ask.passed_for == task.node ? Overlay::Right::Owned
+                                                                    : Overlay::Right::Passed);
   }
   const Viewpoint view = ask.view(ask.outlook);
   Survey survey;

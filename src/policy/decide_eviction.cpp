@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "eviction/bars.hpp"
-#include "eviction/claimants.hpp"
+#include "eviction/reclaimers.hpp"
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
 #include "eviction/waiting.hpp"
@@ -204,8 +204,8 @@ class Attempts {
                    format_duration(young->timing.min_run) +
                    "; the pods that it may displace do not free enough";
       nobody.by_protection = true;
-    } else if (notes_.claimant != nullptr) {
-      nobody.why = "it would borrow, and queue " + notes_.claimant->account->queue->name().str() +
+    } else if (notes_.reclaimer != nullptr) {
+      nobody.why = "it would borrow, and queue " + notes_.reclaimer->account->queue->name().str() +
                    " has work waiting that would reclaim the room at once";
     } else if (never_preempts(ask_)) {
       nobody.why = kNeverPreempts;

@@ -212,10 +212,10 @@ bool may_admit_without_pods(const Group& group) {
   return !group.had_pods && !object->spec.min_resources.empty();
 }
 
-Duration hold_time(const Group& group, const Settings& settings) {
+Duration gang_timeout(const Group& group, const Settings& settings) {
   const PodGroup* object = group.object();
   const Duration asked = object == nullptr ? Duration{} : object->spec.timeout.value_or(Duration{});
-  return std::min(asked > Duration{} ? asked : settings.group_timeout, kLongestHold);
+  return std::min(asked > Duration{} ? asked : settings.group_timeout, kLongestGangWait);
 }
 
 }  // namespace muster

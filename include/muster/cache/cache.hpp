@@ -13,13 +13,13 @@
 #include "muster/cache/devices/claim_book.hpp"
 #include "muster/cache/domains.hpp"
 #include "muster/cache/endings.hpp"
-#include "muster/cache/workloads/group.hpp"
 #include "muster/cache/models.hpp"
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"
 #include "muster/cache/queue_tree.hpp"
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
+#include "muster/cache/workloads/group.hpp"
 #include "muster/model/object.hpp"
 
 namespace muster {
@@ -37,19 +37,20 @@ struct Changes {
   std::vector<Ended> ended;
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
-  std::vector<NodeState*> freed;        ///< something may fit here that did not
-  std::vector<NodeState*> shaken;       ///< a reservation here may no longer fit
-  std::vector<Account*> relieved;       ///< it holds less quota
-  std::vector<const Account*> ruled;    ///< its waiting pods may have a new queue or limit
-  std::vector<Symbol> apps;             ///< this application's pods may have a new shape
-  std::vector<ClaimBook::Name> claims;  ///< it is or was loose
-  bool nodes = false;                   ///< a Node came, went or changed
+  std::vector<NodeState*> room_grew;          ///< something may fit here that did not
+  std::vector<NodeState*> room_shrank;        ///< a reservation here may no longer fit
+  std::vector<Account*> quota_freed;          ///< it holds less quota
+  std::vector<const Account*> rules_changed;  ///< its waiting pods may have a new queue or limit
+  std::vector<Symbol> apps;                   ///< this application's pods may have a new shape
+  std::vector<ClaimBook::Name> claims;        ///< it is or was loose
+  bool nodes = false;                         ///< a Node came, went or changed
   bool queues = false;  ///< the queues were linked anew, which drops their quota reservations
-  bool rules = false;   ///< any waiting pod may have a new queue, limit or shape
+  bool all_rules_changed = false;  ///< any waiting pod may have a new queue, limit or shape
 
   [[nodiscard]] bool empty() const {
-    return tasks.empty() && groups.empty() && freed.empty() && shaken.empty() && relieved.empty() &&
-           apps.empty() && claims.empty() && !nodes && !queues && !rules;
+    return tasks.empty() && groups.empty() && room_grew.empty() && room_shrank.empty() &&
+           quota_freed.empty() && apps.empty() && claims.empty() && !nodes && !queues &&
+           !all_rules_changed;
   }
 };
 
@@ -239,7 +240,7 @@ class Cache {
   };
   static constexpr std::size_t kMostCountedResources = 64;
   static constexpr Time kStoppedClock{};
-  struct Holding;
+  struct Stake;
 
   // cache.cpp: objects.
   void put(Node node);
@@ -281,7 +282,7 @@ class Cache {
   void move_to(Task& task, Account& account);
   template <typename Mutation>
   void change(Task& task, Mutation mutation);
-  void note_release(const Holding& before, const Holding& after);
+  void note_release(const Stake& before, const Stake& after);
   void count_placement_use(const Pod& pod, const Traits& traits, int sign);
   bool count_placement_use(const Symbol& symbol, int sign);
 
@@ -303,7 +304,7 @@ class Cache {
   void settle_devices();
   void settle_claims();
   void settle_claim(const ClaimBook::Name& name);
-  void count_hold(const ClaimBook::Hold& hold, int sign);
+  void count_loose(const ClaimBook::Loose& hold, int sign);
 
   // cache_jobs.cpp: what Jobs say about their groups.
   void put(Job job);

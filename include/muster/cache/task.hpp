@@ -114,7 +114,7 @@ struct Task {
            !pod.deletion && !pod.gated_by_other;
   }
   /// Its bind call is open, and waits for the rest of its group.
-  [[nodiscard]] bool held() const { return state == TaskState::Binding && !issued; }
+  [[nodiscard]] bool awaits_gang() const { return state == TaskState::Binding && !issued; }
   [[nodiscard]] bool terminating() const {
     return evicting || (state == TaskState::Releasing && !stuck);
   }

@@ -52,7 +52,7 @@ class Core {
   FilterAnswer filter(Pod pod, NodeNames nodes, Mode mode, Time now);
   Scores prioritize(Pod pod, NodeNames nodes, Mode mode, Time now);
   PreemptAnswer preempt(Pod pod, const std::vector<Victims>& offered, Mode mode, Time now);
-  /// The answer is an `AnswerBind` action, at once or up to `kLongestHold` later.
+  /// The answer is an `AnswerBind` action, at once or up to `kLongestGangWait` later.
   void bind(CallId call, const BindRequest& request, Mode mode, Time now);
   /// The caller hung up. Its call may still be answered; drop that answer.
   void abandon_bind(CallId call, Time now);

@@ -44,6 +44,6 @@ struct Settings {
 };
 
 /// No bind is held longer than this, whatever a PodGroup or the operator asks for.
-inline constexpr Duration kLongestHold = std::chrono::minutes{5};
+inline constexpr Duration kLongestGangWait = std::chrono::minutes{5};
 
 }  // namespace muster

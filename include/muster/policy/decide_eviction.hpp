@@ -63,7 +63,7 @@ struct EvictionTerms {
   /// Gives, by queue, the least that any of its waiting work asks of each resource.
   std::function<const ResourcesByQueue&()> least_waiting;
   /// Gives the first waiting work that may reclaim, or whose queue is among those that get relief.
-  std::function<std::vector<Ask>(const ResourcesByQueue& relief)> claimants;
+  std::function<std::vector<Ask>(const ResourcesByQueue& relief)> reclaimers;
   /// The search stops once it has spent this much, beyond what the victims that it needs cost.
   std::size_t max_effort = effort::kSearch;
 };

@@ -34,6 +34,6 @@ Refusal bad_min_member(const Symbol& text);
 /// Whether the PodGroup may be given quota before its pods exist.
 bool may_admit_without_pods(const Group& group);
 /// How long the group's reservations and held bind calls may last.
-Duration hold_time(const Group& group, const Settings& settings);
+Duration gang_timeout(const Group& group, const Settings& settings);
 
 }  // namespace muster

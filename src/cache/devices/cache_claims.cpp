@@ -67,54 +67,54 @@ void Cache::settle_claims() {
 
 void Cache::settle_claim(const ClaimBook::Name& name) {
   const ClaimBook::Standing standing = claims_.judge(name);
-  auto& holds = claims_.holds();
+  auto& holds = claims_.loose();
   const auto before = holds.find(name);
   if (!standing.loose && before == holds.end()) {
     return;
   }
   changes_.claims.push_back(name);
-  ClaimBook::Hold hold;
+  ClaimBook::Loose charge;
   if (standing.loose) {
-    hold = {.node = standing.cost.node.empty() ? nullptr : &node_named(standing.cost.node),
-            .account = standing.account != nullptr ? standing.account
-                       : before != holds.end()     ? before->second.account
-                                                   : &account_for({.ns = name.first}),
-            .room = standing.cost.room,
-            .quota = standing.cost.quota,
-            .leaving = standing.leaving};
-    hold.quota +=
-        model_names_.on(hold.node == nullptr ? Symbol{} : hold.node->model, standing.cost.quota);
+    charge = {.node = standing.cost.node.empty() ? nullptr : &node_named(standing.cost.node),
+              .account = standing.account != nullptr ? standing.account
+                         : before != holds.end()     ? before->second.account
+                                                     : &account_for({.ns = name.first}),
+              .room = standing.cost.room,
+              .quota = standing.cost.quota,
+              .leaving = standing.leaving};
+    charge.quota += model_names_.on(charge.node == nullptr ? Symbol{} : charge.node->model,
+                                    standing.cost.quota);
   }
   if (before != holds.end()) {
-    if (before->second == hold) {
+    if (before->second == charge) {
       return;
     }
-    count_hold(before->second, -1);
+    count_loose(before->second, -1);
     holds.erase(before);
   }
   if (standing.loose) {
-    count_hold(holds[name] = std::move(hold), 1);
+    count_loose(holds[name] = std::move(charge), 1);
   }
 }
 
-void Cache::count_hold(const ClaimBook::Hold& hold, int sign) {
-  if (NodeState* node = hold.node) {
-    node->occupancy.ledger.add(hold.leaving ? RoomUse::Terminating : RoomUse::Firm, hold.room,
+void Cache::count_loose(const ClaimBook::Loose& charge, int sign) {
+  if (NodeState* node = charge.node) {
+    node->occupancy.ledger.add(charge.leaving ? RoomUse::Terminating : RoomUse::Firm, charge.room,
                                sign);
     node->loose_claims += sign;
-    index_room(*node, hold.room);
-    (sign > 0 ? changes_.shaken : changes_.freed).push_back(node);
+    index_room(*node, charge.room);
+    (sign > 0 ? changes_.room_shrank : changes_.room_grew).push_back(node);
     doubtful_nodes_.insert(node->slot);
   }
   Usage change;
-  change.add(hold.leaving ? Charge::Terminating : Charge::Staying, hold.quota, sign);
-  post(*hold.account, change, 0);
-  sign > 0 ? ++hold.account->loose_claims : --hold.account->loose_claims;
+  change.add(charge.leaving ? Charge::Terminating : Charge::Staying, charge.quota, sign);
+  post(*charge.account, change, 0);
+  sign > 0 ? ++charge.account->loose_claims : --charge.account->loose_claims;
   if (sign < 0) {
-    changes_.relieved.push_back(hold.account);
-    doubtful_accounts_.insert(hold.account->key);
+    changes_.quota_freed.push_back(charge.account);
+    doubtful_accounts_.insert(charge.account->key);
   }
-  leaving_claims_ += hold.leaving ? sign : 0;
+  leaving_claims_ += charge.leaving ? sign : 0;
   ++version_;
 }
 

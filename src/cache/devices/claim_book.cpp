@@ -214,7 +214,7 @@ void ClaimBook::note_pools(const DeviceBook::Recount& changes) {
 }
 
 void ClaimBook::note_loose() {
-  for (const auto& [name, hold] : holds_) {
+  for (const auto& [name, charge] : loose_) {
     stale_claims_.insert(name);
   }
 }

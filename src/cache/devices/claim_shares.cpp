@@ -82,12 +82,12 @@ ClaimBook::Standing ClaimBook::judge(const Name& name) {
 }
 
 ClaimBook::Fate ClaimBook::fate_of(const Name& name) const {
-  const auto hold = holds_.find(name);
+  const auto charge = loose_.find(name);
   const std::set<Task*, ByAge>& users = users_of(name);
-  if (hold == holds_.end() || std::ranges::any_of(users, has_node)) {
+  if (charge == loose_.end() || std::ranges::any_of(users, has_node)) {
     return Fate::Kept;
   }
-  if (hold->second.leaving) {
+  if (charge->second.leaving) {
     return Fate::Leaving;
   }
   const ClaimState& state = claims_.at(name);

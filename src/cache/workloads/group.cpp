@@ -138,7 +138,7 @@ bool Group::awaits_unknown_pods() const {
       (!has_member_on_node() && !outcome)) {
     return false;
   }
-  const bool holds_for_absent = counts.waiting == 0 && !hold.total({Charge::Floor}).empty();
+  const bool holds_for_absent = counts.waiting == 0 && !extra_quota.total({Charge::Floor}).empty();
   return counts.members() > 0 && (counts.members() + run.succeeded < quorum() || holds_for_absent);
 }
 
@@ -172,7 +172,7 @@ Resources Group::floor() const {
   return part;
 }
 
-Usage Group::due_hold() const {
+Usage Group::due_extra_quota() const {
   Usage due;
   const bool admitted = admission != Admission::None;
   if (!admitted && !has_member_on_node()) {

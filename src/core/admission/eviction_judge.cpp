@@ -11,7 +11,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
       .stale = context_.stale,
       .history = {.refused = &memory_.refused.tasks()},
       .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); },
-      .claimants = [this](const ResourcesByQueue& relief) { return claimants(relief); }};
+      .reclaimers = [this](const ResourcesByQueue& relief) { return reclaimers(relief); }};
   EvictionHistory& history = terms.history;
   if (!ask.members.empty()) {
     memory_.cycles.recall(*ask.members.front(), history);
@@ -29,7 +29,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   return terms;
 }
 
-std::vector<Ask> EvictionJudge::claimants(const ResourcesByQueue& relief) const {
+std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief) const {
   constexpr std::size_t kMost = 8;
   std::vector<Ask> asks;
   for (const auto& [key, peers] : backlog_.classes()) {

@@ -20,7 +20,7 @@ class EvictionJudge {
  private:
   [[nodiscard]] EvictionTerms terms_for(Actor actor, const Ask& ask, const Work* work) const;
 
-  [[nodiscard]] std::vector<Ask> claimants(const ResourcesByQueue& relief) const;
+  [[nodiscard]] std::vector<Ask> reclaimers(const ResourcesByQueue& relief) const;
 
   const Context& context_;
   const Backlog& backlog_;

@@ -28,7 +28,7 @@ class Replay {
     }
     const StarvingTurn* turn = work.starving();
     Waiter& waiter = waiters_.emplace_back(
-        Waiter{.claim = claimant_of(work), .ask = ask_of(work), .starving = turn != nullptr});
+        Waiter{.starver = starver_of(work), .ask = ask_of(work), .starving = turn != nullptr});
     waiter.ask.future = &timeline_;
     waiter.ask.any_part = false;
     if (turn != nullptr && turn->quota_serial != 0) {
@@ -44,7 +44,7 @@ class Replay {
          time = next_news()) {
       freed_ = timeline_.advance_to(time);
       for (Waiter& waiter : waiters_) {
-        waiter.claim.overdue = waiter.claim.work->overdue_at <= time;
+        waiter.starver.overdue = waiter.starver.work->overdue_at <= time;
       }
       // A change to what is kept may let in work that has just been refused.
       do {
@@ -56,7 +56,7 @@ class Replay {
 
  private:
   struct Waiter {
-    Claimant claim;
+    Starver starver;
     Ask ask;
     std::uint64_t quota_serial = 0;
     const QueueState* quota_top = nullptr;
@@ -68,7 +68,7 @@ class Replay {
 
   [[nodiscard]] bool is_spent() const { return cache_.effort() > last_effort_; }
   [[nodiscard]] Time protected_at(const Waiter& waiter) const {
-    return protected_from(*waiter.claim.work, cache_.settings());
+    return protected_from(*waiter.starver.work, cache_.settings());
   }
 
   [[nodiscard]] Time next_news() const {
@@ -77,7 +77,7 @@ class Replay {
       return kNever;
     }
     for (const Waiter& waiter : waiters_) {
-      for (const Time time : {protected_at(waiter), waiter.claim.work->overdue_at}) {
+      for (const Time time : {protected_at(waiter), waiter.starver.work->overdue_at}) {
         next = time > timeline_.now() ? std::min(next, time) : next;
       }
     }
@@ -90,15 +90,15 @@ class Replay {
   void sort() {
     std::set<std::int32_t> overdue;
     for (const Waiter& waiter : waiters_) {
-      if (waiter.claim.overdue) {
-        overdue.insert(waiter.claim.priority());
+      if (waiter.starver.overdue) {
+        overdue.insert(waiter.starver.priority());
       }
     }
     const Order order{meter_, cache_.settings(), timeline_.now(), std::move(overdue)};
     for (Waiter& waiter : waiters_) {
       waiter.key =
-          order.key_of(*waiter.claim.work,
-                       {.overdue = waiter.claim.overdue, .kept_firmly = waiter.claim.keep.firm},
+          order.key_of(*waiter.starver.work,
+                       {.overdue = waiter.starver.overdue, .kept_firmly = waiter.starver.keep.firm},
                        timeline_.relief());
     }
     cache_.note_effort(waiters_.size() * effort::kNode);
@@ -114,7 +114,8 @@ class Replay {
       if (elect_ahead_of(*waiter, refused_ahead)) {
         note_keeps_changed();
       }
-      const auto peer = waiter->starving ? refused.end() : refused.find(waiter->claim.work->peers);
+      const auto peer =
+          waiter->starving ? refused.end() : refused.find(waiter->starver.work->peers);
       const bool follows_peer = peer != refused.end();
       if (follows_peer) {
         waiter->shortage = peer->second->shortage;
@@ -134,7 +135,7 @@ class Replay {
       } else if (!waiter->starving && keep_quota_for(*waiter)) {
         note_keeps_changed();
       } else if (!waiter->starving) {
-        refused.emplace(waiter->claim.work->peers, &*waiter);
+        refused.emplace(waiter->starver.work->peers, &*waiter);
       }
       if (!follows_peer) {
         refused_ahead.push_back(&*waiter);
@@ -163,7 +164,7 @@ class Replay {
     decision = decide(cache_, ask, Detail::BestNodes);
     if (fits(decision)) {
       timeline_.start(ask, std::get<Fits>(decision).assignments);
-      starts_[waiter.claim.work->serial] = timeline_.now();
+      starts_[waiter.starver.work->serial] = timeline_.now();
     }
     return fits(decision);
   }
@@ -179,7 +180,7 @@ class Replay {
         kept[level].push_back({.serial = waiter.quota_serial,
                                .priority = quota.priority,
                                .amount = quota.extra[Horizon::Now],
-                               .keep = waiter.claim.keep});
+                               .keep = waiter.starver.keep});
       }
     }
     timeline_.set_kept_quota(std::move(kept));
@@ -187,52 +188,52 @@ class Replay {
 
   void stop_starving(const Work* work) {
     Waiter& waiter =
-        *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.claim.work; });
+        *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.starver.work; });
     timeline_.keep_nodes(waiter.ask.members, {}, {});
-    waiter.claim.keep = {};
-    waiter.claim.nodes.clear();
+    waiter.starver.keep = {};
+    waiter.starver.nodes.clear();
     waiter.starving = false;
     waiter.quota_top = nullptr;
     waiter.ask.quota.seniority = 0;
   }
 
   template <typename Holds>
-  [[nodiscard]] std::vector<Claimant> holders(Holds holds) const {
-    std::vector<Claimant> found;
+  [[nodiscard]] std::vector<Starver> holders(Holds holds) const {
+    std::vector<Starver> found;
     for (const Waiter& waiter : waiters_) {
       if (holds(waiter)) {
-        found.push_back(waiter.claim);
+        found.push_back(waiter.starver);
       }
     }
     return found;
   }
 
-  bool keep_nodes_for(Waiter& waiter, std::span<const Claimant> others) {
-    const std::optional<Nodes> open = pools_.open_to(waiter.claim, others);
+  bool keep_nodes_for(Waiter& waiter, std::span<const Starver> others) {
+    const std::optional<Nodes> open = pools_.open_to(waiter.starver, others);
     if ((open && open->empty()) ||
-        (waiter.claim.nodes.empty() && !fits(decide(cache_, waiter.ask, Detail::Quota)))) {
+        (waiter.starver.nodes.empty() && !fits(decide(cache_, waiter.ask, Detail::Quota)))) {
       return false;
     }
     Ask ask = waiter.ask;
     ask.scope = open ? Scope::among(*open) : Scope{};
-    const Claimant plan = plan_nodes(timeline_, std::move(ask), waiter.claim, others);
-    if (plan.nodes.empty() || keeps_the_same(plan, waiter.claim)) {
+    const Starver plan = plan_nodes(timeline_, std::move(ask), waiter.starver, others);
+    if (plan.nodes.empty() || keeps_the_same(plan, waiter.starver)) {
       return false;
     }
     for (const Work* rival : pools_.rivals_of(plan, others)) {
       stop_starving(rival);
     }
     timeline_.keep_nodes(waiter.ask.members, plan.nodes, plan.keep);
-    waiter.claim = plan;
+    waiter.starver = plan;
     waiter.starving = true;
-    waiter.quota_top = top_of_kept_quota(waiter.ask.quota, waiter.claim.overdue);
+    waiter.quota_top = top_of_kept_quota(waiter.ask.quota, waiter.starver.overdue);
     waiter.quota_serial = ++last_serial_;
     waiter.ask.quota.seniority = 1;
     return true;
   }
 
-  [[nodiscard]] std::vector<Claimant> node_holders() const {
-    return holders([](const Waiter& any) { return !any.claim.nodes.empty(); });
+  [[nodiscard]] std::vector<Starver> node_holders() const {
+    return holders([](const Waiter& any) { return !any.starver.nodes.empty(); });
   }
 
   /// As `Starvation::elect` with a class that is due. False if nothing more is kept.
@@ -242,7 +243,7 @@ class Replay {
            keeps_room_before(refused.front()->key, protected_at(next) <= timeline_.now());
          refused.pop_front()) {
       Waiter& waiter = *refused.front();
-      kept |= !waiter.shortage && waiter.claim.nodes.empty() &&
+      kept |= !waiter.shortage && waiter.starver.nodes.empty() &&
               protected_at(waiter) <= timeline_.now() && keep_nodes_for(waiter, node_holders());
     }
     return kept;
@@ -253,18 +254,18 @@ class Replay {
       return false;
     }
     const QuotaShortage& shortage = *waiter.shortage;
-    const std::vector<Claimant> others = holders([&](const Waiter& other) {
+    const std::vector<Starver> others = holders([&](const Waiter& other) {
       return other.quota_top != nullptr && other.quota_top->contains(shortage.level) &&
              shortage.level->contains(other.ask.quota.queue);
     });
-    if (shortage.hopeless || !may_keep_quota(waiter.claim, shortage, others)) {
+    if (shortage.hopeless || !may_keep_quota(waiter.starver, shortage, others)) {
       return false;
     }
-    for (const Claimant& other : waiter.claim.overdue ? others : std::vector<Claimant>{}) {
+    for (const Starver& other : waiter.starver.overdue ? others : std::vector<Starver>{}) {
       stop_starving(other.work);
     }
     note_keeps_changed();
-    waiter.claim.keep = plan_quota(timeline_, waiter.ask, waiter.claim);
+    waiter.starver.keep = plan_quota(timeline_, waiter.ask, waiter.starver);
     waiter.starving = true;
     waiter.quota_top = shortage.level;
     waiter.quota_serial = waiter.ask.quota.seniority = ++last_serial_;
@@ -273,12 +274,12 @@ class Replay {
 
   /// Keeps room for one more piece of work, or moves what is kept. False if nothing changes.
   bool elect() {
-    const std::vector<Claimant> others = node_holders();
+    const std::vector<Starver> others = node_holders();
     std::unordered_set<const EquivalenceClass*> tried;
     for (Waiter& waiter : waiters_) {
-      const bool holds_nodes = !waiter.claim.nodes.empty();
+      const bool holds_nodes = !waiter.starver.nodes.empty();
       if (protected_at(waiter) > timeline_.now() || (holds_nodes && plans_hold_) || is_spent() ||
-          (!waiter.starving && !tried.insert(waiter.claim.work->peers).second)) {
+          (!waiter.starving && !tried.insert(waiter.starver.work->peers).second)) {
         continue;
       }
       cache_.note_effort(effort::kPod);

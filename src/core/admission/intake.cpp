@@ -112,7 +112,7 @@ void Intake::gather_members(Work& work) {
   }
   std::ptrdiff_t missing = group.missing();
   for (const Task* task : group.tasks) {
-    if (!task->waiting() && !task->held()) {
+    if (!task->waiting() && !task->awaits_gang()) {
       continue;
     }
     const Work* own = backlog_.find(*task);
@@ -155,7 +155,7 @@ void Intake::queue_up(Work& work, bool wanted) {
   }
   work.retry.overran = history.overran;
   work.retry.restrained = history.overran || !history.spared_by_priority.empty();
-  if (wanted && !work.obstacle && std::ranges::none_of(work.members, &Task::held)) {
+  if (wanted && !work.obstacle && std::ranges::none_of(work.members, &Task::awaits_gang)) {
     work.queue();
   } else {
     reservations_.stop_starving(work);

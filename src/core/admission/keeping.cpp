@@ -16,21 +16,21 @@ Time settled_start(Time promised, Time found, Time now) {
   return same ? promised : found;
 }
 
-Nodes sorted_nodes_of(const Claimant& claimant) {
-  Nodes nodes(claimant.nodes.size());
-  std::ranges::transform(claimant.nodes, nodes.begin(), &Assignment::node);
+Nodes sorted_nodes_of(const Starver& starver) {
+  Nodes nodes(starver.nodes.size());
+  std::ranges::transform(starver.nodes, nodes.begin(), &Assignment::node);
   std::ranges::sort(nodes, {}, &NodeState::slot);
   return nodes;
 }
 
-EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Claimant& claimant) {
+EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Starver& starver) {
   // A start by time limits counts on evicting whatever passes its limit.
-  if (!present.cache().has_time_limits() || claimant.work->retry.overran) {
+  if (!present.cache().has_time_limits() || starver.work->retry.overran) {
     return {};
   }
   EarliestStart own;
-  if (claimant.keep.start != kNever && !claimant.nodes.empty()) {
-    Nodes kept = sorted_nodes_of(claimant);
+  if (starver.keep.start != kNever && !starver.nodes.empty()) {
+    Nodes kept = sorted_nodes_of(starver);
     kept.erase(std::ranges::unique(kept).begin(), kept.end());
     Ask in_place = ask;
     in_place.scope = Scope::among(kept);
@@ -45,17 +45,17 @@ EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Claimant
 
 }  // namespace
 
-Claimant claimant_of(const Work& work) {
-  Claimant claimant{.work = &work,
-                    .overdue = work.overdue,
-                    .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
+Starver starver_of(const Work& work) {
+  Starver starver{.work = &work,
+                  .overdue = work.overdue,
+                  .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
   for (const Task* task :
        work.starves_for_nodes() ? work.reserved()->tasks : std::vector<Task*>{}) {
     if (task->reservation) {
-      claimant.nodes.push_back({.task = task, .node = task->reservation->node});
+      starver.nodes.push_back({.task = task, .node = task->reservation->node});
     }
   }
-  return claimant;
+  return starver;
 }
 
 Time podless_since(const Work& work) {
@@ -66,17 +66,17 @@ Time podless_since(const Work& work) {
   return work.group->had_pods || created == Time{} ? work.since : created;
 }
 
-bool stops_reclaim(const Claimant& claimant, const Ask& ask) {
-  return claimant.overdue && !would_be_on_loan(ask.quota, *ask.account);
+bool stops_reclaim(const Starver& starver, const Ask& ask) {
+  return starver.overdue && !would_be_on_loan(ask.quota, *ask.account);
 }
 
-bool takes_turn_from(const Claimant& claimant, const Claimant& holder) {
-  if (claimant.overdue) {
-    return claimant.priority() > holder.priority() ||
-           (claimant.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
+bool takes_turn_from(const Starver& starver, const Starver& holder) {
+  if (starver.overdue) {
+    return starver.priority() > holder.priority() ||
+           (starver.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
   }
   // Work that has had a turn already takes none from others.
-  return claimant.work->retry.starved_at == Time::min() && claimant.priority() > holder.priority();
+  return starver.work->retry.starved_at == Time::min() && starver.priority() > holder.priority();
 }
 
 double distance_from(const Overlay& nodes, const Assignments& assignments) {
@@ -100,33 +100,33 @@ double distance_from(const Overlay& nodes, const Assignments& assignments) {
   return distance;
 }
 
-bool keeps_the_same(const Claimant& a, const Claimant& b) {
+bool keeps_the_same(const Starver& a, const Starver& b) {
   return a.keep == b.keep && sorted_nodes_of(a) == sorted_nodes_of(b);
 }
 
-Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
-                    std::span<const Claimant> holders) {
+Starver plan_nodes(const Timeline& from, Ask ask, Starver starver,
+                   std::span<const Starver> holders) {
   Timeline present = from.branch();
-  for (const Claimant& holder : holders) {
-    if (holder.work != claimant.work && takes_turn_from(claimant, holder)) {
+  for (const Starver& holder : holders) {
+    if (holder.work != starver.work && takes_turn_from(starver, holder)) {
       present.keep_nodes(holder.work->members, {}, {});
     }
   }
-  EarliestStart earliest = earliest_on_nodes(present, ask, claimant);
+  EarliestStart earliest = earliest_on_nodes(present, ask, starver);
   if (earliest.time != kNever) {
-    const Time promised = claimant.nodes.empty() ? kNever : claimant.keep.start;
-    claimant.keep = {.start = settled_start(promised, earliest.time, present.now()),
-                     .firm = true,
-                     .stops_reclaim = stops_reclaim(claimant, ask)};
-    claimant.nodes = std::move(earliest.assignments);
-    return claimant;
+    const Time promised = starver.nodes.empty() ? kNever : starver.keep.start;
+    starver.keep = {.start = settled_start(promised, earliest.time, present.now()),
+                    .firm = true,
+                    .stops_reclaim = stops_reclaim(starver, ask)};
+    starver.nodes = std::move(earliest.assignments);
+    return starver;
   }
-  if (earliest.cut_off && !claimant.nodes.empty() && claimant.keep.start != kNever) {
-    return claimant;
+  if (earliest.cut_off && !starver.nodes.empty() && starver.keep.start != kNever) {
+    return starver;
   }
-  claimant.keep = {.firm = claimant.overdue, .stops_reclaim = stops_reclaim(claimant, ask)};
-  if (!claimant.nodes.empty() && !claimant.overdue) {
-    return claimant;
+  starver.keep = {.firm = starver.overdue, .stops_reclaim = stops_reclaim(starver, ask)};
+  if (!starver.nodes.empty() && !starver.overdue) {
+    return starver;
   }
   ask.future = &present;
   ask.outlook = Outlook::Empty;
@@ -134,35 +134,35 @@ Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
   Decision nearest = decide(present.cache(), ask, Detail::BestNodes);
   if (auto* found = std::get_if<Fits>(&nearest);
       found != nullptr &&
-      (claimant.nodes.empty() || distance_from(present.nodes(), found->assignments) <
-                                     distance_from(present.nodes(), claimant.nodes))) {
-    claimant.nodes = std::move(found->assignments);
+      (starver.nodes.empty() || distance_from(present.nodes(), found->assignments) <
+                                    distance_from(present.nodes(), starver.nodes))) {
+    starver.nodes = std::move(found->assignments);
   }
-  return claimant;
+  return starver;
 }
 
-bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage,
-                    std::span<const Claimant> holders) {
-  if (claimant.overdue) {
+bool may_keep_quota(const Starver& starver, const QuotaShortage& shortage,
+                    std::span<const Starver> holders) {
+  if (starver.overdue) {
     return std::ranges::all_of(
-        holders, [&](const Claimant& holder) { return takes_turn_from(claimant, holder); });
+        holders, [&](const Starver& holder) { return takes_turn_from(starver, holder); });
   }
   return shortage.refusal.rule != Rule::QuotaKept &&
-         std::ranges::all_of(holders, [&](const Claimant& holder) {
-           return holder.priority() < claimant.priority();
+         std::ranges::all_of(holders, [&](const Starver& holder) {
+           return holder.priority() < starver.priority();
          });
 }
 
-Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant) {
-  const EarliestStart earliest = present.cache().has_time_limits() && !claimant.work->retry.overran
+Keep plan_quota(const Timeline& present, const Ask& ask, const Starver& starver) {
+  const EarliestStart earliest = present.cache().has_time_limits() && !starver.work->retry.overran
                                      ? earliest_start(present, ask, Detail::Quota)
                                      : EarliestStart{};
   const Time start = earliest.cut_off
-                         ? claimant.keep.start
-                         : settled_start(claimant.keep.start, earliest.time, present.now());
+                         ? starver.keep.start
+                         : settled_start(starver.keep.start, earliest.time, present.now());
   return {.start = start,
-          .firm = start != kNever || claimant.overdue,
-          .stops_reclaim = stops_reclaim(claimant, ask)};
+          .firm = start != kNever || starver.overdue,
+          .stops_reclaim = stops_reclaim(starver, ask)};
 }
 
 }  // namespace muster

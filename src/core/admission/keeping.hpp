@@ -12,7 +12,7 @@
 namespace muster {
 
 /// Work for which something is kept, or that asks for that.
-struct Claimant {
+struct Starver {
   const Work* work = nullptr;
   bool overdue = false;
   Keep keep;
@@ -23,7 +23,7 @@ struct Claimant {
   }
 };
 
-Claimant claimant_of(const Work& work);
+Starver starver_of(const Work& work);
 
 /// When the work has waited long enough.
 inline Time protected_from(const Work& work, const Settings& settings) {
@@ -40,25 +40,25 @@ inline bool keeps_room_before(const SortKey& place, bool later_work_starves) {
 }
 
 /// See `Keep`.
-bool stops_reclaim(const Claimant& claimant, const Ask& ask);
-/// Whether `claimant` takes the turn that `holder` has.
-bool takes_turn_from(const Claimant& claimant, const Claimant& holder);
+bool stops_reclaim(const Starver& starver, const Ask& ask);
+/// Whether `starver` takes the turn that `holder` has.
+bool takes_turn_from(const Starver& starver, const Starver& holder);
 
-/// The nodes to keep for the claimant, among those of `ask.scope`. They are where it can start
+/// The nodes to keep for the starver, among those of `ask.scope`. They are where it can start
 /// first, or else those that are nearest to fitting it. It moves from the nodes that it has only to
 /// better ones. The answer has no nodes if none will do.
-Claimant plan_nodes(const Timeline& from, Ask ask, Claimant claimant,
-                    std::span<const Claimant> holders);
+Starver plan_nodes(const Timeline& from, Ask ask, Starver starver,
+                   std::span<const Starver> holders);
 
-bool keeps_the_same(const Claimant& a, const Claimant& b);
+bool keeps_the_same(const Starver& a, const Starver& b);
 
-/// Whether quota may be kept for the claimant where it is short. `holders` have quota kept there,
+/// Whether quota may be kept for the starver where it is short. `holders` have quota kept there,
 /// and those that `takes_turn_from` names for overdue work must then give it up.
-bool may_keep_quota(const Claimant& claimant, const QuotaShortage& shortage,
-                    std::span<const Claimant> holders);
+bool may_keep_quota(const Starver& starver, const QuotaShortage& shortage,
+                    std::span<const Starver> holders);
 
 /// The terms on which to keep quota for work that lacks it.
-Keep plan_quota(const Timeline& present, const Ask& ask, const Claimant& claimant);
+Keep plan_quota(const Timeline& present, const Ask& ask, const Starver& starver);
 
 /// The shares of these nodes that must still come free for the pods.
 double distance_from(const Overlay& nodes, const Assignments& assignments);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kMostPools = 128;
 
-bool keeps_node_in(const Claimant& holder, const Pool& pool) {
+bool keeps_node_in(const Starver& holder, const Pool& pool) {
   return std::ranges::any_of(holder.nodes,
                              [&](const Assignment& kept) { return pool.may_use(*kept.node); });
 }
@@ -29,18 +29,17 @@ const std::vector<bool>& KeptPools::pool_of(const Work& starver) {
   return entry->second;
 }
 
-std::optional<Nodes> KeptPools::open_to(const Claimant& claimant,
-                                        std::span<const Claimant> holders) {
+std::optional<Nodes> KeptPools::open_to(const Starver& starver, std::span<const Starver> holders) {
   if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch ||
       pools_.size() > 2 * kMostPools) {
     pools_.clear();
     outside_of_.clear();
   }
-  const Pool own{context_.cache, claimant.work->members};
+  const Pool own{context_.cache, starver.work->members};
   std::vector<const Work*> ahead;
   bool shares_pool = false;
-  for (const Claimant& holder : holders) {
-    if (holder.work != claimant.work && !takes_turn_from(claimant, holder)) {
+  for (const Starver& holder : holders) {
+    if (holder.work != starver.work && !takes_turn_from(starver, holder)) {
       ahead.push_back(holder.work);
       shares_pool = shares_pool || keeps_node_in(holder, own);
     }
@@ -56,8 +55,8 @@ std::optional<Nodes> KeptPools::open_to(const Claimant& claimant,
   if (std::exchange(outside_of_, serials) != serials) {
     outside_.clear();
     context_.cache.nodes().for_each([&](const NodeState& node) {
-      if (node.present && std::ranges::none_of(ahead, [&](const Work* starver) {
-            return pool_of(*starver)[node.slot];
+      if (node.present && std::ranges::none_of(ahead, [&](const Work* holder) {
+            return pool_of(*holder)[node.slot];
           })) {
         outside_.push_back(&node);
       }
@@ -66,16 +65,16 @@ std::optional<Nodes> KeptPools::open_to(const Claimant& claimant,
   return outside_;
 }
 
-std::vector<const Work*> KeptPools::rivals_of(const Claimant& claimant,
-                                              std::span<const Claimant> holders) {
-  const Pool own{context_.cache, claimant.work->members};
+std::vector<const Work*> KeptPools::rivals_of(const Starver& starver,
+                                              std::span<const Starver> holders) {
+  const Pool own{context_.cache, starver.work->members};
   std::vector<const Work*> rivals;
-  for (const Claimant& holder : holders) {
+  for (const Starver& holder : holders) {
     const auto in_its_pool = [&](const Assignment& kept) {
       return pool_of(*holder.work)[kept.node->slot];
     };
-    if (holder.work != claimant.work && takes_turn_from(claimant, holder) &&
-        keeps_node_in(holder, own) && std::ranges::any_of(claimant.nodes, in_its_pool)) {
+    if (holder.work != starver.work && takes_turn_from(starver, holder) &&
+        keeps_node_in(holder, own) && std::ranges::any_of(starver.nodes, in_its_pool)) {
       rivals.push_back(holder.work);
     }
   }

@@ -14,10 +14,10 @@ class KeptPools {
  public:
   explicit KeptPools(const Context& context) : context_(context) {}
 
-  /// The nodes that may be kept for the claimant. Absent if any may.
-  std::optional<Nodes> open_to(const Claimant& claimant, std::span<const Claimant> holders);
-  /// The holders that must give way if `claimant.nodes` are kept for it.
-  std::vector<const Work*> rivals_of(const Claimant& claimant, std::span<const Claimant> holders);
+  /// The nodes that may be kept for the starver. Absent if any may.
+  std::optional<Nodes> open_to(const Starver& starver, std::span<const Starver> holders);
+  /// The holders that must give way if `starver.nodes` are kept for it.
+  std::vector<const Work*> rivals_of(const Starver& starver, std::span<const Starver> holders);
 
  private:
   const std::vector<bool>& pool_of(const Work& starver);

@@ -22,7 +22,7 @@ double distance_of(const Cache& cache, const Work& work, const QuotaShortage* sh
   return (shortage == nullptr
               ? 0
               : Ratio{shortage->amount(), shortage->refusal.request}.approximate()) +
-         distance_from(Overlay{cache}, claimant_of(work).nodes);
+         distance_from(Overlay{cache}, starver_of(work).nodes);
 }
 
 }  // namespace
@@ -51,34 +51,34 @@ void Starvation::consider(Work& work, const QuotaShortage* shortage) {
 }
 
 void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
-  std::vector<Claimant> holders;
+  std::vector<Starver> holders;
   for (const QuotaReservation& kept : shortage.level->quota_reservations) {
-    holders.push_back(claimant_of(*reservations_.quota_starvers().at(kept.serial)));
+    holders.push_back(starver_of(*reservations_.quota_starvers().at(kept.serial)));
     if (holders.back().work == &work) {
       return;
     }
   }
-  const Claimant claimant = claimant_of(work);
-  const bool first = may_keep_quota(claimant, shortage, holders);
+  const Starver starver = starver_of(work);
+  const bool first = may_keep_quota(starver, shortage, holders);
   if (!first && (!work.is<state::Starving>() || shortage.refusal.rule == Rule::QuotaKept)) {
     return;
   }
-  for (const Claimant& holder : first&& claimant.overdue ? holders : std::vector<Claimant>{}) {
+  for (const Starver& holder : first&& starver.overdue ? holders : std::vector<Starver>{}) {
     reservations_.stop_starving(*backlog_.find_work(subject_of(*holder.work)));
   }
   if (!work.is<state::Starving>()) {
     work.starve({.distance = distance_of(context_.cache, work, &shortage),
                  .deadline = context_.now + kWithoutProgress,
-                 .keep = plan_quota(Timeline{context_.cache}, ask_of(work), claimant)});
+                 .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver)});
   }
   reservations_.reserve_quota(work, *shortage.level);
 }
 
-std::vector<Claimant> Starvation::node_holders() const {
-  std::vector<Claimant> holders;
+std::vector<Starver> Starvation::node_holders() const {
+  std::vector<Starver> holders;
   holders.reserve(reservations_.room_starvers().size());
   for (const Work* starver : reservations_.room_starvers()) {
-    holders.push_back(claimant_of(*starver));
+    holders.push_back(starver_of(*starver));
   }
   return holders;
 }
@@ -98,12 +98,12 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
     return;
   }
   const std::size_t effort_before = cache.effort();
-  const Claimant before = claimant_of(work);
+  const Starver before = starver_of(work);
   Ask ask = ask_of(work);
   if (work.starves_for_nodes()) {
     const std::optional<Nodes> open = pools_.open_to(before, node_holders());
     ask.scope = open ? Scope::among(*open) : Scope{};
-    const Claimant after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
+    const Starver after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
     if (!after.nodes.empty() && !keeps_the_same(after, before)) {
       const StarvingTurn turn{.distance = work.starving()->distance,
                               .deadline = work.starving()->deadline,
@@ -243,8 +243,8 @@ bool Starvation::elect(const EquivalenceClass* next) {
 }
 
 void Starvation::try_keeping_nodes(Work& work) {
-  const std::vector<Claimant> holders = node_holders();
-  const std::optional<Nodes> open = pools_.open_to(claimant_of(work), holders);
+  const std::vector<Starver> holders = node_holders();
+  const std::optional<Nodes> open = pools_.open_to(starver_of(work), holders);
   if ((open && open->empty()) || never_fits(context_.cache, *work.peers)) {
     return;
   }
@@ -254,8 +254,8 @@ void Starvation::try_keeping_nodes(Work& work) {
     return;
   }
   ask.scope = open ? Scope::among(*open) : Scope{};
-  const Claimant plan =
-      plan_nodes(Timeline{context_.cache}, std::move(ask), claimant_of(work), holders);
+  const Starver plan =
+      plan_nodes(Timeline{context_.cache}, std::move(ask), starver_of(work), holders);
   // The members that found nodes may not be the first ones.
   if (plan.nodes.empty() ||
       !fits(decide(context_.cache, ask_of(work, members_of(plan.nodes)), Detail::Quota))) {

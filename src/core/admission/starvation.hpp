@@ -46,7 +46,7 @@ class Starvation {
   void try_keeping_quota(Work& work, const QuotaShortage& shortage);
   void nominate(const Work& work);
   void try_keeping_nodes(Work& work);
-  [[nodiscard]] std::vector<Claimant> node_holders() const;
+  [[nodiscard]] std::vector<Starver> node_holders() const;
   void wake_at(const Work& work, Time when);
   void rest_after(std::size_t effort_before);
 

@@ -261,7 +261,7 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
   }
 }
 
-void Backlog::on_relieved(const QueueState* queue, bool turn_is_free) {
+void Backlog::on_quota_freed(const QueueState* queue, bool turn_is_free) {
   for (const QueueState* level = queue == nullptr ? &context_.cache.queues().cluster() : queue;
        level != nullptr; level = level->parent) {
     const auto parked = short_of_quota_.find(level->name());

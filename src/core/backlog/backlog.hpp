@@ -53,7 +53,7 @@ class Backlog {
   void on_freed(std::span<NodeState* const> nodes);
   /// Makes due the classes that lack quota in this queue or above it. Null is the cluster alone.
   /// With `turn_is_free`, even those that still lack it are due, since the first may have it kept.
-  void on_relieved(const QueueState* queue, bool turn_is_free = false);
+  void on_quota_freed(const QueueState* queue, bool turn_is_free = false);
   /// Makes due the account's classes that its queue's share may cover now, so that they can
   /// reclaim.
   void on_share_freed(const Account& account);

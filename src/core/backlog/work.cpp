@@ -10,7 +10,7 @@ namespace muster {
 
 bool Work::belongs_in_backlog() const {
   if (is<state::AwaitingVictims>() || is<state::Finishing>()) {
-    return needed > 0 && !obstacle && std::ranges::none_of(members, &Task::held);
+    return needed > 0 && !obstacle && std::ranges::none_of(members, &Task::awaits_gang);
   }
   return is<state::Queued>() || is<state::Starving>();
 }

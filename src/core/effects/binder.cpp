@@ -1,8 +1,8 @@
 #include "effects/binder.hpp"
 
 #include "backlog/asks.hpp"
-#include "effects/rank_view.hpp"
 #include "backlog/reasons.hpp"
+#include "effects/rank_view.hpp"
 
 namespace muster {
 namespace {
@@ -41,7 +41,7 @@ void Binder::bind(CallId call, const BindRequest& request, Mode mode) {
   if (answer_repeat(call, *task, request, dry_run)) {
     return;
   }
-  if (task->held() && !dry_run) {
+  if (task->awaits_gang() && !dry_run) {
     refuse_held(cache.edit(*task), "muster: a later bind call has replaced this one");
   }
   const std::optional<Refusal> refusal = check(*task, request.node);
@@ -148,7 +148,7 @@ void Binder::refuse_held(Task& task, std::string error) {
   std::optional<CallId> call = held_.extract(&task).mapped();
   held_by_call_.erase(*call);
   answer(call, std::move(error));
-  if (task.held() && !task.gone) {
+  if (task.awaits_gang() && !task.gone) {
     context_.cache.release(task);
   }
 }
@@ -215,7 +215,7 @@ void Binder::read(const std::string& uid, ReadResult result, const Symbol& node)
 }
 
 void Binder::review(Task& task) {
-  if (held_.contains(&task) && (!task.held() || task.gone || !task.reservation)) {
+  if (held_.contains(&task) && (!task.awaits_gang() || task.gone || !task.reservation)) {
     const auto reason = task.gone ? std::nullopt : known_reason(context_, backlog_, task);
     const bool lapsed = reason && reason->rule != Rule::InLine;
     refuse_held(task, lapsed ? describe(*reason)
@@ -245,7 +245,7 @@ void Binder::review(Group& group) {
     return;
   }
   std::vector<Task*> held;
-  std::ranges::copy_if(group.tasks, std::back_inserter(held), &Task::held);
+  std::ranges::copy_if(group.tasks, std::back_inserter(held), &Task::awaits_gang);
   if (!std::ranges::all_of(held, [](const Task* task) { return task->reservation.has_value(); })) {
     return;  // each is about to be refused
   }

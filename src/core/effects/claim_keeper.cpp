@@ -36,7 +36,7 @@ void ClaimKeeper::review(const ClaimBook::Name& name) {
   Watched& watched = watched_[key];
   watched.name = name;
   const bool is_news = std::exchange(watched.fate, fate) != fate;
-  if (watched.clearing && claims.holds().contains(name)) {
+  if (watched.clearing && claims.loose().contains(name)) {
     return;
   }
   if (fate == Fate::Kept) {

@@ -5,24 +5,24 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kClaim = 30s;
+constexpr Duration kAssumed = 30s;
 /// kube-scheduler waits up to ten minutes for volumes, and with no bind verb nothing checks again.
-constexpr Duration kClaimWithVolumes = 11min;
+constexpr Duration kAssumedWithVolumes = 11min;
 constexpr Duration kUnwatched = 60s;
 constexpr Duration kPastGracePeriod = 30s;
 constexpr Duration kRememberDeletion = 30s;
 
 }  // namespace
 
-void Lifetimes::note_claim(Task& task, bool bind_follows) {
-  claims_.set(&task,
-              context_.now + (task.pod.claims && !bind_follows ? kClaimWithVolumes : kClaim));
+void Lifetimes::note_pass(Task& task, bool bind_follows) {
+  assumed_.set(&task,
+               context_.now + (task.pod.claims && !bind_follows ? kAssumedWithVolumes : kAssumed));
 }
 
 void Lifetimes::review(Task& task) {
   const Time now = context_.now;
   if (task.state != TaskState::Assumed || task.gone) {
-    claims_.cancel(&task);
+    assumed_.cancel(&task);
   }
   if (task.watched || task.gone) {
     unwatched_.cancel(&task);
@@ -54,7 +54,7 @@ void Lifetimes::review(Group& group) {
 void Lifetimes::advance() {
   Cache& cache = context_.cache;
   const Time now = context_.now;
-  while (const auto task = claims_.take_due(now)) {
+  while (const auto task = assumed_.take_due(now)) {
     cache.release(**task);
   }
   while (const auto task = unwatched_.take_due(now)) {
@@ -90,7 +90,7 @@ Time Lifetimes::next_overrun() const {
 }
 
 Time Lifetimes::next_due() const {
-  return std::min({claims_.next(), unwatched_.next(), terminating_.next(), deleted_.next(),
+  return std::min({assumed_.next(), unwatched_.next(), terminating_.next(), deleted_.next(),
                    incomplete_.next(), next_overrun()});
 }
 

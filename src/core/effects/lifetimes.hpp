@@ -15,7 +15,7 @@ class Lifetimes {
   explicit Lifetimes(Context& context) : context_(context) {}
 
   /// Filter has just passed the task. `bind_follows` is whether the bind verb is registered.
-  void note_claim(Task& task, bool bind_follows);
+  void note_pass(Task& task, bool bind_follows);
   void review(Task& task);
   void review(Group& group);
   /// A verb may arrive after the watch has shown its pod's deletion.
@@ -28,7 +28,7 @@ class Lifetimes {
   [[nodiscard]] Time next_overrun() const;
 
   Context& context_;
-  Timers<Task*> claims_;
+  Timers<Task*> assumed_;
   Timers<Task*> unwatched_;
   Timers<Task*> terminating_;
   Timers<std::string> deleted_;

@@ -76,8 +76,8 @@ void Reservations::reserve(Work& work, const Assignments& assignments) {
       {.keep = {.stops_reclaim = work.overdue},
        .cleared = work.retry.owed_room || std::ranges::any_of(work.members, has_cleared_room)});
   const Duration lone = set.displaced ? kLongestLoneReservation : kTurn;
-  set.deadline =
-      context_.now + (work.group != nullptr ? hold_time(*work.group, context_.settings()) : lone);
+  set.deadline = context_.now +
+                 (work.group != nullptr ? gang_timeout(*work.group, context_.settings()) : lone);
   work.reserve(std::move(set));
   schedule(work);
 }
@@ -259,7 +259,7 @@ void Reservations::admit_without_pods(Work& work) {
 
 void Reservations::renew(Work& work) {
   if (work.is_ready()) {
-    work.set_deadline(context_.now + hold_time(*work.group, context_.settings()));
+    work.set_deadline(context_.now + gang_timeout(*work.group, context_.settings()));
     schedule(work);
   }
 }
@@ -279,7 +279,7 @@ void Reservations::retime_quota(Work& work, Keep keep) {
   StarvingTurn turn = *work.starving();
   turn.keep = keep;
   context_.cache.drop_quota_reservation(turn.queue, turn.quota_serial);
-  backlog_.on_relieved(context_.cache.queues().find(turn.queue));
+  backlog_.on_quota_freed(context_.cache.queues().find(turn.queue));
   work.set_starving(std::move(turn));
   post_quota_reservation(work);
 }
@@ -315,7 +315,7 @@ void Reservations::drop_quota_reservation(Work& work) {
   StarvingTurn turn = *work.starving();
   quota_starvers_.erase(turn.quota_serial);
   context_.cache.drop_quota_reservation(turn.queue, std::exchange(turn.quota_serial, 0));
-  backlog_.on_relieved(context_.cache.queues().find(turn.queue), true);
+  backlog_.on_quota_freed(context_.cache.queues().find(turn.queue), true);
   work.set_starving(std::move(turn));
 }
 

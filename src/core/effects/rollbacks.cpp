@@ -88,7 +88,7 @@ void Rollbacks::follow(Group& group, Trouble& trouble) {
 Time Rollbacks::deadline_of(const Group& group, const Trouble& trouble) const {
   const Settings& settings = context_.settings();
   const std::optional<Duration> limit =
-      trouble.launch_failed ? hold_time(group, settings) : settings.broken_gang_timeout;
+      trouble.launch_failed ? gang_timeout(group, settings) : settings.broken_gang_timeout;
   if (!limit || !group.is_broken() || !context_.leading || context_.stale ||
       settings.evictions == Evictions::Off) {
     return kNever;

@@ -77,7 +77,7 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
                  .min_member = group.min_member(),
                  .min_resources = object == nullptr ? Resources{} : object->spec.min_resources,
                  .allocated = counts.usage.total(kAllocated),
-                 .inqueue = counts.usage.total(kInqueue) + group.hold.total(kInqueue),
+                 .inqueue = counts.usage.total(kInqueue) + group.extra_quota.total(kInqueue),
                  .waiting = counts.waiting,
                  .binding = counts.held + counts.issued,
                  .bound = counts.bound,
@@ -286,7 +286,7 @@ Statistics Core::statistics(Time now) const {
     ++statistics.groups[group.phase()];
     for (auto task = group.tasks.begin(); group.counts.held > 0 && task != group.tasks.end();
          ++task) {
-      statistics.reserved_idle.add((*task)->request(), (*task)->held() ? 1 : 0);
+      statistics.reserved_idle.add((*task)->request(), (*task)->awaits_gang() ? 1 : 0);
     }
   });
   cache.nodes().for_each([&](const NodeState& state) {

@@ -56,11 +56,11 @@ class Filter {
     if (subject_.is_sketch() && !task_.traits.group.empty()) {
       ask.held_back = refusal_with_new_member(cache_, task_, std::move(ask.held_back));
     }
-    if (auto placed = subject_.claimable() != nullptr || task_.pod.deletion ? needs_no_node(task_)
-                                                                            : std::nullopt) {
+    if (auto placed = subject_.editable() != nullptr || task_.pod.deletion ? needs_no_node(task_)
+                                                                           : std::nullopt) {
       ask.held_back = std::move(placed);
     }
-    if (subject_.claimable() == nullptr) {
+    if (subject_.editable() == nullptr) {
       return ask;
     }
     if (!ask.held_back && parts_.admitter.is_still_to_serve_work_ahead_of(task_)) {
@@ -110,12 +110,12 @@ class Filter {
         answer.passed.push_back(match.position);
       }
     }
-    if (Task* task = subject_.claimable()) {
+    if (Task* task = subject_.editable()) {
       if (Work* work = parts_.backlog.owner_of(*task); work != nullptr && task->reservation) {
         parts_.reservations.note_arrival();
         parts_.reservations.drop(*work);
       }
-      claim(*task, *survey_.matches.front().rank.node);
+      assume(*task, *survey_.matches.front().rank.node);
     }
     return answer;
   }
@@ -167,7 +167,7 @@ class Filter {
       return std::nullopt;
     }
     const NodeState& node = *sibling->reservation->node;
-    if (subject_.claimable() != nullptr) {
+    if (subject_.editable() != nullptr) {
       cache_.reserve(cache_.edit(*sibling), *task_.reservation);
     }
     return pass(position, node);
@@ -204,25 +204,25 @@ class Filter {
   }
 
   FilterAnswer pass(std::size_t position, const NodeState& node) {
-    if (Task* task = subject_.claimable()) {
+    if (Task* task = subject_.editable()) {
       Work& work = *parts_.backlog.owner_of(*task);
       if (task->has_reservation(ReservationKind::Awaited)) {
         parts_.reservations.reserve(work, {{.task = task, .node = &node}});
       }
       parts_.reservations.note_arrival();
-      claim(*task, node);
+      assume(*task, node);
     }
     return {.passed = {position}};
   }
 
-  void claim(Task& task, const NodeState& node) {
+  void assume(Task& task, const NodeState& node) {
     cache_.assume(task, cache_.edit(node));
-    parts_.lifetimes.note_claim(task, parts_.binder.has_been_called());
+    parts_.lifetimes.note_pass(task, parts_.binder.has_been_called());
     parts_.waker.note_pass(task);
   }
 
   FilterAnswer refuse(FilterAnswer answer, Rule rule) {
-    if (Task* task = subject_.claimable()) {
+    if (Task* task = subject_.editable()) {
       ++parts_.context.refusals[name_of(rule)];
       if (task->state == TaskState::Assumed) {
         cache_.release(*task);
@@ -276,7 +276,7 @@ FilterAnswer Core::filter(Pod pod, NodeNames nodes, Mode mode, Time now) {
   }
   parts.settle_for_verb();
   const Subject subject{parts, std::move(pod), dry_run};
-  if (Task* task = subject.claimable()) {
+  if (Task* task = subject.editable()) {
     // After an error kube-scheduler tries again by itself. After a refusal it waits for its watch,
     // which can take a minute to return from the outage that caused the doubt.
     if (parts.binder.is_doubtful(*task)) {
@@ -286,7 +286,7 @@ FilterAnswer Core::filter(Pod pod, NodeNames nodes, Mode mode, Time now) {
       return {.error =
                   "muster: the devices that the pod's last bind left allocated are being freed"};
     }
-    if (task->held()) {
+    if (task->awaits_gang()) {
       parts.binder.refuse_held(*task, "muster: the pod was filtered again");
     }
     // A member that the watch has not shown yet may complete its group.
@@ -306,7 +306,7 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
   Parts& parts = *parts_;
   Cache& cache = parts.context.cache;
   parts.context.now = now;
-  const bool claims = mode == Mode::Real && parts.context.active();
+  const bool is_real = mode == Mode::Real && parts.context.active();
   const Subject subject{parts, std::move(pod), true};
   const Task& task = subject.task();
   Scores scores(nodes.size());
@@ -338,7 +338,7 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
         rank == 0 ? kTopScore : kTopScore - 1 - static_cast<int>((rank - 1) * kTopScore / steps);
   }
   // Another extender may have removed the node that filter ranked first.
-  if (claims && any_fits && task.state == TaskState::Assumed && !task.reservation &&
+  if (is_real && any_fits && task.state == TaskState::Assumed && !task.reservation &&
       task.node != found.matches.front().rank.node) {
     cache.assume(cache.edit(task), cache.edit(*found.matches.front().rank.node));
     parts.absorb();

@@ -58,7 +58,7 @@ class Preemption {
  private:
   PreemptAnswer answer(const Nobody& nobody) {
     if (nobody.may_pass) {
-      leave_to_loop(parts_, subject_.claimable(), offered_);
+      leave_to_loop(parts_, subject_.editable(), offered_);
     }
     return veto(nobody.why);
   }
@@ -97,8 +97,8 @@ class Preemption {
     for (const Task* task : here) {
       victims.uids.push_back(task->pod.uid);
     }
-    if (subject_.claimable() != nullptr) {
-      parts_.waker.note_preemption(*subject_.claimable());
+    if (subject_.editable() != nullptr) {
+      parts_.waker.note_preemption(*subject_.editable());
     }
     return {.nodes = {std::move(victims)}};
   }
@@ -122,7 +122,7 @@ class Preemption {
   }
 
   void reserve(const EvictionPlan& plan, EvictionReason reason) {
-    Task* task = subject_.claimable();
+    Task* task = subject_.editable();
     if (task == nullptr) {
       return;
     }
@@ -160,7 +160,7 @@ PreemptAnswer Core::preempt(Pod pod, const std::vector<Victims>& offered, Mode m
   const Subject subject{parts, std::move(pod), dry_run};
   parts.absorb();
   if (context.stale) {
-    leave_to_loop(parts, subject.claimable(), offered);
+    leave_to_loop(parts, subject.editable(), offered);
     return veto("the cache is known to be stale");
   }
   if (!subject.task().traits.served) {

@@ -17,7 +17,7 @@ class Subject {
 
   [[nodiscard]] const Task& task() const { return known_ != nullptr ? *known_ : *sketch_; }
   /// Null if nothing may be claimed for it.
-  [[nodiscard]] Task* claimable() const { return dry_run_ ? nullptr : known_; }
+  [[nodiscard]] Task* editable() const { return dry_run_ ? nullptr : known_; }
   [[nodiscard]] bool is_sketch() const { return known_ == nullptr; }
 
  private:

@@ -156,7 +156,7 @@ bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor, co
                           bool with_victims) {
   const auto yields = [&](const Occupancy::Occupant& holder) {
     return preemptor.basis == Basis::Reclaim && !holder.stops_reclaim &&
-           ((with_victims && !holder.firm) || has_lesser_claim(*holder.task, preemptor.quota()));
+           ((with_victims && !holder.firm) || has_lesser_right(*holder.task, preemptor.quota()));
   };
   const Occupancy& occupancy = overlay.at(node);
   return occupancy.reservations > 0 &&

@@ -28,7 +28,7 @@ struct SearchNotes {
   Time young_until = kNever;
   std::set<const void*> guaranteed;  ///< pods and groups
   std::set<Resort> resorts;          ///< those that would have let it take more
-  const Task* claimant = nullptr;  ///< a waiting pod that would reclaim the room that a plan makes
+  const Task* reclaimer = nullptr;  ///< a waiting pod that would reclaim the room that a plan makes
 
   void note_guaranteed(const Task& task) {
     guaranteed.insert(work_of(task));

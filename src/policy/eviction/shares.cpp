@@ -81,7 +81,7 @@ bool has_borrowed(const Preemptor& preemptor, const VictimSet* gone, const Task&
 
 /// What the preemptor takes back from a queue on nodes of this model: the part of its request that
 /// its share names. Empty if that would take its own side of the tree beyond its share.
-Resources claim_on(const Preemptor& preemptor, const Symbol& model, const QueueState* from) {
+Resources owed_on(const Preemptor& preemptor, const Symbol& model, const QueueState* from) {
   const QuotaAsk& ask = preemptor.quota();
   // At least one pod goes there. `may_start_on` counts them all, once they have their nodes.
   const Resources undecided =
@@ -106,11 +106,11 @@ Resources claim_on(const Preemptor& preemptor, const Symbol& model, const QueueS
       }
     }
   }
-  Resources claim;
+  Resources owed_back;
   for (const auto& entry : ask.queue->deserved) {
-    claim.add(entry.name, request[entry.name]);
+    owed_back.add(entry.name, request[entry.name]);
   }
-  return claim;
+  return owed_back;
 }
 
 /// Whether all that is short is named by the victim's share, and is within it.
@@ -123,24 +123,24 @@ bool is_owed_all_that_is_short(const Preemptor& preemptor, const VictimSet& vict
   });
 }
 
-/// Whether the victim holds some of what is claimed, and its queue has borrowed that. Whatever else
+/// Whether the victim holds some of what is owed, and its queue has borrowed that. Whatever else
 /// it holds comes free with it. A pod that holds none may go for what its queue borrows besides.
 bool owes(const Preemptor& preemptor, const VictimSet& victim_set, const Task& victim,
           ShortResources resources) {
   const auto borrows = [&](const Symbol* name) {
     return amount_of(victim, *name) > 0 && has_borrowed(preemptor, &victim_set, victim, *name);
   };
-  const auto owes_it = [&](const Resources::Entry& claimed) {
-    if (victim.charged()[claimed.name] == 0) {
-      return !victim.traits.accelerated && has_borrowed(preemptor, nullptr, victim, claimed.name) &&
+  const auto owes_it = [&](const Resources::Entry& owed) {
+    if (victim.charged()[owed.name] == 0) {
+      return !victim.traits.accelerated && has_borrowed(preemptor, nullptr, victim, owed.name) &&
              std::ranges::any_of(resources, borrows);
     }
     // A job does not lose GPUs that it is owed for CPUs that nobody lacks.
-    return borrows(&claimed.name) &&
-           (is_accelerator(*victim.account->queue, claimed.name) ||
+    return borrows(&owed.name) &&
+           (is_accelerator(*victim.account->queue, owed.name) ||
             !is_owed_all_that_is_short(preemptor, victim_set, victim, resources));
   };
-  return std::ranges::any_of(claim_on(preemptor, victim.node->model, victim.account->queue),
+  return std::ranges::any_of(owed_on(preemptor, victim.node->model, victim.account->queue),
                              owes_it);
 }
 
@@ -188,7 +188,7 @@ bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
          !is_overrun(preemptor.cache, victim);
 }
 
-bool has_lesser_claim(const Task& waiting, const QuotaAsk& ask) {
+bool has_lesser_right(const Task& waiting, const QuotaAsk& ask) {
   const QueueState* queue = waiting.account->queue;
   if (queue == nullptr) {
     return !is_exempt(waiting);
@@ -207,9 +207,9 @@ bool has_something_to_reclaim(const Preemptor& preemptor) {
     return false;
   }
   const std::vector<ModelName>& models = cache.model_names().all();
-  Resources claim = claim_on(preemptor, {}, own);
+  Resources owed_back = owed_on(preemptor, {}, own);
   for (const ModelName& name : models) {
-    claim += claim_on(preemptor, name.model, own);
+    owed_back += owed_on(preemptor, name.model, own);
   }
   const auto borrows = [&](const QueueState& other) {
     cache.note_effort(effort::kNode);
@@ -220,8 +220,8 @@ bool has_something_to_reclaim(const Preemptor& preemptor) {
       }
       return share && used > *share;
     };
-    const auto borrows_it = [&](const Resources::Entry& claimed) {
-      const Symbol& resource = cache.model_names().plain(claimed.name);
+    const auto borrows_it = [&](const Resources::Entry& owed) {
+      const Symbol& resource = cache.model_names().plain(owed.name);
       return is_over(resource, share_in(other, resource)) ||
              std::ranges::any_of(models, [&](const ModelName& name) {
                return name.resource == resource &&
@@ -231,12 +231,12 @@ bool has_something_to_reclaim(const Preemptor& preemptor) {
     const bool has_pods =
         other.leaf || (!other.is_cluster() && other.parent->in_use_below.contains(other.name()));
     return has_pods && !other.contains(own) && other.queue.spec.reclaimable &&
-           std::ranges::any_of(claim, borrows_it);
+           std::ranges::any_of(owed_back, borrows_it);
   };
   const auto it_or_its_orphans = [&](const QueueState& queue) {
     return borrows(queue) || (!queue.orphans->usage.rows().empty() && borrows(*queue.orphans));
   };
-  return !claim.empty() &&
+  return !owed_back.empty() &&
          (it_or_its_orphans(cache.queues().cluster()) ||
           std::ranges::any_of(std::views::values(cache.queues().all()), it_or_its_orphans));
 }

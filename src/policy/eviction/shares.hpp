@@ -23,7 +23,7 @@ bool on_branch(const Preemptor& preemptor, const QueueState* queue, Predicate ho
 }
 
 /// Whether the waiting pod's job is in no queue, or would borrow in another queue than the ask's.
-bool has_lesser_claim(const Task& waiting, const QuotaAsk& ask);
+bool has_lesser_right(const Task& waiting, const QuotaAsk& ask);
 /// A quick test of whether another queue has borrowed, or is about to, what the preemptor is owed.
 bool has_something_to_reclaim(const Preemptor& preemptor);
 

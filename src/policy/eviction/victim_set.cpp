@@ -218,7 +218,7 @@ Resources VictimSet::relief_from(const Group& group, const GroupLoss& loss) cons
   }
   const MemberCounts& counts = group.counts;
   if (counts.staying() == loss.members) {
-    return loss.request + group.hold.total({Charge::FloorLater});
+    return loss.request + group.extra_quota.total({Charge::FloorLater});
   }
   const Resources above_floor = excess(counts.usage.total(used_at(Horizon::Later)), group.floor());
   return loss.request - excess(loss.request, above_floor);

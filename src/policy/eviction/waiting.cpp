@@ -9,7 +9,7 @@ namespace muster {
 namespace {
 
 /// Whether the pods that it would wait for were probably made to leave for work like this.
-bool has_claim_on_terminating(const Assignments& assignments, std::int32_t priority) {
+bool has_right_to_terminating(const Assignments& assignments, std::int32_t priority) {
   return std::ranges::any_of(assignments, [&](const Assignment& assignment) {
     return std::ranges::any_of(assignment.node->occupancy.occupants, [&](const auto& occupant) {
       const Task& task = *occupant.task;
@@ -30,7 +30,7 @@ std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool
     return std::nullopt;
   }
   const bool may_reserve =
-      owed_room || has_claim_on_terminating(found->assignments, ask.quota.priority);
+      owed_room || has_right_to_terminating(found->assignments, ask.quota.priority);
   const bool has_it_already =
       std::ranges::all_of(found->assignments, [](const Assignment& assignment) {
         return assignment.task->has_reservation(ReservationKind::Awaited) &&

@@ -38,7 +38,7 @@ Overlay::Scratch& Overlay::edit(const NodeState& node) {
   const auto [entry, added] = changed_.try_emplace(&node);
   if (added) {
     entry->second.occupancy = base_ == nullptr ? node.occupancy : base_->at(node);
-    entry->second.claim = base_ == nullptr ? Claim::None : base_->claim_on(node);
+    entry->second.right = base_ == nullptr ? Right::None : base_->right_on(node);
   }
   neighbours_.note_edit(node);
   return entry->second;
@@ -63,9 +63,9 @@ void Overlay::note_roomier(const NodeState& node) {
   }
 }
 
-void Overlay::claim(const NodeState& node, Claim claim) {
-  Claim& held = edit(node).claim;
-  held = std::max(held, claim);
+void Overlay::give_right(const NodeState& node, Right right) {
+  Right& held = edit(node).right;
+  held = std::max(held, right);
   note_roomier(node);
 }
 
@@ -73,7 +73,7 @@ void Overlay::lift(const Task& task) {
   if (const auto footprint = home_of(task)) {
     unplace(task, *footprint->node);
     if (footprint->use != RoomUse::Provisional && footprint->use != RoomUse::Starving) {
-      claim(*footprint->node, Claim::Owned);
+      give_right(*footprint->node, Right::Owned);
     }
   }
 }
@@ -106,7 +106,7 @@ void Overlay::unassign(const Task& task, const NodeState& node) {
 void Overlay::evict(const Task& task) {
   unplace(task, *task.node);
   place(task, *task.node, RoomUse::Terminating);
-  claim(*task.node, Claim::Passed);
+  give_right(*task.node, Right::Passed);
 }
 
 void Overlay::vacate(const Task& task, const NodeState& node) {

@@ -59,11 +59,11 @@ Amount kept_on(const Overlay& overlay, const NodeState& node, const Symbol& reso
 bool counts_against(const Overlay& overlay, const NodeState& node,
                     const Occupancy::Occupant& occupant, const Viewpoint& view) {
   if (occupant.use == RoomUse::Starving) {
-    const Overlay::Claim claim = overlay.claim_on(node);
+    const Overlay::Right right = overlay.right_on(node);
     const bool is_older = view.in_line_since != kNever && view.precedence >= occupant.priority &&
                           view.in_line_since < occupant.task->pod.created;
-    const bool waived = claim == Overlay::Claim::Owned ||
-                        (!occupant.firm && (claim == Overlay::Claim::Passed || is_older));
+    const bool waived = right == Overlay::Right::Owned ||
+                        (!occupant.firm && (right == Overlay::Right::Passed || is_older));
     // Work that waits for terminating pods cannot tell when it will end.
     const Time ends_at =
         view.outlook == Outlook::Later ? kNever : end_after(overlay.now(), view.limit);
@@ -84,7 +84,7 @@ Amount FreeRoom::of(const Symbol& resource) const {
   const Amount terminating =
       still_terminating(occupancy_, resource, row[RoomUse::Terminating], view_);
   // A pod that awaits victims is never on the node at the same time as those victims.
-  free -= claim_ == Overlay::Claim::None ? row[RoomUse::Awaited] + terminating
+  free -= right_ == Overlay::Right::None ? row[RoomUse::Awaited] + terminating
                                          : std::max(row[RoomUse::Awaited], terminating);
   return row[RoomUse::Starving] > 0 ? free - kept_on(overlay_, node_, resource, view_) : free;
 }

@@ -21,9 +21,9 @@ const Resources& limits_of(const QueueState& level) {
 }
 
 /// Checks one resource against each limit, from the asker's queue up to the cluster.
-class Climb {
+class QuotaCheck {
  public:
-  Climb(const QuotaAsk& ask, const QuotaTerms& terms, const Symbol& resource)
+  QuotaCheck(const QuotaAsk& ask, const QuotaTerms& terms, const Symbol& resource)
       : ask_(ask), terms_(terms), resource_(resource) {}
 
   void run(std::vector<QuotaShortage>& found) {
@@ -210,7 +210,7 @@ void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
                    std::vector<QuotaShortage>& found) {
   for (const auto& entry : ask.alone) {
     if (ask.queue != nullptr || is_accelerator(*ask.cluster, entry.name)) {
-      Climb{ask, terms, entry.name}.run(found);
+      QuotaCheck{ask, terms, entry.name}.run(found);
     }
   }
 }
@@ -288,9 +288,9 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
     ask.alone +=
         excess({{.name = pods_resource(), .amount = group->min_member().value_or(0)}}, ask.alone);
   }
-  if (group->charged != nullptr && !group->hold.rows().empty() &&
+  if (group->charged != nullptr && !group->extra_quota.rows().empty() &&
       group->charged->queue == ask.queue) {
-    ask.mine.add(group->hold, 1);
+    ask.mine.add(group->extra_quota, 1);
   }
   return ask;
 }

@@ -130,7 +130,8 @@ Nodes Timeline::advance_to(Time time) {
     vacate(task, *footprint_of(task)->node);
     relieve(*task.account, task.node, task.charged(), 1);
     if (end->ends_group) {
-      relieve(*task.group->account(), nullptr, task.group->hold.total(used_at(Horizon::Now)), 1);
+      relieve(*task.group->account(), nullptr, task.group->extra_quota.total(used_at(Horizon::Now)),
+              1);
     }
   }
   while (!started_.empty() && started_.begin()->first <= time) {

@@ -31,14 +31,14 @@ class ClaimBook {
     Abandoned,  ///< a bind failed, and nothing else will clear it
   };
   /// How a loose claim is counted.
-  struct Hold {
+  struct Loose {
     NodeState* node = nullptr;  ///< null if its devices are of no one node
     Account* account = nullptr;
     Resources room;
     Resources quota;
     bool leaving = false;
 
-    friend bool operator==(const Hold&, const Hold&) = default;
+    friend bool operator==(const Loose&, const Loose&) = default;
   };
   /// What a claim's pods and its cost say about it now.
   struct Standing {
@@ -84,8 +84,8 @@ class ClaimBook {
   std::set<Task*, ByAge> take_stale_users() { return std::exchange(stale_users_, {}); }
   /// Settles which pod counts the claim.
   Standing judge(const Name& name);
-  [[nodiscard]] std::map<Name, Hold>& holds() { return holds_; }
-  [[nodiscard]] const std::map<Name, Hold>& holds() const { return holds_; }
+  [[nodiscard]] std::map<Name, Loose>& loose() { return loose_; }
+  [[nodiscard]] const std::map<Name, Loose>& loose() const { return loose_; }
 
  private:
   using Users = std::map<Name, std::set<Task*, ByAge>>;
@@ -114,7 +114,7 @@ class ClaimBook {
   Users claim_users_;
   Users template_users_;
   std::map<Name, std::set<Name>> claims_by_pool_;
-  std::map<Name, Hold> holds_;
+  std::map<Name, Loose> loose_;
   std::set<Name> stale_claims_;
   std::set<Task*, ByAge> stale_users_;
 };

@@ -104,8 +104,8 @@ struct Group {
   bool had_pods = false;
   std::optional<GroupPhase> outcome;  ///< of its last run
 
-  Account* charged = nullptr;  ///< the account that `hold` is charged to
-  Usage hold;                  ///< quota that it holds beyond its members' requests
+  Account* charged = nullptr;  ///< the account that `extra_quota` is charged to
+  Usage extra_quota;           ///< quota that it holds beyond its members' requests
 
   Time ends_at = kNever;  ///< its place in `Cache::endings`
   bool touched = false;
@@ -149,8 +149,8 @@ struct Group {
   [[nodiscard]] GroupPhase phase() const;
   /// The least that its queue is charged while it is admitted or on a node.
   [[nodiscard]] Resources floor() const;
-  /// What `hold` should be now.
-  [[nodiscard]] Usage due_hold() const;
+  /// What `extra_quota` should be now.
+  [[nodiscard]] Usage due_extra_quota() const;
 
   /// Counts a pod that has just ended, once.
   void credit(Task& task);

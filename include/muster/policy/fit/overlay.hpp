@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "muster/cache/cache.hpp"
-#include "muster/policy/topology/layout.hpp"
 #include "muster/policy/fit/neighbours.hpp"
+#include "muster/policy/topology/layout.hpp"
 
 namespace muster {
 
@@ -31,7 +31,7 @@ class Overlay {
  public:
   /// The right that the pods being planned already have to room on a node. With any right, they
   /// need not wait for other work's victims there.
-  enum class Claim : std::uint8_t {
+  enum class Right : std::uint8_t {
     None,
     Passed,  ///< they need leave room only for starving work whose keep is firm
     Owned,   ///< plans have counted them here, so they leave room for no starving work
@@ -49,9 +49,9 @@ class Overlay {
     const Scratch* scratch = find(node);
     return scratch == nullptr ? node.occupancy : scratch->occupancy;
   }
-  [[nodiscard]] Claim claim_on(const NodeState& node) const {
+  [[nodiscard]] Right right_on(const NodeState& node) const {
     const Scratch* scratch = find(node);
-    return scratch == nullptr ? Claim::None : scratch->claim;
+    return scratch == nullptr ? Right::None : scratch->right;
   }
   /// The only nodes that can have more room than the cache's index says.
   [[nodiscard]] const Nodes& roomier() const { return roomier_; }
@@ -76,7 +76,7 @@ class Overlay {
   void unassign(const Task& task, const NodeState& node);
   /// Takes the task's own room away, so that it does not compete with itself.
   void lift(const Task& task);
-  void claim(const NodeState& node, Claim claim);
+  void give_right(const NodeState& node, Right right);
   /// `keep.start` is as `Occupant::time`.
   void place(const Task& task, const NodeState& node, RoomUse use, Keep keep = {});
   void unplace(const Task& task, const NodeState& node);
@@ -92,7 +92,7 @@ class Overlay {
  private:
   struct Scratch {
     Occupancy occupancy;
-    Claim claim = Claim::None;
+    Right right = Right::None;
   };
 
   [[nodiscard]] bool has_changed(const NodeState& node) const {

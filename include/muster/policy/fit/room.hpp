@@ -39,7 +39,7 @@ class FreeRoom {
         node_(node),
         view_(view),
         occupancy_(overlay.at(node)),
-        claim_(overlay.claim_on(node)) {}
+        right_(overlay.right_on(node)) {}
 
   /// The one sum of a node's free room. It is negative if the node is over-committed.
   [[nodiscard]] Amount of(const Symbol& resource) const;
@@ -49,7 +49,7 @@ class FreeRoom {
   const NodeState& node_;
   const Viewpoint& view_;
   const Occupancy& occupancy_;
-  Overlay::Claim claim_;
+  Overlay::Right right_;
 };
 
 inline Amount free_on(const Overlay& overlay, const NodeState& node, const Symbol& resource,

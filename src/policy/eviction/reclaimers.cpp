@@ -1,4 +1,4 @@
-#include "claimants.hpp"
+#include "reclaimers.hpp"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   const Ask& ask = preemptor.ask;
   // A job past its limit has no claim to stay, whoever gets its room.
   if (std::ranges::all_of(plan.victims, &Victim::overrun) || preemptor.basis == Basis::Reclaim ||
-      !preemptor.terms.claimants || !would_be_on_loan(ask.quota, *ask.account)) {
+      !preemptor.terms.reclaimers || !would_be_on_loan(ask.quota, *ask.account)) {
     return false;
   }
   Timeline cleared{cache};
@@ -20,8 +20,8 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   for (const Victim& victim : plan.victims) {
     cleared.end(*victim.task);
   }
-  std::vector<Ask> claimants = preemptor.terms.claimants(cleared.relief());
-  std::erase_if(claimants, [&](const Ask& other) {
+  std::vector<Ask> reclaimers = preemptor.terms.reclaimers(cleared.relief());
+  std::erase_if(reclaimers, [&](const Ask& other) {
     const QuotaAsk& quota = other.quota;
     const auto used = [&](const Symbol& name) {
       return used_after(quota, *quota.queue, name) - amount_in(cleared.relief(), quota.queue, name);
@@ -29,7 +29,7 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
     return quota.queue == ask.quota.queue ||
            !(has_share(cache, other) || is_within_share(*quota.queue, quota.request, used));
   });
-  if (claimants.empty()) {
+  if (reclaimers.empty()) {
     return false;
   }
   Timeline started = cleared.branch();
@@ -44,13 +44,13 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
     return fits_in(cleared) && !fits_in(started);
   };
   // It may or may not get the room that is kept for starving work.
-  const auto taker = std::ranges::find_if(claimants, [&](const Ask& other) {
+  const auto taker = std::ranges::find_if(reclaimers, [&](const Ask& other) {
     return needs_the_room(other, Viewpoint::kAboveAll) || needs_the_room(other, other.precedence);
   });
-  if (taker != claimants.end()) {
-    preemptor.notes.claimant = taker->members.front();
+  if (taker != reclaimers.end()) {
+    preemptor.notes.reclaimer = taker->members.front();
   }
-  return taker != claimants.end();
+  return taker != reclaimers.end();
 }
 
 }  // namespace muster
