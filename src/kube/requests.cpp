@@ -123,23 +123,21 @@ Collection group_collection(GroupApi api, std::string_view label, std::string re
   return {.label = label,
           .resource = std::move(resource),
           .path = fmt::format("{}/podgroups", api_path(api)),
-          .custom = true};
+          .served = Served::IfInstalled};
 }
 
 Collection device_collection(std::string_view label, std::string_view plural) {
   return {.label = label,
           .resource = fmt::format("{}.resource.k8s.io", plural),
           .path = fmt::format("{}/{}", kDeviceApi, plural),
-          .custom = true,
-          .without_it = "devices that are claimed through DRA are not counted"};
+          .served = Served::IfEnabled};
 }
 
 Collection volume_collection(std::string_view label) {
   return {.label = label,
           .resource = fmt::format("{}s", label),
           .path = fmt::format("/api/v1/{}s", label),
-          .custom = true,
-          .without_it = "plans ignore which nodes a volume can reach"};
+          .served = Served::IfEnabled};
 }
 
 }  // namespace
@@ -162,19 +160,17 @@ Collection collection_of(Kind kind) {
       return {.label = "queue",
               .resource = "queues.muster.scheduler",
               .path = "/apis/muster.scheduler/v1alpha1/queues",
-              .custom = true};
+              .served = Served::IfInstalled};
     case Kind::Job:
       return {.label = "job",
               .resource = "jobs.batch",
               .path = "/apis/batch/v1/jobs",
-              .custom = true,
-              .without_it = "a gang whose Job makes fewer pods waits for --member-timeout"};
+              .served = Served::IfEnabled};
     case Kind::PriorityClass:
       return {.label = "priorityclass",
               .resource = "priorityclasses.scheduling.k8s.io",
               .path = "/apis/scheduling.k8s.io/v1/priorityclasses",
-              .custom = true,
-              .without_it = "a Volcano PodGroup's priorityClassName is ignored"};
+              .served = Served::IfEnabled};
     case Kind::Volume:
       return volume_collection("persistentvolume");
     case Kind::VolumeClaim:

@@ -22,9 +22,6 @@ bool version_is_unusable(const WatchRecovery::Failure& failure) {
 
 }  // namespace
 
-WatchRecovery::WatchRecovery(bool custom, std::uint32_t seed, bool optional)
-    : custom_(custom), optional_(optional), random_(seed) {}
-
 void WatchRecovery::listed(std::string continue_token, std::string resource_version) {
   continue_token_ = std::move(continue_token);
   resource_version_ = std::move(resource_version);
@@ -47,11 +44,6 @@ void WatchRecovery::probed(std::string_view server_version) {
   }
 }
 
-void WatchRecovery::opened() {
-  live_ = true;
-  was_watched_ = true;
-}
-
 void WatchRecovery::saw(std::string resource_version) {
   if (!resource_version.empty()) {
     resource_version_ = std::move(resource_version);
@@ -70,13 +62,11 @@ void WatchRecovery::closed(Duration lasted, const std::optional<Failure>& failur
 }
 
 void WatchRecovery::failed(const Failure& failure) {
-  const bool absent = shows_absence(failure);
-  // A role that may list but not watch must not keep Muster from starting.
-  const bool only_lists =
-      optional_ && failure.status == 403 && call_ == Call::Watch && !was_watched_;
-  if (absent || only_lists) {
+  const bool may_be_absent =
+      served_ == Served::IfInstalled || (served_ == Served::IfEnabled && !was_listed_);
+  if (may_be_absent && failure.status == 404 && call_ == Call::List) {
     list_again();
-    missing_ = absent;
+    missing_ = true;
     live_ = true;
     next_back_off_ = kFirstBackOff;
     delay_ = kMissingPoll;
@@ -90,12 +80,6 @@ void WatchRecovery::failed(const Failure& failure) {
   }
   back_off();
   delay_ = std::max(delay_, std::min(failure.retry_after.value_or(Duration{}), kLongestRetryAfter));
-}
-
-bool WatchRecovery::shows_absence(const Failure& failure) const {
-  const bool not_found = custom_ && failure.status == 404;
-  return optional_ ? !was_listed_ && (not_found || failure.status == 403)
-                   : not_found && call_ == Call::List;
 }
 
 void WatchRecovery::list_again() {

@@ -32,7 +32,7 @@ class Watcher {
         figures_(figures),
         stop_(stop),
         connection_(server, stop),
-        recovery_(collection_.custom, random_(), !collection_.without_it.empty()) {}
+        recovery_(collection_.served, random_()) {}
 
   void run() {
     while (pause_for(recovery_.delay(), stop_)) {
@@ -43,9 +43,7 @@ class Watcher {
         list();
       }
       if (recovery_.missing() && !was_missing) {
-        if (!figures_.forbidden) {
-          log::info("{} is not installed; treating it as empty until it is", collection_.resource);
-        }
+        log::info("{} is not installed; treating it as empty until it is", collection_.resource);
         feed_.begin_list();
         feed_.end_list(false);
       }
@@ -166,15 +164,7 @@ class Watcher {
   }
 
   void explain(const Failure& failure) {
-    if (failure.status == 403 && recovery_.live()) {
-      figures_.last_heard = Clock::now();
-      if (!figures_.forbidden.exchange(true)) {
-        log::warning("grant Muster \"list\" and \"watch\" on {}; until then {}",
-                     collection_.resource,
-                     recovery_.missing() ? collection_.without_it : "it lists them over and over");
-      }
-      return;
-    }
+    figures_.forbidden = failure.status == 403;
     if (failure.status == 404 && recovery_.missing()) {
       figures_.last_heard = Clock::now();
       return;

@@ -18,7 +18,7 @@ struct Feed {
   std::function<codec::WatchLineOf<Item>(std::string_view line)> decode_line;
   std::function<void()> begin_list;
   std::function<void(std::vector<Item> items, const std::stop_token& stop)> deliver;
-  /// `watched` is false for a collection that is missing or forbidden, and so counts as empty.
+  /// `watched` is false for a collection that is missing, and so counts as empty.
   std::function<void(bool watched)> end_list;
   /// Called on each change. A collection is not live at first.
   std::function<void(bool live)> set_live;
@@ -28,7 +28,7 @@ struct Feed {
 struct WatchFigures {
   std::atomic<std::chrono::steady_clock::time_point> last_heard{std::chrono::steady_clock::now()};
   std::atomic<std::uint64_t> undecodable{0};
-  std::atomic<bool> forbidden{false};  ///< it is optional, and Muster may not read it
+  std::atomic<bool> forbidden{false};  ///< Muster's role does not let it list or watch
 };
 
 /// Starts the thread that lists, watches and decodes one collection, as `WatchRecovery` directs.

@@ -195,8 +195,7 @@ void add_source(const Readings& readings, std::vector<MetricFamily>& out) {
   counter("muster_undecodable_objects_total", "Objects from the API server that were skipped.")
       .add_each("kind", readings.source.undecodable)
       .append_to(out);
-  gauge("muster_watch_forbidden",
-        "1 if Muster runs without a kind of object, for want of permission.")
+  gauge("muster_watch_forbidden", "1 if Muster's role does not let it watch a kind of object.")
       .add_each("kind", readings.source.forbidden)
       .append_to(out);
   Series calls =

@@ -60,8 +60,7 @@ std::optional<Response> Relay::call(const std::string& holder, const std::string
                                                    .target = std::string{kRelayPath},
                                                    .body = {.content_type = kJson, .text = body},
                                                    .timeout = kRelayTimeout});
-    // A leader of an older release, or one that is stopping, refuses the relay itself. That is
-    // no answer for the caller.
+    // A leader that is stopping refuses the relay itself. That is no answer for the caller.
     const bool about_the_view =
         reply.ok() || reply.body.find(R"("kind":"Status")") != std::string::npos;
     if (reply.status == 0 || !about_the_view) {

@@ -137,16 +137,17 @@ def test_pack_packs_a_deployment(lab):
     assert len(set(lab.expect("web", 8).values())) == 1
 
 
-def test_a_role_that_may_not_watch_jobs_works_and_warns(lab):
+def test_a_role_that_may_not_watch_jobs_is_named_and_keeps_muster_unready(lab):
     documents = list(yaml.safe_load_all((ROOT / "manifests/self-managed/rbac.yaml").read_text()))
     role = documents[0]
     whole = role["rules"]
     role["rules"] = [rule for rule in whole if rule["apiGroups"] != ["batch"]]
-    lab.create(*documents[:2], gpu_node("n"), *gang("g", 2))
-    lab.start("--kubeconfig", lab.kubeconfig_of("muster"))
-    lab.expect("g-", 2)
-    assert lab.metric('muster_watch_forbidden{kind="job"}') == 1
-    assert "jobs.batch" in lab.log("muster")
+    lab.create(*documents[:2])
+    lab.start_muster("--kubeconfig", lab.kubeconfig_of("muster"), wait=False)
+    eventually(lambda: 'grant Muster "list" and "watch" on jobs.batch' in lab.log("muster"), True)
+    eventually(lambda: lab.metric('muster_watch_forbidden{kind="job"}'), 1)
+    assert not lab.ready()
     lab.patch(role, {"rules": whole})
-    eventually(lambda: lab.metric('muster_watch_forbidden{kind="job"}'), 0)
+    eventually(lab.ready, True)
+    assert lab.metric('muster_watch_forbidden{kind="job"}') == 0
     lab.remove(role)

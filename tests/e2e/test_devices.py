@@ -3,7 +3,6 @@
 import json
 
 import pytest
-import yaml
 from harness.devices import (
     API,
     CHANNELS,
@@ -32,7 +31,7 @@ from harness.objects import (
     queue,
     with_missing_volume,
 )
-from harness.system import MUSTER, ROOT, eventually, run, wait_for
+from harness.system import MUSTER, eventually, run, wait_for
 
 DEVICES = resource_of(GPUS)
 TWO = claim_template("two", exactly(2))
@@ -211,27 +210,6 @@ def test_one_quota_covers_both_ways_of_asking(lab):
     lab.create(gpu_pod("over", **IN_QUEUE))
     lab.expect_reason("over", "lacks quota")
     assert used(lab) == {GPU: 5}
-
-
-def test_a_role_that_lacks_the_watches_works_as_before_and_warns(lab):
-    role, binding, *_ = yaml.safe_load_all((ROOT / "manifests/self-managed/rbac.yaml").read_text())
-    whole = role["rules"]
-    role["rules"] = [rule for rule in whole if rule["apiGroups"] != ["resource.k8s.io"]]
-    start(
-        lab,
-        role,
-        binding,
-        *device_node("n", 4),
-        queue("q"),
-        flags=("--kubeconfig", lab.kubeconfig_of("muster")),
-    )
-    lab.create(*claiming("g", TWO, size=2, **IN_QUEUE))
-    lab.expect("g-", 2)
-    assert used(lab) == {}
-    assert lab.metric('muster_watch_forbidden{kind="resourceclaim"}') == 1
-    assert "resourceclaims.resource.k8s.io" in lab.log("muster")
-    lab.patch(role, {"rules": whole})
-    eventually(lambda: used(lab), {DEVICES: 4})
 
 
 def test_a_cluster_with_no_dra_api_works_without_a_warning(lab):

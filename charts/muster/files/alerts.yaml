@@ -44,7 +44,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Muster's role does not let it watch {{ $labels.kind }}, so it works without them."
+          summary: "Muster's role does not let it watch {{ $labels.kind }}, so it cannot start or is stale."
       - alert: MusterWorkWaitsLong
         expr: max(muster_oldest_wait_seconds{SERIES}) > 6 * 3600
         for: 10m

@@ -7,6 +7,7 @@
 
 #include "muster/core/actions.hpp"
 #include "muster/kube/api_client.hpp"
+#include "muster/kube/watch_recovery.hpp"
 
 // The API's addresses: which call reads each collection and performs each action.
 namespace muster::kube {
@@ -16,9 +17,7 @@ struct Collection {
   std::string resource;    ///< as RBAC and kubectl name it, such as `queues.muster.scheduler`
   std::string path;
   std::string field_selector;
-  bool custom = false;  ///< the API server may not have it
-  /// If set, Muster also runs with no permission to watch it, and this says what is then lost.
-  std::string_view without_it;
+  Served served = Served::Always;
 };
 
 Collection collection_of(Kind kind);

@@ -40,9 +40,8 @@ struct SourceStatistics {
 
   std::map<std::string_view, Duration> watch_age;  ///< since the API server was last heard
   std::map<std::string_view, std::uint64_t> undecodable;
-  std::map<std::string_view, std::uint64_t>
-      forbidden;     ///< 1 for an optional kind that it may not read
-  CallCounts calls;  ///< by action and result
+  std::map<std::string_view, std::uint64_t> forbidden;  ///< 1 for a kind that it may not read
+  CallCounts calls;                                     ///< by action and result
 };
 
 /// The cluster, as the core meets it: it supplies events and performs actions.

@@ -10,6 +10,13 @@
 
 namespace muster::kube {
 
+/// When the API server has a collection, and so what a 404 for its list means.
+enum class Served : std::uint8_t {
+  Always,       ///< a fault
+  IfEnabled,    ///< empty, unless it has been listed: turning an API off deletes no object
+  IfInstalled,  ///< empty: its objects go with their CRD
+};
+
 /// Decides the next call that keeps one collection current. It does no I/O.
 ///
 ///     List --last page--> Watch --routine end--> Watch
@@ -34,9 +41,7 @@ class WatchRecovery {
   static constexpr Duration kLongestRetryAfter{60'000};
   static constexpr Duration kMissingPoll{2'000};
 
-  /// A `custom` resource is empty while its list gives 404. An `optional` one is empty while it
-  /// gives 403 or 404, but only until it has been listed once: its objects do not go with a right.
-  WatchRecovery(bool custom, std::uint32_t seed, bool optional = false);
+  WatchRecovery(Served served, std::uint32_t seed) : served_(served), random_(seed) {}
 
   [[nodiscard]] Call call() const { return call_; }
   /// How long to wait before `call`.
@@ -46,12 +51,12 @@ class WatchRecovery {
   [[nodiscard]] const std::string& resource_version() const { return resource_version_; }
   /// Nothing says that the cache lags.
   [[nodiscard]] bool live() const { return live_; }
-  /// The API server does not have the resource, or has never let Muster read an optional one.
+  /// The API server does not have the resource.
   [[nodiscard]] bool missing() const { return missing_; }
 
   void listed(std::string continue_token, std::string resource_version);
   void probed(std::string_view server_version);
-  void opened();
+  void opened() { live_ = true; }
   /// An event or a bookmark.
   void saw(std::string resource_version);
   /// With no failure, the server ended the watch.
@@ -59,12 +64,10 @@ class WatchRecovery {
   void failed(const Failure& failure);
 
  private:
-  [[nodiscard]] bool shows_absence(const Failure& failure) const;
   void list_again();
   void back_off();
 
-  bool custom_;
-  bool optional_;
+  Served served_;
   std::minstd_rand random_;
   Call call_ = Call::List;
   Duration delay_{};
@@ -74,7 +77,6 @@ class WatchRecovery {
   bool live_ = false;
   bool missing_ = false;
   bool was_listed_ = false;
-  bool was_watched_ = false;
 };
 
 }  // namespace muster::kube

@@ -62,9 +62,7 @@ void StatusWriter::write_queue(const Symbol& name) {
   }
   QueueStatus status = status_of(*state);
   status.over_time = meter_.read(*state, context_.now);
-  // Helm does not upgrade CRDs, and an older one drops `excess`. The message has the same figures.
   QueueStatus stored = state->queue.status;
-  stored.excess = stored.excess.empty() ? status.excess : stored.excess;
   const bool still_changing = !status.over_time.past_use.empty() ||
                               !stored.over_time.past_use.empty() || !status.allocated.empty();
   stored.over_time = status.over_time;

@@ -11,15 +11,15 @@ using namespace std::chrono_literals;
 using Call = WatchRecovery::Call;
 using Failure = WatchRecovery::Failure;
 
-WatchRecovery watching(bool custom = false) {
-  WatchRecovery recovery{custom, 1};
+WatchRecovery watching(Served served = Served::Always) {
+  WatchRecovery recovery{served, 1};
   recovery.listed("", "100");
   recovery.opened();
   return recovery;
 }
 
 TEST_CASE("a collection is live only once its list is complete and its watch is open") {
-  WatchRecovery recovery{false, 1};
+  WatchRecovery recovery{Served::Always, 1};
   recovery.listed("next", "100");
   CHECK(recovery.call() == Call::List);
   CHECK(recovery.continue_token() == "next");
@@ -62,7 +62,7 @@ TEST_CASE("a version that is gone or too large leads to a new list") {
 }
 
 TEST_CASE("a failed page is asked for again, unless its token has expired") {
-  WatchRecovery recovery{false, 1};
+  WatchRecovery recovery{Served::Always, 1};
   recovery.listed("next", "100");
   recovery.failed({.status = 500});
   CHECK(recovery.continue_token() == "next");
@@ -113,7 +113,7 @@ TEST_CASE("back-off doubles to its cap with jitter, and a healthy watch resets i
 }
 
 TEST_CASE("lists that succeed do not reset the back-off of watches that fail") {
-  WatchRecovery recovery{false, 1};
+  WatchRecovery recovery{Served::Always, 1};
   for (int round = 0; round < 10; ++round) {
     recovery.listed("", "100");
     recovery.closed(5ms, Failure{.status = 410});
@@ -122,7 +122,7 @@ TEST_CASE("lists that succeed do not reset the back-off of watches that fail") {
 }
 
 TEST_CASE("Retry-After is honoured, up to a minute") {
-  WatchRecovery recovery{false, 1};
+  WatchRecovery recovery{Served::Always, 1};
   recovery.failed({.status = 429, .retry_after = 7s});
   CHECK(recovery.delay() == 7s);
   recovery.failed({.status = 429, .retry_after = 1h});
@@ -130,7 +130,7 @@ TEST_CASE("Retry-After is honoured, up to a minute") {
 }
 
 TEST_CASE("a missing CRD is live and polled; any other missing collection is a fault") {
-  WatchRecovery custom = watching(true);
+  WatchRecovery custom = watching(Served::IfInstalled);
   custom.closed(5ms, Failure{.status = 404});
   CHECK_FALSE(custom.missing());  // not until a list says so too
   CHECK_FALSE(custom.live());
@@ -143,42 +143,34 @@ TEST_CASE("a missing CRD is live and polled; any other missing collection is a f
   custom.listed("", "5");
   CHECK_FALSE(custom.missing());
 
-  WatchRecovery built_in{false, 1};
+  WatchRecovery built_in{Served::Always, 1};
   built_in.failed({.status = 404});
   CHECK_FALSE(built_in.missing());
   CHECK_FALSE(built_in.live());
 }
 
-TEST_CASE("an optional collection counts as empty only until it has been listed") {
-  for (const int status : {403, 404}) {
-    CAPTURE(status);
-    WatchRecovery recovery{true, 1, true};
-    recovery.failed({.status = status});
-    CHECK(recovery.missing());
-    CHECK(recovery.live());
+TEST_CASE("an API that is turned off counts as empty only until it has been listed") {
+  WatchRecovery recovery{Served::IfEnabled, 1};
+  recovery.failed({.status = 404});
+  CHECK(recovery.missing());
+  CHECK(recovery.live());
 
-    recovery.listed("", "100");
-    recovery.opened();
-    recovery.closed(5s, Failure{.status = status});
-    for (int attempt = 0; attempt < 3; ++attempt) {
-      CHECK_FALSE(recovery.missing());
-      CHECK_FALSE(recovery.live());
-      recovery.failed({.status = status});
-    }
-    recovery.listed("", "101");
-    recovery.opened();
-    CHECK(recovery.live());
-  }
+  recovery.listed("", "100");
+  recovery.opened();
+  recovery.closed(5s, Failure{.status = 404});
+  REQUIRE(recovery.call() == Call::List);
+  recovery.failed({.status = 404});
+  CHECK_FALSE(recovery.missing());
+  CHECK_FALSE(recovery.live());
 }
 
-TEST_CASE("an optional collection that may be listed but not watched is kept and polled") {
-  WatchRecovery recovery{true, 1, true};
-  recovery.listed("", "100");
-  recovery.closed(5ms, Failure{.status = 403});
-  CHECK_FALSE(recovery.missing());
-  CHECK(recovery.live());
-  CHECK(recovery.call() == Call::List);
-  CHECK(recovery.delay() == WatchRecovery::kMissingPoll);
+TEST_CASE("a collection that Muster may not read is neither empty nor live") {
+  for (const Served served : {Served::Always, Served::IfEnabled, Served::IfInstalled}) {
+    WatchRecovery recovery{served, 1};
+    recovery.failed({.status = 403});
+    CHECK_FALSE(recovery.missing());
+    CHECK_FALSE(recovery.live());
+  }
 }
 
 }  // namespace
