@@ -24,7 +24,7 @@ TEST_CASE_FIXTURE(Borrowed, "nobody is evicted where reclaim is not allowed") {
   SUBCASE("not reclaimable") { add(QueueOf("a").with(&QueueSpec::reclaimable, false)); }
   SUBCASE("not above its share") { add(QueueOf("a").deserving(gpus(3))); }
   SUBCASE("below its guarantee") { add(QueueOf("a").deserving(gpus(0)).guaranteed(gpus(3))); }
-  SUBCASE("beyond the reclaimer's share") { add(QueueOf("b").deserving(gpus(1))); }
+  SUBCASE("beyond the claimant's share") { add(QueueOf("b").deserving(gpus(1))); }
   SUBCASE("its parent is within its share") {
     add(QueueOf("org").deserving(gpus(4)), QueueOf("a").under("org"));
   }

@@ -11,13 +11,13 @@ struct FullNode : Scene {
     ((size += residents.request), ...);
     PodOf asker = PodOf("p", request).rank(100);
     add(NodeOf("n", size - slots(size[pods_resource()]) + spare), residents.on("n")...,
-        reclaimer.empty() ? asker : asker.queue(reclaimer));
+        claimant.empty() ? asker : asker.queue(claimant));
     Names names = preempt("p", {"n"}, Mode::DryRun).uids;
     std::ranges::sort(names);
     return names;
   }
   Resources spare;
-  std::string reclaimer;  ///< its queue
+  std::string claimant;  ///< its queue
 };
 
 }  // namespace
@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(FullNode,
 }
 
 TEST_CASE_FIXTURE(FullNode, "priority leaves no victim that could reclaim its room") {
-  reclaimer = "mine";
+  claimant = "mine";
   add(QueueOf("q").deserving(gpus(4)), QueueOf("mine"),
       PodOf("third", gpus(1)).queue("q").on("elsewhere"));
   CHECK(victims_for(gpus(5), PodOf("small", gpus(1)).queue("q"), PodOf("large", gpus(4)).queue("q"))
@@ -152,7 +152,7 @@ TEST_CASE_FIXTURE(FullNode, "priority leaves no victim that could reclaim its ro
 
 TEST_CASE_FIXTURE(FullNode,
                   "priority leaves no room that the victim's queue would reclaim for other work") {
-  reclaimer = "mine";
+  claimant = "mine";
   add(QueueOf("q").deserving(gpus(2)), QueueOf("mine"));
   CHECK(victims_for(gpus(3), PodOf("large", gpus(3)).queue("q")) == Names{"large"});
   add(PodOf("small", gpus(2)).queue("q"));
@@ -161,14 +161,14 @@ TEST_CASE_FIXTURE(FullNode,
 
 TEST_CASE_FIXTURE(FullNode,
                   "priority does not break a group whose quorum is within its queue's share") {
-  reclaimer = "mine";
+  claimant = "mine";
   add(QueueOf("q").deserving(gpus(3)), QueueOf("mine"));
   const auto member = [](const char* name) { return PodOf(name, gpus(2)).queue("q").gang("g", 1); };
   CHECK(victims_for(gpus(4), member("a"), member("b")).empty());
 }
 
 TEST_CASE_FIXTURE(FullNode, "CPUs that a share does not name make no job a borrower") {
-  reclaimer = "borrower";
+  claimant = "borrower";
   spare = gpus(1);
   add(QueueOf("q").deserving(gpus(2)), QueueOf("borrower"));
   CHECK(victims_for(cores(1) + gpus(1), PodOf("a", gpus(1) + cores(1)).queue("q")).empty());
