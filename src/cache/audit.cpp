@@ -70,7 +70,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");
   expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
   if (!task.traits.group.empty()) {
-    const Group* group = cache.find_group(task.pod.ns, task.traits.group);
+    const Group* group = cache.workloads().find_group(task.pod.ns, task.traits.group);
     expect(group != nullptr && (group == task.group || group == task.group->base) &&
                task.group->tasks.contains(const_cast<Task*>(&task)),
            "is missing from its group");
@@ -103,7 +103,8 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   const DeviceBook& devices = cache.claims().devices();
   if (state.present &&
       (!devices.is_consistent(state.node.name) ||
-       state.devices != excess(devices.on(state.node.name), stated_node(state).allocatable))) {
+       state.devices != excess(devices.on(state.node.name),
+                               cache.objects().find<Node>({{}, state.node.name})->allocatable))) {
     out.push_back(what + " has other devices than its ResourceSlices list");
   }
   std::set<Symbol> jobs;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "muster/model/names.hpp"
+#include "muster/model/overloaded.hpp"
 
 namespace muster {
 namespace {
@@ -40,13 +41,24 @@ const Symbol& dedicated_app(const NodeState& state) {
 
 }  // namespace
 
+template <typename Value>
+void Cache::follow(const Value* before, const Value* after) {
+  claims_.follow(before, after);
+}
+
 void Cache::apply(std::vector<Event> events) {
+  const auto follower = [this](const auto* before, const auto* after) { follow(before, after); };
   claims_deferred_ = true;
   for (Event& event : events) {
     if (auto* object = std::get_if<Object>(&event)) {
-      std::visit([&](auto& value) { put(std::move(value)); }, *object);
-    } else {
-      remove(std::get<Removal>(event));
+      std::visit(Overloaded{[&](Pod& pod) { put(std::move(pod)); },
+                            [&](auto& value) { objects_.put(std::move(value), follower); }},
+                 *object);
+    } else if (const auto& [kind, ns, name, uid] = std::get<Removal>(event); kind != Kind::Pod) {
+      const bool namespaced = info_of(kind).scope == KindScope::Namespace;
+      objects_.remove(kind, {namespaced ? ns : Symbol{}, Symbol{name}}, follower);
+    } else if (const Task* task = find_task(uid)) {
+      forget(edit(*task));
     }
   }
   settle_queues();
@@ -57,13 +69,20 @@ void Cache::apply(std::vector<Event> events) {
   }
 }
 
-void Cache::regroup() {
-  // Moving pods touches more groups, so the list may grow.
-  for (std::size_t next = 0; next < changes_.groups.size();) {
-    Group& group = *changes_.groups[next++];
-    split_latecomers(group);
-    reconsider_accounts(group);
+void Cache::end_list(Kind kind) {
+  std::vector<Event> removals;
+  for (const auto& [ns, name] : objects_.unlisted(kind)) {
+    removals.emplace_back(Removal{.kind = kind, .ns = ns, .name = name.str()});
   }
+  if (kind == Kind::Pod) {
+    // A pod that only a verb has told of may be newer than the list.
+    tasks_.for_each([&](const Task& task) {
+      if (task.listed != objects_.lists(kind) && task.watched) {
+        removals.emplace_back(Removal{.uid = task.pod.uid});
+      }
+    });
+  }
+  apply(std::move(removals));
 }
 
 void Cache::set_synced() {
@@ -77,29 +96,24 @@ void Cache::set_synced() {
       adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
     }
   });
-  groups_.for_each([&](Group& group) {
-    group.expectation = expectation_of(group);
+  workloads_.groups().for_each([&](Group& group) {
+    group.expectation = workloads_.expectation_of(group);
     group.recall_phase();
     group.follow_run();
     touch(group);
   });
   regroup();
   synced_ = true;
-  groups_.for_each([&](Group& group) { refresh(group); });
+  workloads_.groups().for_each([&](Group& group) { refresh(group); });
   if (settings_.placement == Placement::Auto) {
     static_cast<void>(node_values());  // the first reading is slow, and no verb waits yet
   }
 }
 
-void Cache::put(Node node) {
+void Cache::follow(const Node* before, const Node* after) {
+  const bool present = after != nullptr;
+  Node node = present ? *after : Node{.name = before->name};
   NodeState& state = node_named(node.name);
-  state.listed = generations_[Kind::Node];
-  if (!state.present || (state.devices.empty() ? state.node != node : stated_node(state) != node)) {
-    set_node(state, std::move(node), true);
-  }
-}
-
-void Cache::set_node(NodeState& state, Node node, bool present) {
   const auto count_size = [&](int sign) {
     state.occupancy.ledger.add(RoomUse::Allocatable, state.node.allocatable, sign);
     queues_.resize_cluster(size_of(state), state.in_service, sign);
@@ -155,15 +169,8 @@ NodeState& Cache::node_named(const Symbol& name) {
   return *state;
 }
 
-void Cache::put(Namespace ns) {
-  const auto [entry, added] = namespaces_.try_emplace(ns.name);
-  if (added || entry->second.value != ns) {
-    note_namespace_change(ns.name);
-  }
-  entry->second = {.value = std::move(ns), .listed = generations_[Kind::Namespace]};
-}
-
-void Cache::note_namespace_change(const Symbol& ns) {
+void Cache::follow(const Namespace* before, const Namespace* after) {
+  const Symbol& ns = (after != nullptr ? after : before)->name;
   const auto first = accounts_.lower_bound({.ns = ns});
   const bool has_pods = first != accounts_.end() && first->first.ns == ns;
   relink_due_ |= has_pods;
@@ -171,7 +178,13 @@ void Cache::note_namespace_change(const Symbol& ns) {
   changes_.all_rules_changed |= has_pods;
 }
 
-void Cache::put(Queue queue) {
+void Cache::follow(const Queue* before, const Queue* after) {
+  if (after == nullptr) {
+    deleted_queues_.insert(before->name);
+    changes_.all_rules_changed = relink_due_ = true;
+    return;
+  }
+  const Queue& queue = *after;
   const QueueState* known = queues_.find(queue.name);
   // Its place in the tree and its guarantee also bear on queues that are not below it.
   const bool reshapes =
@@ -180,9 +193,8 @@ void Cache::put(Queue queue) {
                         : known->queue.spec.parent != queue.spec.parent ||
                               known->queue.spec.guarantee != queue.spec.guarantee ||
                               known->queue.spec.problem != queue.spec.problem);
-  const Symbol name = queue.name;
-  if (queues_.put(std::move(queue), generations_[Kind::Queue]) || reshapes) {
-    edited_queues_.insert(name);
+  if (queues_.put(queue) || reshapes) {
+    edited_queues_.insert(queue.name);
     relink_due_ = true;
     changes_.all_rules_changed |= reshapes;
   }
@@ -237,78 +249,6 @@ void Cache::settle_queues() {
   ++version_;
 }
 
-void Cache::put(Budget budget) {
-  Listed<Budget>& entry = budgets_[budget.ns][budget.name];
-  entry = {.value = std::move(budget), .listed = generations_[Kind::Budget]};
-  ++version_;
-}
-
-void Cache::put(PodGroup object) {
-  Group& group = group_named(object.ns, object.name);
-  const GroupApi api = object.api;
-  group.listed[api] = generations_[kind_of(api)];
-  set_group_object(group, api, std::move(object));
-}
-
-void Cache::set_group_object(Group& group, GroupApi api, std::optional<PodGroup> object) {
-  std::optional<PodGroup>& stored = group.objects[api];
-  const bool same_object = stored && object && stored->uid == object->uid;
-  const bool same_spec = same_object && stored->spec == object->spec;
-  if (!stored && !object) {
-    return;
-  }
-  stored = std::move(object);
-  touch(group);
-  if (same_spec) {
-    return;
-  }
-  if (!same_object) {
-    group.foreign = group.foreign && !group.tasks.empty();
-    group.had_pods = group.counts.waiting + group.counts.held > 0 || group.has_member_on_node();
-    group.outcome = group.run.running ? group.outcome : std::nullopt;
-    if (synced_) {
-      group.recall_phase();
-    }
-  }
-  // What it was admitted with no longer holds, and its pods may have a new queue.
-  group.admission = Admission::None;
-  group.measure_quorum();
-  Account& account = account_for(account_key(group.ns, {}, &group));
-  ++account.groups;
-  --group.own_account->groups;
-  doubtful_accounts_.insert(std::exchange(group.own_account, &account)->key);
-  changes_.quota_freed.push_back(group.account());
-  readopt_members(group);
-  for (Group* latecomer : group.latecomers) {
-    latecomer->admission = Admission::None;
-    readopt_members(*latecomer);
-  }
-}
-
-void Cache::readopt_members(Group& group) {
-  for (Task* task : std::vector(group.tasks.begin(), group.tasks.end())) {
-    adopt(*task, task->pod);
-  }
-  refresh(group);
-}
-
-void Cache::put(PriorityClass named) {
-  Listed<PriorityClass>& entry = priority_classes_[named.name];
-  entry.listed = generations_[Kind::PriorityClass];
-  if (entry.value != named) {
-    entry.value = std::move(named);
-    readopt_groups_of_class(entry.value.name);
-  }
-}
-
-void Cache::readopt_groups_of_class(const Symbol& name) {
-  groups_.for_each([&](Group& group) {
-    if (group.object() != nullptr && group.object()->spec.priority_class == name) {
-      readopt_members(group);
-    }
-  });
-}
-
 void Cache::reserve_quota(const Symbol& leaf, const QueueState& top,
                           const QuotaReservation& reservation) {
   queues_.reserve_quota(leaf, top, reservation);
@@ -353,19 +293,15 @@ std::vector<const NodeState*> Cache::find_nodes(std::span<const std::string_view
   return nodes;
 }
 
-const Group* Cache::find_group(const Symbol& ns, const Symbol& name) const {
-  const auto found = group_by_name_.find({ns, name});
-  return found == group_by_name_.end() ? nullptr : found->second;
-}
-
 Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
   CoveringBudgets covering;
-  if (const auto found = budgets_.find(pod.ns); found != budgets_.end()) {
-    note_effort(found->second.size());
-    for (const auto& [name, entry] : found->second) {
-      if (entry.value.selector && matches(*entry.value.selector, pod.labels)) {
-        covering.push_back(&entry.value);
-      }
+  const auto& budgets = objects_.all<Budget>();
+  for (auto entry = budgets.lower_bound({pod.ns, {}});
+       entry != budgets.end() && entry->first.first == pod.ns; ++entry) {
+    note_effort();
+    if (const Budget& budget = entry->second.value;
+        budget.selector && matches(*budget.selector, pod.labels)) {
+      covering.push_back(&budget);
     }
   }
   if (covering.size() == 1 && covering.front()->spares_only_ready && !pod.ready) {
@@ -376,14 +312,53 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
 
 const Labels& Cache::namespace_labels(const Symbol& ns) const {
   static const Labels none;
-  const auto found = namespaces_.find(ns);
-  return found == namespaces_.end() ? none : found->second.value.labels;
+  const auto* found = objects_.find<Namespace>({{}, ns});
+  return found == nullptr ? none : found->labels;
 }
 
 bool Cache::awaits_namespace(const Pod& pod) const {
   // Only a pod that an API server stored, and so stamped, is sure to have a Namespace.
   return is_watched(Kind::Namespace) && pod.created != Time{} && !queues_.all().empty() &&
-         !namespaces_.contains(pod.ns);
+         objects_.find<Namespace>({{}, pod.ns}) == nullptr;
+}
+
+void Cache::collect() {
+  constexpr std::size_t kMostPaths = 64;  // users choose them
+  if (domains_.size() > kMostPaths) {
+    domains_.clear();
+  }
+  if (!doubtful_nodes_.empty()) {
+    free_room_.shrink();
+    empty_room_.shrink();
+  }
+  for (const Task* task : std::exchange(gone_tasks_, {})) {
+    tasks_.erase(*task);
+  }
+  for (const std::size_t slot : std::exchange(doubtful_groups_, {})) {
+    // A group that is touched again is freed later, once the core has seen that it is vacant.
+    if (const Group& group = *workloads_.groups().at(slot); group.vacant() && !group.touched) {
+      --group.own_account->groups;
+      doubtful_accounts_.insert(group.own_account->key);
+      if (group.base != nullptr) {
+        std::erase(group.base->latecomers, &group);
+        refresh(*group.base);
+      }
+      workloads_.erase(group);
+    }
+  }
+  for (const Account::Key& key : std::exchange(doubtful_accounts_, {})) {
+    if (const Account& account = accounts_.at(key);
+        account.tasks.empty() && account.groups == 0 && account.loose_claims == 0) {
+      accounts_.erase(key);
+    }
+  }
+  for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {
+    if (const NodeState& state = *nodes_.at(slot);
+        !state.present && state.occupancy.occupants.empty() && state.loose_claims == 0) {
+      node_by_name_.erase(state.node.name.view());
+      nodes_.erase(state);
+    }
+  }
 }
 
 }  // namespace muster

@@ -47,11 +47,9 @@ const PriorityClass* Cache::class_of(const Group& group) const {
   // Admission guards the system's classes, and Muster's own, on pods alone.
   constexpr std::int32_t kReservedFrom = 1'000'000'000;
   const PodGroup* object = group.object();
-  const auto found = object == nullptr ? priority_classes_.end()
-                                       : priority_classes_.find(object->spec.priority_class);
-  return found != priority_classes_.end() && found->second.value.value < kReservedFrom
-             ? &found->second.value
-             : nullptr;
+  const auto* named =
+      object == nullptr ? nullptr : objects_.find<PriorityClass>({{}, object->spec.priority_class});
+  return named != nullptr && named->value < kReservedFrom ? named : nullptr;
 }
 
 void Cache::take_priority_of_group(Task& task) const {
@@ -66,8 +64,7 @@ Task Cache::sketch(Pod pod, Account& account) const {
   Task task{.pod = std::move(pod)};
   task.traits = traits_of(task.pod, settings_);
   measure(task);
-  const auto group = group_by_name_.find({task.pod.ns, task.traits.group});
-  task.group = group == group_by_name_.end() ? nullptr : group->second;
+  task.group = workloads_.find_group(task.pod.ns, task.traits.group);
   take_priority_of_group(task);
   account.key = account_key(task.pod.ns, task.pod.labels, task.group);
   resolve(account);

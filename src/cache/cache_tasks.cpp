@@ -135,11 +135,11 @@ void Cache::note_release(const Stake& before, const Stake& after) {
 void Cache::put(Pod pod) {
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
-    insert(std::move(pod), true).listed = generations_[Kind::Pod];
+    insert(std::move(pod), true).listed = objects_.lists(Kind::Pod);
     return;
   }
   Task& task = edit(*known);
-  task.listed = generations_[Kind::Pod];
+  task.listed = objects_.lists(Kind::Pod);
   if (!task.watched) {
     change(task, [&] { task.watched = true; });
   }
@@ -166,6 +166,7 @@ Task& Cache::learn(Pod pod) {
 
 Task& Cache::insert(Pod pod, bool watched) {
   Task& task = tasks_.insert();
+  task.id = workloads_.new_id();
   share(pod.constraints);
   task.pod = std::move(pod);
   task.traits = traits_of(task.pod, settings_);
@@ -228,12 +229,7 @@ void Cache::attach(Task& task) {
   task_by_uid_.emplace(pod.uid, &task);
   task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
   if (!task.traits.group.empty()) {
-    task.group = &group_for(task);
-    if (!job_uid_of(pod).empty()) {
-      ++groups_by_job_[job_uid_of(pod)][task.group->slot];
-    }
-    task.group->tasks.insert(&task);
-    task.group->had_pods = true;
+    workloads_.join(task, group_named(pod.ns, task.traits.group));
     take_priority_of_group(task);
   }
   task.account = &due_account(task, task.account == nullptr ? Symbol{} : task.account->queue_name);
@@ -304,19 +300,7 @@ void Cache::detach(Task& task) {
     ++named;
   }
   task_by_name_hash_.erase(named);
-  if (const auto job =
-          task.group == nullptr ? groups_by_job_.end() : groups_by_job_.find(job_uid_of(task.pod));
-      job != groups_by_job_.end()) {
-    if (--job->second[task.group->slot] == 0) {
-      job->second.erase(task.group->slot);
-    }
-    if (job->second.empty()) {
-      groups_by_job_.erase(job);
-    }
-  }
-  if (task.group != nullptr) {
-    std::exchange(task.group, nullptr)->tasks.erase(&task);
-  }
+  workloads_.leave(task);
   task.account->tasks.erase(task);
   if (task.account->tasks.empty()) {
     doubtful_accounts_.insert(task.account->key);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "muster/cache/cache.hpp"
+#include "tally.hpp"
 
 namespace muster {
 namespace {
@@ -60,12 +61,12 @@ void Cache::count(Task& task, int sign) {
     }
   }
   if (task.state == TaskState::Bound && !task.traits.node_bound) {
-    index_bound(task, sign);
+    tally(priorities_, task.traits.priority, sign);
+    if (task.evicting) {
+      list_in(evicting_, task, sign);
+    }
   }
-  if (!task.pod.owner_pod.empty() && !task.traits.node_bound && task.state != TaskState::Ended &&
-      task.state != TaskState::Releasing) {
-    index_owned(task, sign);
-  }
+  workloads_.count(task, sign);
 }
 
 void Cache::index_room(const NodeState& node, const Resources& resources) {
@@ -77,34 +78,6 @@ void Cache::index_room(const NodeState& node, const Resources& resources) {
   }
 }
 
-void Cache::index_bound(Task& task, int sign) {
-  const Pod& pod = task.pod;
-  priorities_[task.traits.priority] += sign;
-  if (priorities_[task.traits.priority] == 0) {
-    priorities_.erase(task.traits.priority);
-  }
-  if (task.evicting) {
-    list_in(evicting_, task, sign);
-  }
-  if (task.group == nullptr && !pod.controller.kind.empty()) {
-    JobTasks& job = jobs_[task.traits.job];
-    sign > 0 ? job.insert(task) : job.erase(task);
-    if (job.empty()) {
-      jobs_.erase(task.traits.job);
-    }
-  }
-}
-
-void Cache::index_owned(Task& task, int sign) {
-  const Symbol& owner = task.pod.owner_pod;
-  Dependents& owned = dependents_[owner.view()];
-  owned.uid = owner;
-  list_in(owned.tasks, task, sign);
-  if (owned.tasks.empty()) {
-    dependents_.erase(owner.view());
-  }
-}
-
 void Cache::post(Account& account, const Usage& change, std::int64_t waiting_pods) {
   if (change.rows().empty() && waiting_pods == 0) {
     return;
@@ -112,64 +85,6 @@ void Cache::post(Account& account, const Usage& change, std::int64_t waiting_pod
   account.usage.add(change, 1);
   account.waiting_pods += waiting_pods;
   queues_.post(account, change, waiting_pods);
-}
-
-/// Updates whether the group runs, and the quota that it holds, from its member counts.
-void Cache::refresh(Group& group) {
-  std::erase_if(group.accounts, [](const auto& entry) { return entry.second == 0; });
-  if (!group.extra_quota.rows().empty() && group.charged->queue != group.account()->queue) {
-    group.admission = Admission::None;  // the queue that its pods name never admitted it
-  }
-  const PriorityClass* named = class_of(group);
-  group.priority = named == nullptr ? 0 : named->value;
-  if (!group.tasks.empty()) {
-    group.foreign = group.counts.served == 0;
-  }
-  if (synced_) {
-    group.expectation = expectation_of(group);
-    group.follow_run();
-  }
-  Usage due = group.vacant() ? Usage{} : group.due_extra_quota();
-  if (due != group.extra_quota || group.charged != group.account()) {
-    if (!group.extra_quota.rows().empty()) {
-      Usage withdrawn;
-      withdrawn.add(group.extra_quota, -1);
-      post(*group.charged, withdrawn, 0);
-      changes_.quota_freed.push_back(group.charged);
-    }
-    group.extra_quota = std::move(due);
-    group.charged = group.account();
-    post(*group.charged, group.extra_quota, 0);
-  }
-  endings_.refresh(group);
-  if (group.vacant()) {
-    doubtful_groups_.insert(group.slot);
-  }
-  touch(group);
-  ++version_;
-}
-
-Group& Cache::group_named(const Symbol& ns, const Symbol& name) {
-  Group*& group = group_by_name_[{ns, name}];
-  if (group == nullptr) {
-    group = &groups_.insert();
-    group->ns = ns;
-    group->name = name;
-    group->full_name = Symbol{ns.str() + "/" + name.str()};
-    group->own_account = &account_for({.ns = ns});
-    ++group->own_account->groups;
-  }
-  return *group;
-}
-
-const Cache::JobTasks* Cache::job_tasks(const Symbol& job) const {
-  const auto found = jobs_.find(job);
-  return found == jobs_.end() ? nullptr : &found->second;
-}
-
-const std::set<Task*, ByAge>* Cache::dependents(const Task& owner) const {
-  const auto found = dependents_.empty() ? dependents_.end() : dependents_.find(owner.pod.uid);
-  return found == dependents_.end() ? nullptr : &found->second.tasks;
 }
 
 }  // namespace muster

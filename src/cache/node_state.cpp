@@ -50,12 +50,6 @@ std::optional<Footprint> footprint_of(const Task& task) {
   return std::nullopt;
 }
 
-Node stated_node(const NodeState& state) {
-  Node node = state.node;
-  node.allocatable -= state.devices;
-  return node;
-}
-
 Resources size_of(const NodeState& state) {
   Resources size = state.node.allocatable;
   for (const auto& [resource, amount] : state.node.allocatable) {

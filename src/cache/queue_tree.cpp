@@ -96,12 +96,12 @@ const QueueState* QueueTree::find(const Symbol& name) const {
   return found == queues_.end() ? nullptr : &found->second;
 }
 
-bool QueueTree::put(Queue queue, std::uint32_t listed) {
+bool QueueTree::put(Queue queue) {
   const auto [entry, added] = queues_.try_emplace(queue.name);
   QueueState& state = entry->second;
   const bool differs = added || state.queue.spec != queue.spec;
   state.queue = std::move(queue);
-  state.listed = listed;
+
   if (added) {
     state.accelerators = cluster_.accelerators;
     give_orphans(state);

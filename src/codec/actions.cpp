@@ -123,7 +123,7 @@ Body encode_action(const ClearClaim& action) {
 
 Body encode_action(const RecordEvent& action, std::string_view host, Time now) {
   json::object pod = metadata_of(action.pod);
-  const ApiType& type = type_of(action.group_api ? kind_of(*action.group_api) : Kind::Pod);
+  const KindInfo& type = info_of(action.group_api ? kind_of(*action.group_api) : Kind::Pod);
   pod["apiVersion"] = type.version;
   pod["kind"] = type.name;
   const json::object metadata{{"generateName", action.pod.name + "-"},

@@ -216,14 +216,14 @@ Removal identify(Kind kind, const Field& object) {
   std::string ignored;
   attempt(ignored, [&] { identity.name = object["metadata"]["name"].str(); });
   attempt(ignored, [&] { identity.uid = object["metadata"]["uid"].str(); });
-  if (type_of(kind).namespaced) {
+  if (info_of(kind).scope == KindScope::Namespace) {
     attempt(ignored, [&] { identity.ns = namespace_of(object["metadata"]); });
   }
   return identity;
 }
 
 std::string title_of(const Removal& identity) {
-  std::string title{type_of(identity.kind).name};
+  std::string title{info_of(identity.kind).name};
   if (!identity.name.empty()) {
     title.append(" ").append(identity.ns.empty() ? "" : excerpt(identity.ns.view()) + "/");
     title += excerpt(identity.name);

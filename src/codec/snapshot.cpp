@@ -24,12 +24,12 @@ bool is_misspelt(std::string_view kind) {
   const auto differs_in_case = [&](std::string_view known) {
     return kind != known && equal_in_any_case(kind, known);
   };
-  const auto resembles = [&](const ApiType& known) {
+  const auto resembles = [&](const KindInfo& known) {
     return differs_in_case(known.name) || differs_in_case(std::string{known.name}.append(kList));
   };
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
   return !std::ranges::all_of(kind, allowed) || differs_in_case(kList) ||
-         std::ranges::any_of(kApiTypes, resembles);
+         std::ranges::any_of(kKinds, resembles);
 }
 
 TypeName type_name_of(const Field& object, const TypeName& inherited) {
@@ -48,16 +48,12 @@ TypeName type_of_items(const TypeName& list) {
   return {.version = list.version, .kind = list.kind.substr(0, list.kind.size() - kList.size())};
 }
 
-std::string_view group_of(std::string_view version) {
-  const std::size_t slash = version.find('/');
-  return version.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
-
 /// Other APIs have kinds of the same names, as Volcano has a Queue.
 std::optional<Kind> kind_of(const TypeName& type) {
-  for (const ApiType& known : kApiTypes) {
+  for (const KindInfo& known : kKinds) {
     if (type.kind == known.name &&
-        (type.version.empty() || group_of(type.version) == group_of(known.version))) {
+        (type.version.empty() ||
+         KindInfo::group_in(type.version) == KindInfo::group_in(known.version))) {
       return known.kind;
     }
   }

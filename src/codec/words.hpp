@@ -70,35 +70,6 @@ inline const Words<GroupPhase, 5>& phases_of(GroupApi api) {
   return api == GroupApi::Volcano ? kVolcanoPhases : kSchedulerPluginsPhases;
 }
 
-struct ApiType {
-  Kind kind;
-  std::string_view name;
-  std::string_view version;
-  bool namespaced = true;
-};
-
-inline constexpr auto kApiTypes = std::to_array<ApiType>({
-    {Kind::Node, "Node", "v1", false},
-    {Kind::Namespace, "Namespace", "v1", false},
-    {Kind::Pod, "Pod", "v1"},
-    {Kind::PodGroup, "PodGroup", "scheduling.x-k8s.io/v1alpha1"},
-    {Kind::VolcanoPodGroup, "PodGroup", "scheduling.volcano.sh/v1beta1"},
-    {Kind::Queue, "Queue", "muster.scheduler/v1alpha1", false},
-    {Kind::Budget, "PodDisruptionBudget", "policy/v1"},
-    {Kind::Job, "Job", "batch/v1"},
-    {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", false},
-    {Kind::Volume, "PersistentVolume", "v1", false},
-    {Kind::VolumeClaim, "PersistentVolumeClaim", "v1"},
-    {Kind::DeviceClass, "DeviceClass", "resource.k8s.io/v1", false},
-    {Kind::ResourceSlice, "ResourceSlice", "resource.k8s.io/v1", false},
-    {Kind::ResourceClaim, "ResourceClaim", "resource.k8s.io/v1"},
-    {Kind::ClaimTemplate, "ResourceClaimTemplate", "resource.k8s.io/v1"},
-});
-
-inline const ApiType& type_of(Kind kind) {
-  return *std::ranges::find(kApiTypes, kind, &ApiType::kind);
-}
-
 inline constexpr std::string_view kDefaultNamespace = "default";
 inline constexpr std::string_view kVolcanoDefaultQueue = "default";
 inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";

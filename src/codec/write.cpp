@@ -128,8 +128,8 @@ json::object write_kind(const Queue& queue) {
 }  // namespace
 
 json::object header(Kind kind, json::object metadata) {
-  return {{"apiVersion", type_of(kind).version},
-          {"kind", type_of(kind).name},
+  return {{"apiVersion", info_of(kind).version},
+          {"kind", info_of(kind).name},
           {"metadata", std::move(metadata)}};
 }
 

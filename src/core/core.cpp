@@ -251,29 +251,51 @@ std::vector<Action> Core::take_actions() { return std::exchange(parts_->context.
 
 const Accelerators& Core::accelerators() const { return parts_->context.cache.accelerators(); }
 
+SnapshotPage Core::objects(const SnapshotPlace& place) const {
+  constexpr std::size_t kObjectsAPage = 250;
+  constexpr std::size_t kPodsAPage = 1'000;
+  const Cache& cache = parts_->context.cache;
+  SnapshotPage page;
+  // The cursor counts the kinds, and then the slots of the pods.
+  if (place.cursor < kKinds.size()) {
+    const auto name =
+        cache.objects().add_page(page.items, kKinds[place.cursor].kind, place.name, kObjectsAPage);
+    page.next =
+        name ? SnapshotPlace{place.cursor, *name} : SnapshotPlace{.cursor = place.cursor + 1};
+    return page;
+  }
+  const std::size_t first = place.cursor - kKinds.size();
+  for (std::size_t slot = first; slot < cache.tasks().extent(); ++slot) {
+    if (slot == first + kPodsAPage) {
+      page.next = {.cursor = place.cursor + kPodsAPage};
+      break;
+    }
+    if (const Task* task = cache.tasks().at(slot); task != nullptr && task->watched) {
+      page.items.emplace_back(task->pod);
+    }
+  }
+  return page;
+}
+
 const Pod* Core::find_pod(std::string_view uid) const {
   const Task* task = parts_->context.cache.find_task(uid);
   return task == nullptr ? nullptr : &task->pod;
 }
 
 const PodGroup* Core::find_pod_group(GroupApi api, const Symbol& ns, const Symbol& name) const {
-  const Group* group = parts_->context.cache.find_group(ns, name);
-  if (group == nullptr) {
-    return nullptr;
-  }
-  const auto& object = group->objects[api];
-  return object ? &*object : nullptr;
+  return parts_->context.cache.objects().find<PodGroup>({ns, name}, kind_of(api));
 }
 
 const ResourceClaim* Core::find_claim(const Symbol& ns, const Symbol& name) const {
   return parts_->context.cache.claims().find({ns, name});
 }
 
-const Job* Core::find_job(const Symbol& uid) const { return parts_->context.cache.find_job(uid); }
+const Job* Core::find_job(const Symbol& uid) const {
+  return parts_->context.cache.workloads().find_job(uid);
+}
 
 const Queue* Core::find_queue(const Symbol& name) const {
-  const QueueState* state = parts_->context.cache.queues().find(name);
-  return state == nullptr ? nullptr : &state->queue;
+  return parts_->context.cache.objects().find<Queue>({{}, name});
 }
 
 }  // namespace muster

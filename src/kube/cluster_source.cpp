@@ -42,17 +42,11 @@ class ClusterSource final : public Source {
       strand_.post([this](Core& core, Time now) { judge_leadership(core, now); });
       watch_lease();
     }
-    for (const Kind kind : {Kind::Node, Kind::Namespace, Kind::Pod, Kind::Queue, Kind::Budget,
-                            Kind::Job, Kind::Volume, Kind::VolumeClaim}) {
-      watch_objects(kind);
-    }
-    for (const Kind kind : kDeviceKinds) {
-      watch_objects(kind);
-    }
-    for (const GroupApi api : options_.group_apis) {
-      watch_objects(kind_of(api));
-      if (api == GroupApi::Volcano) {
-        watch_objects(Kind::PriorityClass);
+    for (const KindInfo& info : kKinds) {
+      const Kind needed = info.watched_with;
+      const bool is_group = needed == Kind::PodGroup || needed == Kind::VolcanoPodGroup;
+      if (!is_group || std::ranges::count(options_.group_apis, api_of(needed)) > 0) {
+        watch_objects(info.kind);
       }
     }
   }

@@ -15,7 +15,7 @@ constexpr Duration kListTimeout = 65s;
 constexpr Duration kWatchGrace = 5s;
 /// The server gives up before we do, so a write does not land after we have read its outcome.
 constexpr std::string_view kWriteQuery = "?timeout=10s";
-constexpr std::string_view kDeviceApi = "/apis/resource.k8s.io/v1";
+
 constexpr Duration kWriteTimeout = 12s;
 
 std::string escaped(std::string_view text) {
@@ -30,14 +30,21 @@ std::string segment(std::string_view name) {
   return escaped(name);
 }
 
-std::string_view api_path(GroupApi api) {
-  return api == GroupApi::Volcano ? "/apis/scheduling.volcano.sh/v1beta1"
-                                  : "/apis/scheduling.x-k8s.io/v1alpha1";
+std::string api_path(Kind kind) {
+  const std::string_view version = info_of(kind).version;
+  return fmt::format("/{}/{}", KindInfo::group_in(version).empty() ? "api" : "apis", version);
+}
+
+std::string object_path(Kind kind, const Symbol& ns, std::string_view name,
+                        std::string_view subresource) {
+  const bool namespaced = info_of(kind).scope == KindScope::Namespace;
+  return fmt::format("{}{}/{}/{}{}", api_path(kind),
+                     namespaced ? "/namespaces/" + segment(ns.view()) : "", info_of(kind).plural,
+                     segment(name), subresource);
 }
 
 std::string pod_path(const PodRef& pod, std::string_view subresource) {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}{}", segment(pod.ns.view()), segment(pod.name),
-                     subresource);
+  return object_path(Kind::Pod, pod.ns, pod.name, subresource);
 }
 
 std::string parameter(std::string_view name, std::string_view value) {
@@ -64,46 +71,31 @@ struct Addresser {
   ApiRequest operator()(const EvictPod& action) const {
     return to(Method::Post, pod_path(action.pod, "/eviction"), codec::encode_action(action));
   }
-  ApiRequest operator()(const WakePod& action) const {
-    return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
-  }
-  ApiRequest operator()(const ClearNomination& action) const {
-    return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
-  }
-  ApiRequest operator()(const MarkFailedLaunch& action) const {
-    return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
-  }
-  ApiRequest operator()(const ExplainGate& action) const {
+  /// Any other action on a pod.
+  ApiRequest operator()(const auto& action) const {
     return to(Method::Patch, pod_path(action.pod, "/status"), codec::encode_action(action));
   }
   ApiRequest operator()(const OpenGate& action) const {
     return to(Method::Patch, pod_path(action.pod, ""), codec::encode_action(action));
   }
   ApiRequest operator()(const SaveMemory& action) const {
-    const std::string all = collection_of(action.kind).path;
-    const std::size_t plural = all.rfind('/');
     return to(Method::Patch,
-              fmt::format("{}/namespaces/{}{}/{}{}", all.substr(0, plural),
-                          segment(action.object.ns.view()), all.substr(plural),
-                          segment(action.object.name), action.kind == Kind::Pod ? "/status" : ""),
+              object_path(action.kind, action.object.ns, action.object.name,
+                          action.kind == Kind::Pod ? "/status" : ""),
               codec::encode_action(action));
   }
   ApiRequest operator()(const WriteGroupStatus& action) const {
     return to(Method::Patch,
-              fmt::format("{}/namespaces/{}/podgroups/{}/status", api_path(action.api),
-                          segment(action.ns.view()), segment(action.name.view())),
+              object_path(kind_of(action.api), action.ns, action.name.view(), "/status"),
               codec::encode_action(action));
   }
   ApiRequest operator()(const WriteQueueStatus& action) const {
-    return to(
-        Method::Patch,
-        fmt::format("{}/{}/status", collection_of(Kind::Queue).path, segment(action.name.view())),
-        codec::encode_action(action));
+    return to(Method::Patch, object_path(Kind::Queue, {}, action.name.view(), "/status"),
+              codec::encode_action(action));
   }
   ApiRequest operator()(const ClearClaim& action) const {
     return to(Method::Patch,
-              fmt::format("{}/namespaces/{}/resourceclaims/{}/status", kDeviceApi,
-                          segment(action.ns.view()), segment(action.name.view())),
+              object_path(Kind::ResourceClaim, action.ns, action.name.view(), "/status"),
               codec::encode_action(action));
   }
   ApiRequest operator()(const RecordEvent& action) const {
@@ -119,77 +111,15 @@ struct Addresser {
   }
 };
 
-Collection group_collection(GroupApi api, std::string_view label, std::string resource) {
-  return {.label = label,
-          .resource = std::move(resource),
-          .path = fmt::format("{}/podgroups", api_path(api)),
-          .served = Served::IfInstalled};
-}
-
-Collection device_collection(std::string_view label, std::string_view plural) {
-  return {.label = label,
-          .resource = fmt::format("{}.resource.k8s.io", plural),
-          .path = fmt::format("{}/{}", kDeviceApi, plural),
-          .served = Served::IfEnabled};
-}
-
-Collection volume_collection(std::string_view label) {
-  return {.label = label,
-          .resource = fmt::format("{}s", label),
-          .path = fmt::format("/api/v1/{}s", label),
-          .served = Served::IfEnabled};
-}
-
 }  // namespace
 
 Collection collection_of(Kind kind) {
-  switch (kind) {
-    case Kind::Node:
-      return {.label = "node", .resource = "nodes", .path = "/api/v1/nodes"};
-    case Kind::Namespace:
-      return {.label = "namespace", .resource = "namespaces", .path = "/api/v1/namespaces"};
-    case Kind::Pod:
-      return {.label = "pod", .resource = "pods", .path = "/api/v1/pods"};
-    case Kind::PodGroup:
-      return group_collection(GroupApi::SchedulerPlugins, "podgroup",
-                              "podgroups.scheduling.x-k8s.io");
-    case Kind::VolcanoPodGroup:
-      return group_collection(GroupApi::Volcano, "volcano-podgroup",
-                              "podgroups.scheduling.volcano.sh");
-    case Kind::Queue:
-      return {.label = "queue",
-              .resource = "queues.muster.scheduler",
-              .path = "/apis/muster.scheduler/v1alpha1/queues",
-              .served = Served::IfInstalled};
-    case Kind::Job:
-      return {.label = "job",
-              .resource = "jobs.batch",
-              .path = "/apis/batch/v1/jobs",
-              .served = Served::IfEnabled};
-    case Kind::PriorityClass:
-      return {.label = "priorityclass",
-              .resource = "priorityclasses.scheduling.k8s.io",
-              .path = "/apis/scheduling.k8s.io/v1/priorityclasses",
-              .served = Served::IfEnabled};
-    case Kind::Volume:
-      return volume_collection("persistentvolume");
-    case Kind::VolumeClaim:
-      return volume_collection("persistentvolumeclaim");
-    case Kind::DeviceClass:
-      return device_collection("deviceclass", "deviceclasses");
-    case Kind::ResourceSlice:
-      return device_collection("resourceslice", "resourceslices");
-    case Kind::ResourceClaim:
-      return device_collection("resourceclaim", "resourceclaims");
-    case Kind::ClaimTemplate:
-      return device_collection("resourceclaimtemplate", "resourceclaimtemplates");
-    case Kind::Budget:
-    case Kind::Count:
-      break;
-  }
-  return {.label = "poddisruptionbudget",
-          .resource = "poddisruptionbudgets.policy",
-          .path = "/apis/policy/v1/poddisruptionbudgets"};
+  const KindInfo& info = info_of(kind);
+  const std::string_view group = KindInfo::group_in(info.version);
+  return {.label = info.label,
+          .resource = fmt::format("{}{}{}", info.plural, group.empty() ? "" : ".", group),
+          .path = fmt::format("{}/{}", api_path(kind), info.plural),
+          .served = info.served};
 }
 
 Collection lease_collection(std::string_view ns, std::string_view name) {

@@ -20,6 +20,7 @@
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
 #include "muster/cache/workloads/group.hpp"
+#include "muster/cache/workloads/workloads.hpp"
 #include "muster/model/object.hpp"
 
 namespace muster {
@@ -59,11 +60,9 @@ struct Changes {
 /// counted twice.
 class Cache {
  public:
-  using JobTasks = TaskList<&Task::job_position>;
   using CoveringBudgets = boost::container::small_vector<const Budget*, 2>;
   /// For each term, how many pods have it on each node, by slot.
   using TermIndex = std::map<PodTerm, std::map<std::size_t, std::int32_t>>;
-  using Budgets = std::map<Symbol, Listed<Budget>>;
 
   /// The owner keeps `clock` at the present.
   explicit Cache(Settings settings, const Time& clock = kStoppedClock)
@@ -75,7 +74,7 @@ class Cache {
   // The watch.
 
   void apply(std::vector<Event> events);
-  void begin_list(Kind kind);
+  void begin_list(Kind kind) { objects_.begin_list(kind); }
   void end_list(Kind kind);
   /// Whether the API server shows this kind to Muster. Call `end_list` next.
   void set_watched(Kind kind, bool watched) { claims_.devices().set_watched(kind, watched); }
@@ -140,7 +139,7 @@ class Cache {
   void note_effort(std::size_t looks = 1) const { effort_ += looks; }
   [[nodiscard]] const Slots<Task>& tasks() const { return tasks_; }
   [[nodiscard]] const Slots<NodeState>& nodes() const { return nodes_; }
-  [[nodiscard]] const Slots<Group>& groups() const { return groups_; }
+  [[nodiscard]] const Slots<Group>& groups() const { return workloads_.groups(); }
   /// Each node's size, less the uses in `kAlwaysTaken`.
   [[nodiscard]] const RoomIndex& free_room() const { return free_room_; }
   /// Each node's size, less its DaemonSet and mirror pods.
@@ -155,11 +154,8 @@ class Cache {
   [[nodiscard]] bool has_accelerators() const { return accelerator_nodes_ > 0; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
-  [[nodiscard]] const auto& namespaces() const { return namespaces_; }
-  [[nodiscard]] const auto& budgets() const { return budgets_; }
-  [[nodiscard]] const auto& priority_classes() const { return priority_classes_; }
-  /// By UID.
-  [[nodiscard]] const auto& job_objects() const { return job_objects_; }
+  [[nodiscard]] const Objects& objects() const { return objects_; }
+  [[nodiscard]] const Workloads& workloads() const { return workloads_; }
 
   [[nodiscard]] const Task* find_task(std::string_view uid) const;
   /// The newest, where a name has been reused.
@@ -168,13 +164,12 @@ class Cache {
   [[nodiscard]] const NodeState* find_node(std::string_view name) const;
   [[nodiscard]] std::vector<const NodeState*> find_nodes(
       std::span<const std::string_view> names) const;
-  [[nodiscard]] const Group* find_group(const Symbol& ns, const Symbol& name) const;
-  [[nodiscard]] const Job* find_job(const Symbol& uid) const;
+
   /// The disruption budgets that the Eviction API would consult for the pod.
   [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
   /// Whether a watch feeds this kind, so that the cache may be behind others. A snapshot has none.
-  [[nodiscard]] bool is_watched(Kind kind) const { return generations_[kind] > 0; }
+  [[nodiscard]] bool is_watched(Kind kind) const { return objects_.lists(kind) > 0; }
   /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
   /// Makes a task that is in no total, for a question about a pod that the cache must not keep. The
@@ -199,12 +194,6 @@ class Cache {
   [[nodiscard]] const TermIndex& repellers() const { return repellers_; }
   /// The terms of `PodPreferences::affinity`.
   [[nodiscard]] const TermIndex& preferrers() const { return preferrers_; }
-  std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
-
-  /// The Bound tasks of a job that has a controller and is no group; null if there are none.
-  [[nodiscard]] const JobTasks* job_tasks(const Symbol& job) const;
-  /// The Bound tasks that name this pod as an owner; null if there are none.
-  [[nodiscard]] const std::set<Task*, ByAge>* dependents(const Task& owner) const;
   [[nodiscard]] const std::set<Task*, ByAge>& evicting() const { return evicting_; }
   /// The pods that wait for victims with a reservation.
   [[nodiscard]] const std::set<Task*, ByAge>& awaiting() const { return awaiting_; }
@@ -231,34 +220,35 @@ class Cache {
 
   Task& edit(const Task& task) { return *tasks_.at(task.slot); }
   NodeState& edit(const NodeState& node) { return *nodes_.at(node.slot); }
-  Group& edit(const Group& group) { return *groups_.at(group.slot); }
+  Group& edit(const Group& group) { return *workloads_.groups().at(group.slot); }
 
  private:
-  struct Dependents {
-    Symbol uid;  ///< owns the key's text
-    std::set<Task*, ByAge> tasks;
-  };
   static constexpr std::size_t kMostCountedResources = 64;
   static constexpr Time kStoppedClock{};
   struct Stake;
 
-  // cache.cpp: objects.
-  void put(Node node);
-  void put(Namespace ns);
-  void put(PodGroup object);
-  void put(Queue queue);
-  void put(Budget budget);
-  void put(PriorityClass named);
-  void readopt_members(Group& group);
-  void readopt_groups_of_class(const Symbol& name);
-  void remove(const Removal& removal);
-  void set_node(NodeState& state, Node node, bool present);
-  void set_group_object(Group& group, GroupApi api, std::optional<PodGroup> object);
-  void note_namespace_change(const Symbol& ns);
+  // cache.cpp: what a change of `objects_` means.
+  void follow(const Node* before, const Node* after);
+  void follow(const Namespace* before, const Namespace* after);
+  void follow(const Queue* before, const Queue* after);
+  void follow(const Budget* /*before*/, const Budget* /*after*/) { ++version_; }
+  /// The kinds that `ClaimBook` follows. One that nothing follows does not compile.
+  template <typename Value>
+  void follow(const Value* before, const Value* after);
   void settle_queues();
+  NodeState& node_named(const Symbol& name);
+
+  // cache_groups.cpp: gangs.
+  void follow(const PodGroup* before, const PodGroup* after);
+  void follow(const PriorityClass* before, const PriorityClass* after);
+  void follow(const Job* before, const Job* after);
+  Group& group_named(const Symbol& ns, const Symbol& name);
+  void readopt_members(Group& group);
   /// Moves the pods of changed groups to the group and the queue that they now belong in.
   void regroup();
-  NodeState& node_named(const Symbol& name);
+  /// Gives each Job that has come late a group of its own.
+  void split_latecomers(Group& group);
+  void refresh(Group& group);
 
   // cache_tasks.cpp: pods and transitions.
   void put(Pod pod);
@@ -295,27 +285,10 @@ class Cache {
   void index_terms(const Task& task, const NodeState& node, int sign);
 
   // cache_claims.cpp: what pods claim.
-  void put(Volume volume);
-  void put(VolumeClaim claim);
-  void put(DeviceClass device_class);
-  void put(ResourceSlice slice);
-  void put(ResourceClaim claim);
-  void put(ClaimTemplate claim_template);
   void settle_devices();
   void settle_claims();
   void settle_claim(const ClaimBook::Name& name);
   void count_loose(const ClaimBook::Loose& hold, int sign);
-
-  // cache_jobs.cpp: what Jobs say about their groups.
-  void put(Job job);
-  void remove_job(const Symbol& uid);
-  void refresh_groups_of(const Symbol& job_uid);
-
-  [[nodiscard]] Expectation expectation_of(const Group& group) const;
-  [[nodiscard]] bool is_latecomer(const Group& group, const Symbol& job_uid) const;
-  /// Gives each Job that has come late a group of its own.
-  void split_latecomers(Group& group);
-  Group& group_for(const Task& task);
 
   // cache_accounts.cpp: which queue a pod is charged to.
   Account& account_for(const Account::Key& key);
@@ -329,47 +302,38 @@ class Cache {
   // cache_totals.cpp: sums and indexes.
   void count(Task& task, int sign);
   void index_room(const NodeState& node, const Resources& resources);
-  void index_bound(Task& task, int sign);
-  void index_owned(Task& task, int sign);
+
   void post(Account& account, const Usage& change, std::int64_t waiting_pods);
-  void refresh(Group& group);
-  Group& group_named(const Symbol& ns, const Symbol& name);
 
   Settings settings_;
   const Time* clock_;
   Duration clock_lead_{};
+  Objects objects_;
+  Workloads workloads_;
   Slots<Task> tasks_;
   Slots<NodeState> nodes_;
-  Slots<Group> groups_;
+
   RoomIndex free_room_;
   RoomIndex empty_room_;
 
   std::int64_t accelerator_nodes_ = 0;
 
   std::map<Account::Key, Account> accounts_;
-  std::map<Symbol, Listed<Namespace>> namespaces_;
-  std::unordered_map<Symbol, Budgets> budgets_;
-  std::map<Symbol, Listed<PriorityClass>> priority_classes_;
+  std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
 
   std::unordered_map<std::string_view, Task*> task_by_uid_;
   std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
   boost::unordered_flat_map<std::string_view, NodeState*> node_by_name_;
 
-  std::map<std::pair<Symbol, Symbol>, Group*> group_by_name_;
-  std::unordered_map<Symbol, JobTasks> jobs_;
-  std::unordered_map<std::string_view, Dependents> dependents_;
   std::set<Task*, ByAge> evicting_;
   std::set<Task*, ByAge> awaiting_;
   std::set<Task*, ByPriority> promised_;
   std::set<std::pair<Time, std::size_t>> terminating_;
   Endings endings_;
-  std::unordered_map<Symbol, Listed<Job>> job_objects_;
-  /// How many pods each Job, by UID, has in each group, by slot.
-  std::unordered_map<Symbol, std::map<std::size_t, std::int32_t>> groups_by_job_;
-  std::map<std::int32_t, std::int64_t> priorities_;
+  std::map<std::int32_t, std::int32_t> priorities_;
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
-  ClaimBook claims_{settings_};
+  ClaimBook claims_{settings_, objects_};
   QueueTree queues_{accelerators()};
   mutable NodeValues node_values_{accelerators()};
   bool claims_deferred_ = false;  ///< a batch of changes is under way
@@ -389,7 +353,6 @@ class Cache {
   std::set<std::size_t> doubtful_groups_;
   std::set<Account::Key> doubtful_accounts_;
 
-  EnumArray<Kind, std::uint32_t> generations_;
   std::uint64_t version_ = 0;
   std::uint64_t capacity_version_ = 1;
   mutable std::size_t effort_ = 0;

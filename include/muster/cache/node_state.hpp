@@ -66,14 +66,12 @@ struct NodeState {
   bool present = false;           ///< the watch has shown the Node, and not its deletion
   bool in_service = false;        ///< present, and `is_in_service`
   bool accelerated = false;
-  std::uint32_t listed = 0;
+
   std::size_t slot = 0;
 
   Occupancy occupancy;
 };
 
-/// As the API server has it.
-Node stated_node(const NodeState& state);
 /// What the node adds to the cluster's size, with its accelerators also under their model's name.
 Resources size_of(const NodeState& state);
 

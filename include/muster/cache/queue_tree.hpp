@@ -79,7 +79,6 @@ struct QueueState {
   std::int64_t waiting_pods = 0;
   EnumArray<Horizon, Idle> idle;
   std::vector<QuotaReservation> quota_reservations;
-  std::uint32_t listed = 0;
 
   /// For each queue below it, present or not, how many of that queue's accounts have running pods.
   std::map<Symbol, std::int32_t> in_use_below;
@@ -148,7 +147,7 @@ class QueueTree {
   [[nodiscard]] const QueueState* find(const Symbol& name) const;
 
   /// True if the spec is new or differs, and so `relink` is due.
-  bool put(Queue queue, std::uint32_t listed);
+  bool put(Queue queue);
   void erase(const Symbol& name);
   /// Links and checks the queues, and zeroes their usage: resolve and `post` every account next.
   void relink();

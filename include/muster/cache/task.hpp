@@ -16,6 +16,12 @@ namespace muster {
 struct Account;
 struct Group;
 struct NodeState;
+struct Task;
+
+using Members = std::vector<const Task*>;
+
+/// Names a gang, or a pod that goes alone. It is never used again.
+enum class WorkloadId : std::uint64_t {};
 
 ///     Pending --assume--> Assumed --bind--> Binding --watch--> Bound --> Releasing --> gone
 ///        ^-------------release-----------------'                 '--> Ended
@@ -74,6 +80,7 @@ struct Claimed {
 /// A pod, and what Muster knows about it beyond the API server. Only the cache changes one.
 struct Task {
   Pod pod;
+  WorkloadId id{};  ///< for when it goes alone
   Traits traits;
   Timing timing;
   /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.

@@ -6,16 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "muster/model/kinds.hpp"
 #include "muster/model/time.hpp"
 
 namespace muster::kube {
-
-/// When the API server has a collection, and so what a 404 for its list means.
-enum class Served : std::uint8_t {
-  Always,       ///< a fault
-  IfEnabled,    ///< empty, unless it has been listed: turning an API off deletes no object
-  IfInstalled,  ///< empty: its objects go with their CRD
-};
 
 /// Decides the next call that keeps one collection current. It does no I/O.
 ///

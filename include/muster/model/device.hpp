@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "muster/model/constraints.hpp"
+#include "muster/model/kinds.hpp"
 
 namespace muster {
 
@@ -13,6 +14,7 @@ namespace muster {
 using Expressions = std::vector<Symbol>;
 
 struct DeviceClass {
+  static constexpr Kind kKind = Kind::DeviceClass;
   Symbol name;
   Expressions selectors;
   Symbol extended_resource;
@@ -38,6 +40,7 @@ struct Device {
 };
 
 struct ResourceSlice {
+  static constexpr Kind kKind = Kind::ResourceSlice;
   Symbol name;
   Symbol driver;
   Symbol pool;
@@ -93,6 +96,7 @@ struct Allocation {
 };
 
 struct ResourceClaim {
+  static constexpr Kind kKind = Kind::ResourceClaim;
   Symbol ns;
   Symbol name;
   Symbol resource_version;
@@ -107,6 +111,7 @@ struct ResourceClaim {
 };
 
 struct ClaimTemplate {
+  static constexpr Kind kKind = Kind::ClaimTemplate;
   Symbol ns;
   Symbol name;
   ClaimSpec spec;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "muster/model/kinds.hpp"
 #include "muster/model/rare.hpp"
 #include "muster/model/symbol.hpp"
 #include "muster/model/time.hpp"
@@ -13,6 +14,7 @@ namespace muster {
 
 /// What Muster reads of a batch/v1 Job: how many pods its controller will still make.
 struct Job {
+  static constexpr Kind kKind = Kind::Job;
   Symbol ns;
   Symbol name;
   Symbol uid;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "muster/model/kinds.hpp"
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 
@@ -19,6 +20,7 @@ struct Taint {
 };
 
 struct Node {
+  static constexpr Kind kKind = Kind::Node;
   Symbol name;
   Labels labels;
   std::vector<Taint> taints;

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "muster/model/job.hpp"
+#include "muster/model/kinds.hpp"
 #include "muster/model/node.hpp"
 #include "muster/model/pod.hpp"
 #include "muster/model/pod_group.hpp"
@@ -16,6 +17,7 @@
 namespace muster {
 
 struct Namespace {
+  static constexpr Kind kKind = Kind::Namespace;
   Symbol name;
   Labels labels;
   friend bool operator==(const Namespace&, const Namespace&) = default;
@@ -23,6 +25,7 @@ struct Namespace {
 
 /// A PodDisruptionBudget.
 struct Budget {
+  static constexpr Kind kKind = Kind::Budget;
   Symbol ns;
   Symbol name;
   std::optional<Selector> selector;  ///< absent matches no pod
@@ -34,6 +37,7 @@ struct Budget {
 };
 
 struct PriorityClass {
+  static constexpr Kind kKind = Kind::PriorityClass;
   Symbol name;
   std::int32_t value = 0;
   bool never_preempts = false;
@@ -44,35 +48,22 @@ using Object =
     std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass, Volume,
                  VolumeClaim, DeviceClass, ResourceSlice, ResourceClaim, ClaimTemplate>;
 
-/// One watched collection.
-enum class Kind : std::uint8_t {
-  Node,
-  Namespace,
-  Pod,
-  PodGroup,
-  VolcanoPodGroup,
-  Queue,
-  Budget,
-  Job,
-  PriorityClass,
-  Volume,
-  VolumeClaim,
-  DeviceClass,
-  ResourceSlice,
-  ResourceClaim,
-  ClaimTemplate,
-  Count
-};
-
-inline constexpr std::array kDeviceKinds{Kind::DeviceClass, Kind::ResourceSlice,
-                                         Kind::ResourceClaim, Kind::ClaimTemplate};
-
 inline Kind kind_of(GroupApi api) {
   return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;
 }
 
 inline GroupApi api_of(Kind kind) {
   return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
+}
+
+/// The kind of an `Object`'s value.
+template <typename Value>
+constexpr Kind kind_of(const Value& value) {
+  if constexpr (requires { Value::kKind; }) {
+    return Value::kKind;
+  } else {
+    return kind_of(value.api);
+  }
 }
 
 /// A deletion needs only metadata, so it works for an object that cannot be understood.

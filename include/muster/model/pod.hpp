@@ -6,6 +6,7 @@
 
 #include "muster/model/constraints.hpp"
 #include "muster/model/device.hpp"
+#include "muster/model/kinds.hpp"
 #include "muster/model/labels.hpp"
 #include "muster/model/rare.hpp"
 #include "muster/model/resources.hpp"
@@ -36,6 +37,7 @@ struct Claims {
 
 /// What Muster reads of a Pod.
 struct Pod {
+  static constexpr Kind kKind = Kind::Pod;
   std::string uid;
   std::string name;
   Symbol ns;

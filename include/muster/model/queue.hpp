@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "muster/model/kinds.hpp"
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time_limit.hpp"
@@ -62,6 +63,7 @@ struct QueueStatus {
 };
 
 struct Queue {
+  static constexpr Kind kKind = Kind::Queue;
   Symbol name;
   Symbol uid;
   QueueSpec spec;

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "muster/model/constraints.hpp"
+#include "muster/model/kinds.hpp"
 
 namespace muster {
 
 /// A PersistentVolume.
 struct Volume {
+  static constexpr Kind kKind = Kind::Volume;
   Symbol name;
   std::optional<NodeSelector> node_affinity;
 
@@ -14,6 +16,7 @@ struct Volume {
 
 /// A PersistentVolumeClaim.
 struct VolumeClaim {
+  static constexpr Kind kKind = Kind::VolumeClaim;
   Symbol ns;
   Symbol name;
   Symbol volume;  ///< empty until it is bound

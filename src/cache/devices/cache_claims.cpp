@@ -5,23 +5,6 @@
 
 namespace muster {
 
-void Cache::put(Volume volume) { claims_.put(std::move(volume), generations_[Kind::Volume]); }
-void Cache::put(VolumeClaim claim) {
-  claims_.put(std::move(claim), generations_[Kind::VolumeClaim]);
-}
-void Cache::put(DeviceClass device_class) {
-  claims_.devices().put(std::move(device_class), generations_[Kind::DeviceClass]);
-}
-void Cache::put(ResourceSlice slice) {
-  claims_.devices().put(std::move(slice), generations_[Kind::ResourceSlice]);
-}
-void Cache::put(ResourceClaim claim) {
-  claims_.put(std::move(claim), generations_[Kind::ResourceClaim]);
-}
-void Cache::put(ClaimTemplate claim_template) {
-  claims_.put(std::move(claim_template), generations_[Kind::ClaimTemplate]);
-}
-
 void Cache::set_claim_stuck(const ClaimBook::Name& name) {
   claims_.set_stuck(name);
   settle_claims();
@@ -34,10 +17,10 @@ void Cache::settle_devices() {
   const bool before = std::exchange(claims_deferred_, true);
   const DeviceBook::Recount changes = claims_.devices().recount();
   for (const Symbol& name : changes.nodes) {
-    if (const NodeState* state = find_node(name.view());
-        state != nullptr && state->devices != excess(claims_.devices().on(name),
-                                                     state->node.allocatable - state->devices)) {
-      set_node(edit(*state), stated_node(*state), true);
+    if (const auto* node = objects_.find<Node>({{}, name});
+        node != nullptr &&
+        node_named(name).devices != excess(claims_.devices().on(name), node->allocatable)) {
+      follow(node, node);
     }
     ++version_;
   }

@@ -6,23 +6,6 @@
 namespace muster {
 namespace {
 
-template <typename Value>
-const Value* find_in(const std::map<ClaimBook::Name, Listed<Value>>& objects,
-                     const ClaimBook::Name& name) {
-  const auto found = objects.find(name);
-  return found == objects.end() ? nullptr : &found->second.value;
-}
-
-/// Returns whether the object is new or has changed.
-template <typename Value>
-bool store(std::map<ClaimBook::Name, Listed<Value>>& objects, const ClaimBook::Name& name,
-           Value value, std::uint32_t listed) {
-  const auto [entry, added] = objects.try_emplace(name);
-  const bool changed = added || entry->second.value != value;
-  entry->second = {.value = std::move(value), .listed = listed};
-  return changed;
-}
-
 template <typename Users>
 void count_user_in(Users& users, const ClaimBook::Name& name, Task& task, int sign) {
   auto& tasks = users[name];
@@ -32,23 +15,25 @@ void count_user_in(Users& users, const ClaimBook::Name& name, Task& task, int si
   }
 }
 
-ClaimBook::Name name_of_entry(const ClaimBook::Name& name) { return name; }
-ClaimBook::Name name_of_entry(const Symbol& name) { return {{}, name}; }
+template <typename Value>
+ClaimBook::Name name_of_either(const Value* before, const Value* after) {
+  const Value& value = after != nullptr ? *after : *before;
+  return {value.ns, value.name};
+}
 
 }  // namespace
 
-void ClaimBook::put(Volume volume, std::uint32_t listed) {
-  const Symbol name = volume.name;
-  if (store(volumes_, {{}, name}, std::move(volume), listed)) {
-    note_volume_change(name);
+void ClaimBook::follow(const Volume* before, const Volume* after) {
+  for (const auto& [name, tasks] : volume_users_) {
+    if (const auto* claim = objects_.find<VolumeClaim>(name);
+        claim != nullptr && claim->volume == (after != nullptr ? after : before)->name) {
+      stale_users_.insert(tasks.begin(), tasks.end());
+    }
   }
 }
 
-void ClaimBook::put(VolumeClaim claim, std::uint32_t listed) {
-  const Name name{claim.ns, claim.name};
-  if (store(volume_claims_, name, std::move(claim), listed)) {
-    note_change(volume_users_, name);
-  }
+void ClaimBook::follow(const VolumeClaim* before, const VolumeClaim* after) {
+  note_change(volume_users_, name_of_either(before, after));
 }
 
 void ClaimBook::count_claim(const Name& name, const ResourceClaim& claim, int sign) {
@@ -65,109 +50,32 @@ void ClaimBook::count_claim(const Name& name, const ResourceClaim& claim, int si
   note_change(claim_users_, name);
 }
 
-void ClaimBook::put(ResourceClaim claim, std::uint32_t listed) {
-  const Name name{claim.ns, claim.name};
-  ClaimState& state = claims_[name];
-  state.listed = listed;
-  if (state.value != claim) {
-    count_claim(name, state.value, -1);
-    state.value = std::move(claim);
-    count_claim(name, state.value, 1);
+void ClaimBook::follow(const ResourceClaim* before, const ResourceClaim* after) {
+  const Name name = name_of_either(before, after);
+  if (before != nullptr) {
+    count_claim(name, *before, -1);
   }
+  if (after == nullptr) {
+    claims_.erase(name);
+    return;
+  }
+  claims_[name].claim = after;
+  count_claim(name, *after, 1);
 }
 
-void ClaimBook::put(ClaimTemplate claim_template, std::uint32_t listed) {
-  const Name name{claim_template.ns, claim_template.name};
-  devices_.count_selections(claim_template.spec, 1);
-  if (const ClaimTemplate* known = find_in(templates_, name)) {
-    devices_.count_selections(known->spec, -1);
+void ClaimBook::follow(const ClaimTemplate* before, const ClaimTemplate* after) {
+  if (after != nullptr) {
+    devices_.count_selections(after->spec, 1);
   }
-  if (store(templates_, name, std::move(claim_template), listed)) {
-    note_change(template_users_, name);
+  if (before != nullptr) {
+    devices_.count_selections(before->spec, -1);
   }
-}
-
-void ClaimBook::remove(const Removal& removal) {
-  const Name name{removal.ns, Symbol{removal.name}};
-  if (removal.kind == Kind::Volume) {
-    volumes_.erase({{}, name.second});
-    note_volume_change(name.second);
-  } else if (removal.kind == Kind::VolumeClaim) {
-    volume_claims_.erase(name);
-    note_change(volume_users_, name);
-  } else if (removal.kind == Kind::DeviceClass) {
-    devices_.remove_class(name.second);
-  } else if (removal.kind == Kind::ResourceSlice) {
-    devices_.remove_slice(name.second);
-  } else if (removal.kind == Kind::ResourceClaim && claims_.contains(name)) {
-    count_claim(name, claims_.extract(name).mapped().value, -1);
-  } else if (removal.kind == Kind::ClaimTemplate && templates_.contains(name)) {
-    devices_.count_selections(templates_.extract(name).mapped().value.spec, -1);
-    note_change(template_users_, name);
-  }
-}
-
-std::vector<Removal> ClaimBook::unlisted(Kind kind, std::uint32_t generation) const {
-  std::vector<Removal> removals;
-  const auto check = [&](Kind theirs, const auto& objects) {
-    for (auto entry = objects.begin(); kind == theirs && entry != objects.end(); ++entry) {
-      if (entry->second.listed != generation) {
-        const Name name = name_of_entry(entry->first);
-        removals.push_back({.kind = kind, .ns = name.first, .name = name.second.str()});
-      }
-    }
-  };
-  check(Kind::Volume, volumes_);
-  check(Kind::VolumeClaim, volume_claims_);
-  check(Kind::DeviceClass, devices_.classes());
-  check(Kind::ResourceSlice, devices_.slices());
-  check(Kind::ResourceClaim, claims_);
-  check(Kind::ClaimTemplate, templates_);
-  return removals;
-}
-
-std::optional<ClaimBook::Name> ClaimBook::add_objects(std::vector<Object>& objects, Kind kind,
-                                                      const Name& from, std::size_t most) const {
-  const auto add = [&](const auto& stored, const auto& first) {
-    auto entry = stored.lower_bound(first);
-    for (; entry != stored.end() && most > 0; ++entry, --most) {
-      objects.emplace_back(entry->second.value);
-    }
-    return entry == stored.end() ? std::nullopt : std::optional{name_of_entry(entry->first)};
-  };
-  switch (kind) {
-    case Kind::Volume:
-      return add(volumes_, from);
-    case Kind::VolumeClaim:
-      return add(volume_claims_, from);
-    case Kind::DeviceClass:
-      return add(devices_.classes(), from.second);
-    case Kind::ResourceSlice:
-      return add(devices_.slices(), from.second);
-    case Kind::ClaimTemplate:
-      return add(templates_, from);
-    default:
-      return add(claims_, from);
-  }
-}
-
-const ResourceClaim* ClaimBook::find(const Name& name) const {
-  const auto found = claims_.find(name);
-  return found == claims_.end() ? nullptr : &found->second.value;
+  note_change(template_users_, name_of_either(before, after));
 }
 
 void ClaimBook::note_change(const Users& users, const Name& name) {
   if (const auto found = users.find(name); found != users.end()) {
     stale_users_.insert(found->second.begin(), found->second.end());
-  }
-}
-
-void ClaimBook::note_volume_change(const Symbol& volume) {
-  for (const auto& [name, tasks] : volume_users_) {
-    if (const VolumeClaim* claim = find_in(volume_claims_, name);
-        claim != nullptr && claim->volume == volume) {
-      stale_users_.insert(tasks.begin(), tasks.end());
-    }
   }
 }
 
@@ -227,8 +135,8 @@ void ClaimBook::set_stuck(const Name& name) {
 void ClaimBook::add_pins_of_volumes(const Task& task, Claimed& claimed) const {
   for (const Symbol& name :
        task.pod.node.empty() ? task.pod.claims->volumes : std::vector<Symbol>{}) {
-    const VolumeClaim* claim = find_in(volume_claims_, {task.pod.ns, name});
-    const Volume* volume = claim == nullptr ? nullptr : find_in(volumes_, {{}, claim->volume});
+    const VolumeClaim* claim = objects_.find<VolumeClaim>({task.pod.ns, name});
+    const Volume* volume = claim == nullptr ? nullptr : objects_.find<Volume>({{}, claim->volume});
     if (volume != nullptr && volume->node_affinity) {
       claimed.pins.push_back(*volume->node_affinity);
     }

@@ -54,7 +54,7 @@ ClaimBook::Standing ClaimBook::judge(const Name& name) {
     return {};
   }
   ClaimState& state = found->second;
-  const ResourceClaim& claim = state.value;
+  const ResourceClaim& claim = *state.claim;
   const std::set<Task*, ByAge>& users = users_of(name);
   // Evicting one of several pods would free no device, so then none of them counts it.
   const Task* carrier = std::ranges::count_if(users, has_node) == 1
@@ -101,7 +101,7 @@ ClaimBook::Fate ClaimBook::fate_of(const Name& name) const {
         users, [&](const Task* user) { return user->waiting() && user->pod.uid == uid.view(); });
   };
   return state.had_waiter && std::ranges::all_of(users, is_idle) &&
-                 std::ranges::all_of(state.value.reserved_for, is_waiter)
+                 std::ranges::all_of(state.claim->reserved_for, is_waiter)
              ? Fate::Abandoned
              : Fate::Kept;
 }
@@ -114,17 +114,16 @@ void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed
   };
   const auto found = claims_.find({task.pod.ns, ref.claim});
   if (found == claims_.end()) {
-    if (const auto made_from = templates_.find({task.pod.ns, ref.claim_template});
-        made_from != templates_.end()) {
-      add(devices_.cost_of(made_from->second.value.spec));
+    if (const auto* made_from = objects_.find<ClaimTemplate>({task.pod.ns, ref.claim_template})) {
+      add(devices_.cost_of(made_from->spec));
     } else if (task.pod.node.empty()) {
       claimed.missing = ref.claim.empty() ? ref.claim_template : ref.claim;
     }
     return;
   }
   const ClaimState& state = found->second;
-  const DeviceCost cost = cost_of(state.value);
-  const std::optional<Allocation>& allocation = state.value.allocation;
+  const DeviceCost cost = cost_of(*state.claim);
+  const std::optional<Allocation>& allocation = state.claim->allocation;
   if (allocation ? state.carrier == &task : !state.followers.contains(&task)) {
     add(cost);
   }

@@ -43,30 +43,14 @@ std::string class_resource(const Symbol& device_class) {
 
 }  // namespace
 
-void DeviceBook::put(DeviceClass device_class, std::uint32_t listed) {
-  Listed<DeviceClass>& entry = classes_[device_class.name];
-  sorts_stale_ |= entry.value != device_class;
-  entry = {.value = std::move(device_class), .listed = listed};
-}
-
-void DeviceBook::put(ResourceSlice slice, std::uint32_t listed) {
-  const Symbol name = slice.name;
-  if (const auto known = slices_.find(name);
-      known == slices_.end() || known->second.value != slice) {
-    remove_slice(name);
-    pools_[{slice.driver, slice.pool}].slices.insert(name);
-    stale_pools_.emplace(slice.driver, slice.pool);
+void DeviceBook::follow(const ResourceSlice* before, const ResourceSlice* after) {
+  if (before != nullptr) {
+    pools_.at({before->driver, before->pool}).slices.erase(before->name);
+    stale_pools_.emplace(before->driver, before->pool);
   }
-  slices_[name] = {.value = std::move(slice), .listed = listed};
-}
-
-void DeviceBook::remove_class(const Symbol& name) { sorts_stale_ |= classes_.erase(name) > 0; }
-
-void DeviceBook::remove_slice(const Symbol& name) {
-  if (const auto entry = slices_.extract(name)) {
-    const PoolName pool{entry.mapped().value.driver, entry.mapped().value.pool};
-    pools_.at(pool).slices.erase(name);
-    stale_pools_.insert(pool);
+  if (after != nullptr) {
+    pools_[{after->driver, after->pool}].slices.insert(after->name);
+    stale_pools_.emplace(after->driver, after->pool);
   }
 }
 
@@ -79,14 +63,14 @@ void DeviceBook::count_selections(const ClaimSpec& spec, int sign) {
       const SelectionName name{wanted.device_class, wanted.selectors};
       tally(selection_uses_, name, sign);
       // One that nobody uses any more is dropped with the next recount, which is dear.
-      sorts_stale_ |= sign > 0 && !sorts_.contains(name) && classes_.contains(name.first) &&
+      sorts_stale_ |= sign > 0 && !sorts_.contains(name) && classes().contains({{}, name.first}) &&
                       selection_uses_.size() <= kMostSelections;
     }
   }
 }
 
 void DeviceBook::set_watched(Kind kind, bool watched) {
-  if (std::ranges::count(kDeviceKinds, kind) > 0) {
+  if (info_of(kind).version == kDeviceApi) {
     sorts_stale_ |= watched ? unwatched_.erase(kind) > 0 : unwatched_.insert(kind).second;
   }
 }
@@ -96,10 +80,9 @@ Symbol DeviceBook::resource_of(const Symbol& device_class) const {
       named != settings_.device_classes.end()) {
     return named->second;
   }
-  const auto found = classes_.find(device_class);
-  return found == classes_.end() || found->second.value.extended_resource.empty()
-             ? Symbol{class_resource(device_class)}
-             : found->second.value.extended_resource;
+  const auto* found = objects_.find<DeviceClass>({{}, device_class});
+  return found == nullptr || found->extended_resource.empty() ? Symbol{class_resource(device_class)}
+                                                              : found->extended_resource;
 }
 
 void DeviceBook::read_sorts() {
@@ -109,7 +92,8 @@ void DeviceBook::read_sorts() {
   if (!is_on()) {
     return;
   }
-  for (const auto& [name, entry] : classes_) {
+  for (const auto& [key, entry] : classes()) {
+    const Symbol& name = key.second;
     Sort& sort = sorts_[{name, {}}];
     sort.resource = resource_of(name);
     sort.exact = add_tests(entry.value.selectors, sort.tests);
@@ -124,7 +108,7 @@ void DeviceBook::read_sorts() {
   for (const auto& [name, uses] : selection_uses_) {
     const auto whole = sorts_.find({name.first, {}});
     if (whole == sorts_.end() || !whole->second.exact ||
-        sorts_.size() == classes_.size() + kMostSelections) {
+        sorts_.size() == classes().size() + kMostSelections) {
       continue;
     }
     Labels own;
@@ -161,7 +145,7 @@ Resources DeviceBook::resources_of(const Symbol& driver, const Device& device,
 std::vector<const ResourceSlice*> DeviceBook::newest_slices(const Pool& pool) const {
   std::vector<const ResourceSlice*> newest;
   for (const Symbol& name : pool.slices) {
-    const ResourceSlice& slice = slices_.at(name).value;
+    const ResourceSlice& slice = *objects_.find<ResourceSlice>({{}, name});
     if (!newest.empty() && slice.generation > newest.front()->generation) {
       newest.clear();
     }

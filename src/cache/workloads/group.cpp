@@ -97,9 +97,9 @@ void MemberCounts::count(const Task& task, int sign) {
 }
 
 const PodGroup* Group::object() const {
-  for (const auto& candidate : (base != nullptr ? base : this)->objects) {
-    if (candidate) {
-      return &*candidate;
+  for (const PodGroup* candidate : (base != nullptr ? base : this)->objects) {
+    if (candidate != nullptr) {
+      return candidate;
     }
   }
   return nullptr;

@@ -180,7 +180,7 @@ void Binder::fail(const std::string& uid, const std::string& error) {
   reads_.cancel(uid);
   context_.warn("could not bind pod " + sent.pod.ns.str() + "/" + sent.pod.name + ": " + error);
   answer(sent.call, "muster: the Binding failed: " + error);
-  if (const Group* group = cache.find_group(sent.pod.ns, sent.group)) {
+  if (const Group* group = cache.workloads().find_group(sent.pod.ns, sent.group)) {
     rollbacks_.note_failed_binding(*group, uid);
   }
   if (const Task* task = cache.find_task(uid); task != nullptr && task->issued) {

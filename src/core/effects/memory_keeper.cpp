@@ -119,7 +119,7 @@ void MemoryKeeper::restore_evictions() {
       read(*group.object(), "");
     }
   });
-  for (const auto& [uid, job] : cache.job_objects()) {
+  for (const auto& [name, job] : cache.objects().all<Job>()) {
     read(job.value, "");
   }
   for (const Symbol& job : cycles_.restore(std::move(found))) {

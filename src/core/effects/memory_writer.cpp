@@ -31,11 +31,11 @@ const WorkloadMemory* shown_for(const Cache& cache, const SaveMemory& write) {
     return task == nullptr ? nullptr : &*task->pod.memory;
   }
   if (write.kind == Kind::Job) {
-    const Job* job = cache.find_job(Symbol{write.object.uid});
+    const Job* job = cache.workloads().find_job(Symbol{write.object.uid});
     return job == nullptr ? nullptr : &*job->memory;
   }
-  const Group* group = cache.find_group(write.object.ns, Symbol{write.object.name});
-  const PodGroup* object = group == nullptr ? nullptr : group->object();
+  const auto* object =
+      cache.objects().find<PodGroup>({write.object.ns, Symbol{write.object.name}}, write.kind);
   return object == nullptr || object->uid != write.object.uid ? nullptr : &*object->memory;
 }
 
@@ -45,7 +45,7 @@ Carrier carrier_of(const Cache& cache, const Task& task) {
   if (task.group != nullptr && task.group->base == nullptr && task.group->object() != nullptr) {
     return task.group->object();
   }
-  const Job* job = cache.find_job(job_uid_of(task.pod));
+  const Job* job = cache.workloads().find_job(job_uid_of(task.pod));
   return job != nullptr ? Carrier{job} : Carrier{&task.pod};
 }
 

@@ -44,8 +44,8 @@ void StatusWriter::review_queue(const Symbol& name) {
 }
 
 void StatusWriter::write(const Group& group) {
-  for (const auto& object : group.objects) {
-    if (object && object->status != status_of(group, object->api)) {
+  for (const PodGroup* object : group.objects) {
+    if (object != nullptr && object->status != status_of(group, object->api)) {
       context_.actions.emplace_back(WriteGroupStatus{.api = object->api,
                                                      .ns = group.ns,
                                                      .name = group.name,

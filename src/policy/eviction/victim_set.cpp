@@ -23,7 +23,8 @@ Members job_of(const Cache& cache, const Task& first) {
       }
     }
   };
-  if (const auto* siblings = first.group == nullptr ? cache.job_tasks(first.traits.job) : nullptr) {
+  if (const auto* siblings =
+          first.group == nullptr ? cache.workloads().job_tasks(first.traits.job) : nullptr) {
     add(*siblings);
   }
   // The list grows meanwhile: an owned pod may be in a group, or own pods itself.
@@ -32,7 +33,7 @@ Members job_of(const Cache& cache, const Task& first) {
     if (task.group != nullptr && groups.insert(task.group).second) {
       add(task.group->tasks);
     }
-    if (const auto* owned = cache.dependents(task)) {
+    if (const auto* owned = cache.workloads().dependents(task)) {
       add(*owned);
     }
   }
@@ -43,7 +44,7 @@ Members job_of(const Cache& cache, const Task& first) {
 }  // namespace
 
 bool is_driver(const Cache& cache, const Task& task) {
-  return task.traits.labelled_driver || cache.dependents(task) != nullptr;
+  return task.traits.labelled_driver || cache.workloads().dependents(task) != nullptr;
 }
 
 Amount VictimSet::freed(const NodeState& node, const Symbol& resource) const {

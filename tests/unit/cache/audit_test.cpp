@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(Audited, "a queue that is charged too much is found") {
 }
 
 TEST_CASE_FIXTURE(Audited, "a group's wrong member count is found") {
-  ++cache.edit(*cache.find_group(Symbol{"default"}, Symbol{"g"})).counts.waiting;
+  ++cache.edit(*cache.workloads().find_group(Symbol{"default"}, Symbol{"g"})).counts.waiting;
   CHECK(differences() == Lines{"group default/g has member counts that differ from its pods"});
 }
 

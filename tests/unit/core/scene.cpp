@@ -9,24 +9,8 @@ namespace {
 
 std::pair<Kind, std::string> key_of(const Object& object) {
   return std::visit(
-      Overloaded{
-          [](const Node& o) { return std::pair{Kind::Node, o.name.str()}; },
-          [](const Namespace& o) { return std::pair{Kind::Namespace, o.name.str()}; },
-          [](const Pod& o) { return std::pair{Kind::Pod, o.name}; },
-          [](const Queue& o) { return std::pair{Kind::Queue, o.name.str()}; },
-          [](const Budget& o) { return std::pair{Kind::Budget, o.name.str()}; },
-          [](const Job& o) { return std::pair{Kind::Job, o.name.str()}; },
-          [](const Volume& o) { return std::pair{Kind::Volume, o.name.str()}; },
-          [](const VolumeClaim& o) { return std::pair{Kind::VolumeClaim, o.name.str()}; },
-          [](const DeviceClass& o) { return std::pair{Kind::DeviceClass, o.name.str()}; },
-          [](const ResourceSlice& o) { return std::pair{Kind::ResourceSlice, o.name.str()}; },
-          [](const ResourceClaim& o) { return std::pair{Kind::ResourceClaim, o.name.str()}; },
-          [](const ClaimTemplate& o) { return std::pair{Kind::ClaimTemplate, o.name.str()}; },
-          [](const PriorityClass& o) { return std::pair{Kind::PriorityClass, o.name.str()}; },
-          [](const PodGroup& o) {
-            return std::pair{o.api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup,
-                             o.name.str()};
-          }},
+      Overloaded{[](const Pod& pod) { return std::pair{Kind::Pod, pod.name}; },
+                 [](const auto& value) { return std::pair{kind_of(value), value.name.str()}; }},
       object);
 }
 

@@ -40,7 +40,7 @@ class Given {
 
   /// For a pod, or for all the waiting pods of the group with this name.
   [[nodiscard]] Ask ask(const std::string& name) const {
-    const Group* group = cache.find_group(Symbol{"default"}, Symbol{name});
+    const Group* group = cache.workloads().find_group(Symbol{"default"}, Symbol{name});
     if (group == nullptr) {
       return ask_for(task(name));
     }

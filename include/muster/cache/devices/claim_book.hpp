@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "muster/cache/devices/device_book.hpp"
-#include "muster/cache/listed.hpp"
+#include "muster/cache/objects.hpp"
 #include "muster/cache/queue_tree.hpp"
 #include "muster/cache/task.hpp"
 
@@ -19,10 +19,7 @@ namespace muster {
 /// claim that has no pod on a node, or has several, is *loose*: the cache counts it by itself.
 class ClaimBook {
  public:
-  /// A namespace and a name.
-  using Name = std::pair<Symbol, Symbol>;
-  static constexpr std::array kKinds{Kind::Volume,        Kind::VolumeClaim,   Kind::DeviceClass,
-                                     Kind::ResourceSlice, Kind::ClaimTemplate, Kind::ResourceClaim};
+  using Name = ObjectName;
 
   /// What becomes of an allocated claim that no pod on a node uses.
   enum class Fate : std::uint8_t {
@@ -48,19 +45,21 @@ class ClaimBook {
     Account* account = nullptr;  ///< of its first pod; null if it has none
   };
 
-  explicit ClaimBook(const Settings& settings) : devices_(settings) {}
+  ClaimBook(const Settings& settings, const Objects& objects)
+      : objects_(objects), devices_(settings, objects) {}
 
-  void put(Volume volume, std::uint32_t listed);
-  void put(VolumeClaim claim, std::uint32_t listed);
-  void put(ResourceClaim claim, std::uint32_t listed);
-  void put(ClaimTemplate claim_template, std::uint32_t listed);
-  void remove(const Removal& removal);
-  /// What a finished list of `kind` did not show.
-  [[nodiscard]] std::vector<Removal> unlisted(Kind kind, std::uint32_t generation) const;
-  /// Adds up to `most` objects of one of `kKinds`, from this name on. Returns the next name.
-  std::optional<Name> add_objects(std::vector<Object>& objects, Kind kind, const Name& from,
-                                  std::size_t most) const;
-  [[nodiscard]] const ResourceClaim* find(const Name& name) const;
+  void follow(const Volume* before, const Volume* after);
+  void follow(const VolumeClaim* before, const VolumeClaim* after);
+  void follow(const ResourceClaim* before, const ResourceClaim* after);
+  void follow(const ClaimTemplate* before, const ClaimTemplate* after);
+  template <typename Value>
+  void follow(const Value* before, const Value* after) {
+    devices_.follow(before, after);
+  }
+  [[nodiscard]] const ResourceClaim* find(const Name& name) const {
+    return objects_.find<ResourceClaim>(name);
+  }
+
   [[nodiscard]] DeviceBook& devices() { return devices_; }
   [[nodiscard]] const DeviceBook& devices() const { return devices_; }
 
@@ -89,7 +88,8 @@ class ClaimBook {
 
  private:
   using Users = std::map<Name, std::set<Task*, ByAge>>;
-  struct ClaimState : Listed<ResourceClaim> {
+  struct ClaimState {
+    const ResourceClaim* claim = nullptr;
     const Task* carrier = nullptr;    ///< counts it while it is allocated
     std::set<const Task*> followers;  ///< leave it to another pod while they wait
     bool had_waiter = false;          ///< a pod that Muster serves has waited with it allocated
@@ -97,7 +97,7 @@ class ClaimBook {
   };
 
   void note_change(const Users& users, const Name& name);
-  void note_volume_change(const Symbol& volume);
+
   void count_claim(const Name& name, const ResourceClaim& claim, int sign);
   [[nodiscard]] const std::set<Task*, ByAge>& users_of(const Name& name) const;
   [[nodiscard]] DeviceCost cost_of(const ResourceClaim& claim) const;
@@ -105,11 +105,9 @@ class ClaimBook {
   void add_devices(const Task& task, const DeviceClaimRef& ref, Claimed& claimed) const;
   void add_class_requests(const Task& task, Claimed& claimed) const;
 
+  const Objects& objects_;
   DeviceBook devices_;
-  std::map<Name, Listed<Volume>> volumes_;  ///< with no namespace
-  std::map<Name, Listed<VolumeClaim>> volume_claims_;
   std::map<Name, ClaimState> claims_;
-  std::map<Name, Listed<ClaimTemplate>> templates_;
   Users volume_users_;  ///< only pods that have no node
   Users claim_users_;
   Users template_users_;

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "muster/cache/listed.hpp"
+#include "muster/cache/objects.hpp"
 #include "muster/model/object.hpp"
 #include "muster/model/settings.hpp"
 
@@ -33,24 +33,22 @@ class DeviceBook {
     bool costs = false;                         ///< any claim may have a new cost
   };
 
-  explicit DeviceBook(const Settings& settings)
-      : settings_(settings), accelerators_(settings.accelerators) {}
+  DeviceBook(const Settings& settings, const Objects& objects)
+      : settings_(settings), objects_(objects), accelerators_(settings.accelerators) {}
 
-  void put(DeviceClass device_class, std::uint32_t listed);
-  void put(ResourceSlice slice, std::uint32_t listed);
-  void remove_class(const Symbol& name);
-  void remove_slice(const Symbol& name);
+  void follow(const DeviceClass* /*before*/, const DeviceClass* /*after*/) { sorts_stale_ = true; }
+  void follow(const ResourceSlice* before, const ResourceSlice* after);
   /// A claim or a template has come or gone, with its selectors.
   void count_selections(const ClaimSpec& spec, int sign);
   /// Muster counts devices only while it can see every kind of their objects.
   void set_watched(Kind kind, bool watched);
   Recount recount();
 
-  [[nodiscard]] const auto& classes() const { return classes_; }
+  [[nodiscard]] const auto& classes() const { return objects_.all<DeviceClass>(); }
   /// Those of the settings, and the classes of their drivers.
   [[nodiscard]] const Accelerators& accelerators() const { return accelerators_; }
-  [[nodiscard]] const auto& slices() const { return slices_; }
-  [[nodiscard]] bool is_on() const { return unwatched_.empty() && !classes_.empty(); }
+
+  [[nodiscard]] bool is_on() const { return unwatched_.empty() && !classes().empty(); }
   [[nodiscard]] bool is_device(const Symbol& resource) const {
     return is_on() && class_resources_.contains(resource);
   }
@@ -102,10 +100,10 @@ class DeviceBook {
   [[nodiscard]] const Device* find_device(const Allocation::Result& result) const;
 
   const Settings& settings_;
+  const Objects& objects_;
   Accelerators accelerators_;
   std::set<Kind> unwatched_;
-  std::map<Symbol, Listed<DeviceClass>> classes_;
-  std::map<Symbol, Listed<ResourceSlice>> slices_;
+
   std::map<PoolName, Pool> pools_;
   std::map<SelectionName, std::int64_t> selection_uses_;
 

@@ -76,11 +76,11 @@ struct Run {
 
 /// A gang: the pods that share a group name, and the PodGroup of that name if there is one.
 struct Group {
+  WorkloadId id{};
   Symbol ns;
   Symbol name;
   Symbol full_name;
-  EnumArray<GroupApi, std::optional<PodGroup>> objects;
-  EnumArray<GroupApi, std::uint32_t> listed;
+  EnumArray<GroupApi, const PodGroup*> objects;
 
   std::set<Task*, ByAge> tasks;
   MemberCounts counts;

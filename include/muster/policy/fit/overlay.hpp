@@ -9,7 +9,6 @@
 
 namespace muster {
 
-using Members = std::vector<const Task*>;
 using Nodes = std::vector<const NodeState*>;
 
 /// How much of each accelerator model the pods being planned may still take.

@@ -1,7 +1,7 @@
 // What Jobs say about their groups: how many pods will still come, and which pods belong together.
 #include <algorithm>
 
-#include "muster/cache/cache.hpp"
+#include "muster/cache/workloads/workloads.hpp"
 
 namespace muster {
 namespace {
@@ -10,42 +10,16 @@ Time bound_at_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
 
 bool has_started(const Task& task) { return !task.pod.node.empty(); }
 
-Symbol latecomer_name(const Symbol& label, const Pod& pod) {
-  return Symbol{label.str() + "/" + pod.controller.name.str()};
-}
 
 }  // namespace
 
-void Cache::put(Job job) {
-  const auto [entry, added] = job_objects_.try_emplace(job.uid);
-  entry->second.listed = generations_[Kind::Job];
-  if (added || entry->second.value != job) {
-    entry->second.value = std::move(job);
-    refresh_groups_of(entry->first);
-  }
-}
 
-void Cache::remove_job(const Symbol& uid) {
-  job_objects_.erase(uid);
-  refresh_groups_of(uid);
-}
 
-void Cache::refresh_groups_of(const Symbol& job_uid) {
-  if (const auto found = groups_by_job_.find(job_uid); found != groups_by_job_.end()) {
-    for (const auto& [slot, pods] : found->second) {
-      refresh(*groups_.at(slot));
-    }
-  }
-}
 
-const Job* Cache::find_job(const Symbol& uid) const {
-  const auto found = job_objects_.find(uid);
-  return found == job_objects_.end() ? nullptr : &found->second.value;
-}
 
 /// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its
 /// known Jobs take off only the pods that they once ran and need no more.
-Expectation Cache::expectation_of(const Group& group) const {
+Expectation Workloads::expectation_of(const Group& group) const {
   const MemberCounts& counts = group.counts;
   // A Job with no member left counts only if it ran beside the present ones, and not before them.
   const auto ran_alongside = [&](const Symbol& uid) {
@@ -84,12 +58,12 @@ Expectation Cache::expectation_of(const Group& group) const {
       .certain = others == 0};
 }
 
-bool Cache::is_latecomer(const Group& group, const Symbol& job_uid) const {
+bool Workloads::is_latecomer(const Group& group, const Symbol& job_uid, bool just_listed) const {
   const MemberCounts::OfJob& own = group.counts.jobs.at(job_uid);
   const Job* job = find_job(job_uid);
   const bool untried = own.waiting == own.all;
   // A Job that has started is judged once, when a new process has listed the cluster.
-  if (own.members == 0 || own.members == group.counts.members() || (!untried && synced_) ||
+  if (own.members == 0 || own.members == group.counts.members() || (!untried && !just_listed) ||
       (job != nullptr && job->width() < 2)) {
     return false;
   }
@@ -115,33 +89,6 @@ bool Cache::is_latecomer(const Group& group, const Symbol& job_uid) const {
           }));
 }
 
-void Cache::split_latecomers(Group& group) {
-  for (const auto& entry :
-       group.base == nullptr ? group.counts.jobs : decltype(group.counts.jobs){}) {
-    if (!is_latecomer(group, entry.first)) {
-      continue;
-    }
-    std::vector<Task*> moved;
-    std::ranges::copy_if(group.tasks, std::back_inserter(moved),
-                         [&](const Task* task) { return job_uid_of(task->pod) == entry.first; });
-    Group& own = group_named(group.ns, latecomer_name(group.name, moved.front()->pod));
-    if (std::exchange(own.base, &group) == nullptr) {
-      group.latecomers.push_back(&own);
-    }
-    for (Task* task : moved) {
-      adopt(*task, task->pod);
-    }
-  }
-}
 
-Group& Cache::group_for(const Task& task) {
-  Group& labelled = group_named(task.pod.ns, task.traits.group);
-  if (labelled.latecomers.empty() || job_uid_of(task.pod).empty()) {
-    return labelled;
-  }
-  const auto own =
-      std::ranges::find(labelled.latecomers, latecomer_name(labelled.name, task.pod), &Group::name);
-  return own == labelled.latecomers.end() ? labelled : **own;
-}
 
 }  // namespace muster
