@@ -1,11 +1,15 @@
 #include "muster/kube/api_client.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 
-#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <charconv>
 #include <ctime>
 
@@ -13,7 +17,6 @@
 #include "muster/kube/config_error.hpp"
 #include "muster/kube/credentials.hpp"
 #include "muster/kube/log.hpp"
-#include "tls_client.hpp"
 
 namespace muster::kube {
 namespace {
@@ -23,8 +26,12 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+using asio::ip::tcp;
 using beast::error_code;
+using Request = http::request<http::string_body>;
+using Parser = http::response_parser<http::string_body>;
 
+constexpr auto kConnectTimeout = 5s;
 /// Load balancers drop quiet connections without a word, some after a minute.
 constexpr auto kLongestIdle = 30s;
 constexpr std::size_t kReadSize = 16'384;
@@ -65,32 +72,22 @@ std::shared_ptr<asio::ssl::context> make_context(const TlsIdentity& identity) {
   return context;
 }
 
-std::string_view name_of(Method method) {
-  switch (method) {
-    case Method::Get:
-      return "GET";
-    case Method::Post:
-      return "POST";
-    case Method::Patch:
-      break;
-  }
-  return "PATCH";
-}
-
-std::string serialize(const ApiRequest& request, const ServerAddress& server,
-                      const std::string& token) {
-  std::string text =
-      fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\nUser-Agent: muster/" MUSTER_VERSION
-                  "\r\nAccept: application/json\r\n",
-                  name_of(request.method), server.prefix, request.target, server.authority);
+Request message_of(const ApiRequest& request, const ServerAddress& server,
+                   const std::string& token) {
+  Request message{http::verb::get, server.prefix + request.target, 11};
+  message.set(http::field::host, server.authority);
+  message.set(http::field::user_agent, "muster/" MUSTER_VERSION);
+  message.set(http::field::accept, "application/json");
   if (!token.empty()) {
-    text += fmt::format("Authorization: Bearer {}\r\n", token);
+    message.set(http::field::authorization, "Bearer " + token);
   }
   if (request.method != Method::Get) {
-    text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.body.content_type,
-                        request.body.text.size());
+    message.method(request.method == Method::Post ? http::verb::post : http::verb::patch);
+    message.set(http::field::content_type, request.body.content_type);
+    message.body() = request.body.text;
+    message.prepare_payload();
   }
-  return text.append("\r\n").append(request.body.text);
+  return message;
 }
 
 std::optional<Duration> parse_retry_after(std::string_view text) {
@@ -112,6 +109,101 @@ std::optional<Time> parse_http_date(std::string_view text) {
 Duration steady_time() { return std::chrono::floor<Duration>(Clock::now().time_since_epoch()); }
 
 }  // namespace
+
+/// One TLS connection. Asio has deadlines only for asynchronous operations, so each is started and
+/// then awaited. A failure throws `std::runtime_error`, after which the connection is of no use.
+class TlsLink {
+ public:
+  /// Connects, and checks the server's certificate. `stop` ends any wait at once.
+  TlsLink(asio::ssl::context& context, const Access& access, std::stop_token stop)
+      : stop_(std::move(stop)), stream_(io_, context) {
+    const auto addresses =
+        tcp::resolver{io_}.resolve(access.server.host, access.server.port, error_);
+    if (error_) {
+      throw std::runtime_error{error_.message()};
+    }
+    const Clock::time_point deadline = Clock::now() + kConnectTimeout;
+    asio::async_connect(stream_.next_layer(), addresses, Completion{this});
+    await(deadline);
+    stream_.next_layer().set_option(tcp::no_delay{true});
+
+    SSL* session = stream_.native_handle();
+    const std::string& name =
+        access.tls_server_name.empty() ? access.server.host : access.tls_server_name;
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) != 1) {
+      SSL_set1_host(session, name.c_str());
+      SSL_set_tlsext_host_name(session, name.c_str());
+    }
+    stream_.async_handshake(asio::ssl::stream_base::client, Completion{this});
+    await(deadline);
+    buffer_.reserve(kReadSize);
+  }
+
+  void write(const Request& message, Clock::time_point deadline) {
+    http::async_write(stream_, message, Completion{this});
+    await(deadline);
+  }
+
+  /// Starts to read the parser's next step: the header, or some of the body.
+  void start_reading(Parser& parser) {
+    http::async_read_some(stream_, buffer_, parser, Completion{this});
+  }
+
+  /// Whether the operation succeeds with what has already arrived. It never waits.
+  bool succeeds_now() {
+    io_.poll();
+    return done_ && !error_;
+  }
+
+  void await(Clock::time_point deadline) {
+    const std::stop_callback interrupt{stop_, [this] { io_.stop(); }};
+    io_.run_until(deadline);
+    if (stop_.stop_requested()) {
+      throw std::runtime_error{"Muster is stopping"};
+    }
+    if (!std::exchange(done_, false)) {
+      throw std::runtime_error{"timed out"};
+    }
+    if (error_) {
+      throw std::runtime_error{failure()};
+    }
+    io_.restart();
+  }
+
+  /// An idle connection has nothing to read, unless the server has closed it.
+  bool is_quiet() {
+    pollfd socket{stream_.next_layer().native_handle(), POLLIN, 0};
+    return buffer_.size() == 0 && poll(&socket, 1, 0) == 0;
+  }
+
+ private:
+  struct Completion {
+    TlsLink* link;
+    void operator()(error_code error, const auto&... /*results*/) const {
+      link->done_ = true;
+      link->error_ = error;
+    }
+  };
+
+  std::string failure() {
+    if (const long verdict = SSL_get_verify_result(stream_.native_handle()); verdict != X509_V_OK) {
+      return fmt::format(
+          "its certificate is not trusted ({}); check certificate-authority and tls-server-name",
+          X509_verify_cert_error_string(verdict));
+    }
+    const bool closed = error_ == asio::ssl::error::stream_truncated ||
+                        error_ == http::error::end_of_stream ||
+                        error_ == http::error::partial_message;
+    return closed ? "it closed the connection" : error_.message();
+  }
+
+  std::stop_token stop_;
+  asio::io_context io_{1};
+  asio::ssl::stream<tcp::socket> stream_;
+  beast::flat_buffer buffer_;
+  bool done_ = false;
+  error_code error_;
+};
 
 class ApiServer::Shared {
  public:
@@ -176,30 +268,26 @@ class ApiConnection::Channel {
   }
 
  private:
-  using Parser = http::response_parser<http::string_body>;
-
   bool reusable() {
-    return stream_ && Clock::now() - last_used_ <= kLongestIdle && stream_->is_quiet();
+    return link_ && Clock::now() - last_used_ <= kLongestIdle && link_->is_quiet();
   }
 
   ApiReply attempt(const ApiRequest& request, const Identity& identity, const Reader& reader) {
     ApiReply reply;
     try {
       if (auto context = server_.context_for(identity.tls); context != context_ || !reusable()) {
-        stream_.reset();
-        buffer_.clear();
         context_ = std::move(context);
-        stream_.emplace(*context_->native_handle(), access_, stop_);
+        link_.emplace(*context_, access_, stop_);
       }
       if (request.wanted && !request.wanted()) {
         return {.message = "no longer wanted"};
       }
       const Clock::time_point deadline = Clock::now() + request.timeout;
       reply.sent = true;
-      stream_->write(serialize(request, access_.server, identity.token), deadline);
+      link_->write(message_of(request, access_.server, identity.token), deadline);
       receive(request, reader, deadline, reply);
     } catch (const std::runtime_error& error) {
-      stream_.reset();
+      link_.reset();
       reply.message = fmt::format("{} {}: {}", reply.sent ? "no answer from" : "cannot reach",
                                   access_.server.url, error.what());
     }
@@ -209,26 +297,24 @@ class ApiConnection::Channel {
   void receive(const ApiRequest& request, const Reader& reader, Clock::time_point deadline,
                ApiReply& reply) {
     Parser parser;
-    parser.eager(true);
     parser.header_limit(kMaxHeaderSize);
     parser.body_limit(reader ? std::numeric_limits<std::uint64_t>::max() : kMaxBodySize);
     auto& response = parser.get();
-    for (bool wanted = true; wanted && !parser.is_done();) {
-      const bool had_header = parser.is_header_done();
-      stream_->await_data(deadline);
-      read_into(parser);
-      if (!had_header && parser.is_header_done() && request.method == Method::Get) {
-        server_.note_date(response[http::field::date]);
-      }
-      if (reader && parser.is_header_done() && response.result_int() == 200 &&
-          (!had_header || !response.body().empty())) {
-        wanted = reader(response.body());
-        response.body().clear();
-        deadline = Clock::now() + request.timeout;
+    link_->start_reading(parser);
+    link_->await(deadline);
+    if (request.method == Method::Get) {
+      server_.note_date(response[http::field::date]);
+    }
+    if (reader && response.result() == http::status::ok) {
+      read_parts(parser, reader, request.timeout);
+    } else {
+      while (!parser.is_done()) {
+        link_->start_reading(parser);
+        link_->await(deadline);
       }
     }
-    if (!parser.is_done() || !parser.keep_alive() || buffer_.size() != 0) {
-      stream_.reset();
+    if (!parser.is_done() || !parser.keep_alive()) {
+      link_.reset();
     }
     last_used_ = Clock::now();
     reply.status = static_cast<int>(response.result_int());
@@ -241,23 +327,24 @@ class ApiConnection::Channel {
     }
   }
 
-  /// Parses what has arrived, or enough of it to make a part.
-  void read_into(Parser& parser) {
-    for (std::size_t total = 0; total < kPartSize && !parser.is_done();) {
-      const asio::mutable_buffer room = buffer_.prepare(kReadSize);
-      const std::size_t size = stream_->read({static_cast<char*>(room.data()), room.size()});
-      if (size == 0) {
-        return;
+  /// A part is all that has arrived, so that a burst is delivered in few. What came before a
+  /// failure is delivered first.
+  void read_parts(Parser& parser, const Reader& reader, Duration longest_silence) {
+    std::string& part = parser.get().body();
+    for (bool first = true; !parser.is_done();) {
+      link_->start_reading(parser);
+      const bool complete = !link_->succeeds_now() || part.size() >= kPartSize;
+      if (complete && (std::exchange(first, false) || !part.empty())) {
+        if (!reader(part)) {
+          link_.reset();
+          return;
+        }
+        part.clear();
       }
-      buffer_.commit(size);
-      total += size;
-      error_code error;
-      while (!error && buffer_.size() != 0 && !parser.is_done()) {
-        buffer_.consume(parser.put(buffer_.data(), error));
-      }
-      if (error && error != http::error::need_more) {
-        throw std::runtime_error{error.message()};
-      }
+      link_->await(Clock::now() + longest_silence);
+    }
+    if (!part.empty()) {
+      reader(std::exchange(part, {}));
     }
   }
 
@@ -265,8 +352,7 @@ class ApiConnection::Channel {
   const Access& access_;
   std::stop_token stop_;
   std::shared_ptr<asio::ssl::context> context_;
-  std::optional<TlsClient> stream_;
-  beast::flat_buffer buffer_;
+  std::optional<TlsLink> link_;
   Clock::time_point last_used_;
 };
 

@@ -16,6 +16,8 @@ constexpr auto kPluginTimeLimit = 30s;
 constexpr auto kPluginPause = 1s;
 constexpr auto kRenewalMargin = 10s;
 constexpr auto kLongestPluginCache = 24h;
+/// Beast holds no header above 64 KiB.
+constexpr std::size_t kLongestToken = 65'000;
 
 std::string content(const Material& material, std::string_view role) {
   return material.file.empty() ? material.text : read_file(material.file, role);
@@ -28,6 +30,9 @@ std::string checked_token(std::string token) {
   token.erase(0, token.find_first_not_of(kBlanks));
   if (std::ranges::any_of(token, [](char c) { return c <= ' ' || c > '~'; })) {
     throw ConfigError{"the token holds a blank or a character that is not ASCII; copy it again"};
+  }
+  if (token.size() > kLongestToken) {
+    throw ConfigError{fmt::format("the token is over {} bytes; copy it again", kLongestToken)};
   }
   return token;
 }

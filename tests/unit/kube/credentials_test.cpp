@@ -34,6 +34,11 @@ TEST_CASE("a plugin gets its variables and no input") {
   CHECK(shell("cat; echo $HOME $KUBERNETES_EXEC_INFO") == "/set info\n");
 }
 
+TEST_CASE("a token that cannot go into a header is refused") {
+  CHECK(refuses([] { Credentials{{.token = {.text = "a b"}}}; }, "a blank"));
+  CHECK(refuses([] { Credentials{{.token = {.text = std::string(70'000, 'a')}}}; }, "is over"));
+}
+
 TEST_CASE("a plugin that fails, hangs, floods or is missing is reported") {
   CHECK(refuses([] { shell("echo log in first >&2; exit 3"); }, "saying \"log in first\""));
   CHECK(refuses([] { shell("sleep 600", 50ms); }, "did not finish in time"));
