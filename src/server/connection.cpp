@@ -4,8 +4,11 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+#include <sstream>
 
 #include "muster/kube/log.hpp"
 
@@ -59,24 +62,23 @@ Response refusal_of(error_code error, std::size_t max_body) {
 }
 
 std::string header_of(const Response& response, const Framing& framing) {
-  std::string text = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nX-Content-Type-Options: nosniff\r\nConnection: {}\r\n",
-      response.status,
-      std::string_view{http::obsolete_reason(static_cast<http::status>(response.status))},
-      response.content_type, framing.keep_alive ? "keep-alive" : "close");
+  http::response<http::empty_body> head;
+  head.result(static_cast<unsigned>(response.status));
+  head.set(http::field::content_type, response.content_type);
+  head.set("X-Content-Type-Options", "nosniff");
+  head.set(http::field::connection, framing.keep_alive ? "keep-alive" : "close");
   if (!response.allow.empty()) {
-    text += fmt::format("Allow: {}\r\n", response.allow);
+    head.set(http::field::allow, response.allow);
   }
   for (const auto& [name, value] : response.headers) {
-    text += fmt::format("{}: {}\r\n", name, value);
+    head.insert(name, value);
   }
-  if (!response.pieces) {
-    text += fmt::format("Content-Length: {}\r\n", response.body.size());
-  } else if (framing.chunked) {
-    text += "Transfer-Encoding: chunked\r\n";
+  if (response.pieces) {
+    head.chunked(framing.chunked);
+  } else {
+    head.content_length(response.body.size());
   }
-  text += "\r\n";
-  return text;
+  return (std::ostringstream{} << head.base()).str();
 }
 
 class Connection {
