@@ -1,15 +1,13 @@
 #include "muster/app/command_line.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <array>
-#include <climits>
+#include <boost/asio/ip/host_name.hpp>
+#include <map>
 
 #include "muster/app/flag_values.hpp"
 #include "muster/kube/config_error.hpp"
@@ -19,9 +17,6 @@ namespace {
 
 using log::Level;
 using Take = std::function<void(const std::string& value)>;
-
-template <typename Value>
-using Choices = std::vector<std::pair<std::string_view, Value>>;
 
 constexpr int kLargestNumber = 1'000'000;
 constexpr std::size_t kHelpColumn = 34;
@@ -44,22 +39,12 @@ CLI::Option* add_flag(CLI::App& command, const std::string& name, const std::str
 }
 
 template <typename Value>
-Value choose(const std::string& text, const Choices<Value>& choices) {
-  std::vector<std::string_view> names;
-  for (const auto& [name, value] : choices) {
-    if (name == text) {
-      return value;
-    }
-    names.push_back(name);
-  }
-  throw std::invalid_argument{fmt::format("write one of {}", fmt::join(names, ", "))};
-}
-
-template <typename Value>
-Take choice_into(Value& target, Choices<Value> choices) {
-  return [&target, choices = std::move(choices)](const std::string& text) {
-    target = choose(text, choices);
-  };
+void add_choice(CLI::App& command, const std::string& name, const std::string& value_name,
+                const std::string& help, Value& target,
+                const std::map<std::string, Value>& choices) {
+  add_flag(command, name, value_name, help, [&target, choices](const std::string& text) {
+    target = choices.at(text);
+  })->check(CLI::IsMember(choices));
 }
 
 std::string not_empty(const std::string& text) {
@@ -102,14 +87,13 @@ CLI::Option* add_kubeconfig(CLI::App& command, std::filesystem::path& kubeconfig
 
 void add_log_flags(CLI::App& command, LogOptions& log) {
   command.option_defaults()->group("Logging");
-  add_flag(command, "--log-level", "LEVEL", "debug, info, warning or error (info)",
-           choice_into<Level>(log.level, {{"debug", Level::Debug},
-                                          {"info", Level::Info},
-                                          {"warning", Level::Warning},
-                                          {"error", Level::Error}}));
-  add_flag(
-      command, "--log-format", "FORMAT", "text or json (text)",
-      choice_into<LogFormat>(log.format, {{"text", LogFormat::Text}, {"json", LogFormat::Json}}));
+  add_choice(command, "--log-level", "LEVEL", "debug, info, warning or error (info)", log.level,
+             {{"debug", Level::Debug},
+              {"info", Level::Info},
+              {"warning", Level::Warning},
+              {"error", Level::Error}});
+  add_choice(command, "--log-format", "FORMAT", "text or json (text)", log.format,
+             {{"text", LogFormat::Text}, {"json", LogFormat::Json}});
 }
 
 void add_cluster_flags(CLI::App& command, ServeCommand& serve) {
@@ -120,13 +104,13 @@ void add_cluster_flags(CLI::App& command, ServeCommand& serve) {
       add_flag(command, "--snapshot", "FILE",
                "Serve a `kubectl get -o json` or `-o yaml` dump, with no cluster",
                text_into(serve.snapshot));
-  add_flag(command, "--pod-group-api", "GROUP",
-           "scheduling.x-k8s.io (default) or scheduling.volcano.sh; repeatable",
-           [&cluster](const std::string& text) {
-             add_once(cluster.group_apis,
-                      choose<GroupApi>(text, {{"scheduling.x-k8s.io", GroupApi::SchedulerPlugins},
-                                              {"scheduling.volcano.sh", GroupApi::Volcano}}));
-           });
+  const std::map<std::string, GroupApi> apis{{"scheduling.x-k8s.io", GroupApi::SchedulerPlugins},
+                                             {"scheduling.volcano.sh", GroupApi::Volcano}};
+  add_flag(
+      command, "--pod-group-api", "GROUP",
+      "scheduling.x-k8s.io (default) or scheduling.volcano.sh; repeatable",
+      [&cluster, apis](const std::string& text) { add_once(cluster.group_apis, apis.at(text)); })
+      ->check(CLI::IsMember(apis));
   CLI::Option* lease = add_flag(command, "--follow-lease", "NS/NAME",
                                 "Act only while this host's kube-scheduler holds the Lease",
                                 [&cluster](const std::string& text) {
@@ -164,6 +148,10 @@ void add_server_flags(CLI::App& command, server::ServiceOptions& service) {
   key->needs(certificate);
 }
 
+Take duration_into(Duration& target) {
+  return [&target](const std::string& text) { target = parse_duration(text); };
+}
+
 /// `off`, `0` and `0s` all turn it off.
 auto duration_or_off_into(std::optional<Duration>& target) {
   return [&target](const std::string& text) {
@@ -179,10 +167,8 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            [&settings](const std::string& text) {
              add_once(settings.schedulers, Symbol{not_empty(text)});
            });
-  add_flag(command, "--placement", "POLICY", "Auto, Spread or Pack (Auto)",
-           choice_into<Placement>(settings.placement, {{"Spread", Placement::Spread},
-                                                       {"Pack", Placement::Pack},
-                                                       {"Auto", Placement::Auto}}));
+  add_choice(command, "--placement", "POLICY", "Auto, Spread or Pack (Auto)", settings.placement,
+             {{"Spread", Placement::Spread}, {"Pack", Placement::Pack}, {"Auto", Placement::Auto}});
   add_flag(command, "--shortlist", "N", "Nodes that filter passes; 0 for all that fit (16)",
            [&settings](const std::string& text) {
              settings.shortlist =
@@ -202,14 +188,12 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
                throw std::invalid_argument{"write a duration from 1ms to 5m"};
              }
            });
-  add_flag(
-      command, "--starvation-after", "DURATION",
-      "When room starts to be kept for blocked work (60s)",
-      [&settings](const std::string& text) { settings.starvation_after = parse_duration(text); });
-  add_flag(
-      command, "--member-timeout", "DURATION",
-      "How long a group that has run waits for missing pods (5m)",
-      [&settings](const std::string& text) { settings.member_timeout = parse_duration(text); });
+  add_flag(command, "--starvation-after", "DURATION",
+           "When room starts to be kept for blocked work (60s)",
+           duration_into(settings.starvation_after));
+  add_flag(command, "--member-timeout", "DURATION",
+           "How long a group that has run waits for missing pods (5m)",
+           duration_into(settings.member_timeout));
   add_flag(command, "--broken-gang-timeout", "DURATION",
            "Evict the rest of a group that stays below its minimum (off)",
            duration_or_off_into(settings.broken_gang_timeout));
@@ -236,10 +220,8 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
              const auto [name, resource] = parse_device_class(text);
              settings.device_classes[name] = resource;
            });
-  add_flag(command, "--evictions", "MODE", "on, dry-run or off (on)",
-           choice_into<Evictions>(
-               settings.evictions,
-               {{"on", Evictions::On}, {"dry-run", Evictions::DryRun}, {"off", Evictions::Off}}));
+  add_choice(command, "--evictions", "MODE", "on, dry-run or off (on)", settings.evictions,
+             {{"on", Evictions::On}, {"dry-run", Evictions::DryRun}, {"off", Evictions::Off}});
 }
 
 void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
@@ -250,17 +232,9 @@ void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
            text_into(simulate.jobs))
       ->required();
   add_flag(command, "--runs", "FILE", "Write each run to this CSV", text_into(simulate.runs));
-  add_flag(command, "--format", "FORMAT", "text or json (text)",
-           choice_into<codec::Format>(
-               simulate.format, {{"text", codec::Format::Text}, {"json", codec::Format::Json}}));
+  add_choice(command, "--format", "FORMAT", "text or json (text)", simulate.format,
+             {{"text", codec::Format::Text}, {"json", codec::Format::Json}});
   add_placement_flags(command, simulate.settings);
-}
-
-/// As kube-scheduler reads it for its Lease.
-std::string system_hostname() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 /// A repeatable flag replaces its default, so those lists start empty and are filled in last.
@@ -272,7 +246,8 @@ ServeCommand with_defaults(ServeCommand serve) {
     serve.cluster.group_apis = kube::ClusterOptions{}.group_apis;
   }
   if (serve.cluster.hostname.empty()) {
-    serve.cluster.hostname = system_hostname();
+    serve.cluster.hostname =
+        boost::asio::ip::host_name();  // as kube-scheduler reads it for its Lease
   }
   serve.service.replica_namespace = serve.cluster.lease_namespace;
   return serve;
