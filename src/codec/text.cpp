@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/locale/utf.hpp>
-#include <cctype>
 
 namespace muster::codec {
 namespace {
@@ -71,9 +70,6 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
-bool equal_in_any_case(std::string_view a, std::string_view b) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
+bool equal_in_any_case(std::string_view a, std::string_view b) { return boost::iequals(a, b); }
 
 }  // namespace muster::codec
