@@ -14,6 +14,8 @@ namespace json = boost::json;
 using Error = boost::system::error_code;
 
 constexpr std::size_t kFirstBlockBytes = 16'384;
+/// The API server stores 10,000 levels, and a list or an event adds a few.
+constexpr std::size_t kMaxSkippedNesting = 10'010;
 
 /// Builds what a `Reading` wants kept, from the events of a json::basic_parser.
 class Builder {
@@ -116,7 +118,7 @@ class Builder {
     const Handling handling = reading_.handling == nullptr || path_.size() == 1
                                   ? Handling::Keep
                                   : reading_.handling(KeyPath{path_}.subspan(1));
-    if (handling == Handling::Skip) {
+    if (handling == Handling::Skip || path_.size() > kMaxNesting) {
       path_.pop_back();
       skipped_depth_ = 1;
     } else if (handling == Handling::Stream && list && !streaming()) {
@@ -221,7 +223,7 @@ void Document::parse(std::string_view text, std::size_t& offset, const Reading& 
   parsed_->origin = reading.origin;
 
   json::parse_options options;
-  options.max_depth = kMaxNesting;
+  options.max_depth = reading.skips_depths ? kMaxSkippedNesting : kMaxNesting;
   options.allow_comments = options.allow_trailing_commas = reading.origin == Origin::File;
   json::basic_parser<Builder> parser{options, reading, &parsed_->memory};
   Error error;
@@ -229,7 +231,7 @@ void Document::parse(std::string_view text, std::size_t& offset, const Reading& 
   if (error) {
     fail_at(text, offset,
             error == json::error::too_deep
-                ? "nested deeper than " + std::to_string(kMaxNesting) + " levels"
+                ? "nested deeper than " + std::to_string(options.max_depth) + " levels"
                 : error.message());
   }
   parsed_->root = parser.handler().release();

@@ -27,6 +27,9 @@ struct Reading {
   Origin origin = Origin::Wire;
   Handling (*handling)(KeyPath path) = nullptr;  ///< null keeps everything
   std::function<void(const Field& item)> on_item;
+  /// Skips what is nested past `kMaxNesting`, and does not refuse it. The API server stores such
+  /// objects, and one of them must not fail a whole list, or hide its own deletion.
+  bool skips_depths = false;
 };
 
 /// A parsed JSON object.

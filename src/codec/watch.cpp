@@ -43,50 +43,13 @@ struct LeaseReader {
   }
 };
 
-/// The JSON with null in place of whatever is nested past the limit.
-std::string without_depths(std::string_view text) {
-  std::string kept;
-  std::size_t depth = 0;
-  bool quoted = false;
-  bool escaped = false;
-  for (const char c : text) {
-    if (!quoted && (c == '[' || c == '{') && ++depth == kMaxNesting + 1) {
-      kept += "null";
-    }
-    if (depth <= kMaxNesting) {
-      kept += c;
-    }
-    if (!quoted && (c == ']' || c == '}') && depth > 0) {
-      --depth;
-    }
-    quoted = quoted != (c == '"' && !escaped);
-    escaped = quoted && c == '\\' && !escaped;
-  }
-  return kept;
-}
-
-/// The API server stores deeper objects than we parse, in fields that we never read. One of those
-/// must not fail a whole list, or hide its own deletion.
-template <typename Decode>
-auto at_any_depth(std::string_view text, Decode decode) {
-  try {
-    return decode(text);
-  } catch (const DecodeError&) {
-    const std::string shallow = without_depths(text);
-    if (shallow == text) {
-      throw;
-    }
-    return decode(shallow);
-  }
-}
-
 Status read_status(const Field& status) {
   return {.code = status["code"].int32(), .message = status["message"].str()};
 }
 
 template <typename Reader>
 WatchLineOf<typename Reader::Item> decode_line(const Reader& reader, std::string_view text) {
-  const Document document{text, {.handling = without_unused}};
+  const Document document{text, {.handling = without_unused, .skips_depths = true}};
   const Field type_field = document.root().required("type");
   const std::string_view type = type_field.text();
   const Field object = document.root().required("object").as_root();
@@ -119,7 +82,7 @@ ListPageOf<typename Reader::Item> decode_page(const Reader& reader, std::string_
       page.unreadable.push_back(reader.unreadable(object, error));
     }
   };
-  const Document document{body, {.handling = item_by_item, .on_item = add}};
+  const Document document{body, {.handling = item_by_item, .on_item = add, .skips_depths = true}};
   static_cast<void>(document.root()["items"].items());  // It was streamed only if it is a list.
   // Without this, any JSON object would pass for an empty list, and empty the cache.
   const Field metadata = document.root().required("metadata");
@@ -139,13 +102,11 @@ std::string message_or_body(std::string_view body) {
 }  // namespace
 
 WatchLine decode_watch_line(Kind kind, std::string_view line) {
-  return at_any_depth(line,
-                      [&](std::string_view text) { return decode_line(EventReader{kind}, text); });
+  return decode_line(EventReader{kind}, line);
 }
 
 ListPage decode_list_page(Kind kind, std::string_view body) {
-  return at_any_depth(body,
-                      [&](std::string_view text) { return decode_page(EventReader{kind}, text); });
+  return decode_page(EventReader{kind}, body);
 }
 
 WatchLineOf<Lease> decode_lease_watch_line(std::string_view line) {
@@ -161,13 +122,11 @@ std::string decode_status_message(std::string_view body) {
 }
 
 PodPlacement decode_pod_placement(std::string_view body) {
-  return at_any_depth(body, [](std::string_view text) {
-    const Document document{text, {.handling = without_unused}};
-    const Field pod = document.root();
-    PodPlacement placement{.uid = pod.required("metadata").required("uid").str()};
-    placement.node = pod["spec"]["nodeName"].symbol();
-    return placement;
-  });
+  const Document document{body, {.handling = without_unused, .skips_depths = true}};
+  const Field pod = document.root();
+  PodPlacement placement{.uid = pod.required("metadata").required("uid").str()};
+  placement.node = pod["spec"]["nodeName"].symbol();
+  return placement;
 }
 
 }  // namespace muster::codec

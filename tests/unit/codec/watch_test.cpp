@@ -61,6 +61,18 @@ TEST_CASE("a broken envelope is an error, and never an empty list") {
         "metadata.resourceVersion: is required");
 }
 
+TEST_CASE("an object as deep as the API server stores is read, and a deeper one is refused") {
+  const auto node = [](std::size_t depth) {
+    return "{'extra':" + std::string(depth - 1, '[') + std::string(depth - 1, ']') +
+           ",'metadata':{'name':'deep'}}";
+  };
+  const auto gone = line(Kind::Node, "DELETED", node(10'000));
+  CHECK(std::get<Removal>(std::get<Event>(gone.content)).name == "deep");
+  const std::string list = "{'items':[" + node(10'000) + "],'metadata':{'resourceVersion':'5'}}";
+  CHECK(decode_list_page(Kind::Node, as_json(list)).items.size() == 1);
+  CHECK(error_of([&] { line(Kind::Node, "ADDED", node(20'000)); }).ends_with("10010 levels"));
+}
+
 TEST_CASE("one bad item does not spoil a page") {
   const auto page = decode_list_page(Kind::Pod, as_json(R"({'items':[
     {'metadata':{'name':'a','uid':'1','labels':{'env':'prod'},'managedFields':[{'f':{'x':[1]}}]},
