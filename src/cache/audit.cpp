@@ -60,7 +60,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(cache.terminating().contains({task.leaves_at, task.slot}) == task.terminating(),
          "is wrongly listed as terminating or not");
   expect(cache.awaiting().contains(const_cast<Task*>(&task)) ==
-             task.has_reservation(ReservationKind::Awaited),
+             task.has_reservation(HoldKind::Awaited),
          "is wrongly listed as awaiting victims or not");
   expect(
       cache.promised().contains(const_cast<Task*>(&task)) == (charge_of(task) == Charge::Promised),

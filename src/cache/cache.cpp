@@ -259,15 +259,15 @@ void Cache::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
   ++version_;
 }
 
-void Cache::touch(Task& task) {
-  if (!std::exchange(task.touched, true)) {
-    changes_.tasks.push_back(&task);
+void Cache::touch(const Task& task) {
+  if (!std::exchange(edit(task).touched, true)) {
+    changes_.tasks.push_back(&edit(task));
   }
 }
 
-void Cache::touch(Group& group) {
-  if (!std::exchange(group.touched, true)) {
-    changes_.groups.push_back(&group);
+void Cache::touch(const Group& group) {
+  if (!std::exchange(edit(group).touched, true)) {
+    changes_.groups.push_back(&edit(group));
   }
 }
 
@@ -308,6 +308,11 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
     covering.clear();
   }
   return covering;
+}
+
+bool Cache::budgets_protect(const Pod& pod) const {
+  const CoveringBudgets budgets = budgets_of(pod);
+  return budgets.size() > 1 || (!budgets.empty() && budgets.front()->disruptions_allowed <= 0);
 }
 
 const Labels& Cache::namespace_labels(const Symbol& ns) const {

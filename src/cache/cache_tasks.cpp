@@ -45,6 +45,12 @@ void follow_pod(Task& task, NodeState* node) {
   task.evicting = task.evicting && task.state == TaskState::Bound;
 }
 
+void move_reservation(Task& task, NodeState& node) {
+  if (task.reservation) {
+    task.reservation->node = &node;
+  }
+}
+
 /// How strongly a charge counts against others.
 int weight(std::optional<Charge> charge) {
   if (!charge) {
@@ -323,7 +329,7 @@ void Cache::assume(Task& task, NodeState& node) {
   change(task, [&] {
     task.state = TaskState::Assumed;
     task.node = &node;
-    task.reservation = task.reservation ? std::optional{Reservation{.node = &node}} : std::nullopt;
+    move_reservation(task, node);
   });
 }
 
@@ -331,7 +337,7 @@ void Cache::bind(Task& task, NodeState& node) {
   change(task, [&] {
     task.state = TaskState::Binding;
     task.node = &node;
-    task.reservation = task.reservation ? std::optional{Reservation{.node = &node}} : std::nullopt;
+    move_reservation(task, node);
   });
 }
 
@@ -389,9 +395,9 @@ void Cache::give_up_on_missing(Group& group) {
   refresh(group);
 }
 
-void Cache::set_admission(Group& group, Admission admission) {
-  if (std::exchange(group.admission, admission) != admission) {
-    refresh(group);
+void Cache::set_admission(const Group& group, Admission admission) {
+  if (std::exchange(edit(group).admission, admission) != admission) {
+    refresh(edit(group));
   }
 }
 

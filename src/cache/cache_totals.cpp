@@ -42,7 +42,7 @@ void Cache::count(Task& task, int sign) {
   if (task.terminating()) {
     sign > 0 ? void(terminating_.emplace(task.leaves_at, task.slot))
              : void(terminating_.erase({task.leaves_at, task.slot}));
-  } else if (task.has_reservation(ReservationKind::Awaited)) {
+  } else if (task.has_reservation(HoldKind::Awaited)) {
     list_in(awaiting_, task, sign);
   } else if (charge_of(task) == Charge::Promised) {
     list_in(promised_, task, sign);

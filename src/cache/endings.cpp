@@ -12,7 +12,7 @@ bool runs_alone_with_limit(const Task& task) {
 
 bool is_starting_with_limit(const Task& task) {
   const bool holds_room = task.state == TaskState::Assumed || task.state == TaskState::Binding ||
-                          task.has_reservation(ReservationKind::Ready);
+                          task.has_reservation(HoldKind::Ready);
   return task.timing.limit != kNoLimit && holds_room;
 }
 

@@ -5,13 +5,13 @@
 namespace muster {
 namespace {
 
-RoomUse use_of(ReservationKind kind) {
+RoomUse use_of(HoldKind kind) {
   switch (kind) {
-    case ReservationKind::Ready:
+    case HoldKind::Ready:
       return RoomUse::Reserved;
-    case ReservationKind::Awaited:
+    case HoldKind::Awaited:
       return RoomUse::Awaited;
-    case ReservationKind::Starving:
+    case HoldKind::Starving:
       break;
   }
   return RoomUse::Starving;
@@ -42,7 +42,7 @@ std::optional<Footprint> footprint_of(const Task& task) {
     return Footprint{.node = task.node, .use = task.terminating() ? RoomUse::Terminating : staying};
   }
   if (task.reservation) {
-    return Footprint{.node = task.reservation->node, .use = use_of(task.reservation->kind)};
+    return Footprint{.node = task.reservation->node, .use = use_of(task.reservation->hold->kind)};
   }
   if (task.state == TaskState::Assumed) {
     return Footprint{.node = task.node, .use = RoomUse::Provisional};
@@ -61,7 +61,7 @@ Resources size_of(const NodeState& state) {
 }
 
 void Occupancy::add(const Task& task, RoomUse use) {
-  add_planned(task, use, use == RoomUse::Starving ? task.reservation->keep : Keep{});
+  add_planned(task, use, use == RoomUse::Starving ? task.reservation->hold->keep : Keep{});
   occupants.back().planned = false;
 }
 

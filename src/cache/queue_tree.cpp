@@ -67,10 +67,10 @@ std::optional<Charge> charge_of(const Task& task) {
   if (task.state != TaskState::Pending) {
     return task.terminating() ? Charge::Terminating : Charge::Staying;
   }
-  if (task.has_reservation(ReservationKind::Ready)) {
+  if (task.has_reservation(HoldKind::Ready)) {
     return Charge::Promised;
   }
-  if (task.has_reservation(ReservationKind::Awaited)) {
+  if (task.has_reservation(HoldKind::Awaited)) {
     return Charge::Awaited;
   }
   if (task.waiting() && task.watched && !task.gated()) {

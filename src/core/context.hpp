@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "muster/cache/cache.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/core/actions.hpp"
-#include "muster/policy/effort.hpp"
 
 namespace muster {
 

@@ -27,7 +27,7 @@ void take_over(Parts& parts) {
       cache.touch(task);
     }
   });
-  cache.groups().for_each([&](const Group& group) { cache.touch(cache.edit(group)); });
+  cache.groups().for_each([&](const Group& group) { cache.touch(group); });
   parts.rollbacks.postpone(kLongestGangWait);  // nobody could bind while there was no leader
   for (const auto& [name, state] : cache.queues().all()) {
     parts.meter.review(name);

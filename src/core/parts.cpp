@@ -72,11 +72,11 @@ void Parts::touch_where_rules_changed(const Changes& changes) {
     return accounts.contains(task->account) || apps.contains(task->traits.app);
   };
   for (Work* work : backlog.works()) {
-    if (changes.all_rules_changed || accounts.contains(&work->account()) ||
-        (work->group != nullptr ? std::ranges::any_of(work->group->tasks, has_new_rules)
-                                : has_new_rules(work->task))) {
+    if (changes.all_rules_changed || accounts.contains(work->account) ||
+        (work->whole_group ? std::ranges::any_of(work->group->tasks, has_new_rules)
+                           : has_new_rules(work->members.front()))) {
       reservations.touch(*work);
-      rules_changed_.push_back(subject_of(*work));
+      rules_changed_.push_back(work->id);
     }
   }
 }
@@ -118,8 +118,8 @@ void Parts::review(const Changes& changes) {
 }
 
 void Parts::review_rules() {
-  for (const void* subject : std::exchange(rules_changed_, {})) {
-    if (Work* work = backlog.find_work(subject)) {
+  for (WorkloadId id : std::exchange(rules_changed_, {})) {
+    if (Work* work = backlog.find_work(id)) {
       reservations.check_quota(*work);
       if (work->peers != nullptr) {
         work->peers->search_due = true;

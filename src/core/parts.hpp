@@ -59,7 +59,7 @@ struct Parts {
   void offer(std::vector<NodeState*> freed, std::vector<Account*> quota_freed, bool resized);
 
   std::vector<Group*> changed_groups_;
-  std::vector<const void*> rules_changed_;  ///< the subjects of the work whose rules have changed
+  std::vector<WorkloadId> rules_changed_;  ///< the IDs of the work whose rules have changed
   bool behind_ = false;
 };
 

@@ -5,14 +5,16 @@
 #include <span>
 #include <unordered_set>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/quota/model_quota.hpp"
 #include "muster/policy/time/timeline.hpp"
 
 namespace muster {
 
-bool Ask::gated() const {
-  return std::ranges::any_of(std::span{members}.first(quorum), &Task::gated);
+Ask::Ask(Workload workload, std::uint64_t seniority)
+    : AskWhat{std::move(workload), {.seniority = seniority}} {
+  quota = quota_of(first_members());
+  precedence = precedence_of(quota);
 }
 
 Overlay Ask::overlay(const Cache& cache) const {
@@ -84,35 +86,23 @@ std::optional<QuotaShortage> Ask::shortage(const Cache& cache, const QuotaAsk& a
     const ResourcesByQueue given_back = relief(cache);
     return first_shortage(amounts, {.horizon = Horizon::Later, .relief = &given_back});
   }
-  QuotaTerms terms{.for_gate = for_gate != nullptr, .hopeless = for_gate, .now = cache.now()};
-  terms.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
+  QuotaTerms how{.for_gate = for_gate != nullptr, .hopeless = for_gate, .now = cache.now()};
+  how.released_by = [&](const QueueState& level, const Symbol& resource, Time time) {
     return future != nullptr ? future->released_by(level, resource, time)
                              : Timeline{cache}.released_by(level, resource, time);
   };
   if (future != nullptr) {
-    terms.relief = &future->relief();
-    terms.now = future->now();
-    terms.kept = future->kept_quota();
+    how.relief = &future->relief();
+    how.now = future->now();
+    how.kept = future->kept_quota();
   }
-  return first_shortage(amounts, terms);
+  return first_shortage(amounts, how);
 }
 
 QuotaAsk Ask::quota_of(const Members& some) const {
   QuotaAsk other = quota_for(*account, group, some);
   other.seniority = quota.seniority;
   return other;
-}
-
-Ask ask_for(Members members, std::size_t quorum, const Account& account, const Group* group,
-            std::uint64_t seniority) {
-  Ask ask{.members = std::move(members),
-          .quorum = quorum,
-          .account = &account,
-          .group = group,
-          .quota = {.seniority = seniority}};
-  ask.quota = ask.quota_of(ask.first_members());
-  ask.precedence = precedence_of(ask.quota);
-  return ask;
 }
 
 }  // namespace muster

@@ -5,9 +5,9 @@
 #include <unordered_set>
 
 #include "fit/preferences.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/model/quantity.hpp"
 #include "muster/policy/eligibility.hpp"
-#include "muster/policy/fit/shape.hpp"
 #include "muster/policy/quota/model_quota.hpp"
 #include "muster/policy/time/timeline.hpp"
 
@@ -25,12 +25,11 @@ std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
 
 /// Whether some member fits one of the nodes that have gained room.
 bool gains_from(const Overlay& overlay, const Ask& ask, const Nodes& freed) {
-  return std::ranges::any_of(
-      group_by_shape(overlay.cache(), ask.members), [&](const Members& alike) {
-        return std::ranges::any_of(freed, [&](const NodeState* node) {
-          return fit_on_any(overlay, *alike.front(), *node, ask.view(ask.outlook)).may_fit();
-        });
-      });
+  return std::ranges::any_of(ask.pod_sets, [&](const PodSet& set) {
+    return std::ranges::any_of(freed, [&](const NodeState* node) {
+      return fit_on_any(overlay, set.model(), *node, ask.view(ask.outlook)).may_fit();
+    });
+  });
 }
 
 /// Nodes for the first members if they fit, else for as many of any members.

@@ -144,7 +144,7 @@ class Attempts {
         beyond_scheduler_(!by_verb() &&
                           (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
     for (const Basis basis : {Basis::Overrun, Basis::Reclaim, Basis::Priority}) {
-      if (barred || (basis != Basis::Overrun && never_preempts(ask))) {
+      if (barred || (basis != Basis::Overrun && ask.terms.never_preempts)) {
         continue;
       }
       // The cluster's own pods take what a queue is owed only if they must, since the victim would
@@ -207,7 +207,7 @@ class Attempts {
     } else if (notes_.reclaimer != nullptr) {
       nobody.why = "it would borrow, and queue " + notes_.reclaimer->account->queue->name().str() +
                    " has work waiting that would reclaim the room at once";
-    } else if (never_preempts(ask_)) {
+    } else if (ask_.terms.never_preempts) {
       nobody.why = kNeverPreempts;
     } else if (cut_off_) {
       nobody.why =
@@ -291,7 +291,7 @@ class Attempts {
   /// meanwhile.
   bool is_quicker_by_verb() {
     if (by_verb() || beyond_scheduler_ || searchers_.empty() || !terms_.history.vetoed_on.empty() ||
-        never_preempts(ask_) || !could_have_victims(rights_.back())) {
+        ask_.terms.never_preempts || !could_have_victims(rights_.back())) {
       return false;
     }
     ask_.displaced.clear();

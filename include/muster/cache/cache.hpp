@@ -101,7 +101,7 @@ class Cache {
   void set_gate_opened(Task& task, bool opened);
   /// The group stops counting on pods that do not exist, until another arrives.
   void give_up_on_missing(Group& group);
-  void set_admission(Group& group, Admission admission);
+  void set_admission(const Group& group, Admission admission);
   void reserve_quota(const Symbol& leaf, const QueueState& top,
                      const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
@@ -109,8 +109,8 @@ class Cache {
   void set_clock_lead(Duration lead) { clock_lead_ = lead; }
 
   /// Reports a task or group as changed, so that the core looks at it again.
-  void touch(Task& task);
-  void touch(Group& group);
+  void touch(const Task& task);
+  void touch(const Group& group);
   [[nodiscard]] bool has_changes() const { return !changes_.empty(); }
   Changes take_changes();
   std::set<Symbol> take_restated_queues() { return queues_.take_restated(); }
@@ -167,6 +167,8 @@ class Cache {
 
   /// The disruption budgets that the Eviction API would consult for the pod.
   [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
+  /// The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
+  [[nodiscard]] bool budgets_protect(const Pod& pod) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
   /// Whether a watch feeds this kind, so that the cache may be behind others. A snapshot has none.
   [[nodiscard]] bool is_watched(Kind kind) const { return objects_.lists(kind) > 0; }

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "muster/cache/hold.hpp"
 #include "muster/cache/workloads/timing.hpp"
 #include "muster/cache/workloads/traits.hpp"
 
@@ -15,13 +16,8 @@ namespace muster {
 
 struct Account;
 struct Group;
-struct NodeState;
-struct Task;
 
 using Members = std::vector<const Task*>;
-
-/// Names a gang, or a pod that goes alone. It is never used again.
-enum class WorkloadId : std::uint64_t {};
 
 ///     Pending --assume--> Assumed --bind--> Binding --watch--> Bound --> Releasing --> gone
 ///        ^-------------release-----------------'                 '--> Ended
@@ -30,36 +26,6 @@ enum class WorkloadId : std::uint64_t {};
 /// state to Bound, Releasing or Ended. The watch never moves it back, because an event that shows
 /// no node may be older than the verb.
 enum class TaskState : std::uint8_t { Pending, Assumed, Binding, Bound, Releasing, Ended };
-
-/// A reservation keeps room on one node for a pod that is not bound yet. The API calls it a seat.
-enum class ReservationKind : std::uint8_t {
-  Ready,    ///< The room is free, and no other pod may take it.
-  Awaited,  ///< Terminating pods still use the room. No other pod may take it.
-  /// The pod has waited long. Room that comes free is kept from pods of no higher priority. This
-  /// kind is not charged to the pod's queue.
-  Starving,
-};
-
-/// The terms on which room or quota is kept for work that has waited long.
-struct Keep {
-  /// When the work will start, by the limits of the jobs in its way. `kNever` if that is unknown.
-  Time start = kNever;
-  /// Its start is known, or it has waited `--max-wait`. So other work that has waited long may not
-  /// take what is kept.
-  bool firm = false;
-  /// It has waited `--max-wait`, and would not be reclaimed as soon as it ran.
-  bool stops_reclaim = false;
-
-  friend bool operator==(const Keep&, const Keep&) = default;
-};
-
-struct Reservation {
-  NodeState* node = nullptr;
-  ReservationKind kind = ReservationKind::Ready;
-  Keep keep;  ///< for `Starving`; `stops_reclaim` also for `Ready`
-  Time since;
-  bool cleared = false;  ///< pods have had to leave for it
-};
 
 /// What a pod's claims come to.
 struct Claimed {
@@ -125,8 +91,8 @@ struct Task {
   [[nodiscard]] bool terminating() const {
     return evicting || (state == TaskState::Releasing && !stuck);
   }
-  [[nodiscard]] bool has_reservation(ReservationKind kind) const {
-    return reservation && reservation->kind == kind;
+  [[nodiscard]] bool has_reservation(HoldKind kind) const {
+    return reservation && reservation->hold->kind == kind;
   }
 };
 

@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "muster/cache/effort.hpp"
 #include "muster/policy/ask.hpp"
-#include "muster/policy/effort.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
 
 // The one answer to "whom may it evict?". The preempt verb, Muster's own loop and explain all ask

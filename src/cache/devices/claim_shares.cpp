@@ -94,7 +94,7 @@ ClaimBook::Fate ClaimBook::fate_of(const Name& name) const {
   const auto is_idle = [](const Task* user) {
     return user->state == TaskState::Ended ||
            (user->state == TaskState::Pending && user->traits.served &&
-            !user->has_reservation(ReservationKind::Ready));
+            !user->has_reservation(HoldKind::Ready));
   };
   const auto is_waiter = [&](const Symbol& uid) {
     return std::ranges::any_of(

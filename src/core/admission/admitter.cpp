@@ -15,7 +15,7 @@ constexpr std::size_t kEffortOfAGlance = 5 * effort::kChange;
 /// just bound.
 bool is_contested(const Cache& cache, const EquivalenceClass& peers,
                   const std::set<EquivalenceClass*>& open) {
-  const QueueState* queue = peers.head().account().queue;
+  const QueueState* queue = peers.head().account->queue;
   const auto is_over = [&](const QueueState& level, const Symbol& resource) {
     const auto limit = level.queue.spec.capability.find(resource);
     const auto& usage = level.usage[resource];
@@ -27,17 +27,17 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
     bool rivals = false;
     for (const EquivalenceClass* other : open) {
       const Work& head = other->head();
-      if (level.contains(head.account().queue)) {
-        const Amount each = other->key->shapes.front().first.request[resource];
+      if (level.contains(head.account->queue)) {
+        const Amount each = other->key->sets.front().shape.request[resource];
         asked += each * std::ssize(other->works);
-        rivals |= each > 0 && head.account().queue != queue;
+        rivals |= each > 0 && head.account->queue != queue;
       }
     }
     return rivals && used + asked > *limit;
   };
   for (const QueueState* level = queue == nullptr ? &cache.queues().cluster() : queue;
        level != nullptr && open.size() > 1; level = level->parent) {
-    if (std::ranges::any_of(peers.head().task->request(),
+    if (std::ranges::any_of(peers.key->sets.front().shape.request,
                             [&](const auto& entry) { return is_over(*level, entry.name); })) {
       return true;
     }
@@ -65,7 +65,7 @@ void Admitter::serve_next() {
 void Admitter::serve(EquivalenceClass& peers) {
   const Cache& cache = context_.cache;
   const Work& work = peers.head();
-  const bool takes_turn = work.group != nullptr || peers.takes_turns || peers.key->gated ||
+  const bool takes_turn = work.whole_group || peers.takes_turns || peers.key->gated ||
                           peers.key->solo != 0 || work.retry.failures > 0;
   cache.note_effort(kEffortOfAGlance + (work.members.size() * effort::kPod));
   Ask ask = ask_of(work);
@@ -84,7 +84,7 @@ void Admitter::serve(EquivalenceClass& peers) {
   peers.has_share = has_share(cache, ask);
   peers.search_due |=
       peers.has_share || (!cache.promised().empty() &&
-                          (*cache.promised().begin())->traits.priority < peers.key->priority);
+                          (*cache.promised().begin())->traits.priority < peers.key->terms.priority);
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (fits(decision) && serve_ungated_first(peers, ask)) {
@@ -101,7 +101,7 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
   Work& work = peers.head();
   peers.search_due = true;
   if (!takes_turn) {
-    open_ahead_.push_back(subject_of(work));
+    open_ahead_.push_back(work.id);
     backlog_.park(peers, std::nullopt, nullptr, false);
     if (is_contested(context_.cache, peers, backlog_.left_open())) {
       backlog_.have_open_classes_take_turns();
@@ -111,9 +111,9 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
   if (serve_open_ahead_first()) {
     return;
   }
-  if (work.needed == 0) {
+  if (work.quorum == 0) {
     reservations_.admit_without_pods(work);
-  } else if (work.is<state::Finishing>()) {
+  } else if (work.is(WorkState::Finishing)) {
     reservations_.extend(work, assignments);
   } else {
     lowest_admitted_ = std::min(lowest_admitted_, peers.precedence);
@@ -122,15 +122,14 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
 }
 
 bool Admitter::serve_open_ahead_first() {
-  const std::vector<const void*> subjects = std::exchange(open_ahead_, {});
-  for (const void* subject : subjects) {
-    if (const Work* ahead = backlog_.find_work(subject);
-        ahead != nullptr && ahead->peers != nullptr) {
+  const std::vector<WorkloadId> ids = std::exchange(open_ahead_, {});
+  for (WorkloadId id : ids) {
+    if (const Work* ahead = backlog_.find_work(id); ahead != nullptr && ahead->peers != nullptr) {
       ahead->peers->takes_turns = true;
       backlog_.mark_due(*ahead->peers);
     }
   }
-  return !subjects.empty();
+  return !ids.empty();
 }
 
 void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& decision) {
@@ -138,7 +137,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   const std::size_t effort_before = context_.cache.effort();
   const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
   const bool took_long = context_.cache.effort() - effort_before > effort::kSearch / 2;
-  const bool has_room = work.is<state::AwaitingVictims>() || work.is_ready();
+  const bool has_room = work.is(WorkState::AwaitingVictims) || work.is_ready();
   const bool asks_for_gate =
       !has_room && peers.key->gated && std::holds_alternative<LacksRoom>(decision);
   const Decision verdict = asks_for_gate ? open_gates(ask) : decision;
@@ -152,7 +151,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
       return;
     }
   } else {
-    if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.needed > 0) {
+    if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.quorum > 0) {
       reservations_.withdraw(work);
     } else if (peers.search_due && make_room(peers, took_long)) {
       return;
@@ -165,34 +164,37 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   backlog_.park(peers, refusal_in(verdict, ask, too_large), shortage, lacks_room(decision));
 }
 
-bool Admitter::serve_ungated_first(EquivalenceClass& peers, Ask ask) {
+bool Admitter::serve_ungated_first(EquivalenceClass& peers, const Ask& ask) {
   if (!peers.key->gated || peers.key->tier != SortKey::Tier::New) {
     return false;
   }
-  const ResourcesByQueue hopeless = backlog_.hopeless_requests();
-  ask.for_gate = &hopeless;
-  const Decision decision = decide(context_.cache, ask, Detail::Quota);
+  const Decision decision = decide_gate(ask);
   const QuotaShortage* shortage = shortage_in(decision);
   if (shortage == nullptr) {
     return false;
   }
-  if (EquivalenceClass* ungated = backlog_.first_ungated(*shortage->level, peers.key->priority)) {
+  if (EquivalenceClass* ungated =
+          backlog_.first_ungated(*shortage->level, peers.key->terms.priority)) {
     ungated->takes_turns = true;
     backlog_.mark_due(*ungated);
     serve(*ungated);
     return true;
   }
-  if (!reservations_.awaits_first_retry(*shortage->level, peers.key->priority)) {
+  if (!reservations_.awaits_first_retry(*shortage->level, peers.key->terms.priority)) {
     return false;
   }
   backlog_.park(peers, refusal_in(decision, ask), shortage, false);
   return true;
 }
 
-Decision Admitter::open_gates(Ask ask) {
+Decision Admitter::decide_gate(Ask ask) const {
   const ResourcesByQueue hopeless = backlog_.hopeless_requests();
   ask.for_gate = &hopeless;
-  Decision decision = decide(context_.cache, ask, Detail::Quota);
+  return decide(context_.cache, ask, Detail::Quota);
+}
+
+Decision Admitter::open_gates(const Ask& ask) {
+  Decision decision = decide_gate(ask);
   for (const Task* member : fits(decision) ? ask.first_members() : Members{}) {
     if (member->gated()) {
       context_.cache.set_gate_opened(context_.cache.edit(*member), true);
@@ -229,8 +231,8 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
     context_.wakeups += ++peers.cut_offs % kSearchesInARow == 0 ? 0U : 1U;
   }
   if (const auto* nobody = std::get_if<Nobody>(&decision);
-      nobody != nullptr && nobody->retry_at < patience_.when(subject_of(work))) {
-    patience_.set(subject_of(work), nobody->retry_at);
+      nobody != nullptr && nobody->retry_at < patience_.when(work.id)) {
+    patience_.set(work.id, nobody->retry_at);
   }
   peers.search_due = context_.cache.version() != version;
   return peers.search_due;
@@ -239,13 +241,13 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
 bool Admitter::has_lost_patience(const Work& work) {
   const Duration patience = EvictionTerms{}.patience;
   const auto& terminating = context_.cache.terminating();
-  if (!work.is<state::AwaitingVictims>() || terminating.empty() ||
+  if (!work.is(WorkState::AwaitingVictims) || terminating.empty() ||
       terminating.rbegin()->first <= context_.now + patience) {
     return false;
   }
   // Most pods stop long before their grace period ends.
-  if (const Time until = work.reserved()->granted + patience; until > context_.now) {
-    patience_.set(subject_of(work), until);
+  if (const Time until = work.reserved()->since + patience; until > context_.now) {
+    patience_.set(work.id, until);
     return false;
   }
   return !evictor_.may_spare(work.reserved()->round);
@@ -276,9 +278,8 @@ void Admitter::end_pass() {
 
 void Admitter::advance() {
   starvation_.advance();
-  while (const auto subject = patience_.take_due(context_.now)) {
-    if (const Work* work = backlog_.find_work(*subject);
-        work != nullptr && work->peers != nullptr) {
+  while (const auto id = patience_.take_due(context_.now)) {
+    if (const Work* work = backlog_.find_work(*id); work != nullptr && work->peers != nullptr) {
       work->peers->search_due = true;
       backlog_.mark_due(*work->peers);
     }

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "admission/eviction_judge.hpp"
 #include "admission/starvation.hpp"
 #include "admission/sweep.hpp"
 #include "effects/reservations.hpp"
-#include "admission/eviction_judge.hpp"
 #include "muster/policy/decide.hpp"
 
 namespace muster {
@@ -46,9 +46,10 @@ class Admitter {
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
   /// Pods with no gate may have had a node bought for them. So gated work that fits leaves them
   /// their quota while they can use it. Returns whether it must wait for that.
-  bool serve_ungated_first(EquivalenceClass& peers, Ask ask);
+  bool serve_ungated_first(EquivalenceClass& peers, const Ask& ask);
   /// Returns why the gates stay shut, or `Fits` if it has opened them.
-  Decision open_gates(Ask ask);
+  Decision open_gates(const Ask& ask);
+  [[nodiscard]] Decision decide_gate(Ask ask) const;
   /// Whether it has awaited its victims for so long that a quicker plan is worth looking for.
   bool has_lost_patience(const Work& work);
   /// Returns whether the class is to be served again. With `verbs_first`, the search is left to the
@@ -64,10 +65,10 @@ class Admitter {
   std::int64_t lowest_admitted_ = INT64_MAX;  ///< the precedence, in this pass
   Starvation starvation_;
   Sweep sweep_;
-  Timers<const void*> patience_;  ///< when to search for victims again
+  Timers<WorkloadId> patience_;  ///< when to search for victims again
 
-  /// The subjects of the work that fitted in this pass, and was left to kube-scheduler.
-  std::vector<const void*> open_ahead_;
+  /// The IDs of the work that fitted in this pass, and was left to kube-scheduler.
+  std::vector<WorkloadId> open_ahead_;
   const EquivalenceClass* swept_ = nullptr;  ///< only compared, since it may be gone
   std::size_t searched_ = 0;                 ///< the effort of the last search for victims
 };

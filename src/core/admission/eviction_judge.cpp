@@ -20,7 +20,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
     return terms;
   }
   history.futile = work->retry.ban && work->retry.ban->holds(context_, work->members);
-  history.awaits_victims = actor == Actor::Loop && work->is<state::AwaitingVictims>();
+  history.awaits_victims = actor == Actor::Loop && work->is(WorkState::AwaitingVictims);
   history.owed_room = work->retry.owed_room;
   history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
   for (const Symbol& name : work->retry.vetoed_on) {
@@ -34,12 +34,12 @@ std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief) const
   std::vector<Ask> asks;
   for (const auto& [key, peers] : backlog_.classes()) {
     const Work& work = peers.head();
-    const QueueState* queue = work.account().queue;
+    const QueueState* queue = work.account->queue;
     const bool may_have_share =
         peers.has_share || (relief.contains(queue) && !queue->deserved.empty());
-    if (may_have_share && peers.verdict && asks.size() < kMost && work.needed > 0 &&
-        !key.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
-        !work.is<state::AwaitingVictims>()) {
+    if (may_have_share && peers.verdict && asks.size() < kMost && work.quorum > 0 &&
+        !key.terms.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
+        !work.is(WorkState::AwaitingVictims)) {
       asks.push_back(ask_of(work));
     }
   }

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "backlog/asks.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
@@ -22,20 +22,20 @@ class Replay {
         last_effort_(cache_.effort() + effort::kSearch) {}
 
   void add(const Work& work) {
-    if (work.peers == nullptr || work.needed == 0 || work.peers->never_fits ||
+    if (work.peers == nullptr || work.quorum == 0 || work.peers->never_fits ||
         !added_.insert(&work).second) {
       return;
     }
-    const StarvingTurn* turn = work.starving();
+    const Hold* turn = work.starving();
     Waiter& waiter = waiters_.emplace_back(
         Waiter{.starver = starver_of(work), .ask = ask_of(work), .starving = turn != nullptr});
     waiter.ask.future = &timeline_;
     waiter.ask.any_part = false;
-    if (turn != nullptr && turn->quota_serial != 0) {
-      waiter.quota_serial = turn->quota_serial;
-      waiter.quota_top =
-          turn->top.empty() ? &cache_.queues().cluster() : cache_.queues().find(turn->top);
-      last_serial_ = std::max(last_serial_, turn->quota_serial);
+    if (turn != nullptr && turn->quota.serial != 0) {
+      waiter.quota_serial = turn->quota.serial;
+      waiter.quota_top = turn->quota.top.empty() ? &cache_.queues().cluster()
+                                                 : cache_.queues().find(turn->quota.top);
+      last_serial_ = std::max(last_serial_, turn->quota.serial);
     }
   }
 
@@ -186,15 +186,17 @@ class Replay {
     timeline_.set_kept_quota(std::move(kept));
   }
 
-  void stop_starving(const Work* work) {
-    Waiter& waiter =
-        *std::ranges::find(waiters_, work, [](const Waiter& any) { return any.starver.work; });
-    timeline_.keep_nodes(waiter.ask.members, {}, {});
-    waiter.starver.keep = {};
-    waiter.starver.nodes.clear();
-    waiter.starving = false;
-    waiter.quota_top = nullptr;
-    waiter.ask.quota.seniority = 0;
+  void end_turns_of(const std::vector<const Work*>& rivals) {
+    for (Waiter& waiter : waiters_) {
+      if (std::ranges::count(rivals, waiter.starver.work) > 0) {
+        timeline_.keep_nodes(waiter.ask.members, {}, {});
+        waiter.starver.keep = {};
+        waiter.starver.nodes.clear();
+        waiter.starving = false;
+        waiter.quota_top = nullptr;
+        waiter.ask.quota.seniority = 0;
+      }
+    }
   }
 
   template <typename Holds>
@@ -209,22 +211,13 @@ class Replay {
   }
 
   bool keep_nodes_for(Waiter& waiter, std::span<const Starver> others) {
-    const std::optional<Nodes> open = pools_.open_to(waiter.starver, others);
-    if ((open && open->empty()) ||
-        (waiter.starver.nodes.empty() && !fits(decide(cache_, waiter.ask, Detail::Quota)))) {
+    const auto election = elect_for_nodes(pools_, timeline_, waiter.ask, waiter.starver, others);
+    if (!election) {
       return false;
     }
-    Ask ask = waiter.ask;
-    ask.scope = open ? Scope::among(*open) : Scope{};
-    const Starver plan = plan_nodes(timeline_, std::move(ask), waiter.starver, others);
-    if (plan.nodes.empty() || keeps_the_same(plan, waiter.starver)) {
-      return false;
-    }
-    for (const Work* rival : pools_.rivals_of(plan, others)) {
-      stop_starving(rival);
-    }
-    timeline_.keep_nodes(waiter.ask.members, plan.nodes, plan.keep);
-    waiter.starver = plan;
+    end_turns_of(election->rivals);
+    waiter.starver = election->winner;
+    timeline_.keep_nodes(waiter.ask.members, waiter.starver.nodes, waiter.starver.keep);
     waiter.starving = true;
     waiter.quota_top = top_of_kept_quota(waiter.ask.quota, waiter.starver.overdue);
     waiter.quota_serial = ++last_serial_;
@@ -258,12 +251,11 @@ class Replay {
       return other.quota_top != nullptr && other.quota_top->contains(shortage.level) &&
              shortage.level->contains(other.ask.quota.queue);
     });
-    if (shortage.hopeless || !may_keep_quota(waiter.starver, shortage, others)) {
+    const auto election = elect_for_quota(waiter.starver, shortage, others);
+    if (!election) {
       return false;
     }
-    for (const Starver& other : waiter.starver.overdue ? others : std::vector<Starver>{}) {
-      stop_starving(other.work);
-    }
+    end_turns_of(election->rivals);
     note_keeps_changed();
     waiter.starver.keep = plan_quota(timeline_, waiter.ask, waiter.starver);
     waiter.starving = true;
@@ -318,8 +310,8 @@ std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {
     const std::size_t effort_before = cache.effort();
     Replay replay{context_, meter_, pools_};
-    for (const void* subject : backlog_.front()) {
-      if (const Work* ahead = backlog_.find_work(subject)) {
+    for (WorkloadId id : backlog_.front()) {
+      if (const Work* ahead = backlog_.find_work(id)) {
         replay.add(*ahead);
       }
     }

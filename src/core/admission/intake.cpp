@@ -27,7 +27,9 @@ void Intake::review(Task& task) {
     if (task.reservation) {
       return;  // its group's reservation, which the group's review is about to free
     }
-    work = &backlog_.work_of(task);
+    work = &backlog_.work_of(workload_of(task));
+  } else {
+    work->describe(workload_of(task));
   }
   work->obstacle = obstacle_of(context_.cache, task);
   if (work->obstacle) {
@@ -46,7 +48,7 @@ void Intake::review(Group& group) {
     }
     return;
   }
-  work = work == nullptr ? &backlog_.work_of(group) : work;
+  work = work == nullptr ? &backlog_.work_of(workload_of(group)) : work;
   const Stage stage = stage_of(group);
   follow_stage(*work, stage);
   check_reservation(*work);
@@ -58,7 +60,7 @@ void Intake::review(Group& group) {
     context_.cache.set_admission(group, Admission::None);
   }
   const bool without_pods = group.admission == Admission::None && may_admit_without_pods(group);
-  queue_up(*work, work->needed > 0 || without_pods);
+  queue_up(*work, work->quorum > 0 || without_pods);
 }
 
 void Intake::follow_stage(Work& work, Stage stage) {
@@ -66,7 +68,7 @@ void Intake::follow_stage(Work& work, Stage stage) {
     return;
   }
   work.follow(stage);
-  work.since = work.is<state::BackingOff>() ? work.backs_off_until() : context_.now;
+  work.since = work.is(WorkState::BackingOff) ? work.backs_off_until() : context_.now;
   if (stage == Stage::Open) {
     work.retry = {};
     work.end_back_off();
@@ -83,13 +85,14 @@ void Intake::check_reservation(Work& work) {
     return;
   }
   const Group& group = *work.group;
-  const auto& tasks = work.reserved()->tasks;
+  auto& tasks = work.hold()->pods;
   for (Task* task : tasks) {
     if (task->reservation && (task->group != &group || !is_member(*task))) {
       context_.cache.unreserve(*task);
     }
   }
-  const bool lost_one = work.forget_unreserved();
+  const bool lost_one =
+      std::erase_if(tasks, [](const Task* task) { return !task->reservation; }) > 0;
   const bool ready = work.is_ready();
   const bool respecified = group.admission == Admission::None && !work.starves_for_nodes();
   const bool short_of_quorum =
@@ -104,45 +107,46 @@ void Intake::check_reservation(Work& work) {
 
 void Intake::gather_members(Work& work) {
   const Group& group = *work.group;
-  work.members.clear();
-  work.needed = 0;
+  work.describe(workload_of(group));
   work.obstacle.reset();
   if (work.stage() != Stage::Quorum && work.stage() != Stage::Finishing) {
     return;
   }
   std::ptrdiff_t missing = group.missing();
+  Members members;
   for (const Task* task : group.tasks) {
     if (!task->waiting() && !task->awaits_gang()) {
       continue;
     }
     const Work* own = backlog_.find(*task);
     if ((own != nullptr && own->reserved() != nullptr) ||
-        (work.is<state::Finishing>() && task->reservation)) {
+        (work.is(WorkState::Finishing) && task->reservation)) {
       --missing;
     } else if (auto obstacle = obstacle_of(context_.cache, *task)) {
       work.obstacle = std::move(obstacle);
       work.obstacle->group = group.full_name;
     } else {
-      work.members.push_back(task);
+      members.push_back(task);
     }
   }
   if (!work.is_ready()) {
     if (!group.counts.topologies.empty()) {
-      sort_by_rank(work.members);
+      sort_by_rank(members);
     }
     const auto keys = [&](const Task* task) {
       return std::tuple{!footprint_of(*task), work.retry.absent.contains(task->pod.uid),
                         -std::int64_t{task->traits.priority}};
     };
-    std::ranges::stable_sort(work.members, {}, keys);
+    std::ranges::stable_sort(members, {}, keys);
   }
   // A refused pod stops the group only if the quorum cannot do without it.
-  if (work.stage() == Stage::Finishing || std::ssize(work.members) >= missing) {
+  std::ptrdiff_t quorum = 0;
+  if (work.stage() == Stage::Finishing || std::ssize(members) >= missing) {
     work.obstacle.reset();
-    work.needed =
-        static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(missing, 0, std::ssize(work.members)));
+    quorum = std::clamp<std::ptrdiff_t>(missing, 0, std::ssize(members));
   }
-  if (work.is<state::BackingOff>() && fingerprint_of(work.members) != work.retry.fingerprint) {
+  work.describe(work.with(context_.cache, std::move(members), static_cast<std::size_t>(quorum)));
+  if (work.is(WorkState::BackingOff) && fingerprint_of(work.members) != work.retry.fingerprint) {
     work.end_back_off();
     work.since = context_.now;
   }
@@ -170,11 +174,7 @@ void Intake::follow_wait(Work& work, bool waits) {
   if (!max_wait) {
     return;
   }
-  Time since = waits && work.needed == 0 ? podless_since(work) : kNever;
-  for (const Task* member : std::span{work.members}.first(waits ? work.needed : 0)) {
-    since = std::min(since, member->pod.created == Time{} ? work.since : member->pod.created);
-  }
-  work.overdue_at = end_after(since, *max_wait);
+  work.overdue_at = end_after(waits ? work.waiting_since() : kNever, *max_wait);
   work.overdue = work.overdue_at <= context_.now;
   work.overdue || work.overdue_at == kNever ? overdue_.cancel(&work)
                                             : overdue_.set(&work, work.overdue_at);

@@ -1,5 +1,6 @@
 #include "admission/keeping.hpp"
 
+#include "admission/kept_pools.hpp"
 #include "muster/policy/eligibility.hpp"
 
 namespace muster {
@@ -43,67 +44,6 @@ EarliestStart earliest_on_nodes(const Timeline& present, Ask ask, const Starver&
   return std::move(elsewhere.time < own.time || own.time == kNever ? elsewhere : own);
 }
 
-}  // namespace
-
-Starver starver_of(const Work& work) {
-  Starver starver{.work = &work,
-                  .overdue = work.overdue,
-                  .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
-  for (const Task* task :
-       work.starves_for_nodes() ? work.reserved()->tasks : std::vector<Task*>{}) {
-    if (task->reservation) {
-      starver.nodes.push_back({.task = task, .node = task->reservation->node});
-    }
-  }
-  return starver;
-}
-
-Time podless_since(const Work& work) {
-  if (work.group == nullptr || !may_admit_without_pods(*work.group)) {
-    return kNever;
-  }
-  const Time created = work.group->object()->created;
-  return work.group->had_pods || created == Time{} ? work.since : created;
-}
-
-bool stops_reclaim(const Starver& starver, const Ask& ask) {
-  return starver.overdue && !would_be_on_loan(ask.quota, *ask.account);
-}
-
-bool takes_turn_from(const Starver& starver, const Starver& holder) {
-  if (starver.overdue) {
-    return starver.priority() > holder.priority() ||
-           (starver.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
-  }
-  // Work that has had a turn already takes none from others.
-  return starver.work->retry.starved_at == Time::min() && starver.priority() > holder.priority();
-}
-
-double distance_from(const Overlay& nodes, const Assignments& assignments) {
-  constexpr Viewpoint kAsItIs{.outlook = Outlook::Offered, .precedence = Viewpoint::kAboveAll};
-  std::unordered_map<const NodeState*, Resources> asked;
-  for (const auto& [task, node] : assignments) {
-    asked[node] += task->request();
-  }
-  double distance = 0;
-  for (const auto& [task, node] : assignments) {
-    for (const auto& entry : task->request()) {
-      const Amount size = node->node.allocatable[entry.name];
-      // An exclusive pod waits for every other pod, whatever its size.
-      const bool alone =
-          task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
-      const Amount lack =
-          (alone ? size : 0) + asked[node][entry.name] - free_on(nodes, *node, entry.name, kAsItIs);
-      distance += Ratio{std::max<Amount>(lack, 0), size}.approximate();
-    }
-  }
-  return distance;
-}
-
-bool keeps_the_same(const Starver& a, const Starver& b) {
-  return a.keep == b.keep && sorted_nodes_of(a) == sorted_nodes_of(b);
-}
-
 Starver plan_nodes(const Timeline& from, Ask ask, Starver starver,
                    std::span<const Starver> holders) {
   Timeline present = from.branch();
@@ -141,16 +81,92 @@ Starver plan_nodes(const Timeline& from, Ask ask, Starver starver,
   return starver;
 }
 
-bool may_keep_quota(const Starver& starver, const QuotaShortage& shortage,
-                    std::span<const Starver> holders) {
-  if (starver.overdue) {
-    return std::ranges::all_of(
-        holders, [&](const Starver& holder) { return takes_turn_from(starver, holder); });
+}  // namespace
+
+Starver starver_of(const Work& work) {
+  Starver starver{.work = &work,
+                  .overdue = work.overdue,
+                  .keep = work.starving() == nullptr ? Keep{} : work.starving()->keep};
+  for (const Task* task : work.starves_for_nodes() ? work.reserved()->pods : std::vector<Task*>{}) {
+    if (task->reservation) {
+      starver.nodes.push_back({.task = task, .node = task->reservation->node});
+    }
   }
-  return shortage.refusal.rule != Rule::QuotaKept &&
-         std::ranges::all_of(holders, [&](const Starver& holder) {
-           return holder.priority() < starver.priority();
-         });
+  return starver;
+}
+
+bool stops_reclaim(const Starver& starver, const Ask& ask) {
+  return starver.overdue && !would_be_on_loan(ask.quota, *ask.account);
+}
+
+bool takes_turn_from(const Starver& starver, const Starver& holder) {
+  if (starver.overdue) {
+    return starver.priority() > holder.priority() ||
+           (starver.priority() == holder.priority() && !holder.keep.firm && !holder.overdue);
+  }
+  // Work that has had a turn already takes none from others.
+  return starver.work->retry.starved_at == Time::min() && starver.priority() > holder.priority();
+}
+
+double distance_from(const Overlay& nodes, const Assignments& assignments) {
+  constexpr Viewpoint kAsItIs{.outlook = Outlook::Offered, .precedence = Viewpoint::kAboveAll};
+  std::unordered_map<const NodeState*, Resources> asked;
+  for (const auto& [task, node] : assignments) {
+    asked[node] += task->request();
+  }
+  double distance = 0;
+  for (const auto& [task, node] : assignments) {
+    for (const auto& entry : task->request()) {
+      const Amount size = node->node.allocatable[entry.name];
+      // An exclusive pod waits for every other pod, whatever its size.
+      const bool alone =
+          task->traits.exclusivity != Exclusivity::None && entry.name == pods_resource();
+      const Amount lack =
+          (alone ? size : 0) + asked[node][entry.name] - free_on(nodes, *node, entry.name, kAsItIs);
+      distance += Ratio{std::max<Amount>(lack, 0), size}.approximate();
+    }
+  }
+  return distance;
+}
+
+std::optional<Election> elect_for_nodes(KeptPools& pools, const Timeline& present, Ask ask,
+                                        const Starver& starver, std::span<const Starver> holders) {
+  const Cache& cache = present.cache();
+  const bool is_new = starver.nodes.empty();
+  const std::optional<Nodes> open = pools.open_to(starver, holders);
+  // Nodes are not kept idle for work that could not use them for want of quota.
+  if (is_new && ((open && open->empty()) || !fits(decide(cache, ask, Detail::Quota)))) {
+    return std::nullopt;
+  }
+  ask.scope = open ? Scope::among(*open) : Scope{};
+  // Work takes another's turn only to get one of its own, and not to better it.
+  holders = holders.first(is_new ? holders.size() : 0);
+  Starver plan = plan_nodes(present, ask, starver, holders);
+  // The members that found nodes may not be the first ones, and may need other quota.
+  if (plan.nodes.empty() ||
+      (plan.keep == starver.keep && sorted_nodes_of(plan) == sorted_nodes_of(starver)) ||
+      (is_new && ask.shortage(cache, ask.quota_of(members_of(plan.nodes))))) {
+    return std::nullopt;
+  }
+  std::vector<const Work*> rivals = pools.rivals_of(plan, holders);
+  return Election{.winner = std::move(plan), .rivals = std::move(rivals)};
+}
+
+std::optional<Election> elect_for_quota(const Starver& starver, const QuotaShortage& shortage,
+                                        std::span<const Starver> holders) {
+  const auto gives_way = [&](const Starver& holder) {
+    return starver.overdue ? takes_turn_from(starver, holder)
+                           : holder.priority() < starver.priority();
+  };
+  if (shortage.hopeless || !std::ranges::all_of(holders, gives_way) ||
+      (!starver.overdue && shortage.refusal.rule == Rule::QuotaKept)) {
+    return std::nullopt;
+  }
+  Election election{.winner = starver};
+  if (starver.overdue) {
+    std::ranges::transform(holders, std::back_inserter(election.rivals), &Starver::work);
+  }
+  return election;
 }
 
 Keep plan_quota(const Timeline& present, const Ask& ask, const Starver& starver) {

@@ -11,6 +11,8 @@
 
 namespace muster {
 
+class KeptPools;
+
 /// Work for which something is kept, or that asks for that.
 struct Starver {
   const Work* work = nullptr;
@@ -19,7 +21,7 @@ struct Starver {
   Assignments nodes;  ///< empty if only quota is kept
 
   [[nodiscard]] std::int32_t priority() const {
-    return work->peers == nullptr ? INT32_MAX : work->peers->key->priority;
+    return work->peers == nullptr ? INT32_MAX : work->peers->key->terms.priority;
   }
 };
 
@@ -29,9 +31,6 @@ Starver starver_of(const Work& work);
 inline Time protected_from(const Work& work, const Settings& settings) {
   return std::min(work.since + settings.starvation_after, work.overdue_at);
 }
-
-/// Since when a PodGroup has waited to be admitted without pods. `kNever` for other work.
-Time podless_since(const Work& work);
 
 /// Whether room is kept for work at this place in line before later work is offered it. Only work
 /// that starves too may fill a gap between two turns, and none passes overdue work.
@@ -44,19 +43,20 @@ bool stops_reclaim(const Starver& starver, const Ask& ask);
 /// Whether `starver` takes the turn that `holder` has.
 bool takes_turn_from(const Starver& starver, const Starver& holder);
 
-/// The nodes to keep for the starver, among those of `ask.scope`. They are where it can start
-/// first, or else those that are nearest to fitting it. It moves from the nodes that it has only to
-/// better ones. The answer has no nodes if none will do.
-Starver plan_nodes(const Timeline& from, Ask ask, Starver starver,
-                   std::span<const Starver> holders);
+struct Election {
+  Starver winner;
+  std::vector<const Work*> rivals;  ///< holders that must give way to it
+};
 
-bool keeps_the_same(const Starver& a, const Starver& b);
+/// Whether nodes are kept for the starver, and which. They are where it can start first, or else
+/// those that are nearest to fitting it. It moves from the nodes that it has only to better ones.
+/// Absent if nothing changes.
+std::optional<Election> elect_for_nodes(KeptPools& pools, const Timeline& present, Ask ask,
+                                        const Starver& starver, std::span<const Starver> holders);
 
-/// Whether quota may be kept for the starver where it is short. `holders` have quota kept there,
-/// and those that `takes_turn_from` names for overdue work must then give it up.
-bool may_keep_quota(const Starver& starver, const QuotaShortage& shortage,
-                    std::span<const Starver> holders);
-
+/// Whether quota may be kept for the starver where it is short. `holders` have quota kept there.
+std::optional<Election> elect_for_quota(const Starver& starver, const QuotaShortage& shortage,
+                                        std::span<const Starver> holders);
 /// The terms on which to keep quota for work that lacks it.
 Keep plan_quota(const Timeline& present, const Ask& ask, const Starver& starver);
 

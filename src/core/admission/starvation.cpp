@@ -27,7 +27,7 @@ double distance_of(const Cache& cache, const Work& work, const QuotaShortage* sh
 
 }  // namespace
 
-void Starvation::wake_at(const Work& work, Time when) { timers_.set(subject_of(work), when); }
+void Starvation::wake_at(const Work& work, Time when) { timers_.set(work.id, when); }
 
 void Starvation::consider(Work& work, const QuotaShortage* shortage) {
   const bool hopeless = shortage != nullptr && shortage->hopeless;
@@ -35,10 +35,10 @@ void Starvation::consider(Work& work, const QuotaShortage* shortage) {
     reservations_.stop_starving(work);
     return;
   }
-  if (work.is<state::Starving>()) {
+  if (work.is(WorkState::Starving)) {
     replan(work, shortage);
   }
-  if (work.is<state::Starving>() && !follow_progress(work, shortage)) {
+  if (work.is(WorkState::Starving) && !follow_progress(work, shortage)) {
     return;
   }
   if (!has_waited(work)) {
@@ -59,19 +59,27 @@ void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
     }
   }
   const Starver starver = starver_of(work);
-  const bool first = may_keep_quota(starver, shortage, holders);
-  if (!first && (!work.is<state::Starving>() || shortage.refusal.rule == Rule::QuotaKept)) {
+  const std::optional<Election> election = elect_for_quota(starver, shortage, holders);
+  if (election) {
+    end_turns_of(election->rivals);
+  } else if (!work.is(WorkState::Starving) || shortage.refusal.rule == Rule::QuotaKept) {
     return;
   }
-  for (const Starver& holder : first&& starver.overdue ? holders : std::vector<Starver>{}) {
-    reservations_.stop_starving(*backlog_.find_work(subject_of(*holder.work)));
-  }
-  if (!work.is<state::Starving>()) {
-    work.starve({.distance = distance_of(context_.cache, work, &shortage),
-                 .deadline = context_.now + kWithoutProgress,
-                 .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver)});
+  if (!work.is(WorkState::Starving)) {
+    work.take({.kind = HoldKind::Starving,
+               .since = context_.now,
+               .until = context_.now + kWithoutProgress,
+               .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver),
+               .has_nodes = false,
+               .distance = distance_of(context_.cache, work, &shortage)});
   }
   reservations_.reserve_quota(work, *shortage.level);
+}
+
+void Starvation::end_turns_of(const std::vector<const Work*>& rivals) {
+  for (const Work* rival : rivals) {
+    reservations_.stop_starving(*backlog_.find_work(rival->id));
+  }
 }
 
 std::vector<Starver> Starvation::node_holders() const {
@@ -101,14 +109,12 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
   const Starver before = starver_of(work);
   Ask ask = ask_of(work);
   if (work.starves_for_nodes()) {
-    const std::optional<Nodes> open = pools_.open_to(before, node_holders());
-    ask.scope = open ? Scope::among(*open) : Scope{};
-    const Starver after = plan_nodes(Timeline{cache}, std::move(ask), before, {});
-    if (!after.nodes.empty() && !keeps_the_same(after, before)) {
-      const StarvingTurn turn{.distance = work.starving()->distance,
-                              .deadline = work.starving()->deadline,
-                              .keep = after.keep};
-      reservations_.keep_nodes(work, after.nodes, turn);
+    if (const auto moved =
+            elect_for_nodes(pools_, Timeline{cache}, std::move(ask), before, node_holders())) {
+      reservations_.keep_nodes(work, moved->winner.nodes,
+                               {.until = work.hold()->until,
+                                .keep = moved->winner.keep,
+                                .distance = work.hold()->distance});
     }
   } else if (const Keep keep = shortage == nullptr
                                    ? Keep{.start = before.keep.start,
@@ -122,23 +128,23 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
 }
 
 bool Starvation::follow_progress(Work& work, const QuotaShortage* shortage) {
-  StarvingTurn turn = *work.starving();
+  Hold& turn = *work.hold();
   if (const double distance = distance_of(context_.cache, work, shortage);
       distance < turn.distance) {
     turn.distance = distance;
-    turn.deadline = context_.now + kWithoutProgress;
+    turn.until = context_.now + kWithoutProgress;
   }
   // Its time runs only from its start, and then only because something has gone wrong.
-  turn.deadline = std::min(turn.deadline, context_.now + kWithoutProgress);
+  turn.until = std::min(turn.until, context_.now + kWithoutProgress);
   if (turn.keep.start != kNever) {
-    turn.deadline = std::max(turn.deadline, turn.keep.start + kWithoutProgress);
+    turn.until = std::max(turn.until, turn.keep.start + kWithoutProgress);
   }
-  work.set_starving(turn);
+
   if (work.overdue) {
     return true;
   }
-  if (turn.deadline > context_.now) {
-    wake_at(work, turn.deadline);
+  if (turn.until > context_.now) {
+    wake_at(work, turn.until);
     return true;
   }
   reservations_.stop_starving(work);
@@ -164,23 +170,19 @@ void Starvation::note_ends() {
 
 void Starvation::nominate(const Work& work) {
   if (work.reserved() == nullptr) {
-    candidates_[{last_turn_of(work), backlog_.sort_key(*work.peers)}] = subject_of(work);
+    candidates_[{last_turn_of(work), backlog_.sort_key(*work.peers)}] = work.id;
   }
 }
 
 void Starvation::inherit() {
   std::vector<const Work*> waited;
   for (Work* work : backlog_.works()) {
-    const Members first = work->first_members();
     // Only a pod that kube-scheduler has refused, or that has a gate, has surely been blocked.
     const auto was_blocked = [](const Task* task) {
-      return task->pod.created != Time{} && (task->pod.unschedulable || task->pod.gated);
+      return task->pod.unschedulable || task->pod.gated;
     };
-    const bool from_creation = !work->has_had_a_turn();
-    if (from_creation && !first.empty() && std::ranges::all_of(first, was_blocked)) {
-      work->since = std::min(work->since, std::ranges::max(first, ByAge{})->pod.created);
-    } else if (from_creation && first.empty() && work->peers != nullptr) {
-      work->since = std::min(work->since, podless_since(*work));
+    if (!work->has_had_a_turn() && std::ranges::all_of(work->first_members(), was_blocked)) {
+      work->since = std::min(work->since, work->waiting_since());
     }
     if (work->peers != nullptr && &work->peers->head() == work && has_waited(*work)) {
       waited.push_back(work);
@@ -191,7 +193,7 @@ void Starvation::inherit() {
   });
   inherited_.clear();
   std::ranges::transform(waited, std::back_inserter(inherited_),
-                         [](const Work* work) { return subject_of(*work); });
+                         [](const Work* work) { return work->id; });
 }
 
 bool Starvation::restore_next() {
@@ -200,7 +202,7 @@ bool Starvation::restore_next() {
   }
   Work* work = backlog_.find_work(inherited_.front());
   inherited_.pop_front();
-  if (work == nullptr || work->peers == nullptr || !work->is<state::Queued>()) {
+  if (work == nullptr || work->peers == nullptr || !work->is(WorkState::Queued)) {
     return true;
   }
   const Decision decision = decide(context_.cache, ask_of(*work), Detail::Verdict);
@@ -243,32 +245,19 @@ bool Starvation::elect(const EquivalenceClass* next) {
 }
 
 void Starvation::try_keeping_nodes(Work& work) {
-  const std::vector<Starver> holders = node_holders();
-  const std::optional<Nodes> open = pools_.open_to(starver_of(work), holders);
-  if ((open && open->empty()) || never_fits(context_.cache, *work.peers)) {
+  const Cache& cache = context_.cache;
+  const auto election = never_fits(cache, *work.peers)
+                            ? std::nullopt
+                            : elect_for_nodes(pools_, Timeline{cache}, ask_of(work),
+                                              starver_of(work), node_holders());
+  if (!election) {
     return;
   }
-  Ask ask = ask_of(work);
-  // Nodes are not kept idle for work that could not use them for want of quota.
-  if (!fits(decide(context_.cache, ask, Detail::Quota))) {
-    return;
-  }
-  ask.scope = open ? Scope::among(*open) : Scope{};
-  const Starver plan =
-      plan_nodes(Timeline{context_.cache}, std::move(ask), starver_of(work), holders);
-  // The members that found nodes may not be the first ones.
-  if (plan.nodes.empty() ||
-      !fits(decide(context_.cache, ask_of(work, members_of(plan.nodes)), Detail::Quota))) {
-    return;
-  }
-  for (const Work* rival : pools_.rivals_of(plan, holders)) {
-    reservations_.stop_starving(*backlog_.find_work(subject_of(*rival)));
-  }
-  reservations_.keep_nodes(work, plan.nodes,
-                           {.deadline = context_.now + kWithoutProgress, .keep = plan.keep});
-  StarvingTurn turn = *work.starving();
-  turn.distance = distance_of(context_.cache, work, nullptr);
-  work.set_starving(std::move(turn));
+  end_turns_of(election->rivals);
+  reservations_.keep_nodes(
+      work, election->winner.nodes,
+      {.until = context_.now + kWithoutProgress, .keep = election->winner.keep});
+  work.hold()->distance = distance_of(cache, work, nullptr);
   context_.note(work.title() + " has waited long, and room is now kept for it");
 }
 
@@ -276,9 +265,8 @@ void Starvation::advance() {
   if (put_off_ && rested_at_ <= context_.now) {
     note_ends();
   }
-  while (const auto subject = timers_.take_due(context_.now)) {
-    if (const Work* work = backlog_.find_work(*subject);
-        work != nullptr && work->peers != nullptr) {
+  while (const auto id = timers_.take_due(context_.now)) {
+    if (const Work* work = backlog_.find_work(*id); work != nullptr && work->peers != nullptr) {
       backlog_.mark_due(*work->peers);
     }
   }

@@ -44,6 +44,7 @@ class Starvation {
   bool follow_progress(Work& work, const QuotaShortage* shortage);
   void replan(Work& work, const QuotaShortage* shortage);
   void try_keeping_quota(Work& work, const QuotaShortage& shortage);
+  void end_turns_of(const std::vector<const Work*>& rivals);
   void nominate(const Work& work);
   void try_keeping_nodes(Work& work);
   [[nodiscard]] std::vector<Starver> node_holders() const;
@@ -53,10 +54,10 @@ class Starvation {
   Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
-  /// By the address of a task or group, which is looked up again, since it may have gone.
-  Timers<const void*> timers_;
-  std::map<std::pair<Time, SortKey>, const void*> candidates_;
-  std::deque<const void*> inherited_;
+
+  Timers<WorkloadId> timers_;
+  std::map<std::pair<Time, SortKey>, WorkloadId> candidates_;
+  std::deque<WorkloadId> inherited_;
   KeptPools pools_;
   std::size_t vacancies_ = 0;
   Time rested_at_;

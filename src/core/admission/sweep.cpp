@@ -33,7 +33,7 @@ void Sweep::defer_search(const EquivalenceClass& peers) {
   key.share = {};
   key.past_use = {};
   key.negated_urgency = {};
-  deferred_[key] = subject_of(peers.head());
+  deferred_[key] = peers.head().id;
   last_step_ = std::max(last_step_, context_.now);
 }
 
@@ -59,21 +59,21 @@ void Sweep::list_some() {
   const auto& classes = backlog_.classes();
   auto next = classes.lower_bound(*unlisted_);
   for (std::size_t listed = 0; next != classes.end() && listed < kClassesListed; ++next, ++listed) {
-    heap_.emplace_back(backlog_.sort_key(next->second), subject_of(next->second.head()));
+    heap_.emplace_back(backlog_.sort_key(next->second), next->second.head().id);
     std::ranges::push_heap(heap_, std::greater{}, &Entry::first);
     spend(2 * effort::kNode);
   }
   unlisted_ = next == classes.end() ? std::nullopt : std::optional{next->first};
 }
 
-const void* Sweep::take_next() {
+WorkloadId Sweep::take_next() {
   if (!deferred_.empty()) {
     return deferred_.extract(deferred_.begin()).mapped();
   }
   std::ranges::pop_heap(heap_, std::greater{}, &Entry::first);
-  const void* subject = heap_.back().second;
+  WorkloadId id = heap_.back().second;
   heap_.pop_back();
-  return subject;
+  return id;
 }
 
 const EquivalenceClass* Sweep::step() {

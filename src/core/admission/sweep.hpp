@@ -30,9 +30,9 @@ class Sweep {
   void defer_search(const EquivalenceClass& peers);
 
  private:
-  /// A class is known by the subject of its oldest work, which is looked up again when its turn
+  /// A class is known by the ID of its oldest work, which is looked up again when its turn
   /// comes.
-  using Entry = std::pair<SortKey, const void*>;
+  using Entry = std::pair<SortKey, WorkloadId>;
 
   [[nodiscard]] bool is_running() const {
     return unlisted_ || !heap_.empty() || !deferred_.empty();
@@ -40,13 +40,13 @@ class Sweep {
   void start();
   /// Adds some more classes to the heap.
   void list_some();
-  const void* take_next();
+  WorkloadId take_next();
 
   const Context& context_;
   Backlog& backlog_;
   std::optional<EquivalenceClass::Key> unlisted_;  ///< the first class that is not in the heap yet
   std::vector<Entry> heap_;
-  std::map<SortKey, const void*> deferred_;
+  std::map<SortKey, WorkloadId> deferred_;
   Time busy_until_;
   std::size_t unspent_ = 0;  ///< effort too small to have moved `busy_until_` yet
   Time start_at_ = kNever;

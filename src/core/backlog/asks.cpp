@@ -8,17 +8,18 @@
 namespace muster {
 
 Ask ask_of(const Work& work) {
-  Ask ask =
-      ask_for(work.members, work.needed, work.account(), work.any_group(), work.quota_seniority());
+  Ask ask{work, work.quota_seniority()};
   ask.in_line_since = work.in_line_since();
-  ask.whole_group = work.group != nullptr;
+
   // Members of a group that has started go each alone, unless room is being made for them all.
-  ask.any_part = work.stage() == Stage::Finishing && !work.is<state::AwaitingVictims>();
+  ask.any_part = work.stage() == Stage::Finishing && !work.is(WorkState::AwaitingVictims);
   return ask;
 }
 
-Ask ask_of(const Work& work, const Members& some) {
-  return ask_for(some, some.size(), work.account(), work.any_group(), work.quota_seniority());
+Ask ask_of(const Cache& cache, const Work& work, const Members& some) {
+  Ask ask{work.with(cache, some, some.size()), work.quota_seniority()};
+  ask.whole_group = false;
+  return ask;
 }
 
 Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
@@ -30,8 +31,8 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
   ask.outlook = Outlook::Offered;
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
   const bool awaits_with_group =
-      task.has_reservation(ReservationKind::Awaited) && backlog.find(task) == nullptr;
-  const bool goes_alone = stage == Stage::Open || task.has_reservation(ReservationKind::Ready) ||
+      task.has_reservation(HoldKind::Awaited) && backlog.find(task) == nullptr;
+  const bool goes_alone = stage == Stage::Open || task.has_reservation(HoldKind::Ready) ||
                           (stage == Stage::Finishing && !awaits_with_group);
   if (!goes_alone) {
     ask.held_back = known_reason(context, backlog, task);
@@ -39,7 +40,7 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
     if (work != nullptr && !obstacle_of(context.cache, task)) {
       ask.held_back = with_live_quota(context.cache, std::move(ask.held_back), *work);
     }
-  } else if (task.has_reservation(ReservationKind::Awaited) &&
+  } else if (task.has_reservation(HoldKind::Awaited) &&
              shortage_in(decide(context.cache, ask, Detail::Quota)) != nullptr) {
     ask.held_back = Refusal{.rule = Rule::AwaitingVictims};
   }
@@ -65,7 +66,7 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
   } else if (std::ssize(members) < size) {
     refusal = Refusal{.rule = Rule::GroupIncomplete, .limit = size, .used = std::ssize(members)};
   } else {
-    const Ask ask = ask_for(members, members.size(), *task.account, group);
+    const Ask ask{workload_of(task).with(cache, members, members.size())};
     refusal = refusal_in(decide(cache, ask, Detail::Verdict), ask);
   }
   if (refusal) {
@@ -77,8 +78,8 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
 bool never_fits(const Cache& cache, EquivalenceClass& peers) {
   const std::uint64_t version = cache.capacity_version();
   // What a pod's affinity asks for comes and goes with other pods.
-  const bool needs_others = std::ranges::any_of(peers.key->shapes, [](const auto& entry) {
-    return !entry.first.constraints.domain_rules->together.empty();
+  const bool needs_others = std::ranges::any_of(peers.key->sets, [](const auto& set) {
+    return !set.shape.constraints.domain_rules->together.empty();
   });
   if (std::exchange(peers.judged_at_capacity, version) != version || needs_others) {
     peers.never_fits = !could_ever_fit(cache, ask_of(peers.head()));

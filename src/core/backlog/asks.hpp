@@ -9,7 +9,7 @@ namespace muster {
 /// May this work start now, anywhere?
 Ask ask_of(const Work& work);
 /// The same for some of its members.
-Ask ask_of(const Work& work, const Members& some);
+Ask ask_of(const Cache& cache, const Work& work, const Members& some);
 
 /// May this one pod go to one of these nodes, which kube-scheduler has offered? It carries whatever
 /// the pod's group holds against it. Filter and bind ask this, and so never plan a whole group.

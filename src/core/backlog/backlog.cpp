@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/fit/fit.hpp"
 
 namespace muster {
@@ -12,9 +12,6 @@ namespace {
 
 /// With more freed nodes than this, a class is planned afresh.
 constexpr std::size_t kMostHints = 32;
-/// The order changes with time alone, and is worked out again after this long.
-constexpr Duration kOrderHolds = std::chrono::seconds{1};
-
 /// False only if no pod with this request could fit, whatever its other rules.
 bool may_have_room(const Cache& cache, const NodeState& node, const Resources& request) {
   return std::ranges::all_of(request, [&](const Resources::Entry& asked) {
@@ -31,37 +28,20 @@ bool is_plainly_over(const EquivalenceClass& peers, const QueueState& level) {
 
 }  // namespace
 
-Work& Backlog::make_work(Task* task, Group* group) {
-  auto& work = works_[group != nullptr ? static_cast<const void*>(group) : task];
+Work& Backlog::work_of(Workload workload) {
+  auto& work = works_[workload.id];
   if (!work) {
-    work = std::make_unique<Work>(task, group, ++serial_, context_.now);
+    work = std::make_unique<Work>(std::move(workload), ++serial_, context_.now);
   }
   return *work;
 }
 
-Work& Backlog::work_of(Task& task) {
-  Work& work = make_work(&task, nullptr);
-  if (work.members.empty()) {
-    work.created = task.pod.created;
-    work.members = {&task};
-    work.needed = 1;
-  }
-  return work;
-}
-
-Work& Backlog::work_of(Group& group) { return make_work(nullptr, &group); }
-
-Work* Backlog::find_work(const void* subject) const {
-  const auto found = works_.find(subject);
+Work* Backlog::find_work(WorkloadId id) const {
+  const auto found = works_.find(id);
   return found == works_.end() ? nullptr : found->second.get();
 }
 
-const Work* Backlog::owner_of(const Task& task) const {
-  const Work* own = find(task);
-  return own != nullptr || task.group == nullptr ? own : find(*task.group);
-}
-
-Work* Backlog::owner_of(const Task& task) {
+Work* Backlog::owner_of(const Task& task) const {
   Work* own = find(task);
   return own != nullptr || task.group == nullptr ? own : find(*task.group);
 }
@@ -69,7 +49,7 @@ Work* Backlog::owner_of(const Task& task) {
 std::vector<Work*> Backlog::works() {
   std::vector<Work*> all;
   all.reserve(works_.size());
-  for (const auto& [subject, work] : works_) {
+  for (const auto& [id, work] : works_) {
     all.push_back(work.get());
   }
   std::ranges::sort(all, {}, &Work::serial);
@@ -78,21 +58,16 @@ std::vector<Work*> Backlog::works() {
 
 void Backlog::erase(Work& work) {
   leave(work);
-  works_.erase(subject_of(work));
+  works_.erase(WorkloadId{work.id});
 }
 
 void Backlog::join(Work& work) {
   least_waiting_.reset();
   EquivalenceClass::Key key = class_key_of(context_.cache, work);
-  Time created = work.created;
-  if (const Group* group = work.group) {
-    created = group->object() != nullptr ? group->object()->created
-                                         : (*group->tasks.begin())->pod.created;
-  }
-  if (work.peers == nullptr || *work.peers->key != key || created != work.created) {
+  if (work.peers == nullptr || *work.peers->key != key || work.submitted != work.created) {
     const bool took_turns = work.peers != nullptr && work.peers->takes_turns;
     leave(work);
-    work.created = created;
+    work.created = work.submitted;
     const auto [entry, added] = classes_.try_emplace(std::move(key));
     work.peers = &entry->second;
     work.peers->key = &entry->first;
@@ -113,8 +88,8 @@ void Backlog::join(Work& work) {
 
 void Backlog::on_new_head(EquivalenceClass& peers) {
   peers.samples.clear();
-  for (const Members& alike : group_by_shape(context_.cache, peers.head().members)) {
-    peers.samples.push_back(alike.front());
+  for (const PodSet& set : peers.head().pod_sets) {
+    peers.samples.push_back(&set.model());
   }
   if (peers.key->solo != 0 || !peers.key->within.empty()) {
     peers.hints.reset();
@@ -153,10 +128,10 @@ void Backlog::count_overdue(const EquivalenceClass& peers, bool counts) {
     return;
   }
   const std::size_t priorities = overdue_.size();
-  auto& alike = overdue_[peers.key->priority];
+  auto& alike = overdue_[peers.key->terms.priority];
   counts ? void(alike.insert(&peers)) : void(alike.erase(&peers));
   if (alike.empty()) {
-    overdue_.erase(peers.key->priority);
+    overdue_.erase(peers.key->terms.priority);
   }
   bands_changed_ |= overdue_.size() != priorities;
 }
@@ -247,7 +222,7 @@ void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
     return fit_on_any(as_is, *sample, node,
                       {.outlook = Outlook::Plan,
                        .precedence = peers.precedence,
-                       .limit = peers.key->limit,
+                       .limit = peers.key->terms.limit,
                        .in_line_since = peers.head().in_line_since()})
         .fits();
   };
@@ -287,8 +262,8 @@ void Backlog::on_share_freed(const Account& account) {
   if (queue == nullptr || std::ranges::none_of(queue->deserved, has_left)) {
     return;
   }
-  for (auto entry =
-           classes_.lower_bound({.account = account.key, .priority = INT32_MIN, .limit = {}});
+  for (auto entry = classes_.lower_bound(
+           {.account = account.key, .terms = {.priority = INT32_MIN, .limit = {}}});
        entry != classes_.end() && entry->first.account == account.key; ++entry) {
     EquivalenceClass& peers = entry->second;
     const auto now_fits = [&](const Resources::Entry& deserved) {
@@ -321,8 +296,8 @@ EquivalenceClass* Backlog::first_due() {
 EquivalenceClass* Backlog::first_ungated(const QueueState& level, std::int32_t priority) const {
   const auto counts = [&](const EquivalenceClass* peers) {
     context_.cache.note_effort(effort::kComparison);
-    return !peers->key->gated && peers->key->priority >= priority && peers->key->needed > 0 &&
-           level.contains(peers->head().account().queue);
+    return !peers->key->gated && peers->key->terms.priority >= priority && peers->key->quorum > 0 &&
+           level.contains(peers->head().account->queue);
   };
   EquivalenceClass* oldest = nullptr;
   for (EquivalenceClass* peers : left_open_) {
@@ -349,7 +324,7 @@ const EquivalenceClass* Backlog::first_with_news() {
 void Backlog::unpark(EquivalenceClass& peers) {
   peers.only_rechecked = false;
   if (short_of_room_.erase(&peers) > 0) {
-    for (const auto& [shape, count] : peers.key->shapes) {
+    for (const auto& [shape, count, minimum] : peers.key->sets) {
       const auto alike = by_request_.find(shape.request);
       if (alike != by_request_.end() && alike->second.erase(&peers) > 0 && alike->second.empty()) {
         by_request_.erase(alike);
@@ -397,7 +372,7 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   peers.hints.reset();
   if (short_of_room) {
     short_of_room_.insert(&peers);
-    for (const auto& [shape, count] : peers.key->shapes) {
+    for (const auto& [shape, count, minimum] : peers.key->sets) {
       by_request_[shape.request].insert(&peers);
     }
     peers.hints.emplace();
@@ -417,92 +392,6 @@ void Backlog::have_open_classes_take_turns() {
     peers->takes_turns = true;
     mark_due(*peers);
   }
-}
-
-ResourcesByQueue Backlog::hopeless_requests() const {
-  ResourcesByQueue requests;
-  for (const EquivalenceClass* peers : hopeless_) {
-    const QueueState* queue = peers->key->gated ? nullptr : peers->head().account().queue;
-    for (const QueueState* level = queue; level != nullptr; level = level->parent) {
-      for (const auto& [shape, count] : peers->key->shapes) {
-        requests[level].add(shape.request, Amount{count} * peers->works.size());
-      }
-    }
-  }
-  return requests;
-}
-
-const ResourcesByQueue& Backlog::least_waiting() const {
-  if (least_waiting_) {
-    return *least_waiting_;
-  }
-  ResourcesByQueue& least = least_waiting_.emplace();
-  for (const auto& [key, peers] : classes_) {
-    const Work& work = peers.head();
-    const QueueState* queue = work.account().queue;
-    if (queue == nullptr || queue->deserved.empty() || key.never_preempts || peers.never_fits ||
-        work.retry.overran) {
-      continue;
-    }
-    for (const auto& [resource, deserved] : queue->deserved) {
-      Amount asked = 0;
-      for (const Task* member : std::span{work.members}.first(work.needed)) {
-        // A pod that would take any model could reclaim each.
-        asked += member->charged()[member->traits.model.empty()
-                                       ? context_.cache.model_names().plain(resource)
-                                       : resource];
-      }
-      if (asked > 0) {
-        least[queue].set(resource, std::min(asked, least[queue].find(resource).value_or(asked)));
-      }
-    }
-  }
-  return least;
-}
-
-std::int64_t Backlog::reservations_held() const {
-  std::int64_t assignments = 0;
-  for (const auto& [subject, work] : works_) {
-    if (work->reserved() != nullptr) {
-      assignments += std::ranges::count_if(work->reserved()->tasks, [](const Task* task) {
-        return task->state != TaskState::Binding;
-      });
-    }
-  }
-  return assignments;
-}
-
-void Backlog::number(Time now) const {
-  if (std::exchange(numbered_at_, context_.version()) == context_.version() &&
-      now < numbered_when_ + kOrderHolds) {
-    return;
-  }
-  numbered_when_ = now;
-  const Order present = order_at(now);
-  std::vector<std::pair<SortKey, const Work*>> order;
-  for (const auto& [key, peers] : classes_) {
-    for (const Work* work : peers.works) {
-      order.emplace_back(present.key_of(*work), work);
-    }
-  }
-  std::ranges::sort(order, {}, &std::pair<SortKey, const Work*>::first);
-  first_by_queue_.clear();
-  front_.clear();
-  std::size_t place = 0;
-  for (const auto& [key, work] : order) {
-    work->place = ++place;
-    if (place <= kFront) {
-      front_.push_back(subject_of(*work));
-    }
-    if (const QueueState* queue = work->account().queue) {
-      first_by_queue_.try_emplace(queue->name(), subject_of(*work));
-    }
-  }
-}
-
-const Work* Backlog::first_in(const Symbol& queue) const {
-  const auto found = first_by_queue_.find(queue);
-  return found == first_by_queue_.end() ? nullptr : find_work(found->second);
 }
 
 }  // namespace muster

@@ -23,16 +23,13 @@ class Backlog {
  public:
   Backlog(const Context& context, const UsageMeter& meter) : context_(context), meter_(meter) {}
 
-  Work& work_of(Task& task);
-  Work& work_of(Group& group);
-  [[nodiscard]] const Work* find(const Task& task) const { return find_work(&task); }
-  [[nodiscard]] const Work* find(const Group& group) const { return find_work(&group); }
-  [[nodiscard]] Work* find_work(const void* subject) const;
-  Work* find(const Task& task) { return find_work(&task); }
-  Work* find(const Group& group) { return find_work(&group); }
+  /// It is made now if there is none.
+  Work& work_of(Workload workload);
+  [[nodiscard]] Work* find_work(WorkloadId id) const;
+  [[nodiscard]] Work* find(const Task& task) const { return find_work(task.id); }
+  [[nodiscard]] Work* find(const Group& group) const { return find_work(group.id); }
   /// The work that has, or would have, the task's reservation: its own, or else its group's.
-  [[nodiscard]] const Work* owner_of(const Task& task) const;
-  Work* owner_of(const Task& task);
+  [[nodiscard]] Work* owner_of(const Task& task) const;
   /// In the order they were made.
   std::vector<Work*> works();
   void erase(Work& work);
@@ -91,14 +88,16 @@ class Backlog {
   [[nodiscard]] std::int64_t reservations_held() const;
   /// Sets `Work::place` for all work in the backlog, unless that is up to date.
   void number(Time now) const;
-  /// The subjects of the first work in line, as of the last `number`.
-  [[nodiscard]] const std::vector<const void*>& front() const { return front_; }
+  /// The IDs of the first work in line, as of the last `number`.
+  [[nodiscard]] const std::vector<WorkloadId>& front() const { return front_; }
   static constexpr std::size_t kFront = 100;
   /// The queue's first work, as of the last `number`.
   [[nodiscard]] const Work* first_in(const Symbol& queue) const;
 
  private:
-  Work& make_work(Task* task, Group* group);
+  /// The order changes with time alone, and is worked out again after this long.
+  static constexpr Duration kOrderHolds = std::chrono::seconds{1};
+
   void set_due(EquivalenceClass& peers);
   void hint(EquivalenceClass& peers, const NodeState& node);
   void unpark(EquivalenceClass& peers);
@@ -110,7 +109,7 @@ class Backlog {
 
   const Context& context_;
   const UsageMeter& meter_;
-  std::unordered_map<const void*, std::unique_ptr<Work>> works_;
+  std::unordered_map<WorkloadId, std::unique_ptr<Work>> works_;
   std::map<EquivalenceClass::Key, EquivalenceClass> classes_;
   std::map<SortKey, EquivalenceClass*> due_;
   /// The classes that are parked with a verdict and could fit, highest `precedence` first.
@@ -132,8 +131,8 @@ class Backlog {
   mutable std::optional<ResourcesByQueue> least_waiting_;
   mutable std::optional<std::uint64_t> numbered_at_;
   mutable Time numbered_when_;
-  mutable std::vector<const void*> front_;
-  mutable std::unordered_map<Symbol, const void*> first_by_queue_;
+  mutable std::vector<WorkloadId> front_;
+  mutable std::unordered_map<Symbol, WorkloadId> first_by_queue_;
 };
 
 }  // namespace muster

@@ -9,8 +9,8 @@
 
 #include "backlog/order.hpp"
 #include "backlog/work.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/policy/ratio.hpp"
-#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 
@@ -19,23 +19,29 @@ namespace muster {
 struct EquivalenceClass {
   /// Everything that `decide` and `decide_eviction` read of a piece of work.
   struct Key {
+    /// A `PodSet`, without its pods.
+    struct Set {
+      Shape shape;
+      std::size_t count = 0;
+      std::size_t minimum = 0;
+
+      friend std::strong_ordering operator<=>(const Set&, const Set&) = default;
+    };
+
     SortKey::Tier tier = SortKey::Tier::New;
     Account::Key account;
-    std::int32_t priority = 0;
-    Duration limit = kNoLimit;
+    JobTerms terms;
     bool overdue = false;
     bool group = false;
     bool gated = false;
-    bool never_preempts = false;
-    std::size_t needed = 0;
+    std::size_t quorum = 0;
     Symbol within;           ///< the running group whose quota an extra member may use
     std::uint64_t solo = 0;  ///< the serial of work that has reservations or a history of its own
     Symbol owner_pod;        ///< which it may not evict
     Symbol restrained;       ///< its job, if that has a history of evictions
     std::int32_t missing = 0;
     Resources floor;
-    /// Those of its first members, and then those of the others.
-    std::vector<std::pair<Shape, std::size_t>> shapes;
+    std::vector<Set> sets;
     friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
   };
   struct ByAge {

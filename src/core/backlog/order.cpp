@@ -66,7 +66,7 @@ SortKey Order::key_of(const Work& work) const {
 SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueue& relief) const {
   const EquivalenceClass::Key& facts = *work.peers->key;
   SortKey key{.tier = facts.tier,
-              .negated_priority = -std::int64_t{facts.priority},
+              .negated_priority = -std::int64_t{facts.terms.priority},
               .created = work.created,
               .serial = work.serial};
   if (facts.tier != SortKey::Tier::New) {
@@ -75,28 +75,29 @@ SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueu
   if (standing.kept_firmly) {
     key.negated_urgency = {-1, 0};
   } else if (!standing.overdue) {
-    key.negated_urgency = {std::min(work.created - now_, Duration{}).count(),
-                           (facts.limit == kNoLimit ? kUnlimitedCountsAs : facts.limit).count()};
+    key.negated_urgency = {
+        std::min(work.created - now_, Duration{}).count(),
+        (facts.terms.limit == kNoLimit ? kUnlimitedCountsAs : facts.terms.limit).count()};
   }
   if (standing.overdue) {
-    key.band = band_of(facts.priority, true);
+    key.band = band_of(facts.terms.priority, true);
     return key;
   }
-  if (const auto above = overdue_.lower_bound(facts.priority); above != overdue_.begin()) {
+  if (const auto above = overdue_.lower_bound(facts.terms.priority); above != overdue_.begin()) {
     key.band = band_of(*std::prev(above), false);
   }
-  const QueueState* queue = work.account().queue;
+  const QueueState* queue = work.account->queue;
   const Resources& request = work.peers->request;
   const auto used_after = [&](const Symbol& resource) {
     return queue->usage[resource].sum(used_at(Horizon::Now)) - amount_in(relief, queue, resource) +
            request[resource];
   };
   if (by_past_use_ && queue != nullptr && !is_within_share(*queue, request, used_after)) {
-    key.past_use = past_use_of(*queue, work.account(), relief);
+    key.past_use = past_use_of(*queue, *work.account, relief);
   } else {
     key.share = share_of(queue, relief);
     if (queue != nullptr && key.share == Ratio::infinite()) {
-      key.present_use = past_use_of(*queue, work.account(), relief);
+      key.present_use = past_use_of(*queue, *work.account, relief);
     }
   }
   return key;

@@ -9,16 +9,16 @@ std::optional<Refusal> known_reason(const Work& work) {
   if (reason || work.is_ready()) {
     return reason;
   }
-  if (work.is<state::AwaitingVictims>()) {
+  if (work.is(WorkState::AwaitingVictims)) {
     reason = Refusal{.rule = Rule::AwaitingVictims};
-  } else if (work.peers != nullptr && (work.peers->verdict || work.group != nullptr)) {
+  } else if (work.peers != nullptr && (work.peers->verdict || work.whole_group)) {
     reason = work.peers->verdict.value_or(Refusal{.rule = Rule::InLine});
-  } else if (work.group != nullptr && work.needed > 0 && work.is<state::BackingOff>()) {
+  } else if (work.whole_group && work.quorum > 0 && work.is(WorkState::BackingOff)) {
     reason = Refusal{.rule = Rule::GroupBackOff, .detail = work.retry.first_absent};
-  } else if (work.group != nullptr) {
+  } else if (work.whole_group) {
     reason = obstacle_of(*work.group);
   }
-  if (const Group* group = work.any_group(); reason && group != nullptr) {
+  if (const Group* group = work.group; reason && group != nullptr) {
     reason->group = group->full_name;
   }
   return reason;
@@ -26,7 +26,7 @@ std::optional<Refusal> known_reason(const Work& work) {
 
 std::optional<Refusal> known_reason(const Context& context, const Backlog& backlog,
                                     const Task& task) {
-  if (task.has_reservation(ReservationKind::Ready)) {
+  if (task.has_reservation(HoldKind::Ready)) {
     return std::nullopt;
   }
   const Group* group = task.group;
@@ -48,7 +48,7 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
 
 std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
                                        const Work& work) {
-  if (work.peers == nullptr || work.is<state::AwaitingVictims>() ||
+  if (work.peers == nullptr || work.is(WorkState::AwaitingVictims) ||
       work.stage() == Stage::Finishing) {
     return reason;
   }

@@ -109,7 +109,7 @@ void Binder::accept(CallId call, Task& task, NodeState& node) {
         .keys = view_of(rank_of(without(cache, {&task}), task, node, Outlook::Offered))};
   }
   if (Work* work = backlog_.owner_of(task);
-      work != nullptr && task.reservation && !task.has_reservation(ReservationKind::Ready)) {
+      work != nullptr && task.reservation && !task.has_reservation(HoldKind::Ready)) {
     reservations_.drop(*work);  // it has found room without the nodes that it waited for
   }
   cache.bind(task, node);

@@ -129,7 +129,7 @@ void Evictor::resume() {
       rests[{mark->breaker, *cause}].push_back(
           {.task = &task, .overrun = cause == Cause::Overrun && is_overrun(cache, task)});
     }
-    cache.touch(cache.edit(task));
+    cache.touch(task);
   });
   for (const auto& [key, rest] : rests) {
     begin(rest, {.cause = key.second});

@@ -7,8 +7,8 @@ namespace {
 
 /// A lone pod waits by itself, even if it is one of a Job's many.
 std::optional<Carrier> carrier_of_wait(const Cache& cache, const Work& work) {
-  if (work.group == nullptr) {
-    return &work.task->pod;
+  if (!work.whole_group) {
+    return &work.members.front()->pod;
   }
   const Group& group = *work.group;
   if (group.base == nullptr && group.object() != nullptr) {
@@ -47,8 +47,7 @@ void MemoryKeeper::save_wait(const Work& work) {
 
 void MemoryKeeper::restore_wait(Work& work) {
   const auto carrier = carrier_of_wait(context_.cache, work);
-  if (!carrier || !memory_on(*carrier).wait ||
-      (work.group != nullptr && work.stage() == Stage::Open)) {
+  if (!carrier || !memory_on(*carrier).wait || (work.whole_group && work.stage() == Stage::Open)) {
     return;
   }
   const WorkloadMemory::Wait& wait = *memory_on(*carrier).wait;

@@ -21,7 +21,7 @@ constexpr Duration kQuotaWithoutPods = 5min;
 /// Work whose room is taken this often, say by another scheduler, stops evicting for it.
 constexpr int kMostLostRooms = 3;
 
-bool has_cleared_room(const Task* task) { return task->reservation && task->reservation->cleared; }
+bool has_cleared_room(const Task* task) { return task->reservation->hold->cleared; }
 
 /// kube-scheduler counts a nominated pod and the victims that it waits for, both at once. Until
 /// those are gone, it may see no room for a third pod on that node, though Muster does.
@@ -38,48 +38,50 @@ bool is_hidden_from_scheduler(const Cache& cache, const Task& task) {
 
 }  // namespace
 
-ReservationSet Reservations::grant(Work& work, const Assignments& assignments, Reservation terms) {
+Hold& Reservations::grant(Work& work, const Assignments& assignments, Hold terms) {
   Cache& cache = context_.cache;
-  const ReservationKind kind = terms.kind;
-  const bool starving = kind == ReservationKind::Starving;
-  const bool displaced = kind == ReservationKind::Awaited || work.retry.owed_room ||
-                         (work.reserved() != nullptr && work.reserved()->displaced);
-  ReservationSet set{.granted = context_.now, .displaced = displaced && !starving};
+  const HoldKind kind = terms.kind;
+  terms.since = context_.now;
   release(work);
-  for (const Assignment& assignment : assignments) {
-    Task& task = cache.edit(*assignment.task);
-    if (task.state == TaskState::Assumed && kind != ReservationKind::Ready) {
-      cache.release(task);
-    }
-    terms.node = &cache.edit(*assignment.node);
-    terms.since = context_.now;
-    cache.reserve(task, terms);
-    set.tasks.push_back(&task);
-  }
-  if (starving) {
-    return set;
+  Hold& hold = work.take(std::move(terms));
+  add_pods(hold, assignments);
+  if (kind == HoldKind::Starving) {
+    return hold;
   }
   work.retry.owed_room = false;
-  work.retry.spared_others_victims &= kind == ReservationKind::Awaited;
+  work.retry.spared_others_victims &= kind == HoldKind::Awaited;
   work.retry.vetoed_on.clear();
-  if (Group* group = work.group) {
-    const bool holds = kind == ReservationKind::Ready || group->admission == Admission::Admitted ||
+  if (const Group* group = work.group; work.whole_group) {
+    const bool holds = kind == HoldKind::Ready || group->admission == Admission::Admitted ||
                        group->has_member_on_node();
     cache.set_admission(*group, holds ? Admission::Admitted : Admission::Awaited);
   }
-  return set;
+  schedule(work);
+  return hold;
+}
+
+void Reservations::add_pods(Hold& hold, const Assignments& assignments) {
+  Cache& cache = context_.cache;
+  for (const Assignment& assignment : assignments) {
+    Task& task = cache.edit(*assignment.task);
+    if (task.state == TaskState::Assumed && hold.kind != HoldKind::Ready) {
+      cache.release(task);
+    }
+    cache.reserve(task, {.node = &cache.edit(*assignment.node), .hold = &hold});
+    hold.pods.push_back(&task);
+  }
 }
 
 void Reservations::reserve(Work& work, const Assignments& assignments) {
-  ReservationSet set = grant(
-      work, assignments,
-      {.keep = {.stops_reclaim = work.overdue},
-       .cleared = work.retry.owed_room || std::ranges::any_of(work.members, has_cleared_room)});
-  const Duration lone = set.displaced ? kLongestLoneReservation : kTurn;
-  set.deadline = context_.now +
-                 (work.group != nullptr ? gang_timeout(*work.group, context_.settings()) : lone);
-  work.reserve(std::move(set));
-  schedule(work);
+  const Hold* before = work.reserved();
+  const bool displaced = work.retry.owed_room || (before != nullptr && before->displaced);
+  const Duration lone = displaced ? kLongestLoneReservation : kTurn;
+  grant(work, assignments,
+        {.until = context_.now +
+                  (work.whole_group ? gang_timeout(*work.group, context_.settings()) : lone),
+         .keep = {.stops_reclaim = work.overdue},
+         .displaced = displaced,
+         .cleared = work.retry.owed_room || (before != nullptr && before->cleared)});
 }
 
 void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReason reason) {
@@ -98,15 +100,14 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
                        (plan.displaced.empty() && context_.cache.has_terminating()) ||
                        std::ranges::any_of(plan.displaced, has_cleared_room);
   const bool spared = displace(work, plan, reason.schedulers_node == nullptr);
-  work.await_victims(
-      grant(work, plan.assignments, {.kind = ReservationKind::Awaited, .cleared = cleared}));
-  schedule(work);
+  Hold& hold = grant(work, plan.assignments,
+                     {.kind = HoldKind::Awaited, .displaced = true, .cleared = cleared});
   if (!plan.victims.empty()) {
-    work.set_round(evictor_.begin(plan.victims, std::move(reason)));
-    by_round_[work.reserved()->round] = &work;
+    hold.round = evictor_.begin(plan.victims, std::move(reason));
+    by_round_[hold.round] = &work;
   }
   if (spared) {
-    Ask ask = ask_of(work, members_of(plan.assignments));
+    Ask ask = ask_of(context_.cache, work, members_of(plan.assignments));
     ask.outlook = Outlook::Later;
     ask.calls_off_evictions = true;
     if (!fits(decide(context_.cache, ask, Detail::Verdict))) {
@@ -120,7 +121,7 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
 bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_again) {
   may_plan_again = may_plan_again && !work.retry.spared_others_victims;
   for (const Task* task : plan.displaced) {
-    Work* other = task->reservation ? backlog_.owner_of(*task) : nullptr;
+    Work* other = task->reservation ? backlog_.find_work(task->reservation->hold->owner) : nullptr;
     if (other == nullptr) {
       continue;
     }
@@ -132,17 +133,16 @@ bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_
       continue;
     }
     by_round_.erase(round);
-    other->set_round(0);
+    other->hold()->round = 0;
     evictor_.note_takeover(*task, *plan.assignments.front().task);
     revoke(*other);
   }
   return may_plan_again && work.retry.spared_others_victims;
 }
 
-void Reservations::keep_nodes(Work& work, const Assignments& assignments,
-                              const StarvingTurn& turn) {
-  work.starve(turn,
-              grant(work, assignments, {.kind = ReservationKind::Starving, .keep = turn.keep}));
+void Reservations::keep_nodes(Work& work, const Assignments& assignments, Hold terms) {
+  terms.kind = HoldKind::Starving;
+  grant(work, assignments, std::move(terms));
   room_starvers_.push_back(&work);
   // It must still have quota when its nodes are free.
   if (const QueueState* top = top_of_kept_quota(ask_of(work).quota, work.overdue)) {
@@ -151,26 +151,21 @@ void Reservations::keep_nodes(Work& work, const Assignments& assignments,
 }
 
 void Reservations::extend(Work& work, const Assignments& assignments) {
-  Cache& cache = context_.cache;
-  for (const Assignment& assignment : assignments) {
-    Task& task = cache.edit(*assignment.task);
-    cache.reserve(task, {.node = &cache.edit(*assignment.node)});
-    work.add_reserved(task);
-  }
+  add_pods(*work.hold(), assignments);
   renew(work);
 }
 
 /// Ends the state that holds reservations or kept quota, if the work is in one.
 void Reservations::release(Work& work) {
-  const ReservationSet* set = work.reserved();
-  if (set == nullptr && !work.is<state::Starving>()) {
+  const Hold* set = work.reserved();
+  if (work.hold() == nullptr) {
     return;
   }
   drop_quota_reservation(work);
   if (set != nullptr) {
     evictor_.cancel(set->round);
     by_round_.erase(set->round);
-    for (Task* task : set->tasks) {
+    for (Task* task : set->pods) {
       context_.cache.unreserve(*task);
     }
     // Room that was not free yet was kept from others in ways that the cache does not report.
@@ -186,10 +181,10 @@ void Reservations::drop(Work& work) {
     return;
   }
   Cache& cache = context_.cache;
-  Group* admitted = work.is<state::Starving>() ? nullptr : work.group;
+  const Group* admitted = work.whole_group && !work.is(WorkState::Starving) ? work.group : nullptr;
   if (admitted != nullptr && admitted->starts_together()) {
     // Without its reservation, a member of a group that has not started may hold nothing.
-    for (Task* task : work.reserved()->tasks) {
+    for (Task* task : work.reserved()->pods) {
       if (task->state == TaskState::Assumed && !task->gone) {
         cache.release(*task);
       }
@@ -211,13 +206,13 @@ void Reservations::withdraw(Work& work) {
   drop(work);
   stop_starving(work);
   work.give_up_quota();
-  if (work.group != nullptr) {
+  if (work.whole_group) {
     context_.cache.set_admission(*work.group, Admission::None);
   }
 }
 
 void Reservations::stop_starving(Work& work) {
-  if (work.is<state::Starving>()) {
+  if (work.is(WorkState::Starving)) {
     release(work);
   }
 }
@@ -237,8 +232,8 @@ void Reservations::back_off_until(Work& work, Time until) {
 
 bool Reservations::awaits_first_retry(const QueueState& level, std::int32_t priority) const {
   return std::ranges::any_of(first_retries_, [&](const Work* work) {
-    return work->is<state::BackingOff>() && !work->members.empty() &&
-           level.contains(work->account().queue) &&
+    return work->is(WorkState::BackingOff) && !work->members.empty() &&
+           level.contains(work->account->queue) &&
            work->members.front()->traits.priority >= priority;
   });
 }
@@ -259,47 +254,42 @@ void Reservations::admit_without_pods(Work& work) {
 
 void Reservations::renew(Work& work) {
   if (work.is_ready()) {
-    work.set_deadline(context_.now + gang_timeout(*work.group, context_.settings()));
+    work.hold()->until = context_.now + gang_timeout(*work.group, context_.settings());
     schedule(work);
   }
 }
 
 void Reservations::reserve_quota(Work& work, const QueueState& top) {
   drop_quota_reservation(work);
-  StarvingTurn turn = *work.starving();
-  turn.top = top.name();
-  turn.quota_serial = ++last_quota_reservation_;
-  quota_starvers_[turn.quota_serial] = &work;
-  work.set_starving(std::move(turn));
+  work.hold()->quota = {.top = top.name(), .serial = ++last_quota_reservation_};
+  quota_starvers_[last_quota_reservation_] = &work;
   post_quota_reservation(work);
   touch(work);
 }
 
 void Reservations::retime_quota(Work& work, Keep keep) {
-  StarvingTurn turn = *work.starving();
-  turn.keep = keep;
-  context_.cache.drop_quota_reservation(turn.queue, turn.quota_serial);
-  backlog_.on_quota_freed(context_.cache.queues().find(turn.queue));
-  work.set_starving(std::move(turn));
+  Hold& hold = *work.hold();
+  hold.keep = keep;
+  context_.cache.drop_quota_reservation(hold.quota.leaf, hold.quota.serial);
+  backlog_.on_quota_freed(context_.cache.queues().find(hold.quota.leaf));
   post_quota_reservation(work);
 }
 
 void Reservations::post_quota_reservation(Work& work) {
   const QueueTree& queues = context_.cache.queues();
   const QuotaAsk quota = ask_of(work).quota;
-  StarvingTurn turn = *work.starving();
-  const QueueState* top = turn.top.empty() ? &queues.cluster() : queues.find(turn.top);
+  Hold& hold = *work.hold();
+  const QueueState* top = hold.quota.top.empty() ? &queues.cluster() : queues.find(hold.quota.top);
   if (quota.first_level() == nullptr || top == nullptr || !top->contains(quota.queue)) {
     stop_starving(work);  // its queue has moved, so it has a new limit to wait at
     return;
   }
-  turn.queue = quota.first_level()->name();
-  context_.cache.reserve_quota(turn.queue, *top,
-                               {.serial = turn.quota_serial,
+  hold.quota.leaf = quota.first_level()->name();
+  context_.cache.reserve_quota(hold.quota.leaf, *top,
+                               {.serial = hold.quota.serial,
                                 .priority = quota.priority,
                                 .amount = quota.extra[Horizon::Now],
-                                .keep = turn.keep});
-  work.set_starving(std::move(turn));
+                                .keep = hold.keep});
 }
 
 void Reservations::restore_quota_reservations() {
@@ -309,14 +299,11 @@ void Reservations::restore_quota_reservations() {
 }
 
 void Reservations::drop_quota_reservation(Work& work) {
-  if (work.starving() == nullptr || work.starving()->quota_serial == 0) {
-    return;
+  if (const Hold::Quota kept = std::exchange(work.hold()->quota, {}); kept.serial != 0) {
+    quota_starvers_.erase(kept.serial);
+    context_.cache.drop_quota_reservation(kept.leaf, kept.serial);
+    backlog_.on_quota_freed(context_.cache.queues().find(kept.leaf), true);
   }
-  StarvingTurn turn = *work.starving();
-  quota_starvers_.erase(turn.quota_serial);
-  context_.cache.drop_quota_reservation(turn.queue, std::exchange(turn.quota_serial, 0));
-  backlog_.on_quota_freed(context_.cache.queues().find(turn.queue), true);
-  work.set_starving(std::move(turn));
 }
 
 void Reservations::on_abandoned(std::uint64_t round) {
@@ -326,9 +313,9 @@ void Reservations::on_abandoned(std::uint64_t round) {
 }
 
 bool Reservations::still_fits(const Task& task) const {
-  const Outlook outlook = task.has_reservation(ReservationKind::Ready)     ? Outlook::Offered
-                          : task.has_reservation(ReservationKind::Awaited) ? Outlook::Later
-                                                                           : Outlook::Empty;
+  const Outlook outlook = task.has_reservation(HoldKind::Ready)     ? Outlook::Offered
+                          : task.has_reservation(HoldKind::Awaited) ? Outlook::Later
+                                                                    : Outlook::Empty;
   const Fit fit = fit_on_any(without(context_.cache, {&task}), task, *task.reservation->node,
                              {.outlook = outlook});
   // Affinity and spread hold for the gang in the order that it was planned, and not for each member
@@ -345,7 +332,7 @@ void Reservations::check_reservations(const NodeState& node) {
   }
   // Where there is room for only some, those that still wait for victims give way.
   std::ranges::stable_partition(
-      tasks, [](const Task* task) { return !task->has_reservation(ReservationKind::Ready); });
+      tasks, [](const Task* task) { return !task->has_reservation(HoldKind::Ready); });
   for (const Task* task : tasks) {
     if (!task->reservation || still_fits(*task)) {
       continue;
@@ -359,12 +346,12 @@ void Reservations::check_reservations(const NodeState& node) {
 }
 
 void Reservations::check_quota(Work& work) {
-  if (work.reserved() == nullptr || work.is<state::Starving>()) {
+  if (work.reserved() == nullptr || work.is(WorkState::Starving)) {
     return;
   }
-  Members tasks{work.reserved()->tasks.begin(), work.reserved()->tasks.end()};
+  Members tasks{work.reserved()->pods.begin(), work.reserved()->pods.end()};
   std::erase_if(tasks, [](const Task* task) { return !task->reservation || task->issued; });
-  Ask ask = ask_of(work, tasks);
+  Ask ask = ask_of(context_.cache, work, tasks);
   ask.outlook = work.is_ready() ? Outlook::Plan : Outlook::Later;
   if (!tasks.empty() && shortage_in(decide(context_.cache, ask, Detail::Quota)) != nullptr) {
     revoke(work);
@@ -377,8 +364,8 @@ void Reservations::lapse(Work& work) {
   retry.absent.clear();
   retry.first_absent.clear();
   Members waiting = work.members;
-  for (const Task* task : work.reserved()->tasks) {
-    if (work.is<state::Finishing>() && task->waiting()) {
+  for (const Task* task : work.reserved()->pods) {
+    if (work.is(WorkState::Finishing) && task->waiting()) {
       waiting.push_back(task);
     }
     if (task->state != TaskState::Binding) {
@@ -399,14 +386,14 @@ void Reservations::lapse(Work& work) {
 
 void Reservations::on_deadline(Work& work) {
   const Time now = context_.now;
-  if (const ReservationSet* set = work.reserved(); set != nullptr && set->deadline <= now) {
-    const bool queued_behind_others = work.task != nullptr && last_arrival_ + kBusyWithin > now &&
-                                      now < set->granted + kLongestLoneReservation;
+  if (const Hold* set = work.reserved(); work.reserved_until() <= now) {
+    const bool queued_behind_others = !work.whole_group && last_arrival_ + kBusyWithin > now &&
+                                      now < set->since + kLongestLoneReservation;
     // Bindings that have been sent get their answer first.
-    if (queued_behind_others || std::ranges::all_of(set->tasks, &Task::issued)) {
-      work.set_deadline(now + kBusyWithin);
-    } else if ((context_.in_outage() && (set->displaced || work.is<state::Finishing>())) ||
-               std::ranges::any_of(set->tasks, [&](const Task* task) {
+    if (queued_behind_others || std::ranges::all_of(set->pods, &Task::issued)) {
+      work.hold()->until = now + kBusyWithin;
+    } else if ((context_.in_outage() && (set->displaced || work.is(WorkState::Finishing))) ||
+               std::ranges::any_of(set->pods, [&](const Task* task) {
                  return is_hidden_from_scheduler(context_.cache, *task);
                })) {
       revoke(work);
@@ -438,7 +425,8 @@ void Reservations::schedule(Work& work) {
 }
 
 void Reservations::touch(Work& work) {
-  work.group != nullptr ? context_.cache.touch(*work.group) : context_.cache.touch(*work.task);
+  work.whole_group ? context_.cache.touch(*work.group)
+                   : context_.cache.touch(*work.members.front());
 }
 
 }  // namespace muster

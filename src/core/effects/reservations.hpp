@@ -27,7 +27,7 @@ class Reservations {
   /// records whom it would evict.
   void make_room(Work& work, const EvictionPlan& plan, EvictionReason reason);
   /// Keeps room that comes free on these nodes for starving work, and keeps its quota too.
-  void keep_nodes(Work& work, const Assignments& assignments, const StarvingTurn& turn);
+  void keep_nodes(Work& work, const Assignments& assignments, Hold terms);
   /// Keeps quota that comes free for starving work, in its queue and each one above, up to `top`.
   void reserve_quota(Work& work, const QueueState& top);
   /// Changes the terms on which its quota is kept. It keeps its place among others' reservations.
@@ -79,7 +79,8 @@ class Reservations {
   [[nodiscard]] std::size_t vacancies() const { return vacancies_; }
 
  private:
-  ReservationSet grant(Work& work, const Assignments& assignments, Reservation terms);
+  Hold& grant(Work& work, const Assignments& assignments, Hold terms);
+  void add_pods(Hold& hold, const Assignments& assignments);
   /// Takes the reservations that the plan needs. Returns whether that spared anyone.
   bool displace(Work& work, const EvictionPlan& plan, bool may_plan_again);
 

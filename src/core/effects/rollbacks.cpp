@@ -58,7 +58,7 @@ void Rollbacks::review(Group& group) {
     marks_.set(&group, context_.now + kBetweenMarks);
   }
   if (Work* work = backlog_.find(group);
-      work != nullptr && work->is<state::RollingBack>() && group.counts.evicting == 0) {
+      work != nullptr && work->is(WorkState::RollingBack) && group.counts.evicting == 0) {
     group.has_member_on_node() ? work->release() : reservations_.back_off(*work);
     reservations_.touch(*work);
   }
@@ -130,11 +130,11 @@ void Rollbacks::judge(Group& group) {
   if (deadline_of(group, trouble) > context_.now) {
     return;
   }
-  Work& work = backlog_.work_of(group);
+  Work& work = backlog_.work_of(workload_of(group));
   // A group that lost a member is spared while room is being found for the replacement.
   const bool mending =
-      !trouble.launch_failed && (work.is_ready() || work.is<state::AwaitingVictims>());
-  if (group.counts.issued > 0 || mending || work.is<state::RollingBack>()) {
+      !trouble.launch_failed && (work.is_ready() || work.is(WorkState::AwaitingVictims));
+  if (group.counts.issued > 0 || mending || work.is(WorkState::RollingBack)) {
     deadlines_.set(&group, context_.now + kBetweenJudgements);
     return;
   }
@@ -163,7 +163,7 @@ void Rollbacks::advance() {
     judge(**group);
   }
   while (const auto group = marks_.take_due(context_.now)) {
-    context_.cache.touch(context_.cache.edit(**group));
+    context_.cache.touch(**group);
   }
 }
 

@@ -86,17 +86,16 @@ Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) con
   if (task.state != TaskState::Pending || !task.watched || !context_.active()) {
     return {};
   }
-  if (pod.gated && (task.gate_opened || task.has_reservation(ReservationKind::Ready))) {
+  if (pod.gated && (task.gate_opened || task.has_reservation(HoldKind::Ready))) {
     return {.write = Write::OpenGate};
   }
-  if (task.reservation && task.reservation->kind != ReservationKind::Starving) {
+  if (task.reservation && task.reservation->hold->kind != HoldKind::Starving) {
     const Symbol& node = task.reservation->node->node.name;
-    if (task.has_reservation(ReservationKind::Ready) && waiter.refused) {
+    if (task.has_reservation(HoldKind::Ready) && waiter.refused) {
       return {.write = Write::Wake, .node = node};
     }
     // It holds the room inside kube-scheduler too, and tells a later process whom the room is for.
-    const bool wanted =
-        task.has_reservation(ReservationKind::Awaited) || !pod.nominated_node.empty();
+    const bool wanted = task.has_reservation(HoldKind::Awaited) || !pod.nominated_node.empty();
     return wanted && pod.nominated_node != node
                ? PendingPatch{.write = Write::Nominate, .node = node}
                : PendingPatch{};
@@ -106,9 +105,8 @@ Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) con
   }
   // Work that backs off gets no reservation, but a pod that goes alone may be placed without one.
   const Work* work = backlog_.owner_of(task);
-  const bool alone =
-      work != nullptr && (work->task != nullptr || work->stage() == Stage::Finishing);
-  return alone && waiter.refused && work->is<state::BackingOff>()
+  const bool alone = work != nullptr && (!work->whole_group || work->stage() == Stage::Finishing);
+  return alone && waiter.refused && work->is(WorkState::BackingOff)
              ? PendingPatch{.write = Write::Retry}
              : PendingPatch{};
 }
@@ -152,7 +150,7 @@ void Waker::wake(const Task& task, const Symbol& node) {
 
 bool Waker::does_better_unnominated(const Task& task) const {
   const Work& work = *backlog_.owner_of(task);
-  if (work.group != nullptr) {
+  if (work.whole_group) {
     // Nominations keep members off each other's nodes, which may be why the last hold failed.
     return work.retry.failures > 0;
   }

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "backlog/asks.hpp"
-#include "effects/rank_view.hpp"
 #include "backlog/reasons.hpp"
+#include "effects/rank_view.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "parts.hpp"
 #include "report/wait_view.hpp"
@@ -54,7 +54,7 @@ std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
   return verdicts;
 }
 
-DisplacementView under_way(const Parts& parts, const ReservationSet& reserved) {
+DisplacementView under_way(const Parts& parts, const Hold& reserved) {
   DisplacementView view{.under_way = true};
   parts.evictor.describe(reserved.round, view);
   if (view.victims.empty()) {
@@ -72,7 +72,7 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
   const bool verb_says_less =
       std::holds_alternative<Nobody>(by_verb) &&
-      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_protection);
+      (work.whole_group || task.gated() || std::get<Nobody>(by_loop).by_protection);
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
@@ -100,9 +100,9 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
   const Cache& cache = parts.context.cache;
   const Work* work = parts.backlog.owner_of(task);
   std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
-  if (work != nullptr && work->is<state::AwaitingVictims>()) {
+  if (work != nullptr && work->is(WorkState::AwaitingVictims)) {
     view.displacement = under_way(parts, *work->reserved());
-  } else if (work != nullptr && work->needed > 0 && !work->obstacle && !work->is_ready() &&
+  } else if (work != nullptr && work->quorum > 0 && !work->obstacle && !work->is_ready() &&
              !obstacle_of(cache, task)) {
     const Ask ask = ask_of(*work);
     if (const Decision decision = decide(cache, ask, Detail::Verdict); !fits(decision)) {
@@ -134,8 +134,8 @@ std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now
 
 SeatView seat_view(const Task& task) {
   std::string_view state = task.state == TaskState::Binding ? "held" : "reserved";
-  if (!task.has_reservation(ReservationKind::Ready)) {
-    state = task.has_reservation(ReservationKind::Awaited) ? "awaiting-victims" : "starving";
+  if (!task.has_reservation(HoldKind::Ready)) {
+    state = task.has_reservation(HoldKind::Awaited) ? "awaiting-victims" : "starving";
   }
   return {.pod = task.pod.name, .node = task.reservation->node->node.name, .state = state};
 }

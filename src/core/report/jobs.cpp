@@ -114,7 +114,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
   }
   if (task.state == TaskState::Bound) {
     add_running(task, job);
-  } else if (task.state != TaskState::Pending || task.has_reservation(ReservationKind::Ready)) {
+  } else if (task.state != TaskState::Pending || task.has_reservation(HoldKind::Ready)) {
     ++job.pods.starting;
   } else {
     add_waiting(parts, task, now, job);

@@ -86,7 +86,7 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
   }
   const Time until = work->deadline();
   if (work->reserved() != nullptr) {
-    for (const Task* task : work->reserved()->tasks) {
+    for (const Task* task : work->reserved()->pods) {
       view.seats.push_back(seat_view(*task));
     }
   }

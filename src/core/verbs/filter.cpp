@@ -47,7 +47,11 @@ class Filter {
     if (may_spare_victims()) {
       return refuse(refuse_all(nodes_, {.rule = Rule::AwaitingVictims}), Rule::AwaitingVictims);
     }
-    return is_firmly_reserved() ? offer_instead_of_reserved() : offer_best();
+    if (!is_firmly_reserved()) {
+      return offer_best();
+    }
+    layout_ = layout_of(cache_, ask);
+    return offer_instead_of_reserved();
   }
 
  private:
@@ -71,6 +75,8 @@ class Filter {
     ask.scope.as_cached = cache_.is_watched(Kind::Node) && !parts_.backlog.short_of_room().empty();
     return ask;
   }
+
+  [[nodiscard]] const Unit* unit() const { return layout_ ? layout_->unit_of(task_) : nullptr; }
 
   [[nodiscard]] bool is_firmly_reserved() const {
     const Work* work = task_.reservation ? parts_.backlog.owner_of(task_) : nullptr;
@@ -125,9 +131,8 @@ class Filter {
   FilterAnswer offer_instead_of_reserved() {
     // kube-scheduler offers a nominated node first, so a member whose very node matters waits for
     // that.
-    const bool has_own_place = task_.pod.topology || (task_.group != nullptr &&
-                                                      !cache_.settings().topology_levels.empty());
-    const bool is_untried = task_.has_reservation(ReservationKind::Ready) &&
+    const bool has_own_place = unit() != nullptr && !unit()->implied;
+    const bool is_untried = task_.has_reservation(HoldKind::Ready) &&
                             task_.pod.nominated_node != task_.reservation->node->node.name;
     if (has_own_place && is_untried) {
       return refuse_elsewhere();
@@ -154,9 +159,8 @@ class Filter {
   }
 
   FilterAnswer refuse_elsewhere() {
-    const Refusal refusal{.rule = task_.has_reservation(ReservationKind::Ready)
-                                      ? Rule::SeatElsewhere
-                                      : Rule::AwaitingVictims,
+    const Refusal refusal{.rule = task_.has_reservation(HoldKind::Ready) ? Rule::SeatElsewhere
+                                                                         : Rule::AwaitingVictims,
                           .group = task_.group == nullptr ? Symbol{} : task_.group->full_name};
     return refuse(refuse_all(nodes_, refusal), refusal.rule);
   }
@@ -176,12 +180,10 @@ class Filter {
   /// A waiting member of the same shape whose reservation is on an offered node.
   [[nodiscard]] std::pair<std::size_t, const Task*> find_sibling(bool even_if_sent_for) const {
     const Work* work = parts_.backlog.owner_of(task_);
-    if (work->group == nullptr || !task_.has_reservation(ReservationKind::Ready)) {
+    if (!work->whole_group || !task_.has_reservation(HoldKind::Ready)) {
       return {};
     }
     const Shape shape = shape_of(cache_, task_);
-    const auto& key = task_.pod.topology->required;
-    const Domains* domains = key ? &cache_.domains_of(*key) : nullptr;
     const auto can_swap = [&](const Task& other) {
       const bool sent_for = !other.pod.nominated_node.empty() || parts_.waker.was_refused(other);
       return other.group == task_.group && other.state == TaskState::Pending &&
@@ -191,7 +193,7 @@ class Filter {
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       const NodeState* node = found_[position];
       if (node == nullptr || node->occupancy.reservations == 0 || node == task_.reservation->node ||
-          (domains != nullptr && domains->of(*node) != domains->of(*task_.reservation->node))) {
+          (unit() != nullptr && !unit()->may_use(*node))) {
         continue;
       }
       for (const auto& occupant : node->occupancy.occupants) {
@@ -206,7 +208,7 @@ class Filter {
   FilterAnswer pass(std::size_t position, const NodeState& node) {
     if (Task* task = subject_.editable()) {
       Work& work = *parts_.backlog.owner_of(*task);
-      if (task->has_reservation(ReservationKind::Awaited)) {
+      if (task->has_reservation(HoldKind::Awaited)) {
         parts_.reservations.reserve(work, {{.task = task, .node = &node}});
       }
       parts_.reservations.note_arrival();
@@ -227,9 +229,8 @@ class Filter {
       if (task->state == TaskState::Assumed) {
         cache_.release(*task);
       }
-      if (Work* work = task->has_reservation(ReservationKind::Ready)
-                           ? parts_.backlog.owner_of(*task)
-                           : nullptr) {
+      if (Work* work =
+              task->has_reservation(HoldKind::Ready) ? parts_.backlog.owner_of(*task) : nullptr) {
         parts_.reservations.check_quota(*work);
       }
       parts_.waker.note_refusal(*task, answer.reasons.empty() ? "" : answer.reasons.front());
@@ -262,6 +263,7 @@ class Filter {
   NodeNames nodes_;
   Nodes found_;  ///< null where a name is not cached
   Survey survey_;
+  std::shared_ptr<const Layout> layout_;
 };
 
 }  // namespace
@@ -326,7 +328,7 @@ Scores Core::prioritize(Pod pod, NodeNames nodes, Mode mode, Time now) {
     }
   }
   found.keep_best(nodes.size(), placement_of(task, cache));
-  if (task.has_reservation(ReservationKind::Ready)) {
+  if (task.has_reservation(HoldKind::Ready)) {
     std::ranges::stable_partition(found.matches, [&](const Survey::Match& match) {
       return match.rank.node == task.reservation->node;
     });

@@ -127,10 +127,11 @@ class Preemption {
       return;
     }
     if (Work* owner = parts_.backlog.owner_of(*task);
-        owner != nullptr && owner->group != nullptr && task->reservation) {
+        owner != nullptr && owner->whole_group && task->reservation) {
       parts_.reservations.drop(*owner);
     }
-    parts_.reservations.make_room(parts_.backlog.work_of(*task), plan, std::move(reason));
+    parts_.reservations.make_room(parts_.backlog.work_of(workload_of(*task)), plan,
+                                  std::move(reason));
   }
 
   Parts& parts_;

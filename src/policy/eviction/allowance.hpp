@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "muster/cache/cache.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 

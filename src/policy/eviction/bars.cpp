@@ -30,11 +30,6 @@ std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
 
 }  // namespace
 
-bool never_preempts(const Ask& ask) {
-  return std::ranges::any_of(ask.first_members(),
-                             [](const Task* member) { return member->traits.never_preempts; });
-}
-
 std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
                                     const EvictionTerms& terms) {
   if (cache.settings().evictions == Evictions::Off) {
@@ -49,7 +44,7 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
   if (terms.history.overran) {
     return Nobody{.why = "its job was evicted for passing its time limit, so it evicts nobody"};
   }
-  if (never_preempts(ask) && (terms.actor == Actor::Verb || !has_overruns(cache))) {
+  if (ask.terms.never_preempts && (terms.actor == Actor::Verb || !has_overruns(cache))) {
     return Nobody{.why = std::string{kNeverPreempts}};
   }
   if (auto nobody =

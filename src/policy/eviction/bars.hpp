@@ -11,7 +11,6 @@ namespace muster {
 inline constexpr std::string_view kNeverPreempts = "its preemptionPolicy is Never";
 
 /// Such pods may still take the room of a job that is past its time limit.
-bool never_preempts(const Ask& ask);
 
 /// Why no search is made.
 std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask, const EvictionTerms& terms);

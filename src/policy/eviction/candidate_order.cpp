@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 namespace {

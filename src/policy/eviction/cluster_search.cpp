@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "clearing.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/policy/quota/model_quota.hpp"
-#include "muster/policy/fit/shape.hpp"
 #include "prospects.hpp"
 #include "quota_clearing.hpp"
 #include "searches.hpp"
@@ -61,7 +61,7 @@ class Search {
     const std::size_t quota_victims = victim_set_.size();
     if (!place_all(free)) {
       victim_set_.truncate(quota_victims);
-      const std::size_t shapes = group_by_shape(cache_, members_).size();
+      const std::size_t shapes = pod_sets_of(cache_, members_).size();
       if (free.empty() || shapes == 1 || shapes > kVictimsReplanned || !place_all({})) {
         return std::nullopt;
       }

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <tuple>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "preemptor.hpp"
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "clearing.hpp"
-#include "muster/policy/fit/shape.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "searches.hpp"
 #include "shares.hpp"
 
@@ -151,7 +151,7 @@ class DomainSearch {
       }
     }
     for (auto& [domains, level] : levels_) {
-      const std::vector<Members> shapes = group_by_shape(preemptor.cache, level.members);
+      const PodSets shapes = pod_sets_of(preemptor.cache, level.members);
       const Members& commonest = commonest_of(shapes);
       level.like_sample.insert(commonest.begin(), commonest.end());
       level.openings.emplace(preemptor, overlay, *commonest.front(), *domains, commonest.size());

@@ -62,7 +62,7 @@ bool may_go_with(const Preemptor& preemptor, const VictimSet& victim_set, const 
 
 bool would_win_back(const Preemptor& preemptor, const Task& victim, const NodeState& node) {
   const EvictionHistory& history = preemptor.terms.history;
-  const Time came = victim.reservation ? victim.reservation->since : victim.timing.started;
+  const Time came = victim.reservation ? victim.reservation->hold->since : victim.timing.started;
   return preemptor.basis == Basis::Priority && came <= history.evicted_at &&
          std::ranges::binary_search(history.lost_nodes, node.node.name) &&
          !is_overrun(preemptor.cache, victim);
@@ -73,7 +73,8 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
   if (victim.state != TaskState::Bound || victim.evicting || !outranks(preemptor, victim)) {
     return false;
   }
-  if (preemptor.resort == Resort::Sparing && preemptor.notes.guaranteed.contains(work_of(victim))) {
+  if (preemptor.resort == Resort::Sparing &&
+      preemptor.notes.guaranteed.contains(workload_id_of(victim))) {
     return false;
   }
   if (is_wanted_by(preemptor.cache, preemptor.task().pod, victim.pod)) {
@@ -93,9 +94,7 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
         preemptor.basis != Basis::Overrun && victim.traits.priority < preemptor.quota().priority;
     return by_priority || preemptor.cache.budgets_of(victim.pod).empty();
   }
-  // The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
-  const Cache::CoveringBudgets budgets = preemptor.cache.budgets_of(victim.pod);
-  if (budgets.size() > 1 || (!budgets.empty() && budgets.front()->disruptions_allowed <= 0)) {
+  if (preemptor.cache.budgets_protect(victim.pod)) {
     preemptor.notes.note_protected(victim);
     return false;
   }
@@ -105,8 +104,8 @@ bool may_ever_take(const Preemptor& preemptor, const Task& victim) {
 
 bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   preemptor.cache.note_effort(effort::kPod);
-  const Reservation& room = *waiting.reservation;
-  const bool is_free = room.kind == ReservationKind::Ready;
+  const Hold& room = *waiting.reservation->hold;
+  const bool is_free = room.kind == HoldKind::Ready;
   // Where nobody has been evicted for the room, a share on any model will do.
   const auto is_owed = [&] {
     return is_free ? has_share(preemptor.cache, preemptor.ask)
@@ -119,7 +118,7 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
   }
   const bool would_be_safe = waiting.timing.min_run > Duration{} && !preemptor.privileged;
   if (would_be_safe || !outranks(preemptor, waiting) || &waiting == &preemptor.task() ||
-      (is_free && would_win_back(preemptor, waiting, *room.node))) {
+      (is_free && would_win_back(preemptor, waiting, *waiting.reservation->node))) {
     return false;
   }
   if (!crosses_queues(preemptor, waiting)) {

@@ -8,11 +8,6 @@
 
 namespace muster {
 
-/// Tells one gang, or one pod in no gang, from another.
-inline const void* work_of(const Task& task) {
-  return task.group != nullptr ? static_cast<const void*>(task.group) : &task;
-}
-
 /// How far a search may go. Each step is taken only if the one before finds nobody.
 enum class Resort : std::uint8_t {
   First,
@@ -26,12 +21,12 @@ struct SearchNotes {
   Time next_leave = kNever;             ///< of the pods that would not be gone in time
   const Task* young_pod = nullptr;  ///< of those inside their minRunTime, the one whose ends first
   Time young_until = kNever;
-  std::set<const void*> guaranteed;  ///< pods and groups
-  std::set<Resort> resorts;          ///< those that would have let it take more
+  std::set<WorkloadId> guaranteed;  ///< pods and groups
+  std::set<Resort> resorts;         ///< those that would have let it take more
   const Task* reclaimer = nullptr;  ///< a waiting pod that would reclaim the room that a plan makes
 
   void note_guaranteed(const Task& task) {
-    guaranteed.insert(work_of(task));
+    guaranteed.insert(workload_id_of(task));
     resorts.insert(Resort::Sparing);
   }
   void note_protected(const Task& task) {

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 namespace {

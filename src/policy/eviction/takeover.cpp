@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "clearing.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/fit/fit.hpp"
 
 namespace muster {
@@ -21,15 +21,15 @@ constexpr std::size_t kMostDisplaced = 32;
 /// pods have been evicted, or they would have gone for nothing.
 Members holders_of_room(const Cache& cache) {
   Members holders{cache.awaiting().rbegin(), cache.awaiting().rend()};
-  std::unordered_set<const void*> works;
+  std::unordered_set<WorkloadId> works;
   const auto is_promised = [](const Task* task) { return charge_of(*task) == Charge::Promised; };
   for (const Task* task : cache.promised() | std::views::take(2 * kMostDisplaced)) {
-    if (task->reservation->cleared) {
+    if (task->reservation->hold->cleared) {
       continue;
     }
     if (task->group == nullptr) {
       holders.push_back(task);
-    } else if (!task->group->has_member_on_node() && works.insert(task->group).second) {
+    } else if (!task->group->has_member_on_node() && works.insert(task->group->id).second) {
       std::ranges::copy_if(task->group->tasks, std::back_inserter(holders), is_promised);
     }
   }
@@ -63,20 +63,20 @@ bool still_works(const EvictionPlan& plan, const Preemptor& preemptor, const Ask
 
 Members displaceable_by(std::span<const Preemptor> preemptors) {
   const Members holders = holders_of_room(preemptors.front().cache);
-  std::unordered_set<const void*> safe;
+  std::unordered_set<WorkloadId> safe;
   for (const Task* task : holders) {
     if (std::ranges::none_of(preemptors, [&](const Preemptor& preemptor) {
           return may_displace(preemptor, *task);
         })) {
-      safe.insert(work_of(*task));
+      safe.insert(workload_id_of(*task));
     }
   }
   Members found;
-  std::unordered_set<const void*> works;
+  std::unordered_set<WorkloadId> works;
   for (const Task* task : holders) {
-    if (!safe.contains(work_of(*task)) &&
-        (works.size() < kMostDisplaced || works.contains(work_of(*task)))) {
-      works.insert(work_of(*task));
+    if (!safe.contains(workload_id_of(*task)) &&
+        (works.size() < kMostDisplaced || works.contains(workload_id_of(*task)))) {
+      works.insert(workload_id_of(*task));
       found.push_back(task);
     }
   }
@@ -89,12 +89,13 @@ Members displaced_by(const EvictionPlan& plan, const Preemptor& preemptor) {
   Members order{ask.displaced.rbegin(), ask.displaced.rend()};
   std::ranges::stable_sort(order, std::greater{},
                            [](const Task* task) { return task->traits.priority; });
-  std::unordered_set<const void*> tried;
+  std::unordered_set<WorkloadId> tried;
   for (const Task* task : order) {
-    if (tried.insert(work_of(*task)).second) {
+    if (tried.insert(workload_id_of(*task)).second) {
       Members before = ask.displaced;
-      std::erase_if(ask.displaced,
-                    [&](const Task* other) { return work_of(*other) == work_of(*task); });
+      std::erase_if(ask.displaced, [&](const Task* other) {
+        return workload_id_of(*other) == workload_id_of(*task);
+      });
       if (!still_works(plan, preemptor, ask)) {
         ask.displaced = std::move(before);
       }

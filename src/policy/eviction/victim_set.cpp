@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 namespace {

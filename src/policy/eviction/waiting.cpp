@@ -33,7 +33,7 @@ std::optional<WaitForTermination> wait_as_loop(const Cache& cache, Ask ask, bool
       owed_room || has_right_to_terminating(found->assignments, ask.quota.priority);
   const bool has_it_already =
       std::ranges::all_of(found->assignments, [](const Assignment& assignment) {
-        return assignment.task->has_reservation(ReservationKind::Awaited) &&
+        return assignment.task->has_reservation(HoldKind::Awaited) &&
                assignment.task->reservation->node == assignment.node;
       });
   return WaitForTermination{.assignments = std::move(found->assignments),

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "muster/policy/effort.hpp"
-#include "muster/policy/fit/shape.hpp"
+#include "muster/cache/effort.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 
 namespace muster {
 namespace {
@@ -48,7 +48,7 @@ Cohorts cohorts_of(const Cache& cache, const Members& members) {
   const Resources& cluster = cache.queues().cluster().queue.spec.capability;
   std::map<Shape, std::size_t> pools;
   Cohorts cohorts;
-  for (Members& alike : group_by_shape(cache, members)) {
+  for (auto& [alike, minimum] : pod_sets_of(cache, members)) {
     Cohort& cohort = cohorts.emplace_back(Cohort{.members = std::move(alike)});
     Shape shape = shape_of(cache, *cohort.members.front());
     for (const auto& [resource, amount] : std::exchange(shape.request, {})) {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
-#include "muster/policy/effort.hpp"
 
 namespace muster {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
-#include "muster/policy/effort.hpp"
 
 namespace muster {
 namespace {
@@ -105,8 +105,7 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
 }  // namespace
 
 Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node) {
-  if (const Unit* unit = overlay.unit_of(task);
-      unit != nullptr && unit->domain() != nullptr && unit->domain() != unit->required->of(node)) {
+  if (const Unit* unit = overlay.unit_of(task); unit != nullptr && !unit->may_use(node)) {
     return {.broken_rule = Rule::OtherDomain};
   }
   return overlay.model_quota().allows(task, node) ? Fit{} : Fit{.broken_rule = Rule::ModelQuota};

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/fit/room.hpp"
 
 namespace muster {

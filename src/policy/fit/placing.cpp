@@ -8,7 +8,7 @@
 #include "cohorts.hpp"
 #include "favourites.hpp"
 #include "free_placing.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/fit/rank.hpp"
 
 namespace muster {

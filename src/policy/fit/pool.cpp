@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/policy/fit/fit.hpp"
-#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 
 Pool::Pool(const Cache& cache, const Members& members) : empty_(cache) {
   // A gang of very many shapes is judged by its first ones.
   constexpr std::size_t kMostShapes = 8;
-  for (const Members& alike : group_by_shape(cache, members)) {
+  for (const auto& [alike, minimum] : pod_sets_of(cache, members)) {
     if (samples_.size() < kMostShapes) {
       samples_.push_back(alike.front());
     }

@@ -5,7 +5,7 @@
 #include <limits>
 #include <unordered_set>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "favourites.hpp"
 #include "free_placing.hpp"
+#include "muster/cache/effort.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/model/names.hpp"
-#include "muster/policy/effort.hpp"
-#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 namespace {
@@ -91,9 +91,9 @@ Assignments place_members(const Overlay& overlay, const Members& members,
       (cache.preferrers().empty() && std::ranges::none_of(members, states_any))) {
     return plain;
   }
-  const std::vector<Members> shapes = group_by_shape(cache, members);
-  const auto is_concerned = [&](const Members& alike) {
-    return meets_preferences(cache, *alike.front());
+  const PodSets shapes = pod_sets_of(cache, members);
+  const auto is_concerned = [&](const PodSet& set) {
+    return meets_preferences(cache, set.model());
   };
   // If only some members fit, others of them might need other victims.
   const bool are_interchangeable = shapes.size() == 1 && overlay.layout() == nullptr;

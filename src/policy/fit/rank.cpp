@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "muster/cache/node_state.hpp"
+#include "muster/cache/workloads/workload.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
@@ -241,16 +242,11 @@ QuotaAsk quota_for(const Account& account, const Group* group, const Members& me
       std::ranges::any_of(members, is_restrained)) {
     ask.cluster = account.cluster;
   }
-  ask.priority = !members.empty()   ? members.front()->traits.priority
-                 : group != nullptr ? group->priority
-                                    : 0;
-  ask.limit = members.empty() ? kNoLimit : Duration{};
-  for (const Task* member : members) {
-    ask.limit = std::max(ask.limit, limit_of(*member));
-    ask.priority = std::min(ask.priority, member->traits.priority);
-    if (ask.first_level() == nullptr) {
-      continue;
-    }
+  const JobTerms terms = terms_of(members, group);
+  ask.priority = terms.priority;
+  ask.limit = terms.limit;
+  for (const Task* member :
+       std::span{members}.first(ask.first_level() == nullptr ? 0 : members.size())) {
     ask.request += asked_of_queue(*member);
     // Devices that a failed bind left allocated are charged already, and must still fit the queue.
     ask.request += member->claimed->held;

@@ -2,8 +2,8 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "muster/policy/effort.hpp"
-#include "muster/policy/fit/shape.hpp"
+#include "muster/cache/effort.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 
 namespace muster {
 namespace {
@@ -18,8 +18,7 @@ class Headcount {
       in_scope_.resize(nodes.cache().nodes().extent());
       in_scope_[node->slot] = true;
     }
-    const std::vector<Members> sets = group_by_shape(nodes.cache(), ask.members);
-    for (const Members& alike : sets) {
+    for (const auto& [alike, minimum] : ask.pod_sets) {
       if (shapes_.size() == kMostShapes) {
         uncounted_ += std::ssize(alike);
         continue;

@@ -3,16 +3,6 @@
 #include <algorithm>
 
 namespace muster {
-namespace {
-
-bool can_be_evicted(const Cache& cache, const Task& task) {
-  const Cache::CoveringBudgets budgets = cache.budgets_of(task.pod);
-  return cache.settings().evictions == Evictions::On &&
-         (budgets.empty() || (budgets.size() == 1 && budgets.front()->disruptions_allowed > 0));
-}
-
-}  // namespace
-
 Time limit_end_of(const Task& task) {
   if (task.state != TaskState::Bound || task.timing.limit == kNoLimit) {
     return kNever;
@@ -42,14 +32,16 @@ Time expected_end(const Cache& cache, const Task& task) {
     return std::max(task.leaves_at, cache.now());
   }
   if (task.state != TaskState::Bound) {
-    return task.state == TaskState::Releasing || task.has_reservation(ReservationKind::Awaited)
+    return task.state == TaskState::Releasing || task.has_reservation(HoldKind::Awaited)
                ? kNever
                : end_after(cache.now(), limit_of(task));
   }
   if (!is_overrun(cache, task)) {
     return std::max(limit_end_of(task), cache.now());
   }
-  return can_be_evicted(cache, task) ? safe_until(cache, task).value_or(cache.now()) : kNever;
+  const bool can_be_evicted =
+      cache.settings().evictions == Evictions::On && !cache.budgets_protect(task.pod);
+  return can_be_evicted ? safe_until(cache, task).value_or(cache.now()) : kNever;
 }
 
 }  // namespace muster

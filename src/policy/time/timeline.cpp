@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
 namespace muster {

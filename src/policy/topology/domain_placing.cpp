@@ -9,9 +9,9 @@
 #include "allotment.hpp"
 #include "fit/free_placing.hpp"
 #include "gathering.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/policy/fit/rank.hpp"
-#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 namespace {
@@ -103,7 +103,7 @@ class DomainPlanner {
     if (members.empty()) {
       return;
     }
-    const std::vector<Members> shapes = group_by_shape(cache_, members);
+    const PodSets shapes = pod_sets_of(cache_, members);
     const Members& commonest = commonest_of(shapes);
     sample_ = commonest.front();
     like_sample_.insert(commonest.begin(), commonest.end());

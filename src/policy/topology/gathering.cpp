@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fit/free_placing.hpp"
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 #include "muster/policy/fit/rank.hpp"
 
 namespace muster {

@@ -5,9 +5,9 @@
 #include <map>
 #include <unordered_set>
 
+#include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
 #include "muster/policy/ask.hpp"
-#include "muster/policy/effort.hpp"
 
 namespace muster {
 namespace {
@@ -114,7 +114,7 @@ class LayoutMaker {
     if (size == 0) {
       add(model_, std::move(members), first_anchor());
     } else if (members.size() == 1 && ask_.scope.kind == Scope::Kind::Offered &&
-               members.front()->has_reservation(ReservationKind::Ready)) {
+               members.front()->has_reservation(HoldKind::Ready)) {
       // Filter asks for each member, and its reservation already tells its segment's domain.
       add(model_, members, anchor_by(*members.front()));
     } else {

@@ -42,7 +42,8 @@ TEST_CASE_FIXTURE(Given, "an offered node is not checked against kube-scheduler'
 
 TEST_CASE_FIXTURE(Given, "a pod does not compete with its own reservation") {
   add(NodeOf("n", gpus(1)), PodOf("holder", gpus(1)), PodOf("other", gpus(1)));
-  cache.reserve(cache.edit(task("holder")), {.node = &cache.edit(*node("n"))});
+  static const Hold hold;
+  cache.reserve(cache.edit(task("holder")), {.node = &cache.edit(*node("n")), .hold = &hold});
   CHECK(nodes_for("holder") == NodeByPod{{"holder", "n"}});
   CHECK(nodes_for("other").empty());
 }
@@ -110,8 +111,8 @@ namespace {
 
 /// A node with one pod, which runs, is terminating or has a reservation. Returns that pod.
 const Task& add_random_node(Given& given, Dice& dice, const std::string& name) {
-  static constexpr std::array kKinds{ReservationKind::Ready, ReservationKind::Awaited,
-                                     ReservationKind::Starving};
+  static const std::array holds{Hold{}, Hold{.kind = HoldKind::Awaited},
+                                Hold{.kind = HoldKind::Starving}};
   PodOf pod{"on-" + name, gpus(dice.roll(1, 4))};
   pod.request += cores(dice.roll(1, 4));
   if (dice.roll(1, 5) <= 2) {
@@ -120,7 +121,8 @@ const Task& add_random_node(Given& given, Dice& dice, const std::string& name) {
   given.add(NodeOf(name, gpus(4) + cores(4)), pod);
   if (pod.node.empty()) {
     given.cache.reserve(given.cache.edit(given.task(pod.name)),
-                        {.node = &given.cache.edit(*given.node(name)), .kind = dice.pick(kKinds)});
+                        {.node = &given.cache.edit(*given.node(name)),
+                         .hold = &holds.at(static_cast<std::size_t>(dice.roll(0, 2)))});
   }
   return given.task(pod.name);
 }

@@ -46,10 +46,8 @@ class Given {
     }
     Members members;
     std::ranges::copy_if(group->tasks, std::back_inserter(members), &Task::waiting);
-    Ask ask = ask_for(members, std::min(members.size(), static_cast<std::size_t>(group->missing())),
-                      *group->account(), group);
-    ask.whole_group = true;
-    return ask;
+    return Ask{workload_of(*group).with(
+        cache, members, std::min(members.size(), static_cast<std::size_t>(group->missing())))};
   }
 
   [[nodiscard]] Decision decision(const Ask& question, Detail detail = Detail::BestNodes) const {

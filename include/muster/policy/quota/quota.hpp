@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "muster/cache/workloads/pod_set.hpp"
 #include "muster/policy/ratio.hpp"
-#include "muster/policy/fit/shape.hpp"
 
 namespace muster {
 

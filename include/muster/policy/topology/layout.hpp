@@ -30,6 +30,9 @@ struct Unit {
   [[nodiscard]] const Domain* domain() const {
     return required == nullptr || anchor == nullptr ? nullptr : required->of(*anchor);
   }
+  [[nodiscard]] bool may_use(const NodeState& node) const {
+    return domain() == nullptr || domain() == required->of(node);
+  }
   /// How many of `close` the node shares with the anchor.
   [[nodiscard]] std::int32_t closeness_of(const NodeState& node) const;
 };

@@ -24,10 +24,18 @@ struct Shape {
 
 Shape shape_of(const Cache& cache, const Task& task);
 
-/// Splits the pods into sets of one shape, and keeps their order.
-std::vector<Members> group_by_shape(const Cache& cache, std::span<const Task* const> members);
+/// The pods of a workload that have one shape, and so one topology too.
+struct PodSet {
+  Members pods;
+  std::size_t minimum = 0;  ///< how many of them are in the quorum
 
-/// The largest of the sets. One with accelerators goes before any with none.
-const Members& commonest_of(const std::vector<Members>& sets);
+  [[nodiscard]] const Task& model() const { return *pods.front(); }
+};
+using PodSets = std::vector<PodSet>;
+
+/// It keeps the pods' order. The first `quorum` of them must start together.
+PodSets pod_sets_of(const Cache& cache, std::span<const Task* const> members, std::size_t quorum = 0);
+/// The pods of the largest set. One with accelerators goes before any with none.
+const Members& commonest_of(const PodSets& sets);
 
 }  // namespace muster

@@ -1,9 +1,9 @@
-#include "muster/policy/fit/shape.hpp"
+#include "muster/cache/workloads/pod_set.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "muster/policy/effort.hpp"
+#include "muster/cache/effort.hpp"
 
 namespace muster {
 
@@ -31,27 +31,24 @@ Shape shape_of(const Cache& cache, const Task& task) {
   return shape;
 }
 
-std::vector<Members> group_by_shape(const Cache& cache, std::span<const Task* const> members) {
+PodSets pod_sets_of(const Cache& cache, std::span<const Task* const> members, std::size_t quorum) {
   if (members.size() == 1) {
-    return {{members.front()}};
+    return {{.pods = {members.front()}, .minimum = quorum}};
   }
   cache.note_effort(members.size() * effort::kPod);
-  std::vector<Members> sets;
+  PodSets sets;
   std::map<Shape, std::size_t> positions;
-  for (const Task* member : members) {
-    const auto [entry, added] = positions.try_emplace(shape_of(cache, *member), sets.size());
-    if (added) {
-      sets.emplace_back();
-    }
-    sets[entry->second].push_back(member);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const auto [entry, added] = positions.try_emplace(shape_of(cache, *members[i]), sets.size());
+    PodSet& set = added ? sets.emplace_back() : sets[entry->second];
+    set.pods.push_back(members[i]);
+    set.minimum += i < quorum ? 1 : 0;
   }
   return sets;
 }
 
-const Members& commonest_of(const std::vector<Members>& sets) {
-  return *std::ranges::max_element(sets, {}, [](const Members& alike) {
-    return std::pair{alike.front()->traits.accelerated, alike.size()};
-  });
+const Members& commonest_of(const PodSets& sets) {
+  return std::ranges::max_element(sets, {}, [](const PodSet& set) { return std::pair{set.model().traits.accelerated, set.pods.size()}; })->pods;
 }
 
 }  // namespace muster
