@@ -12,6 +12,8 @@
 
 namespace muster {
 
+class Part;
+
 /// About two milliseconds of deciding. When it is spent, the core returns so that verbs get a turn.
 class Slice {
  public:
@@ -32,7 +34,9 @@ struct Context {
 
   Time now;
   Cache cache;
+  std::vector<Part*> parts;
   Time last_verb;
+  Time last_binding;
   bool synced = false;
   bool stale = false;
   Time stale_since;

@@ -12,7 +12,6 @@ namespace {
 
 /// After an outage, kube-scheduler may have to restart, win its Lease and list the cluster.
 constexpr Duration kSchedulerRecovery = std::chrono::minutes{1};
-constexpr Duration kBindingsFlowWithin = std::chrono::milliseconds{250};
 
 /// Looks at everything that waits or has a status, as a process that has just begun to act.
 void take_over(Parts& parts) {
@@ -30,8 +29,7 @@ void take_over(Parts& parts) {
   cache.groups().for_each([&](const Group& group) { cache.touch(group); });
   parts.rollbacks.postpone(kLongestGangWait);  // nobody could bind while there was no leader
   for (const auto& [name, state] : cache.queues().all()) {
-    parts.meter.review(name);
-    parts.status_writer.review_queue(name);
+    parts.review_queue(name);
   }
   parts.absorb();
   if (parts.context.leading) {
@@ -205,46 +203,32 @@ void Core::eviction_finished(const EvictPod& eviction, EvictionResult result,
 void Core::advance(Time now) {
   Parts& parts = *parts_;
   parts.context.now = now;
-  parts.lifetimes.advance();
-  parts.intake.advance();
-  parts.absorb();
-  parts.claim_keeper.advance();
-  parts.absorb();
-  parts.binder.advance();
-  parts.rollbacks.advance();
-  parts.absorb();
+
+  // 1. End the waits that have run out. A standby does this too, so that it is ready to lead.
+  parts.advance(Step::Expire);
   if (!parts.context.active()) {
     return;
   }
-  parts.reservations.advance();
-  parts.absorb();
-  parts.admitter.advance();
+  // 2. Free the room that was not used in time, so that the next step can offer it.
+  parts.advance(Step::Lapse);
+  // 3. Serve the backlog in order, for one slice, so that verbs get their turn.
   parts.settle();
-  const bool bindings_flow = parts.binder.last_binding() + kBindingsFlowWithin > now;
-  // Work that room is being made for is looked at first: it may fit without the evictions, and its
-  // nomination must not be cleared before its reservations are rebuilt.
+  // 4. Evict, open gates and wake pods. That waits while work that room is being made for is due:
+  //    it may fit without the evictions, and its nomination must not be cleared meanwhile.
   if (!parts.backlog.has_due_owed_room()) {
-    parts.evictor.advance();
-    parts.absorb();
-    parts.waker.advance(bindings_flow);
+    parts.advance(Step::Act);
   }
-  parts.status_writer.advance();
-  parts.memory_writer.advance();
-  parts.absorb();
+  // 5. Write down what has changed. This is last, so that it shows all of the above.
+  parts.advance(Step::Report);
 }
 
 Time Core::next_due() const {
-  const Parts& parts = *parts_;
-  const Time always =
-      std::min({parts.lifetimes.next_due(), parts.intake.next_due(), parts.claim_keeper.next_due(),
-                parts.binder.next_due(), parts.rollbacks.next_due()});
-  if (!parts.context.active()) {
-    return always;
+  const Context& context = parts_->context;
+  Time due = kNever;
+  for (const Part* part : context.parts) {
+    due = context.active() || part->step() == Step::Expire ? std::min(due, part->next_due()) : due;
   }
-  return std::max(Time{},
-                  std::min({always, parts.reservations.next_due(), parts.admitter.next_due(),
-                            parts.evictor.next_due(), parts.waker.next_due(),
-                            parts.status_writer.next_due(), parts.memory_writer.next_due()}));
+  return std::max(Time{}, due);
 }
 
 std::vector<Action> Core::take_actions() { return std::exchange(parts_->context.actions, {}); }

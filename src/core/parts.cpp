@@ -14,6 +14,30 @@ void drop_repeats(std::vector<Item*>& items, Key key) {
 
 }  // namespace
 
+template <typename Item>
+void Parts::show(const std::vector<Item*>& items, void (Part::*hook)(Item&)) const {
+  for (Item* item : items) {
+    for (Part* part : context.parts) {
+      (part->*hook)(*item);
+    }
+  }
+}
+
+void Parts::review_queue(const Symbol& name) const {
+  for (Part* part : context.parts) {
+    part->review_queue(name);
+  }
+}
+
+void Parts::advance(Step step) {
+  for (Part* part : context.parts) {
+    if (part->step() == step) {
+      part->advance();
+      absorb();
+    }
+  }
+}
+
 void Parts::absorb() {
   Cache& cache = context.cache;
   if (!context.synced) {
@@ -45,19 +69,14 @@ void Parts::absorb() {
         reservations.check_reservations(*node);
       }
     } else if (!changed_groups_.empty()) {
-      // Last, so that no Binding is sent for a reservation that one of these changes has spoiled.
-      for (Group* group : std::exchange(changed_groups_, {})) {
-        rollbacks.review(*group);
-        binder.review(*group);
-      }
+      show(std::exchange(changed_groups_, {}), &Part::conclude);
     } else {
       break;
     }
   }
   offer(std::move(freed), std::move(quota_freed), nodes);
   for (const Symbol& name : cache.take_restated_queues()) {
-    meter.review(name);
-    status_writer.review_queue(name);
+    review_queue(name);
   }
   cache.collect();
 }
@@ -83,38 +102,13 @@ void Parts::touch_where_rules_changed(const Changes& changes) {
 
 void Parts::review(const Changes& changes) {
   touch_where_rules_changed(changes);
-  for (const Changes::Ended& ended : changes.ended) {
-    history.note_end(ended);
+  for (Part* part : context.parts) {
+    part->review_changes(changes);
   }
-  if (!changes.ended.empty()) {
-    admitter.note_ends();
-  }
-  for (Task* task : changes.tasks) {
-    lifetimes.review(*task);
-    evictor.review(*task);
-    warnings.review(*task);
-    intake.review(*task);
-  }
-  for (Group* group : changes.groups) {
-    history.review(*group);
-    lifetimes.review(*group);
-    warnings.review(*group);
-    intake.review(*group);
-    status_writer.review(*group);
-    memory_keeper.review(*group);
-    changed_groups_.push_back(group);
-  }
-  for (Task* task : changes.tasks) {
-    binder.review(*task);
-    waker.review(*task);
-    memory_keeper.review(*task);
-  }
-  for (const ClaimBook::Name& name : changes.claims) {
-    claim_keeper.review(name);
-  }
-  if (changes.queues) {
-    reservations.restore_quota_reservations();
-  }
+  show(changes.tasks, &Part::review_task);
+  show(changes.groups, &Part::review_group);
+  changed_groups_.insert(changed_groups_.end(), changes.groups.begin(), changes.groups.end());
+  show(changes.tasks, &Part::follow_up);
 }
 
 void Parts::review_rules() {

@@ -15,7 +15,7 @@
 
 namespace muster {
 
-/// The core's parts. Each may call only those above it.
+/// The core's parts. Each may call only those above it. A `Part` needs naming nowhere else.
 struct Parts {
   explicit Parts(Settings settings) : context(std::move(settings)) {}
 
@@ -44,6 +44,9 @@ struct Parts {
 
   /// Shows every change in the cache to every part, until their reactions cause no further change.
   void absorb();
+  /// Lets the parts of this step act on the time, and absorbs what each changes.
+  void advance(Step step);
+  void review_queue(const Symbol& name) const;
   /// Calls `absorb`, and then serves the backlog for one slice of time.
   void settle();
   /// Serves the backlog before a verb, so that waiting work keeps its place. It does not if
@@ -53,6 +56,8 @@ struct Parts {
   [[nodiscard]] std::string unavailable(bool dry_run) const;
 
  private:
+  template <typename Item>
+  void show(const std::vector<Item*>& items, void (Part::*hook)(Item&)) const;
   void review(const Changes& changes);
   void touch_where_rules_changed(const Changes& changes);
   void review_rules();

@@ -12,11 +12,11 @@ namespace muster {
 
 /// Muster's own loop. It serves the backlog in order: it reserves room for work that fits, opens
 /// gates, and makes room for work that may evict.
-class Admitter {
+class Admitter final : public Part {
  public:
   Admitter(Context& context, Backlog& backlog, Reservations& reservations, const Evictor& evictor,
            const EvictionJudge& judge)
-      : context_(context),
+      : Part(context, Step::Lapse),
         backlog_(backlog),
         reservations_(reservations),
         evictor_(evictor),
@@ -32,10 +32,14 @@ class Admitter {
   void serve_next();
   /// Call it when no class is due.
   void end_pass();
-  void note_ends() { starvation_.note_ends(); }
+  void review_changes(const Changes& changes) override {
+    if (!changes.ended.empty()) {
+      starvation_.note_ends();
+    }
+  }
 
-  void advance();
-  [[nodiscard]] Time next_due() const;
+  void advance() override;
+  [[nodiscard]] Time next_due() const override;
 
  private:
   void serve(EquivalenceClass& peers);
@@ -56,7 +60,6 @@ class Admitter {
   /// sweep.
   bool make_room(EquivalenceClass& peers, bool verbs_first);
 
-  Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   const Evictor& evictor_;

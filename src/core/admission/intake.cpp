@@ -6,7 +6,7 @@
 
 namespace muster {
 
-void Intake::review(Task& task) {
+void Intake::review_task(Task& task) {
   Work* work = backlog_.find(task);
   const bool unplaced = task.waiting() || (task.state == TaskState::Binding && !task.gone);
   const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
@@ -40,7 +40,7 @@ void Intake::review(Task& task) {
            task.state == TaskState::Pending && (task.watched || work->reserved() != nullptr));
 }
 
-void Intake::review(Group& group) {
+void Intake::review_group(Group& group) {
   Work* work = backlog_.find(group);
   if (group.vacant()) {
     if (work != nullptr) {

@@ -7,18 +7,18 @@ namespace muster {
 
 /// Keeps the backlog true to the cache. When a pod or a group changes, this works out whether it is
 /// waiting work, who its members are, and whether its reservations still have their pods.
-class Intake {
+class Intake final : public Part {
  public:
   Intake(Context& context, Backlog& backlog, Reservations& reservations,
          const EvictionCycles& cycles)
-      : context_(context), backlog_(backlog), reservations_(reservations), cycles_(cycles) {}
+      : Part(context), backlog_(backlog), reservations_(reservations), cycles_(cycles) {}
 
-  void review(Task& task);
-  void review(Group& group);
+  void review_task(Task& task) override;
+  void review_group(Group& group) override;
 
   /// Has the work reviewed that has now waited `--max-wait`.
-  void advance();
-  [[nodiscard]] Time next_due() const { return overdue_.next(); }
+  void advance() override;
+  [[nodiscard]] Time next_due() const override { return overdue_.next(); }
 
  private:
   void follow_stage(Work& work, Stage stage);
@@ -28,7 +28,6 @@ class Intake {
   void follow_wait(Work& work, bool waits);
   void forget(Work& work);
 
-  Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   const EvictionCycles& cycles_;

@@ -70,7 +70,7 @@ void UsageMeter::adopt(Meter& meter, const QueueState& queue, const Figures& hel
   meter.adopted = stored.over_time;
 }
 
-void UsageMeter::review(const Symbol& name) {
+void UsageMeter::review_queue(const Symbol& name) {
   const QueueState* queue = context_.cache.queues().find(name);
   if (queue == nullptr) {
     meters_.erase(name);

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "context.hpp"
+#include "part.hpp"
 
 namespace muster {
 
@@ -10,12 +10,11 @@ namespace muster {
 ///
 /// The leader writes the figures to the Queue's status. A new process, and a standby, go on from
 /// there, so no figure is lost with the leader.
-class UsageMeter {
+class UsageMeter final : public Part {
  public:
-  explicit UsageMeter(const Context& context) : context_(context) {}
+  explicit UsageMeter(Context& context) : Part(context) {}
 
-  /// Call it whenever the Queue, or what it holds, may have changed.
-  void review(const Symbol& name);
+  void review_queue(const Symbol& name) override;
 
   [[nodiscard]] UseOverTime read(const QueueState& queue, Time now) const;
   /// The largest fraction of the cluster among the resources of its past use.
@@ -33,7 +32,6 @@ class UsageMeter {
   [[nodiscard]] UseOverTime advanced(UseOverTime use, const Figures& held, Time now) const;
   void adopt(Meter& meter, const QueueState& queue, const Figures& held) const;
 
-  const Context& context_;
   std::unordered_map<Symbol, Meter> meters_;
 };
 

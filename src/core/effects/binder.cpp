@@ -135,7 +135,7 @@ void Binder::issue(Task& task, CallId call) {
                                         .node = sent.node,
                                         .started_with = size > 1 ? size : 0,
                                         .started_in = task.account->queue_name});
-  last_binding_ = context_.now;
+  context_.last_binding = context_.now;
 }
 
 void Binder::abandon(CallId call) {
@@ -214,7 +214,7 @@ void Binder::read(const std::string& uid, ReadResult result, const Symbol& node)
   reads_.set(uid, context_.now + kBeforeDoubt);
 }
 
-void Binder::review(Task& task) {
+void Binder::follow_up(Task& task) {
   if (held_.contains(&task) && (!task.awaits_gang() || task.gone || !task.reservation)) {
     const auto reason = task.gone ? std::nullopt : known_reason(context_, backlog_, task);
     const bool lapsed = reason && reason->rule != Rule::InLine;
@@ -238,7 +238,7 @@ void Binder::review(Task& task) {
   }
 }
 
-void Binder::review(Group& group) {
+void Binder::conclude(Group& group) {
   const Stage stage = group.counts.held == 0 ? Stage::Barred : stage_of(group);
   const bool complete = stage == Stage::Quorum && group.counts.held == group.missing();
   if (!complete && stage != Stage::Finishing) {

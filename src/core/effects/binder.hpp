@@ -14,10 +14,10 @@ namespace muster {
 
 /// Answers the bind verb. It checks the pod once more, holds a group's calls until all of its
 /// quorum has called, sends the Bindings, and finds out what became of them.
-class Binder {
+class Binder final : public Part {
  public:
   Binder(Context& context, Backlog& backlog, Reservations& reservations, Rollbacks& rollbacks)
-      : context_(context), backlog_(backlog), reservations_(reservations), rollbacks_(rollbacks) {}
+      : Part(context), backlog_(backlog), reservations_(reservations), rollbacks_(rollbacks) {}
 
   void bind(CallId call, const BindRequest& request, Mode mode);
   void abandon(CallId call);
@@ -26,18 +26,18 @@ class Binder {
   void finished(const std::string& uid, BindingResult result, const std::string& message);
   void read(const std::string& uid, ReadResult result, const Symbol& node);
 
-  void review(Task& task);
-  void review(Group& group);
+  void follow_up(Task& task) override;
+  void conclude(Group& group) override;
   /// The API server is back, so there is no reason to wait before asking what became of a Binding.
   void read_doubtful();
   void stand_down();
-  void advance();
-  [[nodiscard]] Time next_due() const { return reads_.next(); }
+  void advance() override;
+  [[nodiscard]] Time next_due() const override { return reads_.next(); }
 
   [[nodiscard]] bool is_doubtful(const Task& task) const;
   [[nodiscard]] bool has_been_called() const { return called_; }
   [[nodiscard]] std::size_t held_calls() const { return held_.size(); }
-  [[nodiscard]] Time last_binding() const { return last_binding_; }
+
   [[nodiscard]] const DecisionView* decision(const Task& task) const;
 
  private:
@@ -61,7 +61,6 @@ class Binder {
   void fail(const std::string& uid, const std::string& error);
   void answer(std::optional<CallId>& call, std::string error);
 
-  Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   Rollbacks& rollbacks_;
@@ -72,7 +71,6 @@ class Binder {
   Timers<std::string> reads_;
   std::unordered_map<const Task*, DecisionView> decisions_;
   bool called_ = false;
-  Time last_binding_;
 };
 
 }  // namespace muster

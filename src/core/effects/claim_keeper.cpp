@@ -29,6 +29,12 @@ void ClaimKeeper::wait(const Symbol& key, const Watched& watched) {
               context_.now + (watched.fate == Fate::Leaving ? kForItsController : before_clearing));
 }
 
+void ClaimKeeper::review_changes(const Changes& changes) {
+  for (const ClaimBook::Name& name : changes.claims) {
+    review(name);
+  }
+}
+
 void ClaimKeeper::review(const ClaimBook::Name& name) {
   const ClaimBook& claims = context_.cache.claims();
   const Symbol key = claim_key(name);

@@ -68,11 +68,11 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
                                                     .passed_limit = limit_passed_by(victim)});
     context_.cache.set_evicting(task, context_.now);
     if (round.reason.schedulers_node == nullptr) {
-      entry.step = Step::Probing;
+      entry.step = Progress::Probing;
       ++round.probing;
       context_.actions.emplace_back(EvictPod{.pod = entry.pod, .dry_run = true, .round = number});
     } else if (task.node == round.reason.schedulers_node) {
-      entry.step = Step::Expected;
+      entry.step = Progress::Expected;
       entry.give_up_at = context_.now + kPatience;
     }
   }
@@ -163,7 +163,7 @@ void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason&
 /// out.
 bool Evictor::is_committed(const Round& round, const Entry& entry) {
   const auto going = [](const Entry& e) {
-    return e.step == Step::Sent || e.step == Step::Expected || e.announced;
+    return e.step == Progress::Sent || e.step == Progress::Expected || e.announced;
   };
   return going(entry) || (entry.breaker && going(round.entries[*entry.breaker]));
 }
@@ -177,7 +177,7 @@ void Evictor::cancel(std::uint64_t number) {
   round.cancelled = true;
   for (Entry& entry : round.entries) {
     if (entry.task != nullptr && !is_committed(round, entry)) {
-      close(round, entry, Step::Spared);
+      close(round, entry, Progress::Spared);
     }
   }
   retries_.set(number, context_.now);
@@ -208,7 +208,7 @@ void Evictor::forget_all() {
   for (auto& [number, round] : rounds_) {
     for (Entry& entry : round.entries) {
       if (entry.task != nullptr) {
-        close(round, entry, Step::Spared);
+        close(round, entry, Progress::Spared);
       }
     }
     retries_.cancel(number);
@@ -216,9 +216,9 @@ void Evictor::forget_all() {
   rounds_.clear();
 }
 
-void Evictor::close(Round& round, Entry& entry, Step step) {
+void Evictor::close(Round& round, Entry& entry, Progress step) {
   Task& task = *std::exchange(entry.task, nullptr);
-  round.probing -= entry.step == Step::Probing ? 1 : 0;
+  round.probing -= entry.step == Progress::Probing ? 1 : 0;
   round.being_marked -= std::exchange(entry.being_marked, false) ? 1U : 0U;
   --round.open;
   entry.step = step;
@@ -226,7 +226,7 @@ void Evictor::close(Round& round, Entry& entry, Step step) {
   context_.cache.spare(task);
 }
 
-void Evictor::review(Task& task) {
+void Evictor::review_task(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
     review_mark(task);
     return;
@@ -240,11 +240,11 @@ void Evictor::review(Task& task) {
   Round& round = rounds_.at(number);
   Entry& entry = round.entries[index];
   // An Eviction that went unanswered may have worked all the same.
-  const bool ours = entry.step == Step::Expected || entry.attempts > 0;
+  const bool ours = entry.step == Progress::Expected || entry.attempts > 0;
   if (ours && (task.gone || task.pod.deletion)) {
     announce(round, entry);
   }
-  close(round, entry, Step::Gone);
+  close(round, entry, Progress::Gone);
   if (entry.breaker == index && !entry.announced) {
     abandon(number);  // it ended by itself, so the plan may no longer need its job
   }
@@ -297,7 +297,7 @@ void Evictor::finished(const EvictPod& eviction, EvictionResult result,
   }
   Round& round = rounds_.at(eviction.round);
   Entry& entry = round.entries[found->second.entry];
-  if (entry.step != (eviction.dry_run ? Step::Probing : Step::Sent)) {
+  if (entry.step != (eviction.dry_run ? Progress::Probing : Progress::Sent)) {
     return;
   }
   retries_.set(eviction.round, context_.now);
@@ -305,13 +305,13 @@ void Evictor::finished(const EvictPod& eviction, EvictionResult result,
     probed(eviction.round, entry, result, message);
   } else if (result == EvictionResult::Failed) {
     context_.warn("could not evict pod " + full_name(entry.task->pod) + ": " + message);
-    entry.step = Step::Waiting;
+    entry.step = Progress::Waiting;
     entry.retry_at = context_.now + back_off(kFirstRetry, entry.attempts - 1, kLongestRetry);
     if (round.cancelled) {
       cancel(eviction.round);
     }
   } else {
-    entry.step = Step::Expected;
+    entry.step = Progress::Expected;
     entry.give_up_at = kNever;
     if (result == EvictionResult::Accepted) {
       announce(round, entry);
@@ -322,7 +322,7 @@ void Evictor::finished(const EvictPod& eviction, EvictionResult result,
 void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
                      const std::string& message) {
   --rounds_.at(number).probing;
-  entry.step = Step::Waiting;
+  entry.step = Progress::Waiting;
   if (result != EvictionResult::Accepted) {
     // If it is gone, the cache is behind, and the plan may be for nothing.
     context_.note("will not evict pod " + full_name(entry.task->pod) + " now: " + message);
@@ -332,7 +332,7 @@ void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
 }
 
 void Evictor::send(std::uint64_t number, Entry& entry) {
-  entry.step = Step::Sent;
+  entry.step = Progress::Sent;
   entry.give_up_at = entry.attempts++ == 0 ? context_.now + kPatience : entry.give_up_at;
   context_.actions.emplace_back(EvictPod{.pod = entry.pod, .round = number});
 }
@@ -345,23 +345,23 @@ void Evictor::proceed(std::uint64_t number) {
   }
   Time next = kNever;
   for (Entry& entry : round.entries) {
-    if (entry.step != Step::Waiting && entry.step != Step::Expected) {
+    if (entry.step != Progress::Waiting && entry.step != Progress::Expected) {
       continue;
     }
     if (entry.give_up_at != kNever && context_.in_outage()) {
       entry.give_up_at = context_.now + kPatience;  // other victims would make these needless
     }
     if (entry.give_up_at <= context_.now) {
-      if (entry.step == Step::Waiting) {
+      if (entry.step == Progress::Waiting) {
         memory_.refused.note(*entry.task, context_.now);
       }
-      close(round, entry, Step::Spared);
+      close(round, entry, Progress::Spared);
       abandon(number);
       return;
     }
     next = std::min(next, entry.give_up_at);
-    const bool cued = !entry.follows || round.entries[*entry.breaker].step == Step::Gone;
-    if (entry.step == Step::Expected || round.probing > 0 || !cued) {
+    const bool cued = !entry.follows || round.entries[*entry.breaker].step == Progress::Gone;
+    if (entry.step == Progress::Expected || round.probing > 0 || !cued) {
       continue;
     }
     if (round.being_marked > 0 && round.marks_due > context_.now &&

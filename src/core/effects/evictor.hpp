@@ -7,12 +7,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "context.hpp"
 #include "effects/eviction_log.hpp"
-#include "effects/memory_writer.hpp"
 #include "effects/eviction_memory.hpp"
+#include "effects/memory_writer.hpp"
 #include "muster/core/views.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
+#include "part.hpp"
 #include "timers.hpp"
 
 namespace muster {
@@ -33,10 +33,10 @@ VictimView view_of(const Victim& victim);
 /// Carries out plans. The evictions of one plan are a *round*, which has three steps: a dry run for
 /// every victim, then the chosen victims, and then the rest of each job that is seen to be broken.
 /// That rest is marked first, so that the next leader can finish what this one began.
-class Evictor {
+class Evictor final : public Part {
  public:
   Evictor(Context& context, EvictionMemory& memory, MemoryWriter& writer)
-      : context_(context), memory_(memory), writer_(writer) {}
+      : Part(context, Step::Act), memory_(memory), writer_(writer) {}
 
   /// Marks the victims as being evicted, and returns the round's number.
   std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
@@ -55,10 +55,10 @@ class Evictor {
   /// For a standby, which evicts nobody more.
   void forget_all();
 
-  void review(Task& task);
+  void review_task(Task& task) override;
   void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
-  void advance();
-  [[nodiscard]] Time next_due() const {
+  void advance() override;
+  [[nodiscard]] Time next_due() const override {
     return std::min({retries_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
   }
 
@@ -72,7 +72,7 @@ class Evictor {
   [[nodiscard]] const EvictionLog& log() const { return log_; }
 
  private:
-  enum class Step : std::uint8_t {
+  enum class Progress : std::uint8_t {
     Probing,   ///< its dry run is on its way
     Waiting,   ///< for the other dry runs, its job's breaker, or a retry
     Sent,      ///< its Eviction is on its way
@@ -83,7 +83,7 @@ class Evictor {
   struct Entry {
     Task* task = nullptr;  ///< null once it is Gone or Spared
     PodRef pod;
-    Step step = Step::Waiting;
+    Progress step = Progress::Waiting;
     std::optional<std::size_t> breaker;
     bool follows = false;
     std::optional<Duration> passed_limit;
@@ -114,12 +114,11 @@ class Evictor {
   void send(std::uint64_t number, Entry& entry);
   void probed(std::uint64_t number, Entry& entry, EvictionResult result,
               const std::string& message);
-  void close(Round& round, Entry& entry, Step step);
+  void close(Round& round, Entry& entry, Progress step);
   void abandon(std::uint64_t number);
   void announce(const Round& round, Entry& entry);
   [[nodiscard]] static bool is_committed(const Round& round, const Entry& entry);
 
-  Context& context_;
   EvictionMemory& memory_;
   MemoryWriter& writer_;
   std::map<std::uint64_t, Round> rounds_;

@@ -38,6 +38,12 @@ TraceJob trace_of(const Task& task) {
 
 }  // namespace
 
+void History::review_changes(const Changes& changes) {
+  for (const Changes::Ended& ended : changes.ended) {
+    note_end(ended);
+  }
+}
+
 void History::note_end(const Changes::Ended& ended) {
   const Task& task = *ended.task;
   if (!task.traits.served || task.traits.node_bound) {
@@ -62,7 +68,7 @@ void History::note_end(const Changes::Ended& ended) {
   }
 }
 
-void History::review(const Group& group) {
+void History::review_group(Group& group) {
   const auto found = endings_.find(&group);
   if (found == endings_.end() || group.counts.bound + group.counts.terminating > 0) {
     return;

@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "context.hpp"
 #include "muster/core/views.hpp"
 #include "muster/model/trace.hpp"
+#include "part.hpp"
 
 namespace muster {
 
@@ -14,12 +14,12 @@ namespace muster {
 ///
 /// A gang is one job, and any other pod is a job by itself. A run that was evicted is left out,
 /// since its job will run again.
-class History {
+class History final : public Part {
  public:
-  explicit History(const Context& context) : context_(context) {}
+  explicit History(Context& context) : Part(context) {}
 
-  void note_end(const Changes::Ended& ended);
-  void review(const Group& group);
+  void review_changes(const Changes& changes) override;
+  void review_group(Group& group) override;
 
   /// The cursor counts every job that was ever recorded, so that it stays valid as old ones go.
   [[nodiscard]] Page<TraceJob> page(std::size_t cursor) const;
@@ -34,9 +34,9 @@ class History {
     bool evicted = false;  ///< its last member to end was
   };
 
+  void note_end(const Changes::Ended& ended);
   void record(TraceJob job, Time start);
 
-  const Context& context_;
   std::unordered_map<const Group*, Ending> endings_;
   std::deque<TraceJob> jobs_;
   std::size_t forgotten_ = 0;

@@ -19,7 +19,7 @@ void Lifetimes::note_pass(Task& task, bool bind_follows) {
                context_.now + (task.pod.claims && !bind_follows ? kAssumedWithVolumes : kAssumed));
 }
 
-void Lifetimes::review(Task& task) {
+void Lifetimes::review_task(Task& task) {
   const Time now = context_.now;
   if (task.state != TaskState::Assumed || task.gone) {
     assumed_.cancel(&task);
@@ -43,7 +43,7 @@ void Lifetimes::review(Task& task) {
   }
 }
 
-void Lifetimes::review(Group& group) {
+void Lifetimes::review_group(Group& group) {
   if (!group.awaits_unknown_pods()) {
     incomplete_.cancel(&group);
   } else if (!incomplete_.has(&group)) {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "context.hpp"
+#include "part.hpp"
 #include "timers.hpp"
 
 namespace muster {
@@ -10,24 +10,23 @@ namespace muster {
 /// Puts a time limit on four waits: for the bind call after filter has passed a pod, for the watch
 /// to show a pod that a verb told of, for a terminating pod to go, and for a group's missing pods
 /// to be made. It also tells when a job passes its own time limit.
-class Lifetimes {
+class Lifetimes final : public Part {
  public:
-  explicit Lifetimes(Context& context) : context_(context) {}
+  explicit Lifetimes(Context& context) : Part(context) {}
 
   /// Filter has just passed the task. `bind_follows` is whether the bind verb is registered.
   void note_pass(Task& task, bool bind_follows);
-  void review(Task& task);
-  void review(Group& group);
+  void review_task(Task& task) override;
+  void review_group(Group& group) override;
   /// A verb may arrive after the watch has shown its pod's deletion.
   [[nodiscard]] bool was_deleted(const std::string& uid) const { return deleted_.has(uid); }
 
-  void advance();
-  [[nodiscard]] Time next_due() const;
+  void advance() override;
+  [[nodiscard]] Time next_due() const override;
 
  private:
   [[nodiscard]] Time next_overrun() const;
 
-  Context& context_;
   Timers<Task*> assumed_;
   Timers<Task*> unwatched_;
   Timers<Task*> terminating_;

@@ -65,7 +65,7 @@ void MemoryKeeper::restore_wait(Work& work) {
   }
 }
 
-void MemoryKeeper::review(const Task& task) {
+void MemoryKeeper::follow_up(Task& task) {
   if (!writer_.is_started()) {
     return;
   }
@@ -91,7 +91,7 @@ void MemoryKeeper::review(const Task& task) {
   writer_.save(carrier, &WorkloadMemory::eviction, eviction);
 }
 
-void MemoryKeeper::review(const Group& group) {
+void MemoryKeeper::conclude(Group& group) {
   if (const Work* work = writer_.is_started() ? backlog_.find(group) : nullptr) {
     save_wait(*work);
   }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <variant>
 
-#include "context.hpp"
+#include "part.hpp"
 #include "timers.hpp"
 
 namespace muster {
@@ -18,9 +18,9 @@ Carrier carrier_of(const Cache& cache, const Task& task);
 const WorkloadMemory& memory_on(Carrier carrier);
 
 /// Writes memories to their objects when they change, and again until the watch shows them.
-class MemoryWriter {
+class MemoryWriter final : public Part {
  public:
-  explicit MemoryWriter(Context& context) : context_(context) {}
+  explicit MemoryWriter(Context& context) : Part(context, Step::Report) {}
 
   /// A process must not write before it has read what the last one left.
   void start() { started_ = context_.settings().writes_reports; }
@@ -35,8 +35,8 @@ class MemoryWriter {
     }
   }
 
-  void advance();
-  [[nodiscard]] Time next_due() const { return timers_.next(); }
+  void advance() override;
+  [[nodiscard]] Time next_due() const override { return timers_.next(); }
 
  private:
   struct Unconfirmed {
@@ -47,7 +47,6 @@ class MemoryWriter {
   [[nodiscard]] const WorkloadMemory& due_on(Carrier carrier) const;
   WorkloadMemory& edit(Carrier carrier);
 
-  Context& context_;
   bool started_ = false;
   std::unordered_map<std::string, Unconfirmed> unconfirmed_;  ///< by the object's UID
   Timers<std::string> timers_;

@@ -292,8 +292,10 @@ void Reservations::post_quota_reservation(Work& work) {
                                 .keep = hold.keep});
 }
 
-void Reservations::restore_quota_reservations() {
-  for (const auto& [serial, work] : std::map{quota_starvers_}) {
+void Reservations::review_changes(const Changes& changes) {
+  // Linking the queues anew has dropped what they kept.
+  for (const auto& [serial, work] :
+       changes.queues ? quota_starvers_ : decltype(quota_starvers_){}) {
     post_quota_reservation(*work);
   }
 }

@@ -15,10 +15,10 @@ namespace muster {
 
 /// Reserves nodes and quota for work, and takes them back when they no longer fit or time runs out.
 /// It changes the cache and the work's state together, so the two always agree.
-class Reservations {
+class Reservations final : public Part {
  public:
   Reservations(Context& context, Backlog& backlog, Evictor& evictor)
-      : context_(context), backlog_(backlog), evictor_(evictor) {}
+      : Part(context, Step::Lapse), backlog_(backlog), evictor_(evictor) {}
 
   // Granting. Each of the first three replaces whatever the work had.
 
@@ -32,8 +32,7 @@ class Reservations {
   void reserve_quota(Work& work, const QueueState& top);
   /// Changes the terms on which its quota is kept. It keeps its place among others' reservations.
   void retime_quota(Work& work, Keep keep);
-  /// Call it when the queues have been linked anew, which drops what they kept.
-  void restore_quota_reservations();
+  void review_changes(const Changes& changes) override;
   /// Reserves for more members of a group that is `Finishing`.
   void extend(Work& work, const Assignments& assignments);
   void admit_without_pods(Work& work);
@@ -68,8 +67,8 @@ class Reservations {
   /// Has the work reviewed again.
   void touch(Work& work);
 
-  void advance();
-  [[nodiscard]] Time next_due() const { return timers_.next(); }
+  void advance() override;
+  [[nodiscard]] Time next_due() const override { return timers_.next(); }
   /// The work for which nodes are kept, and how often such work has given them up.
   [[nodiscard]] const std::vector<Work*>& room_starvers() const { return room_starvers_; }
   /// The work for which quota is kept, by the serial of that reservation.
@@ -92,7 +91,6 @@ class Reservations {
   void schedule(Work& work);
   [[nodiscard]] bool still_fits(const Task& task) const;
 
-  Context& context_;
   Backlog& backlog_;
   Evictor& evictor_;
   Timers<Work*> timers_;

@@ -42,7 +42,7 @@ void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) 
   }
 }
 
-void Rollbacks::review(Group& group) {
+void Rollbacks::conclude(Group& group) {
   const bool launching =
       troubles_.contains(&group) && !group.run.running && group.has_member_on_node();
   const bool being_evicted = troubles_.contains(&group) && group.counts.evicting > 0;

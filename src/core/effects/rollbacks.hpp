@@ -16,18 +16,20 @@ namespace muster {
 /// no progress for a hold's time, its bound members are evicted. One of them gets an annotation, so
 /// that the next leader knows. A group that breaks in any other way is evicted only after
 /// `--broken-gang-timeout`.
-class Rollbacks {
+class Rollbacks final : public Part {
  public:
   Rollbacks(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
-      : context_(context), backlog_(backlog), reservations_(reservations), evictor_(evictor) {}
+      : Part(context), backlog_(backlog), reservations_(reservations), evictor_(evictor) {}
 
   void note_launch(Group& group);
   void note_failed_binding(const Group& group, const std::string& uid);
-  void review(Group& group);
+  void conclude(Group& group) override;
   /// Moves every deadline on. The time of an outage does not count against a group.
   void postpone(Duration pause);
-  void advance();
-  [[nodiscard]] Time next_due() const { return std::min(deadlines_.next(), marks_.next()); }
+  void advance() override;
+  [[nodiscard]] Time next_due() const override {
+    return std::min(deadlines_.next(), marks_.next());
+  }
   void count_broken(Statistics& statistics, Time now) const;
 
  private:
@@ -50,7 +52,6 @@ class Rollbacks {
   /// Returns whether the annotation on the group's members was wrong.
   bool write_mark(const Group& group);
 
-  Context& context_;
   Backlog& backlog_;
   Reservations& reservations_;
   Evictor& evictor_;

@@ -28,7 +28,7 @@ GroupStatus status_of(const Group& group, GroupApi api) {
 
 }  // namespace
 
-void StatusWriter::review(const Group& group) {
+void StatusWriter::review_group(Group& group) {
   if (group.object() == nullptr || group.foreign || group.base != nullptr ||
       !context_.settings().writes_reports) {
     groups_.cancel(&group);

@@ -16,6 +16,8 @@ constexpr Duration kLongestWithoutReservation = 30s;
 /// Most pods are placed sooner, and need no explanation.
 constexpr Duration kBeforeExplaining = 1s;
 constexpr Duration kBetweenExplanations = 250ms;
+/// While Bindings flow, few reasons are written.
+constexpr Duration kBindingsFlowWithin = 250ms;
 constexpr Duration kBetweenBusyExplanations = 2s;
 constexpr Duration kBeforeEventExpires = 45min;
 constexpr Duration kBetweenIdleLaps = 5min;
@@ -111,7 +113,7 @@ Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) con
              : PendingPatch{};
 }
 
-void Waker::review(Task& task) {
+void Waker::follow_up(Task& task) {
   if (!task.waiting() && (task.state != TaskState::Binding || task.gone) &&
       (!task.pod.gated_by_other || task.gone)) {
     if (const auto found = waiters_.find(&task); found != waiters_.end()) {
@@ -232,7 +234,8 @@ void Waker::explain_some(bool busy) {
   }
 }
 
-void Waker::advance(bool busy) {
+void Waker::advance() {
+  const bool busy = context_.last_binding + kBindingsFlowWithin > context_.now;
   while (const auto task = patches_.take_due(context_.now)) {
     send_patch(**task, waiters_.at(*task));
   }

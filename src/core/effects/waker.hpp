@@ -14,9 +14,9 @@ namespace muster {
 /// It *wakes* a pod whose refusal no longer holds: it patches the pod, which makes kube-scheduler
 /// try it again. It also sets and clears nominated nodes, removes gates, and records why pods wait.
 /// It repeats each write, backing off, until the watch shows its effect.
-class Waker {
+class Waker final : public Part {
  public:
-  Waker(Context& context, Backlog& backlog) : context_(context), backlog_(backlog) {}
+  Waker(Context& context, Backlog& backlog) : Part(context, Step::Act), backlog_(backlog) {}
 
   void note_refusal(Task& task, std::string reason);
   void note_pass(const Task& task);
@@ -28,10 +28,9 @@ class Waker {
   /// The creation of the oldest pod that waits; `kNever` if none does.
   [[nodiscard]] Time oldest_waiting() const;
 
-  void review(Task& task);
-  /// While `busy`, Bindings are flowing, and few reasons are written.
-  void advance(bool busy);
-  [[nodiscard]] Time next_due() const;
+  void follow_up(Task& task) override;
+  void advance() override;
+  [[nodiscard]] Time next_due() const override;
 
  private:
   /// The write that a pod needs now.
@@ -62,7 +61,6 @@ class Waker {
   void explain_some(bool busy);
   bool explain(const Task& task, Waiter& waiter);
 
-  Context& context_;
   Backlog& backlog_;
   std::unordered_map<const Task*, Waiter> waiters_;
   Timers<Task*> patches_;

@@ -57,7 +57,7 @@ std::optional<RecordEvent> warning_for(const Group& group) {
 
 }  // namespace
 
-void Warnings::review(const Group& group) {
+void Warnings::review_group(Group& group) {
   std::optional<RecordEvent> warning = context_.active() ? warning_for(group) : std::nullopt;
   if (!warning) {
     last_said_.erase(&group);
@@ -69,7 +69,7 @@ void Warnings::review(const Group& group) {
   }
 }
 
-void Warnings::review(const Task& task) {
+void Warnings::review_task(Task& task) {
   if (task.gone) {
     warned_.erase(&task);
   } else if (auto warning = warning_for(task);

@@ -4,20 +4,19 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "context.hpp"
+#include "part.hpp"
 
 namespace muster {
 
 /// Records a warning Event, once, on a pod or PodGroup that will not be treated as its author seems
 /// to expect.
-class Warnings {
+class Warnings final : public Part {
  public:
-  explicit Warnings(Context& context) : context_(context) {}
-  void review(const Task& task);
-  void review(const Group& group);
+  explicit Warnings(Context& context) : Part(context) {}
+  void review_task(Task& task) override;
+  void review_group(Group& group) override;
 
  private:
-  Context& context_;
   std::unordered_set<const Task*> warned_;
   std::unordered_map<const Group*, std::string> last_said_;
 };
