@@ -1,4 +1,4 @@
-foreach(layer model cache policy core sim codec kube server app)
+foreach(layer model cache policy core sim codec views kube server app)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/CMakeLists.txt)
     add_subdirectory(${layer})
   endif()

@@ -251,8 +251,8 @@ void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
       ->required();
   add_flag(command, "--runs", "FILE", "Write each run to this CSV", text_into(simulate.runs));
   add_flag(command, "--format", "FORMAT", "text or json (text)",
-           choice_into<codec::Format>(
-               simulate.format, {{"text", codec::Format::Text}, {"json", codec::Format::Json}}));
+           choice_into<views::Format>(
+               simulate.format, {{"text", views::Format::Text}, {"json", views::Format::Json}}));
   add_placement_flags(command, simulate.settings);
 }
 

@@ -13,6 +13,7 @@
 #include "muster/codec/trace.hpp"
 #include "muster/kube/files.hpp"
 #include "muster/sim/simulate.hpp"
+#include "muster/views/outcome.hpp"
 
 namespace muster::app {
 namespace {
@@ -82,11 +83,11 @@ void run_simulation(const SimulateCommand& command) {
                     shows_progress ? progress_bar(trace.jobs.size()) : sim::Progress{});
   fmt::print(stderr, "{}", shows_progress ? "\r\x1b[K" : "");
   if (!command.runs.empty() &&
-      !(std::ofstream{command.runs} << codec::encode_runs(outcome, trace) << std::flush)) {
+      !(std::ofstream{command.runs} << views::encode_runs(outcome, trace) << std::flush)) {
     throw kube::ConfigError{
         fmt::format("--runs {}: {}", command.runs.string(), std::strerror(errno))};
   }
-  fmt::print("{}", codec::encode_outcome(outcome, trace, command.format));
+  fmt::print("{}", views::encode_outcome(outcome, trace, command.format));
 }
 
 }  // namespace muster::app

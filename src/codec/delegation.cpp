@@ -1,7 +1,6 @@
 #include "muster/codec/delegation.hpp"
 
 #include "document.hpp"
-#include "muster/codec/view_api.hpp"
 #include "write.hpp"
 
 namespace muster::codec {

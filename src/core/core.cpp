@@ -1,10 +1,12 @@
-// Events, outcomes and time. The verbs and the views have their own files.
+// Events, outcomes and time. The verbs have their own files.
 #include "muster/core/core.hpp"
 
 #include <algorithm>
 #include <utility>
 
+#include "backlog/reasons.hpp"
 #include "muster/policy/decide.hpp"
+#include "muster/policy/time/time_rules.hpp"
 #include "parts.hpp"
 
 namespace muster {
@@ -274,6 +276,33 @@ const Job* Core::find_job(const Symbol& uid) const { return parts_->context.cach
 const Queue* Core::find_queue(const Symbol& name) const {
   const QueueState* state = parts_->context.cache.queues().find(name);
   return state == nullptr ? nullptr : &state->queue;
+}
+
+std::optional<PodBrief> Core::brief(std::string_view uid) const {
+  const Task* task = parts_->context.cache.find_task(uid);
+  if (task == nullptr) {
+    return std::nullopt;
+  }
+  const QueueState* queue = task->account->queue;
+  return PodBrief{.queue = queue == nullptr ? Symbol{} : queue->name(),
+                  .request = task->request(),
+                  .limit_ends_at = limit_end_of(*task),
+                  .reason = task->waiting() ? known_reason(parts_->context, parts_->backlog, *task)
+                                            : std::nullopt};
+}
+
+Page<TraceJob> Core::history(std::size_t cursor) const { return parts_->history.page(cursor); }
+
+Resources Core::free_room_of(const Symbol& node) const {
+  const NodeState& state = *parts_->context.cache.find_node(node.view());
+  return state.node.allocatable - state.occupancy.ledger.total(kResidents);
+}
+
+Resources Core::allocatable() const {
+  Resources total;
+  parts_->context.cache.nodes().for_each(
+      [&](const NodeState& state) { total.add(state.node.allocatable, state.present ? 1 : 0); });
+  return total;
 }
 
 }  // namespace muster

@@ -4,5 +4,5 @@ find_package(prometheus-cpp REQUIRED)
 
 muster_page_library(muster_page)
 muster_layer(server
-  PUBLIC muster_kube
+  PUBLIC muster_kube muster_views
   PRIVATE muster_page Boost::json Boost::url OpenSSL::SSL prometheus-cpp::core)

@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "muster/views/read.hpp"
+
 namespace muster::server {
 namespace {
 
@@ -84,11 +86,13 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
   Gathering& so_far = *gathering;
   const bool more = runner_.read([&](const Core& core, Time now) {
     if (so_far.queue_cursor) {
-      so_far.queue_cursor = append_page(core.queues(*so_far.queue_cursor, now), so_far.queues);
+      so_far.queue_cursor =
+          append_page(views::read_queues(core, *so_far.queue_cursor, now), so_far.queues);
     } else if (so_far.job_cursor) {
-      so_far.job_cursor = core.tally_jobs(*so_far.job_cursor, so_far.tally, now);
+      so_far.job_cursor = views::tally_jobs(core, *so_far.job_cursor, so_far.tally, now);
     } else {
-      so_far.node_cursor = append_page(core.nodes(*so_far.node_cursor), so_far.nodes);
+      so_far.node_cursor =
+          append_page(views::read_nodes(core, *so_far.node_cursor, now), so_far.nodes);
       so_far.accelerators = core.accelerators();
     }
     return so_far.node_cursor.has_value();
@@ -101,8 +105,8 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
     JobTally tally = std::move(gathering->tally);
     Settings settings = settings_;
     settings.accelerators = gathering->accelerators;
-    gathering->made = std::make_shared<const codec::Overview>(
-        codec::make_overview(std::move(tally.jobs), std::move(gathering->queues),
+    gathering->made = std::make_shared<const views::Overview>(
+        views::make_overview(std::move(tally.jobs), std::move(gathering->queues),
                              std::move(gathering->nodes), settings, now));
   };
   loop_.offload(Loop::Worker::Views, make, [this, gathering] {
@@ -147,7 +151,7 @@ void OverviewKeeper::explain_next() {
   questions_.pop_front();
   const Loop::Clock::time_point began = Loop::Clock::now();
   std::optional<PodView> view = runner_.read([&](const Core& core, Time now) {
-    return core.explain(question.ns.view(), question.pod, now, Places::AsLastCounted);
+    return views::explain(core, question.ns.view(), question.pod, now, Places::AsLastCounted);
   });
   loop_.post_after(std::chrono::ceil<Duration>(kRestFactor * (Loop::Clock::now() - began)),
                    [this] { in_turn([this] { explain_next(); }); });

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core_runner.hpp"
-#include "muster/codec/overview.hpp"
+#include "muster/views/overview.hpp"
 
 namespace muster::server {
 
@@ -16,7 +16,7 @@ namespace muster::server {
 /// All readers share one overview, which is read a page at a time and only when someone asks.
 class OverviewKeeper {
  public:
-  using OverviewPtr = std::shared_ptr<const codec::Overview>;
+  using OverviewPtr = std::shared_ptr<const views::Overview>;
   using Reader = std::function<void(const OverviewPtr&)>;
   /// It gets null if the pod has gone.
   using PodReader = std::function<void(std::shared_ptr<const PodView>)>;

@@ -4,6 +4,7 @@
 
 #include "muster/codec/snapshot.hpp"
 #include "muster/codec/trace.hpp"
+#include "muster/views/read.hpp"
 
 namespace muster::server {
 namespace {
@@ -18,8 +19,8 @@ constexpr std::size_t kMostUnsentBytes = std::size_t{64} << 20;
 constexpr std::string_view kCsv = "text/csv; charset=utf-8";
 constexpr std::string_view kPrometheusText = "text/plain; version=0.0.4; charset=utf-8";
 
-std::string_view content_type_of(codec::Format format) {
-  return format == codec::Format::Text ? kText : kJson;
+std::string_view content_type_of(views::Format format) {
+  return format == views::Format::Text ? kText : kJson;
 }
 
 bool reads_overview(Route route) {
@@ -99,9 +100,9 @@ void ReportRoutes::deliver(const ExchangePtr& exchange, Response response) {
 
 template <typename Item>
 void ReportRoutes::list(const ExchangePtr& exchange, Pager<Item> pager,
-                        std::string (*encode)(std::vector<Item>, codec::Format)) {
+                        std::string (*encode)(std::vector<Item>, views::Format)) {
   gather<Item>(std::move(pager), [this, exchange, encode](std::vector<Item> items) {
-    const codec::Format format = exchange->call.format;
+    const views::Format format = exchange->call.format;
     send(exchange, content_type_of(format), [encode, format, items = std::move(items)]() mutable {
       return encode(std::move(items), format);
     });
@@ -140,20 +141,18 @@ void ReportRoutes::begin(const ExchangePtr& exchange) {
   }
   switch (exchange->call.route) {
     case Route::Nodes:
-      list<NodeView>(
-          exchange, [](const Core& core, std::size_t at, Time) { return core.nodes(at); },
-          codec::encode_nodes);
+      list<NodeView>(exchange, views::read_nodes, views::encode_nodes);
       break;
     case Route::Queues:
-      list<QueueView>(exchange, &Core::queues, codec::encode_queues);
+      list<QueueView>(exchange, views::read_queues, views::encode_queues);
       break;
     case Route::Groups:
-      list<GroupView>(exchange, &Core::groups, codec::encode_groups);
+      list<GroupView>(exchange, views::read_groups, views::encode_groups);
       break;
     case Route::Audit:
       list<std::string>(
           exchange, [](const Core& core, std::size_t at, Time) { return core.audit(at); },
-          codec::encode_audit);
+          views::encode_audit);
       break;
     case Route::History:
       gather<TraceJob>([](const Core& core, std::size_t at, Time) { return core.history(at); },
@@ -177,14 +176,14 @@ void ReportRoutes::begin(const ExchangePtr& exchange) {
 void ReportRoutes::explain_pod(const ExchangePtr& exchange) {
   const Call& call = exchange->call;
   std::optional<PodView> view = runner_.read(
-      [&](const Core& core, Time now) { return core.explain(call.ns, call.name, now); });
+      [&](const Core& core, Time now) { return views::explain(core, call.ns, call.name, now); });
   if (!view) {
     exchange->respond(
         error_response(404, fmt::format("no pod {}/{} is known", call.ns, call.name)));
     return;
   }
   send(exchange, content_type_of(call.format),
-       [view = std::move(*view), format = call.format] { return codec::encode_pod(view, format); });
+       [view = std::move(*view), format = call.format] { return views::encode_pod(view, format); });
 }
 
 void ReportRoutes::stream_snapshot(Exchange& exchange) {
@@ -209,8 +208,8 @@ void ReportRoutes::stream_snapshot(Exchange& exchange) {
 }
 
 void ReportRoutes::scrape(const ExchangePtr& exchange) {
-  gather<QueueView>(&Core::queues, [this, exchange](std::vector<QueueView> queues) {
-    Readings readings{.core = runner_.read(std::mem_fn(&Core::statistics)),
+  gather<QueueView>(views::read_queues, [this, exchange](std::vector<QueueView> queues) {
+    Readings readings{.core = runner_.read(views::read_statistics),
                       .queues = std::move(queues),
                       .standing = runner_.source().standing(),
                       .source = runner_.source().statistics()};

@@ -42,7 +42,7 @@ class ReportRoutes {
 
   template <typename Item>
   void list(const ExchangePtr& exchange, Pager<Item> pager,
-            std::string (*encode)(std::vector<Item>, codec::Format));
+            std::string (*encode)(std::vector<Item>, views::Format));
   template <typename Item>
   void gather(Pager<Item> pager, std::function<void(std::vector<Item>)> then,
               std::size_t cursor = 0, std::vector<Item> items = {});

@@ -91,7 +91,7 @@ std::string take_parameter(const urls::param& parameter, Call& call) {
     call.dry_run |= value == "true";
     return value == "true" || value == "false" ? "" : "dryRun must be true or false";
   }
-  call.format = value == "text" ? codec::Format::Text : codec::Format::Json;
+  call.format = value == "text" ? views::Format::Text : views::Format::Json;
   if (call.route == Route::History) {
     return value == "csv" ? "" : "format must be csv for the history";
   }

@@ -26,8 +26,8 @@ std::string_view media_type_of(std::string_view name) {
 
 Response view_file(const ViewRequest& request) {
   if (request.kind != ViewRequest::Kind::PageFile) {
-    return {.body = request.kind == ViewRequest::Kind::Group ? codec::encode_view_group()
-                                                             : codec::encode_view_resources()};
+    return {.body = request.kind == ViewRequest::Kind::Group ? views::encode_view_group()
+                                                             : views::encode_view_resources()};
   }
   const bool home = request.query.name == "home";
   const std::span<const PageFile> files = page_files();

@@ -53,7 +53,7 @@ std::string extra_key(std::string_view written) {
 
 /// Whether the path is one of the views'. `rest` follows the version.
 bool take_path(Segments rest, ViewRequest& request) {
-  codec::ViewQuery& query = request.query;
+  views::ViewQuery& query = request.query;
   if (rest.empty()) {
     request.kind =
         request.at_page_path ? ViewRequest::Kind::PageFile : ViewRequest::Kind::Resources;
@@ -69,13 +69,13 @@ bool take_path(Segments rest, ViewRequest& request) {
     query.ns = rest[1];
     rest = rest.subspan(2);
   }
-  const auto resource = codec::view_resource_named(rest[0]);
+  const auto resource = views::view_resource_named(rest[0]);
   if (!resource || rest.size() > 2) {
     return false;
   }
   query.resource = *resource;
   query.name = rest.size() == 2 ? rest[1] : "";
-  return *resource == codec::ViewResource::Jobs ? query.name.empty() || !query.ns.empty()
+  return *resource == views::ViewResource::Jobs ? query.name.empty() || !query.ns.empty()
                                                 : query.ns.empty();
 }
 
@@ -109,18 +109,18 @@ std::size_t limit_from(const std::string& text) {
   return limit;
 }
 
-codec::RowObject row_object_from(const std::string& text) {
+views::RowObject row_object_from(const std::string& text) {
   if (text != "None" && text != "Metadata" && text != "Object") {
     throw DecodeError{"includeObject must be None, Metadata or Object"};
   }
-  return text == "None"     ? codec::RowObject::None
-         : text == "Object" ? codec::RowObject::Whole
-                            : codec::RowObject::Metadata;
+  return text == "None"     ? views::RowObject::None
+         : text == "Object" ? views::RowObject::Whole
+                            : views::RowObject::Metadata;
 }
 
 /// As in Kubernetes, a parameter that is not known is ignored.
 void take_view_parameter(const std::string& key, const std::string& value,
-                         codec::ViewQuery& query) {
+                         views::ViewQuery& query) {
   if (key == "labelSelector") {
     query.labels = codec::parse_label_selector(value);
   } else if (key == "fieldSelector") {
@@ -176,7 +176,7 @@ std::variant<std::optional<codec::User>, Response> caller_of(const Peer& peer,
 }  // namespace
 
 Response status_response(int status, std::string_view message) {
-  return {.status = status, .body = codec::encode_status(status, message)};
+  return {.status = status, .body = views::encode_status(status, message)};
 }
 
 bool is_view_target(std::string_view target) {
@@ -210,7 +210,7 @@ std::variant<ViewRequest, Response> parse_view_request(codec::RelayedRequest ask
     return status_response(404, "the server could not find the requested resource");
   }
   if (request.asked.accept.find("as=Table") != std::string::npos) {
-    request.query.table = codec::RowObject::Metadata;
+    request.query.table = views::RowObject::Metadata;
   }
   try {
     for (const auto& parameter : url->encoded_params()) {
@@ -223,7 +223,7 @@ std::variant<ViewRequest, Response> parse_view_request(codec::RelayedRequest ask
       }
       take_view_parameter(key, value, request.query);
     }
-    codec::check_query(request.query);
+    views::check_query(request.query);
   } catch (const DecodeError& error) {
     return status_response(400, error.what());
   }

@@ -9,10 +9,10 @@ namespace {
 constexpr std::size_t kMostNamespacesReviewed = 16;
 
 codec::Permission listing_jobs_in(std::string ns) {
-  return {.verb = "list", .resource = name_of(codec::ViewResource::Jobs), .ns = std::move(ns)};
+  return {.verb = "list", .resource = name_of(views::ViewResource::Jobs), .ns = std::move(ns)};
 }
 
-codec::Permission permission_for(const codec::ViewQuery& query) {
+codec::Permission permission_for(const views::ViewQuery& query) {
   return {.verb = query.name.empty() ? "list" : "get",
           .resource = name_of(query.resource),
           .ns = query.ns,
@@ -27,12 +27,12 @@ Response forbidden(const codec::User& user, const codec::Permission& permission)
                                         : "in the namespace \"" + permission.ns + "\""));
 }
 
-Response encoded_view(const codec::Overview& overview, const codec::ViewQuery& query,
-                      const PodView* explained, codec::Sight& sight) {
+Response encoded_view(const views::Overview& overview, const views::ViewQuery& query,
+                      const PodView* explained, views::Sight& sight) {
   if (query.name.empty()) {
-    return {.body = codec::encode_view_list(overview, query, sight)};
+    return {.body = views::encode_view_list(overview, query, sight)};
   }
-  std::optional<std::string> found = codec::encode_view(overview, query, explained, sight);
+  std::optional<std::string> found = views::encode_view(overview, query, explained, sight);
   return found ? Response{.body = std::move(*found)}
                : status_response(404, fmt::format("{}.{} \"{}\" not found", name_of(query.resource),
                                                   codec::kViewsGroup, query.name));
@@ -53,7 +53,7 @@ struct ViewRoutes::Answering {
   ExchangePtr exchange;
   Reply reply;
   std::shared_ptr<const ViewRequest> request;
-  codec::Sight sight{false};
+  views::Sight sight{false};
   bool widened = false;
   OverviewKeeper::OverviewPtr overview;
   std::shared_ptr<const PodView> explained;
@@ -117,12 +117,12 @@ void ViewRoutes::answer(const ExchangePtr& exchange, Reply reply) {
 
 void ViewRoutes::list_jobs(const ExchangePtr& exchange, Reply reply) {
   keeper_.read([this, exchange, reply = std::move(reply)](const auto& overview) {
-    const codec::Format format = exchange->call.format;
+    const views::Format format = exchange->call.format;
     run_step(
         loop_, Loop::Worker::Views, exchange,
-        [overview, format] { return codec::encode_job_list(*overview, format); },
+        [overview, format] { return views::encode_job_list(*overview, format); },
         [reply, format](std::string text) {
-          reply({.content_type = format == codec::Format::Text ? kText : kJson,
+          reply({.content_type = format == views::Format::Text ? kText : kJson,
                  .body = std::move(text)});
         });
   });
@@ -131,7 +131,7 @@ void ViewRoutes::list_jobs(const ExchangePtr& exchange, Reply reply) {
 void ViewRoutes::authorize(const AnsweringPtr& answering) {
   const std::optional<codec::User>& user = answering->request->asked.user;
   if (!user) {
-    answering->sight = codec::Sight{true};
+    answering->sight = views::Sight{true};
     read(answering);
     return;
   }
@@ -144,7 +144,7 @@ void ViewRoutes::authorize(const AnsweringPtr& answering) {
                       } else if (!rulings->front()) {
                         answering->reply(forbidden(*answering->request->asked.user, needed));
                       } else {
-                        answering->sight = codec::Sight{rulings->back()};
+                        answering->sight = views::Sight{rulings->back()};
                         read(answering);
                       }
                     });
@@ -153,8 +153,8 @@ void ViewRoutes::authorize(const AnsweringPtr& answering) {
 void ViewRoutes::read(const AnsweringPtr& answering) {
   keeper_.read([this, answering](const OverviewKeeper::OverviewPtr& overview) {
     answering->overview = overview;
-    const codec::ViewQuery& query = answering->request->query;
-    const JobView* job = query.resource == codec::ViewResource::Jobs && !query.table
+    const views::ViewQuery& query = answering->request->query;
+    const JobView* job = query.resource == views::ViewResource::Jobs && !query.table
                              ? overview->find_job(query.ns, query.name)
                              : nullptr;
     if (job == nullptr || job->waiting_pod.empty()) {
@@ -170,7 +170,7 @@ void ViewRoutes::read(const AnsweringPtr& answering) {
 }
 
 void ViewRoutes::encode(const AnsweringPtr& answering) {
-  using Encoded = std::pair<Response, codec::Sight>;
+  using Encoded = std::pair<Response, views::Sight>;
   run_step(
       loop_, Loop::Worker::Views, answering->exchange,
       [overview = answering->overview, request = answering->request,
@@ -187,7 +187,7 @@ void ViewRoutes::encode(const AnsweringPtr& answering) {
       });
 }
 
-void ViewRoutes::widen(const AnsweringPtr& answering, const codec::Sight& used) {
+void ViewRoutes::widen(const AnsweringPtr& answering, const views::Sight& used) {
   std::vector<codec::Permission> permissions;
   for (const std::string& ns : used.withheld()) {
     if (permissions.size() < kMostNamespacesReviewed) {

@@ -65,15 +65,7 @@ class Simulation {
       now_ = next;
     }
     list_left_over();
-    Resources size;
-    for (std::optional<std::size_t> cursor = 0; cursor;) {
-      const Page<NodeView> page = core_.nodes(*cursor);
-      for (const NodeView& node : page.items) {
-        size += node.allocatable;
-      }
-      cursor = page.next;
-    }
-    summarise(outcome_, trace_, queues_, size, core_.accelerators());
+    summarise(outcome_, trace_, queues_, core_.allocatable(), core_.accelerators());
     return std::move(outcome_);
   }
 

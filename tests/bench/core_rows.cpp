@@ -63,7 +63,8 @@ double plan_group(Rig& rig, const Cluster& cluster, const std::string& name) {
   rig.apply(std::move(early));
   const double time = rig.apply({std::move(last)});
   for (const PodShape* member : {&members.front(), &members.back()}) {
-    const std::optional<PodView> view = rig.core().explain(member->ns, member->name, rig.now());
+    const std::optional<PodView> view =
+        views::explain(rig.core(), member->ns, member->name, rig.now());
     require(view && view->seat, "the group was not planned");
   }
   rig.apply(std::move(deletions));

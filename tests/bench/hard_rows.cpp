@@ -40,8 +40,9 @@ void arrive(Rig& rig, const std::vector<Pod>& pods) {
 
 PodView timed_explain(Rig& rig, const std::string& pod, double& longest) {
   std::optional<PodView> view;
-  longest = std::max(
-      longest, milliseconds_of([&] { view = rig.core().explain("default", pod, rig.now()); }));
+  longest = std::max(longest, milliseconds_of([&] {
+                       view = views::explain(rig.core(), "default", pod, rig.now());
+                     }));
   return view.value();
 }
 
@@ -89,7 +90,7 @@ void measure_motley_gang() {
   print_under("explaining one of them", explaining, 100, "ms");
   rig.apply({NodeOf("last", gpus(8) + cores(64))});
   print_under("longest call, when the last node arrives", rig.take_longest_call(), 100, "ms");
-  require(rig.core().explain("default", "motley-0", rig.now())->seat->state == "reserved",
+  require(views::explain(rig.core(), "default", "motley-0", rig.now())->seat->state == "reserved",
           "the gang was not planned");
 }
 
@@ -105,7 +106,7 @@ void measure_topology() {
   arrive(idle, members);
   print_under("plan a gang of 1,000 in segments of 8, over 250 racks", idle.apply({last}), 50,
               "ms");
-  require(idle.core().explain("default", last.name, idle.now())->seat.has_value(),
+  require(views::explain(idle.core(), "default", last.name, idle.now())->seat.has_value(),
           "the gang was not planned");
 
   Events objects = gpu_cluster(5'000, 5'000, PodOf("", gpus(1)));

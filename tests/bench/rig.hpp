@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cluster.hpp"
-#include "muster/core/core.hpp"
 #include "muster/kube/source.hpp"
+#include "muster/views/read.hpp"
 
 namespace muster::bench {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "muster/app/logging.hpp"
-#include "muster/codec/views.hpp"
 #include "muster/server/service.hpp"
+#include "muster/views/reports.hpp"
 
 namespace muster::app {
 
@@ -24,7 +24,7 @@ struct SimulateCommand {
   std::filesystem::path jobs;
   std::filesystem::path runs;  ///< empty to write none
   Settings settings;
-  codec::Format format = codec::Format::Text;
+  views::Format format = views::Format::Text;
 };
 
 struct UngateCommand {

@@ -11,6 +11,9 @@
 // Each decoder throws `DecodeError`.
 namespace muster::codec {
 
+inline constexpr std::string_view kViewsGroup = "views.muster.scheduler";
+inline constexpr std::string_view kViewsVersion = "v1alpha1";
+
 /// How to know the API server's front proxy, and the headers in which it names a user.
 struct FrontProxy {
   std::string authority;                   ///< PEM; empty if the cluster has no front proxy

@@ -5,9 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "muster/codec/views.hpp"
 #include "muster/model/trace.hpp"
-#include "muster/sim/outcome.hpp"
 
 // The files of `muster simulate`.
 namespace muster::codec {
@@ -18,10 +16,5 @@ Trace decode_jobs(std::string_view text, std::span<const Symbol> known_resources
 
 /// A jobs.csv, in the order of submission.
 std::string encode_jobs(std::vector<TraceJob> jobs);
-
-/// A runs.csv.
-std::string encode_runs(const sim::Outcome& outcome, const Trace& trace);
-
-std::string encode_outcome(const sim::Outcome& outcome, const Trace& trace, Format format);
 
 }  // namespace muster::codec

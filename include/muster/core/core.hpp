@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "muster/core/actions.hpp"
-#include "muster/core/job_views.hpp"
+#include "muster/core/records.hpp"
 #include "muster/core/verbs.hpp"
-#include "muster/core/views.hpp"
 #include "muster/model/settings.hpp"
 #include "muster/model/trace.hpp"
 
@@ -78,22 +77,18 @@ class Core {
   [[nodiscard]] Time next_due() const;
   std::vector<Action> take_actions();
 
-  // Views.
+  // Reading.
 
-  [[nodiscard]] Page<NodeView> nodes(std::size_t cursor) const;
-  [[nodiscard]] Page<GroupView> groups(std::size_t cursor, Time now) const;
-  [[nodiscard]] Page<QueueView> queues(std::size_t cursor, Time now) const;
-  /// Adds one page to `tally`, and returns the cursor of the next.
-  std::optional<std::size_t> tally_jobs(std::size_t cursor, JobTally& tally, Time now) const;
-  [[nodiscard]] std::optional<PodView> explain(std::string_view ns, std::string_view name, Time now,
-                                               Places places = Places::Recounted) const;
+  /// For the views, which alone can see inside.
+  [[nodiscard]] const Parts& parts() const { return *parts_; }
   /// How the totals differ from a recount.
   [[nodiscard]] Page<std::string> audit(std::size_t cursor) const;
   /// Every object that the cluster has shown.
   [[nodiscard]] SnapshotPage objects(const SnapshotPlace& place) const;
   /// The jobs that have ended lately.
   [[nodiscard]] Page<TraceJob> history(std::size_t cursor) const;
-  [[nodiscard]] Statistics statistics(Time now) const;
+  /// Of all nodes together.
+  [[nodiscard]] Resources allocatable() const;
   [[nodiscard]] const Accelerators& accelerators() const;
 
   // Single objects, for a source that applies actions in memory. Null if unknown.

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "muster/core/views.hpp"
 #include "muster/kube/source.hpp"
 #include "muster/server/connection_table.hpp"
 #include "muster/server/route_table.hpp"
+#include "muster/views/rows.hpp"
 
 namespace muster::server {
 

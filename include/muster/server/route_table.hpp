@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "muster/codec/delegation.hpp"
-#include "muster/codec/views.hpp"
 #include "muster/server/response.hpp"
+#include "muster/views/reports.hpp"
 
 // Which route a request is for, and whether its sender may use it, from the header alone.
 namespace muster::server {
@@ -74,7 +74,7 @@ struct Call {
   bool dry_run = false;
   /// Else only a dry run is allowed. A pod with no UID is one, so the body has the last word.
   bool may_claim = true;
-  codec::Format format = codec::Format::Json;
+  views::Format format = views::Format::Json;
   std::string ns;  ///< with `name`, the pod of `Route::Pod`
   std::string name;
   std::shared_ptr<const ViewRequest> view;

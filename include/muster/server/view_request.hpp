@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "muster/codec/delegation.hpp"
-#include "muster/codec/view_api.hpp"
 #include "muster/server/route_table.hpp"
+#include "muster/views/api.hpp"
 
 // Who asks for which view. The same paths follow `/apis/GROUP/VERSION` and `/ui`.
 namespace muster::server {
@@ -19,7 +19,7 @@ struct ViewRequest {
   enum class Kind : std::uint8_t { Group, Resources, PageFile, Data };
 
   Kind kind = Kind::Data;
-  codec::ViewQuery query;  ///< for `PageFile`, its name is the file's
+  views::ViewQuery query;  ///< for `PageFile`, its name is the file's
   bool at_page_path = false;
   codec::RelayedRequest asked;
 };

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "effects/rollbacks.hpp"
+#include "muster/core/records.hpp"
 #include "muster/core/verbs.hpp"
-#include "muster/core/views.hpp"
 #include "timers.hpp"
 
 namespace muster {

@@ -5,7 +5,7 @@
 
 #include "effects/eviction_memory.hpp"
 #include "muster/cache/workloads/group.hpp"
-#include "muster/core/job_views.hpp"
+#include "muster/core/records.hpp"
 
 namespace muster {
 

@@ -9,9 +9,9 @@
 
 #include "context.hpp"
 #include "effects/eviction_log.hpp"
-#include "effects/memory_writer.hpp"
 #include "effects/eviction_memory.hpp"
-#include "muster/core/views.hpp"
+#include "effects/memory_writer.hpp"
+#include "muster/core/records.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
 #include "timers.hpp"
 

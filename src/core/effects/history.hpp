@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "context.hpp"
-#include "muster/core/views.hpp"
+#include "muster/core/records.hpp"
 #include "muster/model/trace.hpp"
 
 namespace muster {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "muster/core/views.hpp"
+#include "muster/core/records.hpp"
 #include "muster/policy/fit/rank.hpp"
 
 namespace muster {

@@ -130,7 +130,7 @@ TEST_CASE("a name that looks like a formula stays text in jobs.csv and runs.csv"
     CHECK(jobs.find("\n'" + name + ",") != std::string::npos);
     CHECK(jobs_in(jobs) == trace.jobs);
     const sim::Outcome outcome{.runs = {{.how = sim::Run::End::NeverStarted}}};
-    CHECK(codec::encode_runs(outcome, trace).ends_with("\n'" + name + ",,,never-started,\n"));
+    CHECK(views::encode_runs(outcome, trace).ends_with("\n'" + name + ",,,never-started,\n"));
   }
 }
 

@@ -1,1 +1,1 @@
-muster_unit_test(core muster_core)
+muster_unit_test(core muster_views)

@@ -24,8 +24,8 @@ TEST_CASE_FIXTURE(Scene,
   place_all();
   remove("g-2");
   wait(19min);
-  CHECK(core().statistics(now()).broken_groups == 1);
-  CHECK(core().statistics(now()).oldest_broken == 19min);
+  CHECK(views::read_statistics(core(), now()).broken_groups == 1);
+  CHECK(views::read_statistics(core(), now()).oldest_broken == 19min);
   CHECK(evicted.empty());
   wait(2min);
   CHECK(evicted == (times_out ? Names{"g-0", "g-1"} : Names{}));
@@ -45,7 +45,7 @@ TEST_CASE_FIXTURE(Scene, "a group whose members succeed one by one is not broken
   restart();
   wait(1h);
   CHECK(evicted.empty());
-  CHECK(core().statistics(now()).broken_groups == 0);
+  CHECK(views::read_statistics(core(), now()).broken_groups == 0);
 }
 
 TEST_CASE_FIXTURE(Scene, "an outage does not count towards --broken-gang-timeout") {

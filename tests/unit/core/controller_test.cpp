@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Scene, "a running group grows all at once, or not at all") {
   SUBCASE("after a restart") { restart(); }
   place_all();
   CHECK(placed("new").empty());
-  CHECK(core().statistics(now()).broken_groups == 0);
+  CHECK(views::read_statistics(core(), now()).broken_groups == 0);
   add(NodeOf("more", gpus(1)));
   place("new-0");
   CHECK(placed("new").empty());

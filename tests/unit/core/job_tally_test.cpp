@@ -8,7 +8,7 @@ struct TallyScene : Scene {
   std::map<std::string, JobView> jobs() {
     JobTally tally;
     for (std::optional<std::size_t> cursor = 0; cursor;) {
-      cursor = core().tally_jobs(*cursor, tally, now());
+      cursor = views::tally_jobs(core(), *cursor, tally, now());
     }
     std::map<std::string, JobView> found;
     for (const JobView& job : tally.jobs) {

@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(Scene, "a restart forgets neither who evicted a job, nor why")
 
   JobTally tally;
   for (std::optional<std::size_t> cursor = 0; cursor;) {
-    cursor = core().tally_jobs(*cursor, tally, now());
+    cursor = views::tally_jobs(core(), *cursor, tally, now());
   }
   const auto& eviction = tally.by_key.at(Symbol{"default/Job/borrower"})->eviction;
   REQUIRE(eviction != nullptr);

@@ -301,18 +301,24 @@ Names Scene::placed(std::string_view prefix) const {
 }
 
 PodView Scene::explain(const std::string& name) {
-  return core().explain(pod(name).ns.view(), name, now_).value();
+  return views::explain(core(), pod(name).ns.view(), name, now_).value();
 }
 
 std::string Scene::why(const std::string& name) {
   return explain(name).wait.value_or(WaitView{}).reason;
 }
 
-GroupView Scene::group(std::string_view name) { return named(core().groups(0, now_), name); }
+GroupView Scene::group(std::string_view name) {
+  return named(views::read_groups(core(), 0, now_), name);
+}
 
-QueueView Scene::queue(std::string_view name) { return named(core().queues(0, now_), name); }
+QueueView Scene::queue(std::string_view name) {
+  return named(views::read_queues(core(), 0, now_), name);
+}
 
-NodeView Scene::node(std::string_view name) { return named(core().nodes(0), name); }
+NodeView Scene::node(std::string_view name) {
+  return named(views::read_nodes(core(), 0, now_), name);
+}
 
 std::vector<std::string> Scene::audit() {
   Names differences;

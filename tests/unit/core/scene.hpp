@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "builders.hpp"
-#include "muster/core/core.hpp"
+#include "muster/views/read.hpp"
 
 namespace muster::testing {
 

@@ -47,7 +47,7 @@ TEST_CASE("a pod's path is two percent-decoded segments") {
   const Call call = call_of("GET", "/v1/pods/a%2Fb/c%20d?format=text");
   CHECK(call.ns == "a/b");
   CHECK(call.name == "c d");
-  CHECK(call.format == codec::Format::Text);
+  CHECK(call.format == views::Format::Text);
   for (const char* target :
        {"/v1/pods/", "/v1/pods/a", "/v1/pods/a/", "/v1/pods/a/b/c", "/v1", "/nodes"}) {
     CHECK(status_of("GET", target) == 404);

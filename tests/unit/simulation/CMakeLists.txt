@@ -1,3 +1,3 @@
 find_package(rapidcheck REQUIRED)
 
-muster_unit_test(simulation muster_core muster_policy rapidcheck)
+muster_unit_test(simulation muster_views muster_policy rapidcheck)

@@ -100,7 +100,7 @@ TEST_CASE("explain agrees with a dry run of preempt, and with a dry run of filte
       if (!is_waiting(pod)) {
         continue;
       }
-      const PodView view = world.core().explain("default", name, world.now()).value();
+      const PodView view = views::explain(world.core(), "default", name, world.now()).value();
       with_victims += view.displacement && compare_with_preempt(world, pod, view, dice) ? 1 : 0;
       passed += !pod.gated && compare_with_filter(world, pod, view) ? 1 : 0;
     }

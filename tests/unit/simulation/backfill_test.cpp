@@ -43,8 +43,9 @@ class TimedWorld {
   [[nodiscard]] std::map<std::string, Time> expected_starts(bool only_kept) const {
     std::map<std::string, Time> starts;
     for (const auto& [name, pod] : world_.truth().pods) {
-      const auto view =
-          is_waiting(pod) ? world_.core().explain("default", name, world_.now()) : std::nullopt;
+      const auto view = is_waiting(pod)
+                            ? views::explain(world_.core(), "default", name, world_.now())
+                            : std::nullopt;
       if (view && view->wait && view->wait->expected_start && (view->seat || !only_kept)) {
         starts[name] = *view->wait->expected_start;
       }

@@ -95,7 +95,7 @@ void World::hang_up() {
     const CallId call = dice_.pick(calls_).first;
     replies_.emplace_back([this, call] { core_->abandon_bind(call, now_); });
     // The scheduler hangs up only on a call that has been held for minutes.
-    const auto held = core_->explain("default", calls_.at(call), now_);
+    const auto held = views::explain(*core_, "default", calls_.at(call), now_);
     held && held->state == "Binding" ? bind_answered(call, "timeout") : replies_.pop_back();
   }
 }
@@ -260,7 +260,7 @@ void World::require(bool holds, const std::string& message) const {
   }
   std::string text = message + truth_.text();
   for (const auto& [name, attempt] : attempts_) {
-    const PodView view = core_->explain("default", name, now_).value_or(PodView{});
+    const PodView view = views::explain(*core_, "default", name, now_).value_or(PodView{});
     text += "\n" + name + " is " + std::string{view.state} + (attempt.parked ? ", parked" : "") +
             ", nominated for '" + truth_.pods.at(name).nominated_node.str() + "', seat '" +
             std::string{view.seat.value_or(SeatView{}).state} +

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "muster/core/core.hpp"
+#include "muster/views/read.hpp"
 #include "truth.hpp"
 
 namespace muster::testing {

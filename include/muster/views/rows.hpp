@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "muster/core/records.hpp"
+
+// Copies of the core's state for people and metrics. They may outlive the core's next step.
+// Every string_view here points at a literal.
+namespace muster {
+
+struct NodeView {
+  Symbol name;
+  bool schedulable = true;
+  Resources allocatable;
+  Resources used;       ///< Binding, Bound and Releasing
+  Resources releasing;  ///< the part of `used` that is terminating or about to be evicted
+  Resources reserved;   ///< seats
+  Resources assumed;    ///< provisional
+  Resources free;       ///< allocatable - used - reserved, at least 0, for each of `allocatable`
+  std::int64_t jobs = 0;
+  std::int64_t pods = 0;
+  std::string exclusive_to;  ///< `namespace/name` of the pod or application that has it; else empty
+  std::string exclusive_kind;  ///< `Pod`, `App`, or the kind of a job
+  Labels dedicated;            ///< its muster.scheduler/dedicated-* labels
+  Labels labels;
+};
+
+/// Counting the places of a long line takes milliseconds. A caller that has just had them counted
+/// can do without.
+enum class Places : std::uint8_t { Recounted, AsLastCounted };
+
+/// Why work waits.
+struct WaitView {
+  Refusal refusal;
+  std::string reason;                ///< `describe(refusal)`
+  std::string remedy;                ///< what would unblock it
+  std::optional<std::size_t> place;  ///< in line, from 1; absent if it is not in line
+  Duration waited{};
+  std::optional<Time> expected_start;  ///< absent if it is not known
+};
+
+struct QueueView {
+  Symbol name;
+  QueueSpec spec;
+  QueueStatus status;
+  bool leaf = true;
+  Resources deserved;  ///< with the guarantee where `spec.deserved` names nothing
+  /// What it could still be given, for each resource that is limited here or above.
+  Resources headroom;
+  std::optional<double> share;  ///< absent: it uses what it does not deserve, and goes last
+  std::optional<WaitView> first_waiting;
+  Labels labels;
+};
+
+struct SeatView {
+  std::string pod;
+  Symbol node;
+  std::string_view state;  ///< `reserved`, `held`, `awaiting-victims` or `starving`
+};
+
+struct GroupView {
+  Symbol ns;
+  Symbol name;
+  GroupPhase phase = GroupPhase::Pending;
+  Symbol queue;
+  std::optional<std::int32_t> min_member;
+  Resources min_resources;
+  Resources allocated;
+  Resources inqueue;
+  std::int32_t waiting = 0;  ///< members with no node: Pending or Assumed
+  std::int32_t binding = 0;
+  std::int32_t bound = 0;
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
+  std::vector<SeatView> seats;
+  std::optional<Duration> time_left;  ///< of its hold or its back-off
+  std::optional<WaitView> wait;
+};
+
+struct VerdictView {
+  Symbol node;
+  std::optional<Refusal> refusal;
+  std::size_t rank = 0;  ///< from 1; 0 if refused
+  RankView keys;
+};
+
+struct PodView {
+  PodRef pod;
+  /// `Pending`, `Assumed`, `Binding`, `Bound`, `Releasing` or `Ended`
+  std::string_view state;
+  bool served = true;
+  bool gated = false;
+  Symbol node;
+  Symbol queue;
+  Symbol group;
+  std::string job;  ///< such as `Deployment/web`; empty for a node-bound pod
+  std::int32_t priority = 0;
+  Resources request;
+  std::optional<Duration> time_limit;  ///< its gang's, if it has one
+  std::optional<Time> limit_ends_at;   ///< once it is bound
+  std::optional<SeatView> seat;
+  std::optional<WaitView> wait;  ///< absent if nothing in Muster holds it back
+  std::optional<DecisionView> decision;
+  std::optional<DisplacementView> displacement;
+  std::vector<VerdictView> nodes;  ///< by rank, then the refused ones by name
+};
+
+}  // namespace muster

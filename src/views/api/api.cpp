@@ -1,0 +1,281 @@
+// The envelopes of the aggregated API: objects, Lists, Tables, discovery and Statuses.
+#include "muster/views/api.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "api/objects.hpp"
+#include "api/selection.hpp"
+#include "muster/codec/text.hpp"
+#include "muster/codec/timestamp.hpp"
+#include "table.hpp"
+
+namespace muster::views {
+namespace {
+
+struct ResourceNames {
+  std::string_view plural;
+  std::string_view singular;
+  std::string_view kind;
+  std::string_view short_name;
+};
+
+/// `mq` belongs to the Queue CRD.
+constexpr auto kViewResources = std::to_array<ResourceNames>({
+    {"musterjobs", "musterjob", "MusterJob", "mj"},
+    {"musterqueues", "musterqueue", "MusterQueue", "mqs"},
+    {"musternodes", "musternode", "MusterNode", "mn"},
+});
+
+constexpr std::string_view kMetaApi = "meta.k8s.io/v1";
+
+const ResourceNames& names_of(ViewResource resource) {
+  return kViewResources.at(static_cast<std::size_t>(resource));
+}
+
+json::object view_metadata(const JobView& job, const Sight& /*sight*/) {
+  json::object metadata = named(job.name, job.ns, job.labels);
+  if (job.created != kNever && job.created != Time{}) {
+    metadata["creationTimestamp"] =
+        codec::format_time(std::chrono::floor<std::chrono::seconds>(job.created));
+  }
+  return metadata;
+}
+
+json::object view_metadata(const QueueRow& queue, const Sight& /*sight*/) {
+  return named(queue.view.name.view(), {}, queue.view.labels);
+}
+
+json::object view_metadata(const NodeRow& node, const Sight& sight) {
+  return named(node.view.name.view(), {}, labels_for(node, sight));
+}
+
+/// Adds a list to a JSON object's text, an item at a time, so that a long one is never a whole tree
+/// in memory.
+template <typename Items, typename Write>
+std::string with_list(const json::object& envelope, std::string_view key, const Items& items,
+                      Write write) {
+  std::string text = json_text(envelope);
+  text.pop_back();
+  text.append(envelope.empty() ? "\"" : ",\"").append(key).append("\":[");
+  for (const auto& item : items) {
+    text.append(text.back() == '[' ? "" : ",").append(json_text(write(item)));
+  }
+  return text.append("]}\n");
+}
+
+class ViewWriter {
+ public:
+  ViewWriter(const Overview& overview, const ViewQuery& query, const Sight& sight)
+      : now_(overview.made_at), query_(query), sight_(sight) {}
+
+  template <typename Item>
+  [[nodiscard]] json::object object(const Item& item) const {
+    json::object whole{{"apiVersion", kViewsApi}, {"kind", names_of(query_.resource).kind}};
+    json::object metadata = view_metadata(item, sight_);
+    if (query_.brief) {
+      metadata.erase("labels");
+    }
+    whole["metadata"] = std::move(metadata);
+    whole["status"] = view_status(item, now_);
+    return whole;
+  }
+
+  template <typename Item>
+  [[nodiscard]] std::string list(const Selection<Item>& selection) const {
+    json::object metadata;
+    put(metadata, "continue", selection.continue_token);
+    if (selection.remaining > 0) {
+      metadata["remainingItemCount"] = selection.remaining;
+    }
+    if (query_.table) {
+      return with_list({{"apiVersion", kMetaApi},
+                        {"kind", "Table"},
+                        {"metadata", metadata},
+                        {"columnDefinitions", column_definitions()}},
+                       "rows", selection.items, [&](const Item* item) { return row(*item); });
+    }
+    return with_list({{"apiVersion", kViewsApi},
+                      {"kind", std::string{names_of(query_.resource).kind} + "List"},
+                      {"metadata", metadata}},
+                     "items", selection.items, [&](const Item* item) { return object(*item); });
+  }
+
+  template <typename Item, typename AddDetails>
+  [[nodiscard]] std::optional<std::string> one(const Item* item, AddDetails add_details) const {
+    if (item == nullptr) {
+      return std::nullopt;
+    }
+    if (query_.table) {
+      return list(Selection<Item>{.items = {item}});
+    }
+    json::object whole = object(*item);
+    add_details(whole["status"].as_object(), *item);
+    return json_text(whole) + "\n";
+  }
+
+ private:
+  [[nodiscard]] json::array column_definitions() const {
+    return write_each(columns_of(query_.resource), [](const ViewColumn& column) {
+      return json::object{{"name", column.name},
+                          {"type", "string"},
+                          {"format", column.name == "Name" ? "name" : ""},
+                          {"description", column.description},
+                          {"priority", column.wide ? 1 : 0}};
+    });
+  }
+
+  template <typename Item>
+  [[nodiscard]] json::object row(const Item& item) const {
+    json::object made =
+        object_of("cells", write_each(view_cells(item, now_), [](const std::string& cell) {
+                    return cell.empty() ? "-" : codec::printable(cell);
+                  }));
+    if (query_.table == RowObject::Whole) {
+      made["object"] = object(item);
+    } else if (query_.table == RowObject::Metadata) {
+      made["object"] = {{"apiVersion", kMetaApi},
+                        {"kind", "PartialObjectMetadata"},
+                        {"metadata", view_metadata(item, sight_)}};
+    }
+    return made;
+  }
+
+  Time now_;
+  const ViewQuery& query_;
+  const Sight& sight_;
+};
+
+std::string job_table(const Overview& overview) {
+  std::vector<std::string> headings{"NAMESPACE"};
+  for (const ViewColumn& column : columns_of(ViewResource::Jobs)) {
+    std::string& heading = headings.emplace_back(column.name);
+    std::ranges::transform(heading, heading.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  }
+  Table table{std::move(headings)};
+  for (const JobView* job : select_jobs(overview, {.in_line_order = true}).items) {
+    std::vector<std::string> cells = view_cells(*job, overview.made_at);
+    cells.insert(cells.begin(), job->ns.str());
+    table.add(std::move(cells));
+  }
+  return table.str();
+}
+
+std::string_view status_reason(int code) {
+  switch (code) {
+    case 400:
+      return "BadRequest";
+    case 401:
+      return "Unauthorized";
+    case 403:
+      return "Forbidden";
+    case 404:
+      return "NotFound";
+    case 405:
+      return "MethodNotAllowed";
+    case 429:
+      return "TooManyRequests";
+    case 503:
+      return "ServiceUnavailable";
+    default:
+      return "InternalError";
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(ViewResource resource) { return names_of(resource).plural; }
+
+std::optional<ViewResource> view_resource_named(std::string_view plural) {
+  const auto* found = std::ranges::find(kViewResources, plural, &ResourceNames::plural);
+  return found == kViewResources.end()
+             ? std::nullopt
+             : std::optional{static_cast<ViewResource>(found - kViewResources.begin())};
+}
+
+bool Sight::sees(std::string_view ns) {
+  if (everything_ || allowed_.contains(ns)) {
+    return true;
+  }
+  withheld_.emplace(ns);
+  return false;
+}
+
+std::string encode_view_list(const Overview& overview, const ViewQuery& query, Sight& sight) {
+  const ViewWriter writer{overview, query, sight};
+  if (query.resource == ViewResource::Jobs) {
+    return writer.list(select_jobs(overview, query));
+  }
+  return query.resource == ViewResource::Queues ? writer.list(select_queues(overview, query))
+                                                : writer.list(select_nodes(overview, query, sight));
+}
+
+std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
+                                       const PodView* explained, Sight& sight) {
+  const ViewWriter writer{overview, query, sight};
+  if (query.resource == ViewResource::Jobs) {
+    sight.allow(query.ns);
+    return writer.one(overview.find_job(query.ns, query.name),
+                      [&](json::object& status, const JobView& job) {
+                        add_job_details(status, job, explained, overview.made_at, sight);
+                      });
+  }
+  if (query.resource == ViewResource::Queues) {
+    return writer.one(overview.find_queue(query.name), [](json::object&, const QueueRow&) {});
+  }
+  return writer.one(overview.find_node(query.name), [&](json::object& status, const NodeRow& node) {
+    add_node_details(status, node, overview, sight);
+  });
+}
+
+std::string encode_job_list(const Overview& overview, Format format) {
+  if (format == Format::Text) {
+    return job_table(overview);
+  }
+  return with_list({}, "jobs", overview.jobs, [&](const JobView& job) {
+    json::object object = view_metadata(job, Sight{});
+    for (auto& [key, value] : view_status(job, overview.made_at)) {
+      object[key] = value;
+    }
+    return object;
+  });
+}
+
+std::string encode_view_group() {
+  const json::object version{{"groupVersion", kViewsApi}, {"version", codec::kViewsVersion}};
+  return json_text(json::object{{"apiVersion", "v1"},
+                                {"kind", "APIGroup"},
+                                {"name", codec::kViewsGroup},
+                                {"versions", list_of(version)},
+                                {"preferredVersion", version}});
+}
+
+std::string encode_view_resources() {
+  const json::array resources = write_each(kViewResources, [](const ResourceNames& names) {
+    return json::object{{"name", names.plural},
+                        {"singularName", names.singular},
+                        {"kind", names.kind},
+                        {"namespaced", names.plural == name_of(ViewResource::Jobs)},
+                        {"shortNames", write_each(std::array{names.short_name}, std::identity{})},
+                        {"verbs", json::array{"get", "list"}}};
+  });
+  return json_text(json::object{{"apiVersion", "v1"},
+                                {"kind", "APIResourceList"},
+                                {"groupVersion", kViewsApi},
+                                {"resources", resources}});
+}
+
+std::string encode_status(int code, std::string_view message) {
+  return json_text(json::object{{"apiVersion", "v1"},
+                                {"kind", "Status"},
+                                {"metadata", json::object{}},
+                                {"status", "Failure"},
+                                {"message", message},
+                                {"reason", status_reason(code)},
+                                {"code", code}}) +
+         "\n";
+}
+
+}  // namespace muster::views

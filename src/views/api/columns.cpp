@@ -1,0 +1,175 @@
+// The columns of `kubectl get`.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "api/objects.hpp"
+#include "muster/model/duration.hpp"
+#include "muster/model/quantity.hpp"
+#include "table.hpp"
+
+namespace muster::views {
+namespace {
+
+constexpr std::size_t kDeepestQueueIndent = 16;
+
+constexpr auto kMusterJobColumns = std::to_array<ViewColumn>({
+    {"Name", "The name of its PodGroup, its controller or its one pod."},
+    {"Queue", "The queue that it is charged to."},
+    {"State", "Waiting, Starting, Running, Terminating, Evicted or Ended."},
+    {"Pods", "Its pods that run, and those that run or wait."},
+    {"Accelerators", "The GPUs and other devices that those pods request."},
+    {"Place", "Its place in the line of the whole cluster."},
+    {"Time", "How long it has run, or else waited."},
+    {"Starts", "When it starts, if every job runs to its time limit."},
+    {"Limit", "Its time limit.", true},
+    {"Priority", "The highest priority among its pods.", true},
+    {"Reason", "Why it waits, or why it was evicted."},
+});
+
+constexpr auto kQueueColumns = std::to_array<ViewColumn>({
+    {"Name", "The Queue's name, indented under its parent."},
+    {"Used", "What it and its descendants hold."},
+    {"Deserved", "Its fair share. What it uses beyond that may be reclaimed."},
+    {"Limit", "Its capability."},
+    {"Past-Use", "Its average use, with older use fading."},
+    {"Running", "Its jobs that run."},
+    {"Waiting", "Its jobs that wait."},
+    {"Guarantee", "What is kept free for it.", true},
+    {"Message", "What is wrong with it.", true},
+});
+
+constexpr auto kNodeColumns = std::to_array<ViewColumn>({
+    {"Name", "The Node's name."},
+    {"Model", "The model of its accelerators."},
+    {"Domain", "Where it is in the topology."},
+    {"Free", "Its accelerators that are neither used nor reserved."},
+    {"Accelerators", "All its accelerators."},
+    {"Reserved", "Its accelerators that are reserved for waiting pods."},
+    {"Jobs", "The jobs that have a pod on it."},
+    {"Notes", "Whether it is cordoned, exclusive or dedicated."},
+});
+
+/// Two units at most, as in kubectl's AGE.
+std::string short_span(Duration span) {
+  const std::int64_t hours = span / std::chrono::hours{1};
+  return hours >= 48 ? fmt::format("{}d{}h", hours / 24, hours % 24)
+                     : show_duration(std::max(span, Duration{}));
+}
+
+std::string time_since(Time start, Time now) {
+  return start == kNever || start == Time{} ? "" : short_span(now - start);
+}
+
+std::string reason_cell(const JobView& job) {
+  if (std::string reason = wait_words(job, job.wait.get()).reason; !reason.empty()) {
+    return reason;
+  }
+  if (state_of(job) == JobState::Evicted) {
+    return fmt::format("evicted{} ({}): {}",
+                       job.eviction->for_job.empty() ? "" : " for another job", job.eviction->cause,
+                       job.eviction->grounds);
+  }
+  if (state_of(job) == JobState::Ended) {
+    return fmt::format("{} succeeded, {} failed", job.pods.succeeded, job.pods.failed);
+  }
+  return job.backfilled ? "backfilled" : "";
+}
+
+/// Those that its limits name. If they name none, its accelerators, or else its CPUs.
+std::vector<Symbol> telling_resources(const QueueRow& queue) {
+  std::set<Symbol> names;
+  for (const Resources* limits : {&queue.view.spec.capability, &queue.view.deserved}) {
+    for (const auto& [name, amount] : *limits) {
+      names.insert(name);
+    }
+  }
+  if (names.empty()) {
+    names.insert(queue.accelerators.begin(), queue.accelerators.end());
+  }
+  return names.empty() ? std::vector{cpu_resource()} : std::vector(names.begin(), names.end());
+}
+
+std::string past_use_cell(const QueueView& queue, const std::vector<Symbol>& resources) {
+  std::string text;
+  for (const Symbol& name : resources) {
+    const Figures& past = queue.status.over_time.past_use;
+    if (const auto found = past.find(name); found != past.end()) {
+      constexpr double kGibibyte = 1 << 30;
+      const bool bytes = found->second >= kGibibyte / 1024;
+      text += fmt::format("{}{}={:.1f}{}", text.empty() ? "" : ",", name.view(),
+                          found->second / (bytes ? kGibibyte : 1), bytes ? "Gi" : "");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::span<const ViewColumn> columns_of(ViewResource resource) {
+  if (resource == ViewResource::Jobs) {
+    return kMusterJobColumns;
+  }
+  return resource == ViewResource::Queues ? std::span<const ViewColumn>{kQueueColumns}
+                                          : kNodeColumns;
+}
+
+std::vector<std::string> view_cells(const JobView& job, Time now) {
+  const WaitView* wait = job.wait.get();
+  const std::int32_t wanted = job.pods.active() > 0 || state_of(job) != JobState::Waiting
+                                  ? job.pods.active()
+                                  : job.min_member.value_or(0);
+  std::string starts;
+  if (wait != nullptr && wait->expected_start) {
+    starts = *wait->expected_start > now ? "in " + short_span(*wait->expected_start - now) : "now";
+  }
+  return {job.name,
+          job.queue.str(),
+          std::string{name_of(state_of(job))},
+          fmt::format("{}/{}", job.pods.running, wanted),
+          std::to_string(job.accelerators),
+          wait != nullptr && wait->place ? std::to_string(*wait->place) : "",
+          wanted == 0 ? "" : time_since(job.pods.running > 0 ? job.started : job.created, now),
+          std::move(starts),
+          job.time_limit ? format_duration(*job.time_limit) : "",
+          std::to_string(job.priority),
+          reason_cell(job)};
+}
+
+std::vector<std::string> view_cells(const QueueRow& queue, Time /*now*/) {
+  const QueueView& view = queue.view;
+  const std::vector<Symbol> resources = telling_resources(queue);
+  Resources used;
+  for (const Symbol& name : resources) {
+    used.set(name, view.status.used[name]);
+  }
+  return {std::string(2 * std::min(queue.depth, kDeepestQueueIndent), ' ') + view.name.str(),
+          format_resources(used),
+          format_resources(view.deserved),
+          format_resources(view.spec.capability),
+          past_use_cell(view, resources),
+          std::to_string(queue.jobs_running),
+          std::to_string(queue.jobs_waiting),
+          format_resources(view.spec.guarantee),
+          view.status.message};
+}
+
+std::vector<std::string> view_cells(const NodeRow& node, Time /*now*/) {
+  const NodeView& view = node.view;
+  std::string notes;
+  for (const auto& [holds, word] : {std::pair{!view.schedulable, "cordoned"},
+                                    std::pair{!view.exclusive_to.empty(), "exclusive"},
+                                    std::pair{!view.dedicated.empty(), "dedicated"}}) {
+    notes.append(holds && !notes.empty() ? "," : "").append(holds ? word : "");
+  }
+  return {view.name.str(),
+          node.model.str(),
+          node.domain,
+          std::to_string(node.accelerators.free),
+          std::to_string(node.accelerators.all),
+          std::to_string(node.accelerators.reserved),
+          std::to_string(view.jobs),
+          std::move(notes)};
+}
+
+}  // namespace muster::views

@@ -1,0 +1,265 @@
+// `kubectl describe` prints every key, so what does not apply is left out.
+#include "api/objects.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "muster/codec/timestamp.hpp"
+#include "muster/model/duration.hpp"
+
+namespace muster::views {
+namespace {
+
+constexpr std::size_t kMostNamed = 100;
+
+std::string to_the_second(Time time) {
+  return codec::format_time(std::chrono::ceil<std::chrono::seconds>(time));
+}
+
+/// A pod of a hand-written snapshot has no time.
+bool is_known(Time time) { return time != kNever && time != Time{}; }
+
+void put_time(json::object& object, std::string_view key, Time time) {
+  if (is_known(time)) {
+    object[key] = to_the_second(time);
+  }
+}
+
+void put_count(json::object& object, std::string_view key, std::int64_t count) {
+  if (count != 0) {
+    object[key] = count;
+  }
+}
+
+json::object without_pod_slots(const Resources& resources) {
+  json::object object = write_resources(resources);
+  object.erase(pods_resource().view());
+  return object;
+}
+
+/// The text for kube-scheduler starts with who speaks, and about which group.
+std::string without_speaker(Refusal refusal) {
+  refusal.group = {};
+  const std::string text = describe(refusal);
+  return text.substr(text.find(' ') + 1);
+}
+
+json::object job_wait(const JobView& job, const WaitView* wait, Time now) {
+  const WaitWords words = wait_words(job, wait);
+  json::object object;
+  put(object, "rule", words.rule);
+  put(object, "reason", words.reason);
+  put(object, "remedy", words.remedy);
+  if (wait != nullptr && wait->place) {
+    object["placeInLine"] = *wait->place;
+  }
+  if (wait != nullptr && wait->expected_start) {
+    object["expectedStart"] = to_the_second(std::max(*wait->expected_start, now));
+  }
+  return object;
+}
+
+std::string_view namespace_in(std::string_view reference) {
+  return reference.substr(0, reference.find('/'));
+}
+
+/// The core names pods and budgets as `namespace/name`. A resource's prefix has a dot, and a
+/// namespace has none.
+std::string without_hidden_names(std::string_view text, Sight& sight) {
+  std::string shown;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(" ,;:"));
+    const std::string_view ns = namespace_in(word);
+    const bool hidden = ns != word && ns.find('.') == std::string_view::npos && !sight.sees(ns);
+    // A budget's name may have spaces, so no one word holds all of it.
+    if (hidden && text.find("PodDisruptionBudget") != std::string_view::npos) {
+      return "a PodDisruptionBudget in another namespace protects a pod that it would displace";
+    }
+    shown.append(hidden ? "(in another namespace)" : word).append(rest.substr(word.size(), 1));
+    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+  }
+  return shown;
+}
+
+json::object job_displacement(const DisplacementView& plan, Sight& sight) {
+  json::object object;
+  json::array victims;
+  for (const VictimView& victim : plan.victims) {
+    if (sight.sees(namespace_in(victim.pod)) && victims.size() < kMostNamed) {
+      victims.emplace_back(victim.pod);
+    }
+  }
+  if (!plan.victims.empty()) {
+    object["cause"] = plan.cause;
+    object["underWay"] = plan.under_way;
+    object["pods"] = plan.victims.size();
+  }
+  put(object, "victims", std::move(victims));
+  put(object, "whyNobody", without_hidden_names(plan.why_nobody, sight));
+  return object;
+}
+
+/// How many nodes give each answer, the commonest first.
+json::array node_verdicts(const std::vector<VerdictView>& verdicts) {
+  struct Alike {
+    std::int64_t nodes = 0;
+    const VerdictView* first = nullptr;
+  };
+  std::map<std::pair<Rule, Symbol>, Alike> by_rule;
+  for (const VerdictView& verdict : verdicts) {
+    Alike& alike = verdict.refusal ? by_rule[{verdict.refusal->rule, verdict.refusal->resource}]
+                                   : by_rule[{Rule::Count, Symbol{}}];
+    alike.first = alike.nodes++ == 0 ? &verdict : alike.first;
+  }
+  std::vector<Alike> answers;
+  answers.reserve(by_rule.size());
+  for (const auto& [rule, alike] : by_rule) {
+    answers.push_back(alike);
+  }
+  std::ranges::stable_sort(answers, std::greater{}, &Alike::nodes);
+  return write_each(answers, [](const Alike& alike) {
+    const std::optional<Refusal>& refusal = alike.first->refusal;
+    return json::object{{"nodes", alike.nodes},
+                        {"verdict", refusal ? without_speaker(*refusal) : "node has room for it"}};
+  });
+}
+
+}  // namespace
+
+WaitWords wait_words(const JobView& job, const WaitView* wait) {
+  if (wait != nullptr) {
+    return {.rule = name_of(wait->refusal.rule),
+            .reason = without_speaker(wait->refusal),
+            .remedy = wait->remedy};
+  }
+  if (job.pods.waiting > 0) {
+    return {.rule = "scheduler",
+            .reason = "Muster does not hold it back, and its scheduler has not placed it",
+            .remedy = "see the Events of pod " + job.waiting_pod};
+  }
+  if (state_of(job) == JobState::Waiting) {
+    return {.rule = "no-pods", .reason = "its pods do not exist yet", .remedy = "create its pods"};
+  }
+  return {};
+}
+
+Labels labels_for(const NodeRow& node, const Sight& sight) {
+  Labels labels = node.view.labels;
+  std::erase_if(labels, [&](const Label& label) {
+    return !sight.sees_everything() && find_label(node.view.dedicated, label.key) != nullptr;
+  });
+  return labels;
+}
+
+json::object view_status(const JobView& job, Time now) {
+  json::object pods;
+  put_count(pods, "waiting", job.pods.waiting);
+  put_count(pods, "starting", job.pods.starting);
+  put_count(pods, "running", job.pods.running);
+  put_count(pods, "terminating", job.pods.terminating);
+  put_count(pods, "succeeded", job.pods.succeeded);
+  put_count(pods, "failed", job.pods.failed);
+  json::object status{{"state", name_of(state_of(job))},
+                      {"source", {{"kind", source_kind(job.job)}, {"name", source_name(job.job)}}},
+                      {"priority", job.priority},
+                      {"accelerators", job.accelerators}};
+  put(status, "queue", job.queue.view());
+  put(status, "pods", std::move(pods));
+  put_count(status, "minMember", job.min_member.value_or(0));
+  put(status, "request", without_pod_slots(job.request));
+  put(status, "timeLimit", job.time_limit ? format_duration(*job.time_limit) : "");
+  put_time(status, "startedAt", job.started);
+  put_time(status, "limitEndsAt", job.limit_ends_at);
+  if (job.backfilled) {
+    status["backfilled"] = true;
+  }
+  put(status, "wait", job_wait(job, job.wait.get(), now));
+  if (job.eviction) {
+    status["lastEviction"] = {{"at", to_the_second(job.eviction->at)},
+                              {"cause", job.eviction->cause},
+                              {"reason", job.eviction->grounds}};
+  }
+  return status;
+}
+
+json::object view_status(const QueueRow& queue, Time /*now*/) {
+  const QueueView& view = queue.view;
+  json::object status{{"depth", queue.depth},
+                      {"jobsRunning", queue.jobs_running},
+                      {"jobsWaiting", queue.jobs_waiting},
+                      {"valid", view.status.valid.value_or(true)}};
+  put(status, "parent", view.spec.parent.view());
+  put(status, "message", view.status.message);
+  if (!view.leaf) {
+    status["hasChildren"] = true;
+  }
+  put(status, "used", without_pod_slots(view.status.used));
+  put(status, "accelerators", write_each(queue.accelerators, write_symbol));
+  put(status, "guarantee", write_resources(view.spec.guarantee));
+  put(status, "deserved", write_resources(view.deserved));
+  put(status, "capability", write_resources(view.spec.capability));
+  put(status, "pastUse", write_figures(view.status.over_time.past_use));
+  put(status, "defaultTimeLimit", text_of(view.spec.default_time_limit));
+  put(status, "maxTimeLimit", text_of(view.spec.max_time_limit));
+  if (view.spec.capability.find(pods_resource()) || view.deserved.find(pods_resource())) {
+    status["used"] = write_resources(view.status.used);
+  }
+  return status;
+}
+
+json::object view_status(const NodeRow& node, Time /*now*/) {
+  const NodeView& view = node.view;
+  json::object status{{"schedulable", view.schedulable}, {"jobs", view.jobs}};
+  put(status, "model", node.model.view());
+  put(status, "domain", node.domain);
+  status["accelerators"] = {{"all", node.accelerators.all},
+                            {"used", node.accelerators.used},
+                            {"reserved", node.accelerators.reserved},
+                            {"free", node.accelerators.free}};
+  put(status, "allocatable", without_pod_slots(view.allocatable));
+  put(status, "free", without_pod_slots(view.free));
+  if (!view.exclusive_to.empty()) {
+    status["exclusive"] = true;
+  }
+  if (!view.dedicated.empty()) {
+    status["dedicated"] = true;
+  }
+  return status;
+}
+
+void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
+                     Sight& sight) {
+  const std::span nodes{job.nodes.data(), std::min(job.nodes.size(), kMostNamed)};
+  put(status, "nodes", write_each(nodes, write_symbol));
+  if (job.eviction && !job.eviction->for_job.empty()) {
+    const Symbol& other = job.eviction->for_job;
+    const std::string ns{namespace_in(other.view())};
+    status["lastEviction"].as_object()["for"] =
+        sight.sees(ns)
+            ? std::string{source_kind(other)} + " " + ns + "/" + std::string{source_name(other)}
+            : "a job in another namespace";
+  }
+  if (explained == nullptr || explained->state != "Pending") {
+    return;
+  }
+  if (explained->wait) {
+    status["wait"] = job_wait(job, &*explained->wait, now);
+  }
+  if (explained->displacement) {
+    put(status, "wouldEvict", job_displacement(*explained->displacement, sight));
+  }
+  put(status, "nodeVerdicts", node_verdicts(explained->nodes));
+}
+
+void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
+                      Sight& sight) {
+  json::array names;
+  for (const JobView& job : overview.jobs) {
+    if (std::ranges::binary_search(job.nodes, node.view.name) && sight.sees(job.ns.view())) {
+      names.emplace_back(job.ns.str() + "/" + job.name);
+    }
+  }
+  put(status, "jobNames", std::move(names));
+}
+
+}  // namespace muster::views

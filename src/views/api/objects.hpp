@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "json.hpp"
+#include "muster/views/api.hpp"
+
+// The items of the aggregated API, as objects and as rows.
+namespace muster::views {
+
+/// Why a job waits, in words for its owner. All are empty if it does not.
+struct WaitWords {
+  std::string_view rule;
+  std::string reason;
+  std::string remedy;
+};
+
+WaitWords wait_words(const JobView& job, const WaitView* wait);
+
+/// A node's `muster.scheduler/dedicated-*` labels name namespaces and applications.
+Labels labels_for(const NodeRow& node, const Sight& sight);
+
+json::object view_status(const JobView& job, Time now);
+json::object view_status(const QueueRow& queue, Time now);
+json::object view_status(const NodeRow& node, Time now);
+
+/// What only the answer about one object has.
+void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
+                     Sight& sight);
+void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
+                      Sight& sight);
+
+struct ViewColumn {
+  std::string_view name;
+  std::string_view description;
+  bool wide = false;
+};
+
+std::span<const ViewColumn> columns_of(ViewResource resource);
+std::vector<std::string> view_cells(const JobView& job, Time now);
+std::vector<std::string> view_cells(const QueueRow& queue, Time now);
+std::vector<std::string> view_cells(const NodeRow& node, Time now);
+
+}  // namespace muster::views

@@ -1,0 +1,170 @@
+#include "api/selection.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <iterator>
+#include <ranges>
+#include <sstream>
+#include <tuple>
+
+#include "api/objects.hpp"
+#include "muster/codec/base64.hpp"
+#include "muster/codec/error.hpp"
+#include "muster/codec/text.hpp"
+
+namespace muster::views {
+namespace {
+
+constexpr std::size_t kMostSearchWords = 8;
+/// A token is this and the key of the last item that was sent. It needs no state, so any replica
+/// can go on from it.
+constexpr std::string_view kTokenPrefix = "after ";
+
+std::string key_after(const ViewQuery& query) {
+  if (query.continue_token.empty()) {
+    return "";
+  }
+  const std::string text = codec::decode_base64(query.continue_token);
+  if (!text.starts_with(kTokenPrefix)) {
+    throw codec::DecodeError{"continue: this is not a token that Muster gave"};
+  }
+  return text.substr(kTokenPrefix.size());
+}
+
+std::vector<std::string> search_words(const ViewQuery& query) {
+  std::istringstream text{query.search};
+  return {std::istream_iterator<std::string>{text}, {}};
+}
+
+bool has_all_words(const std::vector<std::string>& words,
+                   std::initializer_list<std::string_view> texts) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::all_of(words, [&](const std::string& word) {
+    return std::ranges::any_of(texts, [&](std::string_view text) {
+      return !std::ranges::search(text, word, {}, lower, lower).empty();
+    });
+  });
+}
+
+/// `value_of` gives the text of a field by its path.
+template <typename ValueOf>
+bool has_fields(const Selector& fields, ValueOf value_of) {
+  return std::ranges::all_of(fields, [&](const Requirement& term) {
+    return (value_of(term.key.view()) == term.values.front().view()) == (term.op == Operator::In);
+  });
+}
+
+std::string_view job_field(const JobView& job, std::string_view path) {
+  if (path == "metadata.name") {
+    return job.name;
+  }
+  if (path == "metadata.namespace") {
+    return job.ns.view();
+  }
+  return path == "status.queue" ? job.queue.view() : name_of(state_of(job));
+}
+
+/// The line first, then the rest by state. Among those, the jobs with most accelerators come first.
+void put_in_line_order(std::vector<const JobView*>& jobs) {
+  std::vector<std::tuple<std::size_t, JobState, std::int64_t, std::size_t>> keys;
+  keys.reserve(jobs.size());
+  for (const JobView* job : jobs) {
+    keys.emplace_back(job->wait ? job->wait->place.value_or(SIZE_MAX) : SIZE_MAX, state_of(*job),
+                      -job->accelerators, keys.size());
+  }
+  std::ranges::sort(keys);
+  const std::vector<const JobView*> by_name = jobs;
+  std::ranges::transform(keys, jobs.begin(),
+                         [&](const auto& key) { return by_name[std::get<3>(key)]; });
+}
+
+/// `items` is in the order of `key_of`.
+template <typename Items, typename KeyOf, typename Wanted>
+auto select_page(const Items& items, const ViewQuery& query, KeyOf key_of, Wanted wanted) {
+  Selection<typename Items::value_type> selection;
+  const std::size_t limit = query.limit == 0 || query.in_line_order ? SIZE_MAX : query.limit;
+  const auto first = query.continue_token.empty()
+                         ? items.begin()
+                         : std::ranges::upper_bound(items, key_after(query), {}, key_of);
+  for (const auto& item : std::ranges::subrange{first, items.end()}) {
+    if (!wanted(item)) {
+      continue;
+    }
+    if (selection.items.size() < limit) {
+      selection.items.push_back(&item);
+    } else {
+      ++selection.remaining;
+    }
+  }
+  if (selection.remaining > 0) {
+    selection.continue_token =
+        codec::encode_base64(std::string{kTokenPrefix} + key_of(*selection.items.back()));
+  }
+  return selection;
+}
+
+}  // namespace
+
+void check_query(const ViewQuery& query) {
+  const bool jobs = query.resource == ViewResource::Jobs;
+  for (const Requirement& term : query.fields) {
+    const std::string_view path = term.key.view();
+    const bool of_jobs =
+        path == "metadata.namespace" || path == "status.state" || path == "status.queue";
+    if (path != "metadata.name" && !(jobs && of_jobs)) {
+      throw codec::DecodeError{"fieldSelector: \"" + codec::excerpt(path) +
+                               "\" is not one of metadata.name" +
+                               (jobs ? ", metadata.namespace, status.state, status.queue" : "")};
+    }
+  }
+  if (query.in_line_order && !(jobs && key_after(query).empty())) {
+    throw codec::DecodeError{"order=line is for musterjobs, and takes no continue"};
+  }
+  if (search_words(query).size() > kMostSearchWords) {
+    throw codec::DecodeError{"search: it has more than 8 words"};
+  }
+  key_after(query);
+}
+
+Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query) {
+  const std::vector<std::string> words = search_words(query);
+  // A space sorts before every character of a namespace.
+  const auto key_of = [](const JobView& job) { return job.ns.str() + " " + job.name; };
+  auto selection = select_page(overview.jobs, query, key_of, [&](const JobView& job) {
+    return (query.ns.empty() || job.ns.view() == query.ns) && matches(query.labels, job.labels) &&
+           has_fields(query.fields, [&](std::string_view path) { return job_field(job, path); }) &&
+           has_all_words(words, {job.name, job.ns.view(), job.queue.view()});
+  });
+  if (query.in_line_order) {
+    put_in_line_order(selection.items);
+    if (query.limit > 0 && selection.items.size() > query.limit) {
+      selection.remaining = selection.items.size() - query.limit;
+      selection.items.resize(query.limit);
+    }
+  }
+  return selection;
+}
+
+Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& query) {
+  const std::vector<std::string> words = search_words(query);
+  const auto key_of = [](const QueueRow& queue) { return queue.path; };
+  return select_page(overview.queues, query, key_of, [&](const QueueRow& queue) {
+    return matches(query.labels, queue.view.labels) &&
+           has_fields(query.fields, [&](std::string_view) { return queue.view.name.view(); }) &&
+           has_all_words(words, {queue.path});
+  });
+}
+
+Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
+                                const Sight& sight) {
+  const std::vector<std::string> words = search_words(query);
+  const auto key_of = [](const NodeRow& node) { return node.view.name.str(); };
+  return select_page(overview.nodes, query, key_of, [&](const NodeRow& node) {
+    // A label that is hidden must not answer a selector either.
+    return (query.labels.empty() || matches(query.labels, labels_for(node, sight))) &&
+           has_fields(query.fields, [&](std::string_view) { return node.view.name.view(); }) &&
+           has_all_words(words, {node.view.name.view(), node.model.view(), node.domain});
+  });
+}
+
+}  // namespace muster::views

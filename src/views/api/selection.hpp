@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "muster/views/api.hpp"
+
+// Which items a list has: selectors, search, order and paging.
+namespace muster::views {
+
+template <typename Item>
+struct Selection {
+  std::vector<const Item*> items;
+  std::size_t remaining = 0;  ///< those that match beyond the limit
+  std::string continue_token;
+};
+
+Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query);
+Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& query);
+Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
+                                const Sight& sight);
+
+}  // namespace muster::views

@@ -1,0 +1,210 @@
+#include "muster/views/overview.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "muster/codec/text.hpp"
+
+namespace muster::views {
+namespace {
+
+constexpr std::size_t kLongestJobName = 240;
+/// It also ends the walk up a cycle.
+constexpr std::size_t kMostAncestors = 64;
+
+/// A group's name may come from an annotation, and so be any text. This one can be part of a URL's
+/// path, and be typed.
+std::string addressable(std::string_view text) {
+  std::string name = codec::valid_utf8(std::string{codec::cut(text, kLongestJobName)});
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c == '/' || c == '%' || c <= ' ' || c == 0x7F; }, '.');
+  return name.find_first_not_of('.') == std::string::npos ? "unnamed" : name;
+}
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower{text};
+  std::ranges::transform(lower, lower.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return lower;
+}
+
+void sort_by_name(std::deque<JobView>& jobs) {
+  std::ranges::sort(
+      jobs, {}, [](const JobView& job) { return std::tie(job.ns, job.name, job.job, job.gang); });
+}
+
+/// Renames each job of every run that shares a name. Returns whether there was any.
+template <typename Rename>
+bool rename_namesakes(std::deque<JobView>& jobs, Rename rename) {
+  bool renamed = false;
+  for (auto first = jobs.begin(); first != jobs.end();) {
+    const auto last = std::find_if(first, jobs.end(), [&](const JobView& job) {
+      return job.ns != first->ns || job.name != first->name;
+    });
+    for (auto job = first; last - first > 1 && job != last; ++job) {
+      rename(*job, job - first + 1);
+      renamed = true;
+    }
+    first = last;
+  }
+  if (renamed) {
+    sort_by_name(jobs);
+  }
+  return renamed;
+}
+
+void name_jobs(std::deque<JobView>& jobs) {
+  for (JobView& job : jobs) {
+    job.name = addressable(job.gang.empty() ? source_name(job.job) : job.gang.view());
+  }
+  sort_by_name(jobs);
+  bool renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t /*number*/) {
+    job.name += "." + addressable(in_lower_case(source_kind(job.job)));
+  });
+  while (renamed) {
+    renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t number) {
+      job.name += "." + std::to_string(number);
+    });
+  }
+}
+
+std::vector<QueueRow> queue_rows(std::vector<QueueView> queues, const std::deque<JobView>& jobs) {
+  std::vector<QueueRow> rows;
+  rows.reserve(queues.size());
+  std::unordered_map<Symbol, QueueRow*> by_name;
+  for (QueueView& queue : queues) {
+    QueueRow& row = rows.emplace_back(QueueRow{.view = std::move(queue)});
+    by_name[row.view.name] = &row;
+  }
+  std::unordered_map<Symbol, std::pair<std::int64_t, std::int64_t>> own_jobs;
+  for (const JobView& job : jobs) {
+    const JobState state = state_of(job);
+    auto& [running, waiting] = own_jobs[job.queue];
+    running += state == JobState::Running ? 1 : 0;
+    waiting += state == JobState::Waiting || state == JobState::Starting ? 1 : 0;
+  }
+  for (QueueRow& row : rows) {
+    const auto [running, waiting] = own_jobs[row.view.name];
+    std::set<Symbol> seen;
+    for (auto level = by_name.find(row.view.name);
+         level != by_name.end() && seen.size() <= kMostAncestors &&
+         seen.insert(level->first).second;
+         level = by_name.find(level->second->view.spec.parent)) {
+      level->second->jobs_running += running;
+      level->second->jobs_waiting += waiting;
+      row.path.insert(0, level->first.str() + " ");
+    }
+    row.depth = seen.size() - 1;
+  }
+  std::ranges::sort(rows, {}, &QueueRow::path);
+  return rows;
+}
+
+NodeRow node_row(NodeView node, const Settings& settings) {
+  const auto count = [&](const Resources& resources) {
+    return narrowed(settings.accelerators.count_in(resources));
+  };
+  NodeRow row{.model = label_value(node.labels, settings.model_label),
+              .accelerators = {.all = count(node.allocatable),
+                               .used = count(node.used),
+                               .reserved = count(node.reserved),
+                               .free = count(node.free)}};
+  for (const Symbol& level : settings.topology_levels) {
+    const Symbol* value = find_label(node.labels, level);
+    if (value == nullptr) {
+      break;
+    }
+    row.domain.append(row.domain.empty() ? "" : "/").append(value->view());
+  }
+  row.view = std::move(node);
+  return row;
+}
+
+}  // namespace
+
+JobState state_of(const JobView& job) {
+  const PodCounts& pods = job.pods;
+  if (pods.running > 0) {
+    return JobState::Running;
+  }
+  if (pods.starting > 0) {
+    return JobState::Starting;
+  }
+  if (pods.waiting > 0) {
+    return JobState::Waiting;
+  }
+  if (job.eviction && pods.succeeded == 0) {
+    return JobState::Evicted;
+  }
+  if (pods.terminating > 0) {
+    return JobState::Terminating;
+  }
+  return pods.succeeded + pods.failed == 0 ? JobState::Waiting : JobState::Ended;
+}
+
+std::string_view name_of(JobState state) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"Waiting", "Starting", "Running", "Terminating", "Evicted", "Ended"});
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view source_kind(const Symbol& job) {
+  const std::string_view rest = job.view().substr(job.view().find('/') + 1);
+  return rest.substr(0, rest.find('/'));
+}
+
+std::string_view source_name(const Symbol& job) {
+  const std::string_view rest = job.view().substr(job.view().find('/') + 1);
+  return rest.substr(rest.find('/') + 1);
+}
+
+const JobView* Overview::find_job(std::string_view ns, std::string_view name) const {
+  const auto key_of = [](const JobView& job) {
+    return std::pair{job.ns.view(), std::string_view{job.name}};
+  };
+  const auto found = std::ranges::lower_bound(jobs, std::pair{ns, name}, {}, key_of);
+  return found != jobs.end() && key_of(*found) == std::pair{ns, name} ? &*found : nullptr;
+}
+
+const QueueRow* Overview::find_queue(std::string_view name) const {
+  const auto found =
+      std::ranges::find(queues, name, [](const QueueRow& row) { return row.view.name.view(); });
+  return found == queues.end() ? nullptr : &*found;
+}
+
+const NodeRow* Overview::find_node(std::string_view name) const {
+  const auto found =
+      std::ranges::find(nodes, name, [](const NodeRow& row) { return row.view.name.view(); });
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
+                       std::vector<NodeView> nodes, const Settings& settings, Time now) {
+  name_jobs(jobs);
+  for (JobView& job : jobs) {
+    job.accelerators = narrowed(settings.accelerators.count_in(job.request));
+    std::ranges::sort(job.nodes);
+    job.nodes.erase(std::ranges::unique(job.nodes).begin(), job.nodes.end());
+  }
+  Overview overview{.made_at = now, .queues = queue_rows(std::move(queues), jobs)};
+  for (QueueRow& row : overview.queues) {
+    for (const auto& entry : row.view.status.used) {
+      if (settings.accelerators.has(entry.name)) {
+        row.accelerators.push_back(entry.name);
+      }
+    }
+  }
+  overview.jobs = std::move(jobs);
+  std::ranges::sort(nodes, {}, &NodeView::name);
+  overview.nodes.reserve(nodes.size());
+  for (NodeView& node : nodes) {
+    overview.nodes.push_back(node_row(std::move(node), settings));
+  }
+  return overview;
+}
+
+}  // namespace muster::views

@@ -1,0 +1,144 @@
+// The nodes, groups and queues.
+#include <algorithm>
+
+#include "core/paging.hpp"
+#include "core/parts.hpp"
+#include "muster/cache/queue_status.hpp"
+#include "muster/views/read.hpp"
+#include "read/wait_view.hpp"
+
+namespace muster::views {
+namespace {
+
+void name_holder(const Task& task, NodeView& view) {
+  if (task.traits.exclusivity == Exclusivity::App) {
+    const std::string_view kind_and_name = without_namespace(task.traits.app);
+    view.exclusive_kind = kind_and_name.substr(0, kind_and_name.find('/'));
+    view.exclusive_to = task.pod.ns.str().append("/").append(bare_name(task.traits.app));
+  } else {
+    view.exclusive_kind = "Pod";
+    view.exclusive_to = full_name(task.pod);
+  }
+}
+
+NodeView view_of(const NodeState& state) {
+  const Occupancy& occupancy = state.occupancy;
+  NodeView view{.name = state.node.name,
+                .schedulable = !state.node.unschedulable,
+                .allocatable = state.node.allocatable,
+                .used = occupancy.ledger.total(kResidents),
+                .releasing = occupancy.ledger.total({RoomUse::Terminating}),
+                .reserved = occupancy.ledger.total(kReservations),
+                .assumed = occupancy.ledger.total({RoomUse::Provisional}),
+                .jobs = occupancy.jobs,
+                .pods = std::ssize(occupancy.occupants),
+                .dedicated = state.dedicated,
+                .labels = state.node.labels};
+  for (const auto& [resource, amount] : view.allocatable) {
+    view.free.set(resource,
+                  std::max<Amount>(0, amount - view.used[resource] - view.reserved[resource]));
+  }
+  for (std::size_t i = 0; occupancy.exclusive > 0 && i < occupancy.occupants.size(); ++i) {
+    const Task& task = *occupancy.occupants[i].task;
+    if (task.traits.exclusivity != Exclusivity::None) {
+      name_holder(task, view);
+      break;
+    }
+  }
+  return view;
+}
+
+GroupView view_of(const Parts& parts, const Group& group, Time now) {
+  const MemberCounts& counts = group.counts;
+  const PodGroup* object = group.object();
+  const QueueState* queue = group.account()->queue;
+  GroupView view{.ns = group.ns,
+                 .name = group.name,
+                 .phase = group.phase(),
+                 .queue = queue == nullptr ? Symbol{} : queue->name(),
+                 .min_member = group.min_member(),
+                 .min_resources = object == nullptr ? Resources{} : object->spec.min_resources,
+                 .allocated = counts.usage.total(kAllocated),
+                 .inqueue = counts.usage.total(kInqueue) + group.extra_quota.total(kInqueue),
+                 .waiting = counts.waiting,
+                 .binding = counts.held + counts.issued,
+                 .bound = counts.bound,
+                 .succeeded = counts.succeeded,
+                 .failed = counts.failed};
+  const Work* work = parts.backlog.find(group);
+  if (work == nullptr) {
+    return view;
+  }
+  const Time until = work->deadline();
+  if (work->reserved() != nullptr) {
+    for (const Task* task : work->reserved()->tasks) {
+      view.seats.push_back(seat_view(*task));
+    }
+  }
+  if (until != kNever) {
+    view.time_left = std::max(until - now, Duration{});
+  }
+  if (counts.waiting > 0 || (!group.had_pods && group.admission == Admission::None)) {
+    view.wait = wait_view(parts, *work, now);
+  }
+  return view;
+}
+
+QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
+  const Ratio share = share_of(&state);
+  QueueStatus status = status_of(state);
+  status.over_time = parts.meter.read(state, now);
+  const Work* first = parts.backlog.first_in(state.name());
+  return {.name = state.name(),
+          .spec = state.queue.spec,
+          .status = std::move(status),
+          .leaf = state.leaf,
+          .deserved = state.deserved,
+          .headroom = headroom_of(state),
+          .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
+          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now),
+          .labels = state.queue.labels};
+}
+
+}  // namespace
+
+Page<NodeView> read_nodes(const Core& core, std::size_t cursor, Time /*now*/) {
+  const Parts& parts = core.parts();
+  return page_of<NodeView>(parts.context.cache.nodes(), cursor, kItemsAPage,
+                           [](const NodeState& state, auto& items) {
+                             if (state.present) {
+                               items.push_back(view_of(state));
+                             }
+                           });
+}
+
+Page<GroupView> read_groups(const Core& core, std::size_t cursor, Time now) {
+  const Parts& parts = core.parts();
+  if (cursor == 0) {
+    parts.backlog.number(now);
+  }
+  return page_of<GroupView>(
+      parts.context.cache.groups(), cursor, kItemsAPage,
+      [&](const Group& group, auto& items) { items.push_back(view_of(parts, group, now)); });
+}
+
+Page<QueueView> read_queues(const Core& core, std::size_t cursor, Time now) {
+  const Parts& parts = core.parts();
+  if (cursor == 0) {
+    parts.backlog.number(now);
+  }
+  Page<QueueView> page;
+  std::size_t position = 0;
+  for (const auto& [name, state] : parts.context.cache.queues().all()) {
+    if (page.items.size() == kItemsAPage) {
+      page.next = position;
+      break;
+    }
+    if (position++ >= cursor) {
+      page.items.push_back(view_of(parts, state, now));
+    }
+  }
+  return page;
+}
+
+}  // namespace muster::views

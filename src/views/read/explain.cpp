@@ -1,0 +1,183 @@
+// Why one pod or group waits, or why it went where it did.
+#include <algorithm>
+
+#include "core/backlog/asks.hpp"
+#include "core/backlog/reasons.hpp"
+#include "core/effects/rank_view.hpp"
+#include "core/parts.hpp"
+#include "muster/policy/time/time_rules.hpp"
+#include "muster/views/read.hpp"
+#include "read/wait_view.hpp"
+
+namespace muster::views {
+namespace {
+
+WaitView view_of(const Parts& parts, const Refusal& refusal, const Work* work, Time now) {
+  WaitView view{.refusal = refusal, .reason = describe(refusal), .remedy = remedy(refusal)};
+  if (work != nullptr) {
+    view.place =
+        work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
+    view.waited = std::max(now - work->since, Duration{});
+    view.expected_start = parts.forecast.start_of(*work, now);
+  }
+  return view;
+}
+
+/// What filter would answer on each node, with kube-scheduler's own rules added.
+std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
+  const Cache& cache = parts.context.cache;
+  Nodes nodes;
+  cache.nodes().for_each([&](const NodeState& node) {
+    if (node.present) {
+      nodes.push_back(&node);
+    }
+  });
+  Ask ask = ask_of_pod(parts.context, parts.backlog, task, nodes);
+  ask.scope = Scope::among(nodes);
+  Survey survey = survey_nodes(cache, ask);
+  survey.keep_best(nodes.size(), placement_of(task, cache));
+  std::ranges::sort(survey.misses, {},
+                    [](const Survey::Miss& miss) { return miss.node->node.name.view(); });
+
+  std::vector<VerdictView> verdicts;
+  verdicts.reserve(nodes.size());
+  for (const Survey::Match& match : survey.matches) {
+    verdicts.push_back({.node = match.rank.node->node.name,
+                        .rank = verdicts.size() + 1,
+                        .keys = view_of(match.rank)});
+  }
+  const Overlay overlay = without(cache, {&task});
+  for (const Survey::Miss& miss : survey.misses) {
+    verdicts.push_back({.node = miss.node->node.name,
+                        .refusal = refusal_of(miss.fit, miss.node),
+                        .keys = view_of(rank_of(overlay, task, *miss.node, ask.outlook))});
+  }
+  return verdicts;
+}
+
+DisplacementView under_way(const Parts& parts, const ReservationSet& reserved) {
+  DisplacementView view{.under_way = true};
+  parts.evictor.describe(reserved.round, view);
+  if (view.victims.empty()) {
+    view.why_nobody = "it waits for pods that are already terminating";
+  }
+  return view;
+}
+
+/// Muster's own loop acts first. Where that finds nobody, kube-scheduler asks the preempt verb.
+EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task) {
+  EvictionDecision by_loop = parts.eviction_judge.for_loop(work);
+  if (!std::holds_alternative<Nobody>(by_loop)) {
+    return by_loop;
+  }
+  EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
+  const bool verb_says_less =
+      std::holds_alternative<Nobody>(by_verb) &&
+      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_protection);
+  return verb_says_less ? std::move(by_loop) : std::move(by_verb);
+}
+
+DisplacementView view_of(const EvictionDecision& decision) {
+  const auto* evict = std::get_if<Evict>(&decision);
+  if (evict == nullptr) {
+    if (const auto* nobody = std::get_if<Nobody>(&decision)) {
+      return {.why_nobody = nobody->why};
+    }
+    const Members& displaced = std::get<WaitForTermination>(decision).displaced;
+    return {.why_nobody = displaced.empty() ? "it fits once terminating pods are gone"
+                                            : "it may take the room that is reserved for pod " +
+                                                  full_name(displaced.front()->pod)};
+  }
+  DisplacementView view{.cause = name_of(evict->cause),
+                        .budget_violations = evict->plan.budget_violations};
+  for (const Victim& victim : evict->plan.victims) {
+    view.victims.push_back(view_of(victim));
+    view.jobs_broken += victim.breaker == victim.task ? 1 : 0;
+  }
+  return view;
+}
+
+void explain_wait(const Parts& parts, const Task& task, Time now, Places places, PodView& view) {
+  const Cache& cache = parts.context.cache;
+  const Work* work = parts.backlog.owner_of(task);
+  std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
+  if (work != nullptr && work->is<state::AwaitingVictims>()) {
+    view.displacement = under_way(parts, *work->reserved());
+  } else if (work != nullptr && work->needed > 0 && !work->obstacle && !work->is_ready() &&
+             !obstacle_of(cache, task)) {
+    const Ask ask = ask_of(*work);
+    if (const Decision decision = decide(cache, ask, Detail::Verdict); !fits(decision)) {
+      if (!reason || (reason->rule != Rule::GroupBackOff && reason->rule != Rule::QuotaUngated)) {
+        const bool too_large =
+            lacks_room(decision) && (work->peers != nullptr ? never_fits(cache, *work->peers)
+                                                            : !could_ever_fit(cache, ask));
+        reason = refusal_in(decision, ask, too_large);
+      }
+      view.displacement = view_of(foresee(parts, *work, task));
+    }
+  } else if (reason) {
+    view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
+  }
+  if (reason) {
+    if (places == Places::Recounted) {
+      parts.backlog.number(now);
+    }
+    view.wait = view_of(parts, *reason, work, now);
+  }
+}
+
+}  // namespace
+
+std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now) {
+  const auto reason = with_live_quota(parts.context.cache, known_reason(work), work);
+  return reason ? std::optional{view_of(parts, *reason, &work, now)} : std::nullopt;
+}
+
+SeatView seat_view(const Task& task) {
+  std::string_view state = task.state == TaskState::Binding ? "held" : "reserved";
+  if (!task.has_reservation(ReservationKind::Ready)) {
+    state = task.has_reservation(ReservationKind::Awaited) ? "awaiting-victims" : "starving";
+  }
+  return {.pod = task.pod.name, .node = task.reservation->node->node.name, .state = state};
+}
+
+std::optional<PodView> explain(const Core& core, std::string_view ns, std::string_view name,
+                               Time now, Places places) {
+  const Parts& parts = core.parts();
+  const Cache& cache = parts.context.cache;
+  const Task* task = cache.find_task(ns, name);
+  if (task == nullptr) {
+    return std::nullopt;
+  }
+  const QueueState* queue = task->account->queue;
+  PodView view{.pod = ref_of(task->pod),
+               .state = name_of(task->state),
+               .served = task->traits.served,
+               .gated = task->gated(),
+               .node = task->node == nullptr ? task->pod.node : task->node->node.name,
+               .queue = queue == nullptr ? Symbol{} : queue->name(),
+               .group = task->traits.group,
+               .job = std::string{without_namespace(task->traits.job)},
+               .priority = task->traits.priority,
+               .request = task->request()};
+  if (limit_of(*task) != kNoLimit) {
+    view.time_limit = limit_of(*task);
+  }
+  if (limit_end_of(*task) != kNever) {
+    view.limit_ends_at = limit_end_of(*task);
+  }
+  if (task->reservation) {
+    view.seat = seat_view(*task);
+  }
+  if (task->state != TaskState::Ended) {
+    view.nodes = verdicts_for(parts, *task);
+  }
+  if (task->state == TaskState::Pending && task->traits.served && !task->pod.deletion) {
+    explain_wait(parts, *task, now, places, view);
+  } else if (const DecisionView* decision = parts.binder.decision(*task)) {
+    view.decision = *decision;
+  }
+  return view;
+}
+
+}  // namespace muster::views
