@@ -35,7 +35,7 @@ export function jobDetails(reading, place) {
         "It runs in room that is kept for a waiting job, since its time limit ends first.",
       ),
     status.lastEviction && evictionPart(status.lastEviction),
-    status.wouldEvict && displacementPart(status.wouldEvict),
+    status.wouldEvict && evictionPlanPart(status.wouldEvict),
     status.nodeVerdicts && verdictPart(status.nodeVerdicts),
     facts(job),
   ];
@@ -87,7 +87,7 @@ function evictionPart(eviction) {
  * @param {NonNullable<Job["status"]["wouldEvict"]>} plan
  * @returns {HTMLElement}
  */
-function displacementPart({ pods = 0, victims = [], cause, underWay, whyNobody }) {
+function evictionPlanPart({ pods = 0, victims = [], cause, underWay, whyNobody }) {
   if (pods === 0) return part("Whom it would evict", `Nobody${whyNobody ? `: ${whyNobody}` : ""}.`);
   const unnamed = pods - victims.length;
   return part(

@@ -195,7 +195,8 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
              settings.exclusive_min_fill_ppm = parse_fraction(text);
            });
   add_flag(
-      command, "--group-timeout", "DURATION", "How long a group may hold its seats, up to 5m (30s)",
+      command, "--group-timeout", "DURATION",
+      "How long a group may hold its reservations, up to 5m (30s)",
       [&settings](const std::string& text) {
         settings.group_timeout = parse_duration(text);
         if (settings.group_timeout == Duration{} || settings.group_timeout > kLongestGangWait) {

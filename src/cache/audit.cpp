@@ -122,7 +122,7 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   compare(out, what + " jobs", kept.jobs, std::ssize(jobs));
   compare(out, what + " exclusive pods", kept.exclusive, counted.exclusive);
   compare(out, what + " repelling pods", kept.repelling, counted.repelling);
-  compare(out, what + " seats", kept.reservations, counted.reservations);
+  compare(out, what + " reservations", kept.reservations, counted.reservations);
   compare(out, what + " lowest priority", kept.lowest_priority, counted.lowest_priority);
 }
 

@@ -13,8 +13,8 @@ void audit_claims(const Parts& parts, std::vector<std::string>& differences) {
   cache.nodes().for_each([&](const NodeState& node) { on_nodes += node.occupancy.reservations; });
   const std::int64_t reserved = parts.backlog.reservations_held();
   if (on_nodes != reserved) {
-    differences.push_back("nodes hold " + std::to_string(on_nodes) + " seats, and reservations " +
-                          std::to_string(reserved));
+    differences.push_back("nodes hold " + std::to_string(on_nodes) +
+                          " reservations, and the backlog " + std::to_string(reserved));
   }
   for (const Task* task : cache.evicting()) {
     if (!parts.evictor.is_evicting(*task)) {

@@ -171,7 +171,7 @@ void add_core(const Statistics& core, std::vector<MetricFamily>& out) {
       .add(seconds(core.oldest_broken))
       .append_to(out);
   Series idle = gauge("muster_reserved_idle",
-                      "Free room that is kept for seats and held binds. CPU is in cores.");
+                      "Free room that is kept for reservations and held binds. CPU is in cores.");
   for (const auto& [resource, amount] : bounded(core.reserved_idle, always_shown())) {
     idle.add(in_base_units(resource, amount), {{"resource", resource.view()}});
   }

@@ -40,7 +40,7 @@ constexpr auto kRoutes = std::to_array<Entry>({
      "each node's room, jobs and exclusivity"},
     {Route::Queues, Access::Operator, "GET", "/v1/queues", 0, "each queue's usage and limits"},
     {Route::Groups, Access::Operator, "GET", "/v1/groups", 0,
-     "each group's phase, seats and reason to wait"},
+     "each group's phase, reservations and reason to wait"},
     {Route::Jobs, Access::Operator, "GET", "/v1/jobs", 0,
      "each job's state, place in line and reason to wait"},
     {Route::Pod, Access::Operator, "GET", kPodPath, 0,

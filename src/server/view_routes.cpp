@@ -28,11 +28,11 @@ Response forbidden(const codec::User& user, const codec::Permission& permission)
 }
 
 Response encoded_view(const views::Overview& overview, const views::ViewQuery& query,
-                      const PodView* explained, views::Sight& sight) {
+                      const PodView* explained, views::VisibleNamespaces& visible) {
   if (query.name.empty()) {
-    return {.body = views::encode_view_list(overview, query, sight)};
+    return {.body = views::encode_view_list(overview, query, visible)};
   }
-  std::optional<std::string> found = views::encode_view(overview, query, explained, sight);
+  std::optional<std::string> found = views::encode_view(overview, query, explained, visible);
   return found ? Response{.body = std::move(*found)}
                : status_response(404, fmt::format("{}.{} \"{}\" not found", name_of(query.resource),
                                                   codec::kViewsGroup, query.name));
@@ -53,7 +53,7 @@ struct ViewRoutes::Answering {
   ExchangePtr exchange;
   Reply reply;
   std::shared_ptr<const ViewRequest> request;
-  views::Sight sight{false};
+  views::VisibleNamespaces visible{false};
   bool widened = false;
   OverviewKeeper::OverviewPtr overview;
   std::shared_ptr<const PodView> explained;
@@ -131,7 +131,7 @@ void ViewRoutes::list_jobs(const ExchangePtr& exchange, Reply reply) {
 void ViewRoutes::authorize(const AnsweringPtr& answering) {
   const std::optional<codec::User>& user = answering->request->asked.user;
   if (!user) {
-    answering->sight = views::Sight{true};
+    answering->visible = views::VisibleNamespaces{true};
     read(answering);
     return;
   }
@@ -144,7 +144,7 @@ void ViewRoutes::authorize(const AnsweringPtr& answering) {
                       } else if (!rulings->front()) {
                         answering->reply(forbidden(*answering->request->asked.user, needed));
                       } else {
-                        answering->sight = views::Sight{rulings->back()};
+                        answering->visible = views::VisibleNamespaces{rulings->back()};
                         read(answering);
                       }
                     });
@@ -170,13 +170,13 @@ void ViewRoutes::read(const AnsweringPtr& answering) {
 }
 
 void ViewRoutes::encode(const AnsweringPtr& answering) {
-  using Encoded = std::pair<Response, views::Sight>;
+  using Encoded = std::pair<Response, views::VisibleNamespaces>;
   run_step(
       loop_, Loop::Worker::Views, answering->exchange,
       [overview = answering->overview, request = answering->request,
-       explained = answering->explained, sight = answering->sight]() mutable {
-        Response response = encoded_view(*overview, request->query, explained.get(), sight);
-        return Encoded{std::move(response), std::move(sight)};
+       explained = answering->explained, visible = answering->visible]() mutable {
+        Response response = encoded_view(*overview, request->query, explained.get(), visible);
+        return Encoded{std::move(response), std::move(visible)};
       },
       [this, answering](Encoded encoded) {
         if (encoded.second.withheld().empty() || std::exchange(answering->widened, true)) {
@@ -187,7 +187,7 @@ void ViewRoutes::encode(const AnsweringPtr& answering) {
       });
 }
 
-void ViewRoutes::widen(const AnsweringPtr& answering, const views::Sight& used) {
+void ViewRoutes::widen(const AnsweringPtr& answering, const views::VisibleNamespaces& used) {
   std::vector<codec::Permission> permissions;
   for (const std::string& ns : used.withheld()) {
     if (permissions.size() < kMostNamespacesReviewed) {
@@ -198,7 +198,7 @@ void ViewRoutes::widen(const AnsweringPtr& answering, const views::Sight& used) 
                     [this, answering, permissions](const Delegate::Rulings& rulings) {
                       for (std::size_t i = 0; rulings && i < permissions.size(); ++i) {
                         if ((*rulings)[i]) {
-                          answering->sight.allow(permissions[i].ns);
+                          answering->visible.allow(permissions[i].ns);
                         }
                       }
                       encode(answering);

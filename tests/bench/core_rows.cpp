@@ -49,7 +49,7 @@ void measure_codec(const Cluster& cluster) {
   print_figure(fmt::format("decode a page of {} pods", kPageSize), quantile(samples, 0.5), "ms");
 }
 
-/// From the arrival of the last member until every member has a seat.
+/// From the arrival of the last member until every member has a reservation.
 double plan_group(Rig& rig, const Cluster& cluster, const std::string& name) {
   const std::vector<PodShape> members = cluster.new_group(name, kGroupSize);
   std::vector<Event> early;
@@ -65,7 +65,7 @@ double plan_group(Rig& rig, const Cluster& cluster, const std::string& name) {
   for (const PodShape* member : {&members.front(), &members.back()}) {
     const std::optional<PodView> view =
         views::explain(rig.core(), member->ns, member->name, rig.now());
-    require(view && view->seat, "the group was not planned");
+    require(view && view->reservation, "the group was not planned");
   }
   rig.apply(std::move(deletions));
   return time;

@@ -61,7 +61,7 @@ void measure_exhausted_budget() {
       arrive(rig, gang_of(PodOf("urgent", gpus(8)).queue("q").rank(9), 8));
       rig.run_for(5s);
       longest = std::max(longest, rig.take_longest_call());
-      require(timed_explain(rig, "urgent-0", longest).displacement->victims.empty(),
+      require(timed_explain(rig, "urgent-0", longest).eviction_plan->victims.empty(),
               "a budget was passed");
     }
   }
@@ -90,7 +90,8 @@ void measure_motley_gang() {
   print_under("explaining one of them", explaining, 100, "ms");
   rig.apply({NodeOf("last", gpus(8) + cores(64))});
   print_under("longest call, when the last node arrives", rig.take_longest_call(), 100, "ms");
-  require(views::explain(rig.core(), "default", "motley-0", rig.now())->seat->state == "reserved",
+  require(views::explain(rig.core(), "default", "motley-0", rig.now())->reservation->state ==
+              "reserved",
           "the gang was not planned");
 }
 
@@ -106,7 +107,7 @@ void measure_topology() {
   arrive(idle, members);
   print_under("plan a gang of 1,000 in segments of 8, over 250 racks", idle.apply({last}), 50,
               "ms");
-  require(views::explain(idle.core(), "default", last.name, idle.now())->seat.has_value(),
+  require(views::explain(idle.core(), "default", last.name, idle.now())->reservation.has_value(),
           "the gang was not planned");
 
   Events objects = gpu_cluster(5'000, 5'000, PodOf("", gpus(1)));

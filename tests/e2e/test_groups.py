@@ -1,4 +1,4 @@
-"""Pod groups: all or nothing, no deadlock, no starvation, and no seat leaked by a fault."""
+"""Pod groups: all or nothing, no deadlock, no starvation, and no reservation leaked by a fault."""
 
 import time
 
@@ -151,24 +151,24 @@ def test_a_bad_size_is_named_in_the_reason(lab):
     lab.expect_reason("p", "min-member")
 
 
-def test_a_seat_on_a_cordoned_node_is_planned_again(lab):
+def test_a_reservation_on_a_cordoned_node_is_planned_again(lab):
     nodes = {name: gpu_node(name, 2) for name in ("n0", "n1")}
     lab.create(*nodes.values(), *gang("g", 2))
     lab.start_muster("--placement", "Pack", "--group-timeout", "5m")
 
-    def seat():
+    def reserved_node():
         return (lab.view("/v1/pods/default/g-0").get("seat") or {}).get("node")
 
-    first = wait_for(seat)
+    first = wait_for(reserved_node)
     lab.patch(nodes.pop(first), {"spec": {"unschedulable": True}})
     (other,) = nodes
-    eventually(seat, other)
+    eventually(reserved_node, other)
     lab.start_scheduler(**lab.registration())
     assert set(lab.expect("g-", 2).values()) == {other}
 
 
 @pytest.mark.parametrize("lost", ["member", "pod_group", "queue"])
-def test_a_deletion_during_the_hold_leaks_no_seat_and_no_quota(lab, lost):
+def test_a_deletion_during_the_hold_leaks_no_reservation_and_no_quota(lab, lost):
     org, team = queue("org", capability={"cpu": "4"}), queue("team", parent="org")
     group = pod_group("g", {QUEUE: "team"}, minMember=4)
     *placeable, last = members("g", 4)

@@ -133,9 +133,9 @@ def test_two_thousand_held_binds_leave_room_for_other_calls(sandbox, keep):
             eventually(lambda: sandbox.metric("muster_held_binds"), 2000)
             assert exchange(scheduler, head("GET /v1/groups"))[0] == 200
         request = post("/filter", json.dumps({"Pod": member, "NodeNames": names}).encode())
-        (seat,) = wait_for(lambda r=request: json.loads(exchange(scheduler, r)[1])["NodeNames"])
+        (reserved,) = wait_for(lambda r=request: json.loads(exchange(scheduler, r)[1])["NodeNames"])
         meta = member["metadata"]
         bind = {"PodName": meta["name"], "PodNamespace": "default", "PodUID": meta["uid"]}
         held.append(keep(connect(sandbox, context)))
-        held[-1].sendall(post("/bind", json.dumps({**bind, "Node": seat}).encode()))
+        held[-1].sendall(post("/bind", json.dumps({**bind, "Node": reserved}).encode()))
     assert {json.loads(answer(connection)[1])["Error"] for connection in held} == {""}

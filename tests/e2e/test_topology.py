@@ -88,5 +88,5 @@ def test_the_docs_example_has_the_output_that_it_shows(sandbox):
     sandbox.start_muster("--snapshot", ROOT / "examples/racks.yaml")
     shown = (ROOT / "docs/topology.md").read_text()
     assert sandbox.view("/v1/groups?format=text").splitlines()[-1].split(": ", 1)[1] in shown
-    seats = sandbox.view("/v1/groups")["groups"][0]["seats"]
-    assert "\n".join(f"{seat['pod']} {seat['node']}" for seat in seats) in shown
+    reserved = sandbox.view("/v1/groups")["groups"][0]["seats"]
+    assert "\n".join(f"{each['pod']} {each['node']}" for each in reserved) in shown

@@ -56,7 +56,7 @@ struct VictimView {
 };
 
 /// Whom a waiting pod displaces or would displace, or why nobody.
-struct DisplacementView {
+struct EvictionPlanView {
   std::string_view cause;  ///< `reclaim`, `priority`, `group`, `exclusive` or `quota`; else empty
   bool under_way = false;
   std::vector<VictimView> victims;
@@ -92,7 +92,7 @@ struct Statistics {
   Duration oldest_wait{};
   std::int64_t broken_groups = 0;
   Duration oldest_broken{};
-  Resources reserved_idle;  ///< free room that seats and held binds keep from others
+  Resources reserved_idle;  ///< free room that reservations and held binds keep from others
 };
 
 }  // namespace muster

@@ -29,7 +29,7 @@ enum class Rule : std::uint8_t {
   ExclusiveResident,
   ExclusiveOccupied,
   ExclusiveFill,
-  SeatElsewhere,
+  ReservedElsewhere,
   // About the pod.
   BadLabel,
   BadTimeLimit,

@@ -44,9 +44,9 @@ struct ViewQuery {
 void check_query(const ViewQuery& query);
 
 /// The namespaces whose names, and whose objects' names, a caller may learn.
-class Sight {
+class VisibleNamespaces {
  public:
-  explicit Sight(bool everything = false) : everything_(everything) {}
+  explicit VisibleNamespaces(bool everything = false) : everything_(everything) {}
 
   void allow(std::string ns) { allowed_.insert(std::move(ns)); }
   [[nodiscard]] bool sees_everything() const { return everything_; }
@@ -62,11 +62,12 @@ class Sight {
 };
 
 /// A List or a Table. Its items name nothing of another namespace than their own.
-std::string encode_view_list(const Overview& overview, const ViewQuery& query, Sight& sight);
+std::string encode_view_list(const Overview& overview, const ViewQuery& query,
+                             VisibleNamespaces& visible);
 /// One object with its details, or a Table of it. Absent if there is none of that name.
 /// `explained` is for a job's `waiting_pod`, and may be null.
 std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
-                                       const PodView* explained, Sight& sight);
+                                       const PodView* explained, VisibleNamespaces& visible);
 
 /// The answers for `/apis/GROUP` and `/apis/GROUP/VERSION`.
 std::string encode_view_group();

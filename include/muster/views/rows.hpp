@@ -19,7 +19,7 @@ struct NodeView {
   Resources allocatable;
   Resources used;       ///< Binding, Bound and Releasing
   Resources releasing;  ///< the part of `used` that is terminating or about to be evicted
-  Resources reserved;   ///< seats
+  Resources reserved;   ///< reservations
   Resources assumed;    ///< provisional
   Resources free;       ///< allocatable - used - reserved, at least 0, for each of `allocatable`
   std::int64_t jobs = 0;
@@ -57,7 +57,7 @@ struct QueueView {
   Labels labels;
 };
 
-struct SeatView {
+struct ReservationView {
   std::string pod;
   Symbol node;
   std::string_view state;  ///< `reserved`, `held`, `awaiting-victims` or `starving`
@@ -77,7 +77,7 @@ struct GroupView {
   std::int32_t bound = 0;
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
-  std::vector<SeatView> seats;
+  std::vector<ReservationView> reservations;
   std::optional<Duration> time_left;  ///< of its hold or its back-off
   std::optional<WaitView> wait;
 };
@@ -103,10 +103,10 @@ struct PodView {
   Resources request;
   std::optional<Duration> time_limit;  ///< its gang's, if it has one
   std::optional<Time> limit_ends_at;   ///< once it is bound
-  std::optional<SeatView> seat;
+  std::optional<ReservationView> reservation;
   std::optional<WaitView> wait;  ///< absent if nothing in Muster holds it back
   std::optional<DecisionView> decision;
-  std::optional<DisplacementView> displacement;
+  std::optional<EvictionPlanView> eviction_plan;
   std::vector<VerdictView> nodes;  ///< by rank, then the refused ones by name
 };
 

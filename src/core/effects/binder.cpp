@@ -218,8 +218,9 @@ void Binder::review(Task& task) {
   if (held_.contains(&task) && (!task.awaits_gang() || task.gone || !task.reservation)) {
     const auto reason = task.gone ? std::nullopt : known_reason(context_, backlog_, task);
     const bool lapsed = reason && reason->rule != Rule::InLine;
-    refuse_held(task, lapsed ? describe(*reason)
-                             : "muster: the pod's seat was withdrawn while its bind was held");
+    refuse_held(task, lapsed
+                          ? describe(*reason)
+                          : "muster: the pod's reservation was withdrawn while its bind was held");
   }
   if (task.gone || task.state == TaskState::Ended) {
     decisions_.erase(&task);

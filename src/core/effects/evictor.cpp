@@ -386,7 +386,7 @@ void Evictor::advance() {
   }
 }
 
-void Evictor::describe(std::uint64_t number, DisplacementView& view) const {
+void Evictor::describe(std::uint64_t number, EvictionPlanView& view) const {
   const auto found = rounds_.find(number);
   if (found == rounds_.end()) {
     return;

@@ -68,7 +68,7 @@ class Evictor {
   /// Whether `cancel` would spare anyone.
   [[nodiscard]] bool may_spare(std::uint64_t number) const;
   /// Fills in the cause and the victims that are not terminating yet.
-  void describe(std::uint64_t number, DisplacementView& view) const;
+  void describe(std::uint64_t number, EvictionPlanView& view) const;
   [[nodiscard]] const EvictionLog& log() const { return log_; }
 
  private:

@@ -391,7 +391,7 @@ void Reservations::lapse(Work& work) {
     if (!context_.in_outage()) {
       retry.ban.emplace(context_, waiting);
     }
-    context_.note(work.title() + " was not bound in time, and its seats are freed");
+    context_.note(work.title() + " was not bound in time, and its reservations are freed");
   }
   retry.fingerprint = fingerprint_of(waiting);
   back_off(work);

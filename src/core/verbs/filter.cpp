@@ -155,7 +155,7 @@ class Filter {
 
   FilterAnswer refuse_elsewhere() {
     const Refusal refusal{.rule = task_.has_reservation(ReservationKind::Ready)
-                                      ? Rule::SeatElsewhere
+                                      ? Rule::ReservedElsewhere
                                       : Rule::AwaitingVictims,
                           .group = task_.group == nullptr ? Symbol{} : task_.group->full_name};
     return refuse(refuse_all(nodes_, refusal), refusal.rule);

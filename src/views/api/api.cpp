@@ -34,7 +34,7 @@ const ResourceNames& names_of(ViewResource resource) {
   return kViewResources.at(static_cast<std::size_t>(resource));
 }
 
-json::object view_metadata(const JobView& job, const Sight& /*sight*/) {
+json::object view_metadata(const JobView& job, const VisibleNamespaces& /*visible*/) {
   json::object metadata = named(job.name, job.ns, job.labels);
   if (job.created != kNever && job.created != Time{}) {
     metadata["creationTimestamp"] =
@@ -43,12 +43,12 @@ json::object view_metadata(const JobView& job, const Sight& /*sight*/) {
   return metadata;
 }
 
-json::object view_metadata(const QueueRow& queue, const Sight& /*sight*/) {
+json::object view_metadata(const QueueRow& queue, const VisibleNamespaces& /*visible*/) {
   return named(queue.view.name.view(), {}, queue.view.labels);
 }
 
-json::object view_metadata(const NodeRow& node, const Sight& sight) {
-  return named(node.view.name.view(), {}, labels_for(node, sight));
+json::object view_metadata(const NodeRow& node, const VisibleNamespaces& visible) {
+  return named(node.view.name.view(), {}, labels_for(node, visible));
 }
 
 /// Adds a list to a JSON object's text, an item at a time, so that a long one is never a whole tree
@@ -67,13 +67,13 @@ std::string with_list(const json::object& envelope, std::string_view key, const 
 
 class ViewWriter {
  public:
-  ViewWriter(const Overview& overview, const ViewQuery& query, const Sight& sight)
-      : now_(overview.made_at), query_(query), sight_(sight) {}
+  ViewWriter(const Overview& overview, const ViewQuery& query, const VisibleNamespaces& visible)
+      : now_(overview.made_at), query_(query), visible_(visible) {}
 
   template <typename Item>
   [[nodiscard]] json::object object(const Item& item) const {
     json::object whole{{"apiVersion", kViewsApi}, {"kind", names_of(query_.resource).kind}};
-    json::object metadata = view_metadata(item, sight_);
+    json::object metadata = view_metadata(item, visible_);
     if (query_.brief) {
       metadata.erase("labels");
     }
@@ -137,14 +137,14 @@ class ViewWriter {
     } else if (query_.table == RowObject::Metadata) {
       made["object"] = {{"apiVersion", kMetaApi},
                         {"kind", "PartialObjectMetadata"},
-                        {"metadata", view_metadata(item, sight_)}};
+                        {"metadata", view_metadata(item, visible_)}};
     }
     return made;
   }
 
   Time now_;
   const ViewQuery& query_;
-  const Sight& sight_;
+  const VisibleNamespaces& visible_;
 };
 
 std::string job_table(const Overview& overview) {
@@ -195,7 +195,7 @@ std::optional<ViewResource> view_resource_named(std::string_view plural) {
              : std::optional{static_cast<ViewResource>(found - kViewResources.begin())};
 }
 
-bool Sight::sees(std::string_view ns) {
+bool VisibleNamespaces::sees(std::string_view ns) {
   if (everything_ || allowed_.contains(ns)) {
     return true;
   }
@@ -203,30 +203,32 @@ bool Sight::sees(std::string_view ns) {
   return false;
 }
 
-std::string encode_view_list(const Overview& overview, const ViewQuery& query, Sight& sight) {
-  const ViewWriter writer{overview, query, sight};
+std::string encode_view_list(const Overview& overview, const ViewQuery& query,
+                             VisibleNamespaces& visible) {
+  const ViewWriter writer{overview, query, visible};
   if (query.resource == ViewResource::Jobs) {
     return writer.list(select_jobs(overview, query));
   }
-  return query.resource == ViewResource::Queues ? writer.list(select_queues(overview, query))
-                                                : writer.list(select_nodes(overview, query, sight));
+  return query.resource == ViewResource::Queues
+             ? writer.list(select_queues(overview, query))
+             : writer.list(select_nodes(overview, query, visible));
 }
 
 std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
-                                       const PodView* explained, Sight& sight) {
-  const ViewWriter writer{overview, query, sight};
+                                       const PodView* explained, VisibleNamespaces& visible) {
+  const ViewWriter writer{overview, query, visible};
   if (query.resource == ViewResource::Jobs) {
-    sight.allow(query.ns);
+    visible.allow(query.ns);
     return writer.one(overview.find_job(query.ns, query.name),
                       [&](json::object& status, const JobView& job) {
-                        add_job_details(status, job, explained, overview.made_at, sight);
+                        add_job_details(status, job, explained, overview.made_at, visible);
                       });
   }
   if (query.resource == ViewResource::Queues) {
     return writer.one(overview.find_queue(query.name), [](json::object&, const QueueRow&) {});
   }
   return writer.one(overview.find_node(query.name), [&](json::object& status, const NodeRow& node) {
-    add_node_details(status, node, overview, sight);
+    add_node_details(status, node, overview, visible);
   });
 }
 
@@ -235,7 +237,7 @@ std::string encode_job_list(const Overview& overview, Format format) {
     return job_table(overview);
   }
   return with_list({}, "jobs", overview.jobs, [&](const JobView& job) {
-    json::object object = view_metadata(job, Sight{});
+    json::object object = view_metadata(job, VisibleNamespaces{});
     for (auto& [key, value] : view_status(job, overview.made_at)) {
       object[key] = value;
     }

@@ -65,12 +65,12 @@ std::string_view namespace_in(std::string_view reference) {
 
 /// The core names pods and budgets as `namespace/name`. A resource's prefix has a dot, and a
 /// namespace has none.
-std::string without_hidden_names(std::string_view text, Sight& sight) {
+std::string without_hidden_names(std::string_view text, VisibleNamespaces& visible) {
   std::string shown;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_of(" ,;:"));
     const std::string_view ns = namespace_in(word);
-    const bool hidden = ns != word && ns.find('.') == std::string_view::npos && !sight.sees(ns);
+    const bool hidden = ns != word && ns.find('.') == std::string_view::npos && !visible.sees(ns);
     // A budget's name may have spaces, so no one word holds all of it.
     if (hidden && text.find("PodDisruptionBudget") != std::string_view::npos) {
       return "a PodDisruptionBudget in another namespace protects a pod that it would displace";
@@ -81,11 +81,11 @@ std::string without_hidden_names(std::string_view text, Sight& sight) {
   return shown;
 }
 
-json::object job_displacement(const DisplacementView& plan, Sight& sight) {
+json::object job_eviction_plan(const EvictionPlanView& plan, VisibleNamespaces& visible) {
   json::object object;
   json::array victims;
   for (const VictimView& victim : plan.victims) {
-    if (sight.sees(namespace_in(victim.pod)) && victims.size() < kMostNamed) {
+    if (visible.sees(namespace_in(victim.pod)) && victims.size() < kMostNamed) {
       victims.emplace_back(victim.pod);
     }
   }
@@ -95,7 +95,7 @@ json::object job_displacement(const DisplacementView& plan, Sight& sight) {
     object["pods"] = plan.victims.size();
   }
   put(object, "victims", std::move(victims));
-  put(object, "whyNobody", without_hidden_names(plan.why_nobody, sight));
+  put(object, "whyNobody", without_hidden_names(plan.why_nobody, visible));
   return object;
 }
 
@@ -143,10 +143,10 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
   return {};
 }
 
-Labels labels_for(const NodeRow& node, const Sight& sight) {
+Labels labels_for(const NodeRow& node, const VisibleNamespaces& visible) {
   Labels labels = node.view.labels;
   std::erase_if(labels, [&](const Label& label) {
-    return !sight.sees_everything() && find_label(node.view.dedicated, label.key) != nullptr;
+    return !visible.sees_everything() && find_label(node.view.dedicated, label.key) != nullptr;
   });
   return labels;
 }
@@ -228,14 +228,14 @@ json::object view_status(const NodeRow& node, Time /*now*/) {
 }
 
 void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
-                     Sight& sight) {
+                     VisibleNamespaces& visible) {
   const std::span nodes{job.nodes.data(), std::min(job.nodes.size(), kMostNamed)};
   put(status, "nodes", write_each(nodes, write_symbol));
   if (job.eviction && !job.eviction->for_job.empty()) {
     const Symbol& other = job.eviction->for_job;
     const std::string ns{namespace_in(other.view())};
     status["lastEviction"].as_object()["for"] =
-        sight.sees(ns)
+        visible.sees(ns)
             ? std::string{source_kind(other)} + " " + ns + "/" + std::string{source_name(other)}
             : "a job in another namespace";
   }
@@ -245,17 +245,17 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
   if (explained->wait) {
     status["wait"] = job_wait(job, &*explained->wait, now);
   }
-  if (explained->displacement) {
-    put(status, "wouldEvict", job_displacement(*explained->displacement, sight));
+  if (explained->eviction_plan) {
+    put(status, "wouldEvict", job_eviction_plan(*explained->eviction_plan, visible));
   }
   put(status, "nodeVerdicts", node_verdicts(explained->nodes));
 }
 
 void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
-                      Sight& sight) {
+                      VisibleNamespaces& visible) {
   json::array names;
   for (const JobView& job : overview.jobs) {
-    if (std::ranges::binary_search(job.nodes, node.view.name) && sight.sees(job.ns.view())) {
+    if (std::ranges::binary_search(job.nodes, node.view.name) && visible.sees(job.ns.view())) {
       names.emplace_back(job.ns.str() + "/" + job.name);
     }
   }

@@ -20,7 +20,7 @@ struct WaitWords {
 WaitWords wait_words(const JobView& job, const WaitView* wait);
 
 /// A node's `muster.scheduler/dedicated-*` labels name namespaces and applications.
-Labels labels_for(const NodeRow& node, const Sight& sight);
+Labels labels_for(const NodeRow& node, const VisibleNamespaces& visible);
 
 json::object view_status(const JobView& job, Time now);
 json::object view_status(const QueueRow& queue, Time now);
@@ -28,9 +28,9 @@ json::object view_status(const NodeRow& node, Time now);
 
 /// What only the answer about one object has.
 void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
-                     Sight& sight);
+                     VisibleNamespaces& visible);
 void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
-                      Sight& sight);
+                      VisibleNamespaces& visible);
 
 struct ViewColumn {
   std::string_view name;

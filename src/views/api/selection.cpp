@@ -156,12 +156,12 @@ Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& que
 }
 
 Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
-                                const Sight& sight) {
+                                const VisibleNamespaces& visible) {
   const std::vector<std::string> words = search_words(query);
   const auto key_of = [](const NodeRow& node) { return node.view.name.str(); };
   return select_page(overview.nodes, query, key_of, [&](const NodeRow& node) {
     // A label that is hidden must not answer a selector either.
-    return (query.labels.empty() || matches(query.labels, labels_for(node, sight))) &&
+    return (query.labels.empty() || matches(query.labels, labels_for(node, visible))) &&
            has_fields(query.fields, [&](std::string_view) { return node.view.name.view(); }) &&
            has_all_words(words, {node.view.name.view(), node.model.view(), node.domain});
   });

@@ -18,6 +18,6 @@ struct Selection {
 Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query);
 Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& query);
 Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
-                                const Sight& sight);
+                                const VisibleNamespaces& visible);
 
 }  // namespace muster::views

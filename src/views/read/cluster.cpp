@@ -72,7 +72,7 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
   const Time until = work->deadline();
   if (work->reserved() != nullptr) {
     for (const Task* task : work->reserved()->tasks) {
-      view.seats.push_back(seat_view(*task));
+      view.reservations.push_back(reservation_view(*task));
     }
   }
   if (until != kNever) {

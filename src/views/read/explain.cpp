@@ -55,8 +55,8 @@ std::vector<VerdictView> verdicts_for(const Parts& parts, const Task& task) {
   return verdicts;
 }
 
-DisplacementView under_way(const Parts& parts, const ReservationSet& reserved) {
-  DisplacementView view{.under_way = true};
+EvictionPlanView under_way(const Parts& parts, const ReservationSet& reserved) {
+  EvictionPlanView view{.under_way = true};
   parts.evictor.describe(reserved.round, view);
   if (view.victims.empty()) {
     view.why_nobody = "it waits for pods that are already terminating";
@@ -77,7 +77,7 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
-DisplacementView view_of(const EvictionDecision& decision) {
+EvictionPlanView view_of(const EvictionDecision& decision) {
   const auto* evict = std::get_if<Evict>(&decision);
   if (evict == nullptr) {
     if (const auto* nobody = std::get_if<Nobody>(&decision)) {
@@ -88,7 +88,7 @@ DisplacementView view_of(const EvictionDecision& decision) {
                                             : "it may take the room that is reserved for pod " +
                                                   full_name(displaced.front()->pod)};
   }
-  DisplacementView view{.cause = name_of(evict->cause),
+  EvictionPlanView view{.cause = name_of(evict->cause),
                         .budget_violations = evict->plan.budget_violations};
   for (const Victim& victim : evict->plan.victims) {
     view.victims.push_back(view_of(victim));
@@ -102,7 +102,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
   const Work* work = parts.backlog.owner_of(task);
   std::optional<Refusal> reason = known_reason(parts.context, parts.backlog, task);
   if (work != nullptr && work->is<state::AwaitingVictims>()) {
-    view.displacement = under_way(parts, *work->reserved());
+    view.eviction_plan = under_way(parts, *work->reserved());
   } else if (work != nullptr && work->needed > 0 && !work->obstacle && !work->is_ready() &&
              !obstacle_of(cache, task)) {
     const Ask ask = ask_of(*work);
@@ -113,10 +113,10 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
                                                             : !could_ever_fit(cache, ask));
         reason = refusal_in(decision, ask, too_large);
       }
-      view.displacement = view_of(foresee(parts, *work, task));
+      view.eviction_plan = view_of(foresee(parts, *work, task));
     }
   } else if (reason) {
-    view.displacement = DisplacementView{.why_nobody = "evicting pods would not lift its refusal"};
+    view.eviction_plan = EvictionPlanView{.why_nobody = "evicting pods would not lift its refusal"};
   }
   if (reason) {
     if (places == Places::Recounted) {
@@ -133,7 +133,7 @@ std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now
   return reason ? std::optional{view_of(parts, *reason, &work, now)} : std::nullopt;
 }
 
-SeatView seat_view(const Task& task) {
+ReservationView reservation_view(const Task& task) {
   std::string_view state = task.state == TaskState::Binding ? "held" : "reserved";
   if (!task.has_reservation(ReservationKind::Ready)) {
     state = task.has_reservation(ReservationKind::Awaited) ? "awaiting-victims" : "starving";
@@ -167,7 +167,7 @@ std::optional<PodView> explain(const Core& core, std::string_view ns, std::strin
     view.limit_ends_at = limit_end_of(*task);
   }
   if (task->reservation) {
-    view.seat = seat_view(*task);
+    view.reservation = reservation_view(*task);
   }
   if (task->state != TaskState::Ended) {
     view.nodes = verdicts_for(parts, *task);

@@ -10,6 +10,6 @@ namespace muster::views {
 /// Why the work waits, with live quota figures. Call `Backlog::number` first.
 std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now);
 /// The task must have a reservation.
-SeatView seat_view(const Task& task);
+ReservationView reservation_view(const Task& task);
 
 }  // namespace muster::views

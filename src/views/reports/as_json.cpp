@@ -102,10 +102,11 @@ json::object write_queue(const QueueView& queue) {
           {"firstWaiting", or_null(queue.first_waiting, write_wait)}};
 }
 
-auto seat_writer(const Symbol& ns) {
-  return [&ns](const SeatView& seat) {
-    return json::object{
-        {"pod", reference(ns, seat.pod)}, {"node", seat.node.view()}, {"state", seat.state}};
+auto reservation_writer(const Symbol& ns) {
+  return [&ns](const ReservationView& reservation) {
+    return json::object{{"pod", reference(ns, reservation.pod)},
+                        {"node", reservation.node.view()},
+                        {"state", reservation.state}};
   };
 }
 
@@ -124,7 +125,7 @@ json::object write_group(const GroupView& group) {
           {"allocated", write_resources(group.allocated)},
           {"inqueue", write_resources(group.inqueue)},
           {"members", members},
-          {"seats", write_each(group.seats, seat_writer(group.ns))},
+          {"seats", write_each(group.reservations, reservation_writer(group.ns))},
           {"secondsLeft", or_null(group.time_left, seconds)},
           {"wait", or_null(group.wait, write_wait)}};
 }
@@ -160,13 +161,13 @@ json::object write_victim(const VictimView& victim) {
           {"withJob", victim.with_job}};
 }
 
-json::object write_displacement(const DisplacementView& displacement) {
-  return {{"cause", text_or_null(displacement.cause)},
-          {"underWay", displacement.under_way},
-          {"victims", write_each(displacement.victims, write_victim)},
-          {"jobsBroken", displacement.jobs_broken},
-          {"budgetViolations", displacement.budget_violations},
-          {"whyNobody", text_or_null(displacement.why_nobody)}};
+json::object write_eviction_plan(const EvictionPlanView& eviction_plan) {
+  return {{"cause", text_or_null(eviction_plan.cause)},
+          {"underWay", eviction_plan.under_way},
+          {"victims", write_each(eviction_plan.victims, write_victim)},
+          {"jobsBroken", eviction_plan.jobs_broken},
+          {"budgetViolations", eviction_plan.budget_violations},
+          {"whyNobody", text_or_null(eviction_plan.why_nobody)}};
 }
 
 }  // namespace
@@ -205,10 +206,10 @@ std::string as_json(const PodView& pod) {
                       {"request", write_resources(pod.request)},
                       {"timeLimitSeconds", or_null(pod.time_limit, seconds)},
                       {"limitEndsAt", or_null(pod.limit_ends_at, whole_seconds)},
-                      {"seat", or_null(pod.seat, seat_writer(pod.pod.ns))},
+                      {"seat", or_null(pod.reservation, reservation_writer(pod.pod.ns))},
                       {"wait", or_null(pod.wait, write_wait)},
                       {"decision", or_null(pod.decision, write_decision)},
-                      {"displacement", or_null(pod.displacement, write_displacement)}};
+                      {"displacement", or_null(pod.eviction_plan, write_eviction_plan)}};
   object["nodes"] = write_each(pod.nodes, write_verdict);
   return json_text(json::value(std::move(object))) + "\n";
 }

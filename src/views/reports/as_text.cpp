@@ -110,7 +110,7 @@ std::string show_rank_keys(const RankView& keys) {
   return loss + room + "jobs " + to_string(keys.jobs) + ", pods " + to_string(keys.pods);
 }
 
-std::string show_displacement(const DisplacementView& plan) {
+std::string show_eviction_plan(const EvictionPlanView& plan) {
   if (plan.victims.empty()) {
     return plan.why_nobody.empty() ? "nobody" : "nobody: " + plan.why_nobody;
   }
@@ -139,8 +139,8 @@ Table facts_of(const PodView& pod) {
   fact("Request:", show_without_pods(pod.request));
   fact("Time limit:", pod.time_limit ? format_duration(*pod.time_limit) : "");
   fact("Limit ends at:", show_time(pod.limit_ends_at));
-  if (pod.seat) {
-    fact("Seat:", pod.seat->node.str() + ", " + std::string{pod.seat->state});
+  if (pod.reservation) {
+    fact("Seat:", pod.reservation->node.str() + ", " + std::string{pod.reservation->state});
   }
   if (pod.wait) {
     fact("Waits because:", pod.wait->reason);
@@ -152,13 +152,13 @@ Table facts_of(const PodView& pod) {
   if (pod.decision) {
     fact("Placed:", std::string{pod.decision->how} + "; " + show_rank_keys(pod.decision->keys));
   }
-  if (pod.displacement) {
-    fact("Displaces:", show_displacement(*pod.displacement));
+  if (pod.eviction_plan) {
+    fact("Displaces:", show_eviction_plan(*pod.eviction_plan));
   }
   return facts;
 }
 
-Table victims_of(const DisplacementView& plan) {
+Table victims_of(const EvictionPlanView& plan) {
   Table table{{"VICTIM", "NODE", "QUEUE", "PRIORITY", "REQUEST", "NOTES"}};
   for (const VictimView& victim : plan.victims) {
     table.add({victim.pod, victim.node.str(), victim.queue.str(), to_string(victim.priority),
@@ -228,7 +228,8 @@ std::string as_text(const std::vector<GroupView>& groups) {
     table.add({group.ns.str() + "/" + group.name.str(),
                std::string{word_for(kGroupPhases, group.phase)}, group.queue.str(),
                group.min_member ? to_string(*group.min_member) : "", to_string(group.bound),
-               to_string(group.binding), to_string(group.waiting), to_string(group.seats.size()),
+               to_string(group.binding), to_string(group.waiting),
+               to_string(group.reservations.size()),
                group.time_left ? show_duration(*group.time_left) : "", show_wait(group.wait)});
   }
   return table.str();
@@ -236,8 +237,8 @@ std::string as_text(const std::vector<GroupView>& groups) {
 
 std::string as_text(const PodView& pod) {
   std::string text = facts_of(pod).str();
-  if (pod.displacement && !pod.displacement->victims.empty()) {
-    text.append("\n").append(victims_of(*pod.displacement).str());
+  if (pod.eviction_plan && !pod.eviction_plan->victims.empty()) {
+    text.append("\n").append(victims_of(*pod.eviction_plan).str());
   }
   if (!pod.nodes.empty()) {
     text.append("\n").append(verdicts_of(pod).str());

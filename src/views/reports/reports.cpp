@@ -29,7 +29,7 @@ std::string encode_groups(std::vector<GroupView> groups, Format format) {
   std::ranges::sort(groups, {},
                     [](const GroupView& group) { return std::tie(group.ns, group.name); });
   for (GroupView& group : groups) {
-    std::ranges::sort(group.seats, {}, &SeatView::pod);
+    std::ranges::sort(group.reservations, {}, &ReservationView::pod);
   }
   return encode(groups, format);
 }

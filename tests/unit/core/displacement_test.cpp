@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(
       PodOf("one", gpus(2)).on("b"), PodOf("plain", gpus(2)).rank(9));
   wait(5s);
   CHECK(evicted.empty());
-  CHECK(explain("plain").displacement.value().victims.size() == 1);
+  CHECK(explain("plain").eviction_plan.value().victims.size() == 1);
   add(PodOf("alone", {}).exclusive("app").rank(9));
   CHECK(evicted == Names{"one"});
   CHECK(filter(PodOf("late", {}), {"b"}).empty());

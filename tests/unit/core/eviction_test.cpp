@@ -14,7 +14,7 @@ TEST_CASE_FIXTURE(Borrowed, "a dry run records Events once, evicts nobody, and v
   CHECK(
       says(events_of("a-0"), "WouldEvict: Dry run: Muster would evict this pod for pod default/b"));
   CHECK(seen<RecordEvent>().size() == 5);
-  CHECK(explain("b").displacement.value().victims.at(0).pod == "default/a-0");
+  CHECK(explain("b").eviction_plan.value().victims.at(0).pod == "default/a-0");
   CHECK(node("n").reserved.empty());
 }
 
@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Borrowed, "a slow victim is waited for, and a stuck one is rep
   reclaim(1);
   wait(58s);
   CHECK(evicted == Names{"a-0"});
-  CHECK(explain("b").displacement.value().under_way);
+  CHECK(explain("b").eviction_plan.value().under_way);
   wait(2s);
   CHECK(evicted == Names{"a-0", "a-1"});
 }

@@ -48,8 +48,8 @@ TEST_CASE_FIXTURE(Running, "only the reservations that are in the way are taken"
       PodOf("on-b", gpus(2)).on("b"), gang_of(PodOf("g", gpus(2)).rank(1), 1),
       gang_of(PodOf("h", gpus(2)).rank(1), 1));
   add(gang_of(PodOf("urgent", gpus(2)).rank(2), 1));
-  CHECK(group("urgent").seats.size() == 1);
-  CHECK(group("g").seats.size() + group("h").seats.size() == 1);
+  CHECK(group("urgent").reservations.size() == 1);
+  CHECK(group("g").reservations.size() + group("h").reservations.size() == 1);
 }
 
 TEST_CASE_FIXTURE(Running, "higher priority takes quota that is reserved in the same way") {
@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(Running,
   remove("lone");
   add(gang_of(PodOf("g", gpus(8)).rank(5), 1));
   CHECK(evicted == expected);
-  CHECK(group("g").seats.size() == 1);
+  CHECK(group("g").reservations.size() == 1);
 }
 
 TEST_CASE_FIXTURE(Running, "quota that a slow pod holds is not counted on either") {
@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(Running, "work that awaits a slow pod takes a quicker way when
   add(NodeOf("a", gpus(8)), PodOf("slow", gpus(8)).on("a").grace(24h),
       gang_of(PodOf("g", gpus(8)).rank(5), 1));
   wait(10s);
-  REQUIRE(group("g").seats.at(0).node.view() == "a");
+  REQUIRE(group("g").reservations.at(0).node.view() == "a");
   add(PodOf("quick", gpus(8)).on("b"), NodeOf("b", gpus(8)));
   wait(100s);
   CHECK(evicted == Names{"slow"});
@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Running, "the explanation names the disruption budget that is 
       copies(PodOf("low", gpus(1)).label("budget", "keep").on("n"), 2),
       gang_of(PodOf("g", gpus(2)).rank(5), 1));
   CHECK(evicted.empty());
-  CHECK(says(explain("g-0").displacement.value().why_nobody, "PodDisruptionBudget default/keep"));
+  CHECK(says(explain("g-0").eviction_plan.value().why_nobody, "PodDisruptionBudget default/keep"));
 }
 
 TEST_CASE_FIXTURE(Running, "a pod above maxPriority is refused by name, and evicts nobody") {

@@ -99,11 +99,11 @@ TEST_CASE_FIXTURE(Scene, "members that differ do not miss a plain fit") {
   CHECK(group("g").phase == GroupPhase::Running);
 }
 
-TEST_CASE_FIXTURE(Scene,
-                  "seats are kept from everyone else, and rival groups never each hold a part") {
+TEST_CASE_FIXTURE(
+    Scene, "reservations are kept from everyone else, and rival groups never each hold a part") {
   add(NodeOf("n", gpus(3)), gang_of(PodOf("a", gpus(1)), 2), gang_of(PodOf("b", gpus(1)), 2));
-  CHECK(group("a").seats.size() == 2);
-  CHECK(group("b").seats.empty());
+  CHECK(group("a").reservations.size() == 2);
+  CHECK(group("b").reservations.empty());
   CHECK(filter(PodOf("urgent", gpus(2)).rank(100)).empty());
   CHECK(says(last_reason, "reserved"));
 }
@@ -112,14 +112,14 @@ TEST_CASE_FIXTURE(Scene, "a member whose node is not offered swaps, moves, or is
   add(NodeOf("a", gpus(1)), NodeOf("b", gpus(1)), NodeOf("c", gpus(1)), NodeOf("full", gpus(0)),
       gang_of(PodOf("g", gpus(1)), 2));
   CHECK(filter("g-0", {"b", "c"}) == Names{"b"});
-  CHECK(explain("g-1").seat.value().node.view() == "a");
+  CHECK(explain("g-1").reservation.value().node.view() == "a");
   CHECK(filter("g-1", {"c"}) == Names{"c"});
   CHECK(node("a").reserved.empty());
   CHECK(filter("g-1", {"full"}).empty());
   CHECK(pod("g-1").nominated_node.view() == "c");
 }
 
-TEST_CASE_FIXTURE(Scene, "a plan is redone when a seat's node is spoiled") {
+TEST_CASE_FIXTURE(Scene, "a plan is redone when a reserved node is spoiled") {
   add(NodeOf("a", gpus(1)), NodeOf("b", gpus(1)), NodeOf("c", gpus(1)),
       gang_of(PodOf("g", gpus(1)), 2));
   CHECK(place("g-0") == "a");
@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(Scene,
     wait(pause - 1ms);
     CHECK(node("n").free[gpu()] == 2);
     wait(1ms);
-    CHECK(group("g").seats.size() == 2);
+    CHECK(group("g").reservations.size() == 2);
   }
 }
 
@@ -158,7 +158,7 @@ TEST_CASE_FIXTURE(Scene, "a PodGroup sets the hold time, up to five minutes") {
   CHECK(group("long").time_left == 5min);
 }
 
-TEST_CASE_FIXTURE(Scene, "a fault during the hold leaks no seat and no quota") {
+TEST_CASE_FIXTURE(Scene, "a fault during the hold leaks no reservation and no quota") {
   add(NodeOf("n", gpus(3)), QueueOf("q"), GroupOf("g", 3).queue("q").needing(gpus(3)),
       copies(PodOf("g", gpus(1)).group("g"), 3));
   place("g-0");
@@ -185,7 +185,8 @@ TEST_CASE_FIXTURE(Scene, "a bind whose caller hung up does not count towards the
 }
 
 TEST_CASE_FIXTURE(
-    Scene, "a failed Binding keeps its seat, and the group is rolled back only if time runs out") {
+    Scene,
+    "a failed Binding keeps its reservation, and the group is rolled back only if time runs out") {
   add(NodeOf("n", gpus(2)), gang_of(PodOf("g", gpus(1)), 2));
   binding_results["g-1"] = BindingResult::Failed;
   place_all();
@@ -310,7 +311,8 @@ TEST_CASE_FIXTURE(Scene, "a half-bound group gets each place that comes free, on
   CHECK(placed() == Names{"g0", "g1-0", "g1-1"});
 }
 
-TEST_CASE_FIXTURE(Scene, "members whose seats are the wrong way round for their volumes swap") {
+TEST_CASE_FIXTURE(Scene,
+                  "members whose reservations are the wrong way round for their volumes swap") {
   add(NodeOf("a", gpus(1)), NodeOf("b", gpus(1)), NodeOf("full", gpus(0)),
       gang_of(PodOf("g", gpus(1)), 2));
   CHECK(filter("g-0", {"full"}).empty());
@@ -319,7 +321,7 @@ TEST_CASE_FIXTURE(Scene, "members whose seats are the wrong way round for their 
   SUBCASE("at once, if kube-scheduler offers a nominated node") {}
   SUBCASE("else after a failed hold, when they are woken with no nomination") {
     wait(35s);
-    CHECK(group("g").seats.size() == 2);
+    CHECK(group("g").reservations.size() == 2);
     CHECK(pod("g-1").nominated_node.empty());
   }
   CHECK(filter("g-0", {"b"}) == Names{"b"});

@@ -184,7 +184,8 @@ TEST_CASE_FIXTURE(Scene, "a standby claims and writes nothing, and takes over wh
   CHECK(place("p") == "n");
 }
 
-TEST_CASE_FIXTURE(Scene, "a leader that stands down refuses its held binds and keeps no seat") {
+TEST_CASE_FIXTURE(Scene,
+                  "a leader that stands down refuses its held binds and keeps no reservation") {
   add(NodeOf("n", gpus(2)), gang_of(PodOf("g", gpus(1)), 2));
   place("g-0");
   core().set_leading(false, "other", now());

@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(Overrun,
   wait(72h);
   CHECK(preempt("again").uids.empty());
   CHECK(evicted == Names{"first"});
-  CHECK(says(explain("again").displacement.value().why_nobody, "passing its time limit"));
+  CHECK(says(explain("again").eviction_plan.value().why_nobody, "passing its time limit"));
 }
 
 TEST_CASE_FIXTURE(Overrun, "a restart while the overrun job stops leaves the room to the other") {
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(Scene, "a restart keeps a starving gang's nodes from younger j
   wait(1s);
   CHECK(node("b").reserved[gpu()] == 4);
   CHECK(filter("young").empty());
-  CHECK(explain("big-0").seat.has_value());
+  CHECK(explain("big-0").reservation.has_value());
 }
 
 TEST_CASE_FIXTURE(Scene,

@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Scene, "a gang that left its room unused still backs off, and 
   CHECK(says(why("g-0"), "backs off"));
   wait(1min);
   CHECK(evicted.empty());
-  CHECK(says(explain("g-0").displacement.value().why_nobody, "went unused"));
+  CHECK(says(explain("g-0").eviction_plan.value().why_nobody, "went unused"));
 
   // The ban ends with a new node, even one that came while Muster was down.
   core().set_leading(false, "other", now());
@@ -97,12 +97,12 @@ TEST_CASE_FIXTURE(Scene, "work that has had its turn does not get it again by a 
   add(NodeOf("n", gpus(4)), PodOf("stays", gpus(1)).on("n"), large("older").aged(1s),
       large("younger"));
   wait(2min);
-  REQUIRE(explain("older").seat.has_value());
+  REQUIRE(explain("older").reservation.has_value());
   wait(32min);
-  REQUIRE(explain("younger").seat.has_value());
+  REQUIRE(explain("younger").reservation.has_value());
   restart();
-  CHECK(explain("younger").seat.has_value());
-  CHECK(!explain("older").seat.has_value());
+  CHECK(explain("younger").reservation.has_value());
+  CHECK(!explain("older").reservation.has_value());
 }
 
 TEST_CASE_FIXTURE(Scene, "a job to which nothing has happened costs no write") {

@@ -18,8 +18,8 @@ struct Zones : Scene {
   }
   std::string zones_for(std::string_view gang) {
     std::string zones;
-    for (const SeatView& seat : group(gang).seats) {
-      zones += seat.node.view().front();
+    for (const ReservationView& reservation : group(gang).reservations) {
+      zones += reservation.node.view().front();
     }
     std::ranges::sort(zones);
     return zones;

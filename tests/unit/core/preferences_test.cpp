@@ -24,17 +24,17 @@ struct Wishes : Scene {
   }
   std::string best_for(const Pod& asking) { return filter(asking, {}, Mode::DryRun).at(0); }
   /// In name order, with repeats.
-  Names seats_of(std::string_view gang) {
+  Names reservations_of(std::string_view gang) {
     Names nodes;
-    for (const SeatView& seat : group(gang).seats) {
-      nodes.push_back(seat.node.str());
+    for (const ReservationView& reservation : group(gang).reservations) {
+      nodes.push_back(reservation.node.str());
     }
     std::ranges::sort(nodes);
     return nodes;
   }
   std::string zones_of(std::string_view gang) {
     std::string zones;
-    for (const std::string& name : seats_of(gang)) {
+    for (const std::string& name : reservations_of(gang)) {
       zones += name.front();
     }
     return zones;
@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(Wishes, "members that prefer to be apart are, as far as the no
   add_nodes({"a0", "a1"});
   add_nodes({"a2"}, 64);
   add(gang_of(shunning(app_pod("g"), "x"), 6));
-  CHECK(seats_of("g") == Names{"a0", "a0", "a1", "a1", "a2", "a2"});
+  CHECK(reservations_of("g") == Names{"a0", "a0", "a1", "a1", "a2", "a2"});
 }
 
 TEST_CASE_FIXTURE(Wishes, "members spread over zones, and count the pods that run") {
@@ -156,7 +156,7 @@ TEST_CASE_FIXTURE(Wishes, "a gang follows its node affinity, and the pods that s
   add_nodes({"a0", "b0", "b1", "b2", "c0"});
   add(shunning(app_pod("hermit", "h").on("b0"), "x"),
       gang_of(liking_zone(app_pod("g", "x", 5), "b"), 2));
-  CHECK(seats_of("g") == Names{"b1", "b2"});
+  CHECK(reservations_of("g") == Names{"b1", "b2"});
 }
 
 TEST_CASE_FIXTURE(Wishes, "members that differ only in a label that is shunned go different ways") {
@@ -183,7 +183,7 @@ TEST_CASE_FIXTURE(Wishes, "a gang that fits only against its preferences still s
   }
   add(copies(shunning(app_pod("three", "x", 3), "x").gang("g", 100), 40),
       copies(app_pod("two", "y", 2).gang("g", 100), 60));
-  CHECK(seats_of("g").size() == 100);
+  CHECK(reservations_of("g").size() == 100);
 }
 
 TEST_CASE_FIXTURE(Wishes, "a gang in one zone takes a zone that suits its preferences") {
@@ -192,7 +192,7 @@ TEST_CASE_FIXTURE(Wishes, "a gang in one zone takes a zone that suits its prefer
   add(gang_of(app_pod("plain", "p").within("zone"), 3));
   CHECK(zones_of("plain") == "aaa");
   add(gang_of(shunning(app_pod("apart"), "x").within("zone"), 3));
-  CHECK(seats_of("apart") == Names{"b0", "b1", "b2"});
+  CHECK(reservations_of("apart") == Names{"b0", "b1", "b2"});
   add(gang_of(liking_zone(app_pod("fond", "f"), "c").within("zone"), 2));
   CHECK(zones_of("fond") == "cc");
   add(gang_of(liking_zone(app_pod("large", "l", 8), "a").within("zone"), 2));
@@ -205,7 +205,7 @@ TEST_CASE_FIXTURE(Wishes, "stated spread goes before the closeness that every ga
   add(gang_of(spread_by(app_pod("wide"), "zone"), 3));
   CHECK(zones_of("wide") == "abc");
   add(gang_of(shunning(app_pod("near", "y"), "y"), 2));
-  CHECK(seats_of("near") == Names{"b0", "b1"});
+  CHECK(reservations_of("near") == Names{"b0", "b1"});
 }
 
 TEST_CASE_FIXTURE(Wishes, "a gang that has had room kept for it still follows its preferences") {

@@ -251,11 +251,11 @@ TEST_CASE_FIXTURE(Starved,
   wait(20min);
   remove("n-0");
   wait(30min - 1s);
-  CHECK(explain("big").seat.has_value());
+  CHECK(explain("big").reservation.has_value());
   wait(2s);
-  CHECK_FALSE(explain("big").seat.has_value());
-  CHECK(explain("next").seat.value().state == "starving");
-  CHECK_FALSE(explain("hopeless").seat.has_value());
+  CHECK_FALSE(explain("big").reservation.has_value());
+  CHECK(explain("next").reservation.value().state == "starving");
+  CHECK_FALSE(explain("hopeless").reservation.has_value());
 }
 
 TEST_CASE_FIXTURE(Starved, "preempting is no way into room that is kept") {
@@ -268,7 +268,7 @@ TEST_CASE_FIXTURE(Starved, "preempting is no way into room that is kept") {
 TEST_CASE_FIXTURE(Starved, "a node that an exclusive pod holds is not near to fitting") {
   add(NodeOf("held", gpus(16)), PodOf("owner", gpus(1)).exclusive("app").on("held"));
   wait(2min);
-  CHECK(explain("big").seat.value().node.view() == "near");
+  CHECK(explain("big").reservation.value().node.view() == "near");
 }
 
 TEST_CASE_FIXTURE(Scene,

@@ -12,7 +12,7 @@ struct Pools : Scene {
     }
   }
   std::string kept_for(const std::string& name) {
-    return explain(name).seat.value_or(SeatView{}).node.str();
+    return explain(name).reservation.value_or(ReservationView{}).node.str();
   }
 };
 

@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Timed, "a job is no victim until its minRunTime has passed") {
       PodOf("owner", gpus(2)).queue("b").rank(9));
   wait(59min);
   CHECK(preempt("owner").uids.empty());
-  CHECK(says(explain("owner").displacement->why_nobody, "minRunTime of 1h"));
+  CHECK(says(explain("owner").eviction_plan->why_nobody, "minRunTime of 1h"));
   CHECK(evicted.empty());
   wait(65s);
   CHECK(evicted == Names{"borrower"});
@@ -166,7 +166,7 @@ TEST_CASE_FIXTURE(Timed,
   add(NodeOf("n", gpus(4)), PodOf("runs", gpus(4)).on("n"), PodOf("old", gpus(4)).aged(1h),
       PodOf("young", gpus(4)));
   wait(40min);
-  REQUIRE(explain("young").seat.has_value());
+  REQUIRE(explain("young").reservation.has_value());
   end("runs");
   CHECK(place("old") == "n");
 }

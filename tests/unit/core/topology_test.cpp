@@ -58,10 +58,10 @@ TEST_CASE_FIXTURE(
   CHECK(says(why("g-0"), "the nearest is rack=b"));
   CHECK(says(explain("g-0").wait->remedy, "room for 2 of 3 pods"));
   wait(2min);
-  CHECK(group("huge").seats.empty());
-  REQUIRE(group("g").seats.size() == 3);
-  for (const SeatView& seat : group("g").seats) {
-    CHECK(seat.node.view().front() == 'b');
+  CHECK(group("huge").reservations.empty());
+  REQUIRE(group("g").reservations.size() == 3);
+  for (const ReservationView& reservation : group("g").reservations) {
+    CHECK(reservation.node.view().front() == 'b');
   }
 }
 

@@ -289,15 +289,15 @@ TEST_CASE_FIXTURE(Scene, "a pod's explanation names the victims that the verb wo
   add(NodeOf("n", gpus(2)), budget_for("keep", 0), PodOf("p", gpus(2)).rank(9));
   SUBCASE("past a budget") {
     add(PodOf("old", gpus(2)).label("budget", "keep").on("n"));
-    const DisplacementView foreseen = explain("p").displacement.value();
+    const EvictionPlanView foreseen = explain("p").eviction_plan.value();
     CHECK(foreseen.victims.size() == 1);
     CHECK(foreseen.budget_violations == 1);
     CHECK(preempt("p").uids == Names{"old"});
-    CHECK(explain("p").displacement.value().budget_violations == 1);
+    CHECK(explain("p").eviction_plan.value().budget_violations == 1);
   }
   SUBCASE("and not an exclusive pod that holds nothing short") {
     add(PodOf("old", {}).exclusive("app").on("n"));
-    CHECK(explain("p").displacement.value().victims.empty());
+    CHECK(explain("p").eviction_plan.value().victims.empty());
     CHECK(preempt("p").uids.empty());
   }
 }

@@ -43,7 +43,7 @@ bool compare_with_preempt(const World& world, const Pod& pod, const PodView& vie
   const Victims named = answer.nodes.empty() ? Victims{} : answer.nodes.front();
   NameSet explained;
   for (const VictimView& victim :
-       view.displacement->under_way ? std::vector<VictimView>{} : view.displacement->victims) {
+       view.eviction_plan->under_way ? std::vector<VictimView>{} : view.eviction_plan->victims) {
     // The verb lists only the victims on its node. Muster evicts the rest of their jobs itself.
     if (answer.nodes.empty() || victim.node.view() == named.node) {
       explained.insert(victim.pod.substr(victim.pod.find('/') + 1));
@@ -76,9 +76,10 @@ bool compare_with_filter(const World& world, const Pod& pod, const PodView& view
   }
   for (std::size_t place = 0; place < answer.passed.size(); ++place) {
     const VerdictView verdict = verdict_on(answer.passed[place]);
-    world.require(
-        view.seat && view.seat->node == verdict.node ? verdict.rank > 0 : verdict.rank == place + 1,
-        "explain ranks another node than filter for " + pod.name);
+    world.require(view.reservation && view.reservation->node == verdict.node
+                      ? verdict.rank > 0
+                      : verdict.rank == place + 1,
+                  "explain ranks another node than filter for " + pod.name);
   }
   world.require(answer.passed.empty() || !view.wait,
                 "filter passes " + pod.name + ", and explain says: " + reason);
@@ -101,7 +102,7 @@ TEST_CASE("explain agrees with a dry run of preempt, and with a dry run of filte
         continue;
       }
       const PodView view = views::explain(world.core(), "default", name, world.now()).value();
-      with_victims += view.displacement && compare_with_preempt(world, pod, view, dice) ? 1 : 0;
+      with_victims += view.eviction_plan && compare_with_preempt(world, pod, view, dice) ? 1 : 0;
       passed += !pod.gated && compare_with_filter(world, pod, view) ? 1 : 0;
     }
   });

@@ -46,7 +46,7 @@ class TimedWorld {
       const auto view = is_waiting(pod)
                             ? views::explain(world_.core(), "default", name, world_.now())
                             : std::nullopt;
-      if (view && view->wait && view->wait->expected_start && (view->seat || !only_kept)) {
+      if (view && view->wait && view->wait->expected_start && (view->reservation || !only_kept)) {
         starts[name] = *view->wait->expected_start;
       }
     }

@@ -262,8 +262,8 @@ void World::require(bool holds, const std::string& message) const {
   for (const auto& [name, attempt] : attempts_) {
     const PodView view = views::explain(*core_, "default", name, now_).value_or(PodView{});
     text += "\n" + name + " is " + std::string{view.state} + (attempt.parked ? ", parked" : "") +
-            ", nominated for '" + truth_.pods.at(name).nominated_node.str() + "', seat '" +
-            std::string{view.seat.value_or(SeatView{}).state} +
+            ", nominated for '" + truth_.pods.at(name).nominated_node.str() + "', reservation '" +
+            std::string{view.reservation.value_or(ReservationView{}).state} +
             "': " + view.wait.value_or(WaitView{}).reason;
   }
   for (const std::string& line : trail_) {

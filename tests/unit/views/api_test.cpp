@@ -26,9 +26,9 @@ Overview overview_of(std::initializer_list<std::string_view> jobs) {
 }
 
 boost::json::value view_list(const Overview& overview, const ViewQuery& query) {
-  Sight sight{true};
+  VisibleNamespaces visible{true};
   check_query(query);
-  return boost::json::parse(encode_view_list(overview, query, sight));
+  return boost::json::parse(encode_view_list(overview, query, visible));
 }
 
 Listed names_in(const boost::json::value& list) {
@@ -95,14 +95,14 @@ TEST_CASE("accelerators that quota also counts by model are counted once") {
 TEST_CASE("an explanation hides the pods of other namespaces, and keeps resources' names") {
   const PodView explained{
       .state = "Pending",
-      .displacement = {{.why_nobody = "pod them/x, pod a/y; pod us/z holds nvidia.com/gpu"}}};
-  Sight sight;
-  sight.allow("us");
+      .eviction_plan = {{.why_nobody = "pod them/x, pod a/y; pod us/z holds nvidia.com/gpu"}}};
+  VisibleNamespaces visible;
+  visible.allow("us");
   const auto answer =
-      encode_view(overview_of({"a/Pod/p"}), {.ns = "a", .name = "p"}, &explained, sight);
+      encode_view(overview_of({"a/Pod/p"}), {.ns = "a", .name = "p"}, &explained, visible);
   CHECK(boost::json::parse(*answer).at("status").at("wouldEvict").at("whyNobody") ==
         "pod (in another namespace), pod a/y; pod us/z holds nvidia.com/gpu");
-  CHECK(Listed(sight.withheld().begin(), sight.withheld().end()) == Listed{"them"});
+  CHECK(Listed(visible.withheld().begin(), visible.withheld().end()) == Listed{"them"});
 }
 
 TEST_CASE("label selectors mean what they do in Kubernetes") {

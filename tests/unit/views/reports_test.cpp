@@ -83,7 +83,7 @@ TEST_CASE("groups are sorted by namespace and then name, in Muster's own phases"
        .phase = GroupPhase::Inqueue,
        .min_member = 2,
        .waiting = 2,
-       .seats = {{"p1", Symbol{"n"}, "held"}, {"p0", Symbol{"n"}, "reserved"}},
+       .reservations = {{"p1", Symbol{"n"}, "held"}, {"p0", Symbol{"n"}, "reserved"}},
        .time_left = 12s}};
   CHECK(json_at(encode_groups(groups, Format::Json), "/groups/0") ==
         expected("{'namespace':'a','name':'b','phase':'Inqueue','queue':null,'minMember':2,"
@@ -101,8 +101,8 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
       .state = "Pending",
       .request = cpus(2),
       .wait = quota_wait(),
-      .displacement =
-          DisplacementView{.cause = "quota", .victims = {{"ml/v", Symbol{"n"}, {}, -1, cpus(2)}}},
+      .eviction_plan =
+          EvictionPlanView{.cause = "quota", .victims = {{"ml/v", Symbol{"n"}, {}, -1, cpus(2)}}},
       .nodes = {{Symbol{"n"}, std::nullopt, 1, {1.5, cpu_resource(), std::nullopt, 2, 3}},
                 {Symbol{"m"}, cordoned}}};
   CHECK(encode_pod(pod, Format::Text) ==
@@ -133,11 +133,11 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
   }
 }
 
-TEST_CASE("a pod's group, job and seat are written namespace/name") {
+TEST_CASE("a pod's group, job and reservation are written namespace/name") {
   const std::string json = encode_pod({.pod = {Symbol{"ml"}, "p", "u"},
                                        .group = Symbol{"g"},
                                        .job = "PodGroup/g",
-                                       .seat = SeatView{"p", Symbol{"n"}, "held"}},
+                                       .reservation = ReservationView{"p", Symbol{"n"}, "held"}},
                                       Format::Json);
   CHECK(json_at(json, "/group") == expected("'ml/g'"));
   CHECK(json_at(json, "/job") == expected("'ml/g'"));
