@@ -34,14 +34,12 @@ struct OverviewKeeper::Gathering {
   std::optional<std::size_t> node_cursor = 0;
   std::optional<std::size_t> queue_cursor = 0;
   JobTally tally;
-  Accelerators accelerators;  ///< the core knows of DeviceClasses too
   std::vector<NodeView> nodes;
   std::vector<QueueView> queues;
   OverviewPtr made;
 };
 
-OverviewKeeper::OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings)
-    : loop_(loop), runner_(runner), settings_(std::move(settings)) {
+OverviewKeeper::OverviewKeeper(Loop& loop, CoreRunner& runner) : loop_(loop), runner_(runner) {
   // With few cores, encoding must not take the loop's. On Linux this changes one thread only.
   loop_.offload(Loop::Worker::Views, [] { std::ignore = nice(kViewsNiceness); }, [] {});
 }
@@ -93,7 +91,6 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
     } else {
       so_far.node_cursor =
           append_page(views::read_nodes(core, *so_far.node_cursor, now), so_far.nodes);
-      so_far.accelerators = core.accelerators();
     }
     return so_far.node_cursor.has_value();
   });
@@ -103,11 +100,8 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
   }
   const auto make = [this, gathering, now = runner_.now()] {
     JobTally tally = std::move(gathering->tally);
-    Settings settings = settings_;
-    settings.accelerators = gathering->accelerators;
-    gathering->made = std::make_shared<const views::Overview>(
-        views::make_overview(std::move(tally.jobs), std::move(gathering->queues),
-                             std::move(gathering->nodes), settings, now));
+    gathering->made = std::make_shared<const views::Overview>(views::make_overview(
+        std::move(tally.jobs), std::move(gathering->queues), std::move(gathering->nodes), now));
   };
   loop_.offload(Loop::Worker::Views, make, [this, gathering] {
     publish(std::move(gathering->made), Loop::Clock::now() - gathering->began);

@@ -21,7 +21,7 @@ class OverviewKeeper {
   /// It gets null if the pod has gone.
   using PodReader = std::function<void(std::shared_ptr<const PodView>)>;
 
-  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings);
+  OverviewKeeper(Loop& loop, CoreRunner& runner);
 
   /// Both call back on the loop, perhaps at once.
   void read(Reader reader);
@@ -44,7 +44,6 @@ class OverviewKeeper {
 
   Loop& loop_;
   CoreRunner& runner_;
-  const Settings settings_;
   OverviewPtr current_;
   std::vector<Reader> readers_;  ///< not empty while one is being made
   std::deque<Question> questions_;

@@ -61,7 +61,7 @@ struct ViewRoutes::Answering {
 
 ViewRoutes::ViewRoutes(Loop& loop, CoreRunner& runner, Certificates& certificates,
                        const ServiceOptions& options)
-    : loop_(loop), runner_(runner), keeper_(loop, runner, options.settings) {
+    : loop_(loop), runner_(runner), keeper_(loop, runner) {
   kube::ApiServer* server = runner.source().api_server();
   if (options.views && server != nullptr) {
     delegate_.emplace(loop, *server, certificates, stop_.get_token());

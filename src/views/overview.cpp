@@ -72,13 +72,10 @@ void name_jobs(std::deque<JobView>& jobs) {
   }
 }
 
-std::vector<QueueRow> queue_rows(std::vector<QueueView> queues, const std::deque<JobView>& jobs) {
-  std::vector<QueueRow> rows;
-  rows.reserve(queues.size());
-  std::unordered_map<Symbol, QueueRow*> by_name;
+void put_in_tree_order(std::vector<QueueView>& queues, const std::deque<JobView>& jobs) {
+  std::unordered_map<Symbol, QueueView*> by_name;
   for (QueueView& queue : queues) {
-    QueueRow& row = rows.emplace_back(QueueRow{.view = std::move(queue)});
-    by_name[row.view.name] = &row;
+    by_name[queue.name] = &queue;
   }
   std::unordered_map<Symbol, std::pair<std::int64_t, std::int64_t>> own_jobs;
   for (const JobView& job : jobs) {
@@ -87,41 +84,20 @@ std::vector<QueueRow> queue_rows(std::vector<QueueView> queues, const std::deque
     running += state == JobState::Running ? 1 : 0;
     waiting += state == JobState::Waiting || state == JobState::Starting ? 1 : 0;
   }
-  for (QueueRow& row : rows) {
-    const auto [running, waiting] = own_jobs[row.view.name];
+  for (QueueView& queue : queues) {
+    const auto [running, waiting] = own_jobs[queue.name];
     std::set<Symbol> seen;
-    for (auto level = by_name.find(row.view.name);
+    for (auto level = by_name.find(queue.name);
          level != by_name.end() && seen.size() <= kMostAncestors &&
          seen.insert(level->first).second;
-         level = by_name.find(level->second->view.spec.parent)) {
+         level = by_name.find(level->second->spec.parent)) {
       level->second->jobs_running += running;
       level->second->jobs_waiting += waiting;
-      row.path.insert(0, level->first.str() + " ");
+      queue.path.insert(0, level->first.str() + " ");
     }
-    row.depth = seen.size() - 1;
+    queue.depth = seen.size() - 1;
   }
-  std::ranges::sort(rows, {}, &QueueRow::path);
-  return rows;
-}
-
-NodeRow node_row(NodeView node, const Settings& settings) {
-  const auto count = [&](const Resources& resources) {
-    return narrowed(settings.accelerators.count_in(resources));
-  };
-  NodeRow row{.model = label_value(node.labels, settings.model_label),
-              .accelerators = {.all = count(node.allocatable),
-                               .used = count(node.used),
-                               .reserved = count(node.reserved),
-                               .free = count(node.free)}};
-  for (const Symbol& level : settings.topology_levels) {
-    const Symbol* value = find_label(node.labels, level);
-    if (value == nullptr) {
-      break;
-    }
-    row.domain.append(row.domain.empty() ? "" : "/").append(value->view());
-  }
-  row.view = std::move(node);
-  return row;
+  std::ranges::sort(queues, {}, &QueueView::path);
 }
 
 }  // namespace
@@ -170,41 +146,28 @@ const JobView* Overview::find_job(std::string_view ns, std::string_view name) co
   return found != jobs.end() && key_of(*found) == std::pair{ns, name} ? &*found : nullptr;
 }
 
-const QueueRow* Overview::find_queue(std::string_view name) const {
+const QueueView* Overview::find_queue(std::string_view name) const {
   const auto found =
-      std::ranges::find(queues, name, [](const QueueRow& row) { return row.view.name.view(); });
+      std::ranges::find(queues, name, [](const QueueView& row) { return row.name.view(); });
   return found == queues.end() ? nullptr : &*found;
 }
 
-const NodeRow* Overview::find_node(std::string_view name) const {
+const NodeView* Overview::find_node(std::string_view name) const {
   const auto found =
-      std::ranges::find(nodes, name, [](const NodeRow& row) { return row.view.name.view(); });
+      std::ranges::find(nodes, name, [](const NodeView& row) { return row.name.view(); });
   return found == nodes.end() ? nullptr : &*found;
 }
 
 Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
-                       std::vector<NodeView> nodes, const Settings& settings, Time now) {
+                       std::vector<NodeView> nodes, Time now) {
   name_jobs(jobs);
   for (JobView& job : jobs) {
-    job.accelerators = narrowed(settings.accelerators.count_in(job.request));
     std::ranges::sort(job.nodes);
     job.nodes.erase(std::ranges::unique(job.nodes).begin(), job.nodes.end());
   }
-  Overview overview{.made_at = now, .queues = queue_rows(std::move(queues), jobs)};
-  for (QueueRow& row : overview.queues) {
-    for (const auto& entry : row.view.status.used) {
-      if (settings.accelerators.has(entry.name)) {
-        row.accelerators.push_back(entry.name);
-      }
-    }
-  }
-  overview.jobs = std::move(jobs);
+  put_in_tree_order(queues, jobs);
   std::ranges::sort(nodes, {}, &NodeView::name);
-  overview.nodes.reserve(nodes.size());
-  for (NodeView& node : nodes) {
-    overview.nodes.push_back(node_row(std::move(node), settings));
-  }
-  return overview;
+  return {now, std::move(jobs), std::move(queues), std::move(nodes)};
 }
 
 }  // namespace muster::views

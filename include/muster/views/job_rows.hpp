@@ -42,7 +42,7 @@ struct JobView {
   bool backfilled = false;  ///< it runs in room that is kept for older work, and ends in time
   PodCounts pods;
   Resources request;              ///< of its active pods
-  std::int64_t accelerators = 0;  ///< in `request`; `views::make_overview` counts them
+  std::int64_t accelerators = 0;  ///< in `request`
   std::vector<Symbol> nodes;      ///< a node may repeat
   /// Of its foremost waiting pod. Most jobs have neither of these two, so they are kept apart.
   std::shared_ptr<const WaitView> wait;

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "muster/model/settings.hpp"
 #include "muster/views/job_rows.hpp"
 #include "muster/views/reports.hpp"
 
@@ -28,44 +27,21 @@ std::string_view name_of(JobState state);
 std::string_view source_kind(const Symbol& job);
 std::string_view source_name(const Symbol& job);
 
-struct QueueRow {
-  QueueView view;
-  std::string path;  ///< its ancestors' names and its own, with spaces between
-  std::size_t depth = 0;
-  std::int64_t jobs_running = 0;  ///< with its descendants', as is the next
-  std::int64_t jobs_waiting = 0;
-  std::vector<Symbol> accelerators;  ///< those that it uses
-};
-
-struct NodeRow {
-  struct Counts {
-    std::int64_t all = 0;
-    std::int64_t used = 0;
-    std::int64_t reserved = 0;
-    std::int64_t free = 0;
-  };
-
-  NodeView view;
-  Symbol model;
-  std::string domain;
-  Counts accelerators;
-};
-
 struct Overview {
   Time made_at;
-  std::deque<JobView> jobs;      ///< by namespace, then name
-  std::vector<QueueRow> queues;  ///< each before its children
-  std::vector<NodeRow> nodes;    ///< by name
+  std::deque<JobView> jobs;       ///< by namespace, then name
+  std::vector<QueueView> queues;  ///< each before its children
+  std::vector<NodeView> nodes;    ///< by name
 
   /// These are null if there is none.
   [[nodiscard]] const JobView* find_job(std::string_view ns, std::string_view name) const;
-  [[nodiscard]] const QueueRow* find_queue(std::string_view name) const;
-  [[nodiscard]] const NodeRow* find_node(std::string_view name) const;
+  [[nodiscard]] const QueueView* find_queue(std::string_view name) const;
+  [[nodiscard]] const NodeView* find_node(std::string_view name) const;
 };
 
 /// Names the jobs, and puts everything in order.
 Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
-                       std::vector<NodeView> nodes, const Settings& settings, Time now);
+                       std::vector<NodeView> nodes, Time now);
 
 /// The answer of `GET /v1/jobs`.
 std::string encode_job_list(const Overview& overview, Format format);

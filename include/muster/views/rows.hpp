@@ -14,6 +14,13 @@
 namespace muster {
 
 struct NodeView {
+  struct Counts {
+    std::int64_t all = 0;
+    std::int64_t used = 0;
+    std::int64_t reserved = 0;
+    std::int64_t free = 0;
+  };
+
   Symbol name;
   bool schedulable = true;
   Resources allocatable;
@@ -28,6 +35,9 @@ struct NodeView {
   std::string exclusive_kind;  ///< `Pod`, `App`, or the kind of a job
   Labels dedicated;            ///< its muster.scheduler/dedicated-* labels
   Labels labels;
+  Symbol model;
+  std::string domain;
+  Counts accelerators;
 };
 
 /// Counting the places of a long line takes milliseconds. A caller that has just had them counted
@@ -55,6 +65,13 @@ struct QueueView {
   std::optional<double> share;  ///< absent: it uses what it does not deserve, and goes last
   std::optional<WaitView> first_waiting;
   Labels labels;
+  std::vector<Symbol> accelerators;  ///< those that it uses
+
+  // `views::make_overview` gives these.
+  std::string path;  ///< its ancestors' names and its own, with spaces between
+  std::size_t depth = 0;
+  std::int64_t jobs_running = 0;  ///< with its descendants', as is the next
+  std::int64_t jobs_waiting = 0;
 };
 
 struct ReservationView {

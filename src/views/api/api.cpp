@@ -43,12 +43,12 @@ json::object view_metadata(const JobView& job, const VisibleNamespaces& /*visibl
   return metadata;
 }
 
-json::object view_metadata(const QueueRow& queue, const VisibleNamespaces& /*visible*/) {
-  return named(queue.view.name.view(), {}, queue.view.labels);
+json::object view_metadata(const QueueView& queue, const VisibleNamespaces& /*visible*/) {
+  return named(queue.name.view(), {}, queue.labels);
 }
 
-json::object view_metadata(const NodeRow& node, const VisibleNamespaces& visible) {
-  return named(node.view.name.view(), {}, labels_for(node, visible));
+json::object view_metadata(const NodeView& node, const VisibleNamespaces& visible) {
+  return named(node.name.view(), {}, labels_for(node, visible));
 }
 
 /// Adds a list to a JSON object's text, an item at a time, so that a long one is never a whole tree
@@ -225,11 +225,12 @@ std::optional<std::string> encode_view(const Overview& overview, const ViewQuery
                       });
   }
   if (query.resource == ViewResource::Queues) {
-    return writer.one(overview.find_queue(query.name), [](json::object&, const QueueRow&) {});
+    return writer.one(overview.find_queue(query.name), [](json::object&, const QueueView&) {});
   }
-  return writer.one(overview.find_node(query.name), [&](json::object& status, const NodeRow& node) {
-    add_node_details(status, node, overview, visible);
-  });
+  return writer.one(overview.find_node(query.name),
+                    [&](json::object& status, const NodeView& node) {
+                      add_node_details(status, node, overview, visible);
+                    });
 }
 
 std::string encode_job_list(const Overview& overview, Format format) {

@@ -77,9 +77,9 @@ std::string reason_cell(const JobView& job) {
 }
 
 /// Those that its limits name. If they name none, its accelerators, or else its CPUs.
-std::vector<Symbol> telling_resources(const QueueRow& queue) {
+std::vector<Symbol> telling_resources(const QueueView& queue) {
   std::set<Symbol> names;
-  for (const Resources* limits : {&queue.view.spec.capability, &queue.view.deserved}) {
+  for (const Resources* limits : {&queue.spec.capability, &queue.deserved}) {
     for (const auto& [name, amount] : *limits) {
       names.insert(name);
     }
@@ -136,39 +136,37 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
           reason_cell(job)};
 }
 
-std::vector<std::string> view_cells(const QueueRow& queue, Time /*now*/) {
-  const QueueView& view = queue.view;
+std::vector<std::string> view_cells(const QueueView& queue, Time /*now*/) {
   const std::vector<Symbol> resources = telling_resources(queue);
   Resources used;
   for (const Symbol& name : resources) {
-    used.set(name, view.status.used[name]);
+    used.set(name, queue.status.used[name]);
   }
-  return {std::string(2 * std::min(queue.depth, kDeepestQueueIndent), ' ') + view.name.str(),
+  return {std::string(2 * std::min(queue.depth, kDeepestQueueIndent), ' ') + queue.name.str(),
           format_resources(used),
-          format_resources(view.deserved),
-          format_resources(view.spec.capability),
-          past_use_cell(view, resources),
+          format_resources(queue.deserved),
+          format_resources(queue.spec.capability),
+          past_use_cell(queue, resources),
           std::to_string(queue.jobs_running),
           std::to_string(queue.jobs_waiting),
-          format_resources(view.spec.guarantee),
-          view.status.message};
+          format_resources(queue.spec.guarantee),
+          queue.status.message};
 }
 
-std::vector<std::string> view_cells(const NodeRow& node, Time /*now*/) {
-  const NodeView& view = node.view;
+std::vector<std::string> view_cells(const NodeView& node, Time /*now*/) {
   std::string notes;
-  for (const auto& [holds, word] : {std::pair{!view.schedulable, "cordoned"},
-                                    std::pair{!view.exclusive_to.empty(), "exclusive"},
-                                    std::pair{!view.dedicated.empty(), "dedicated"}}) {
+  for (const auto& [holds, word] : {std::pair{!node.schedulable, "cordoned"},
+                                    std::pair{!node.exclusive_to.empty(), "exclusive"},
+                                    std::pair{!node.dedicated.empty(), "dedicated"}}) {
     notes.append(holds && !notes.empty() ? "," : "").append(holds ? word : "");
   }
-  return {view.name.str(),
+  return {node.name.str(),
           node.model.str(),
           node.domain,
           std::to_string(node.accelerators.free),
           std::to_string(node.accelerators.all),
           std::to_string(node.accelerators.reserved),
-          std::to_string(view.jobs),
+          std::to_string(node.jobs),
           std::move(notes)};
 }
 

@@ -143,10 +143,10 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
   return {};
 }
 
-Labels labels_for(const NodeRow& node, const VisibleNamespaces& visible) {
-  Labels labels = node.view.labels;
+Labels labels_for(const NodeView& node, const VisibleNamespaces& visible) {
+  Labels labels = node.labels;
   std::erase_if(labels, [&](const Label& label) {
-    return !visible.sees_everything() && find_label(node.view.dedicated, label.key) != nullptr;
+    return !visible.sees_everything() && find_label(node.dedicated, label.key) != nullptr;
   });
   return labels;
 }
@@ -182,46 +182,44 @@ json::object view_status(const JobView& job, Time now) {
   return status;
 }
 
-json::object view_status(const QueueRow& queue, Time /*now*/) {
-  const QueueView& view = queue.view;
+json::object view_status(const QueueView& queue, Time /*now*/) {
   json::object status{{"depth", queue.depth},
                       {"jobsRunning", queue.jobs_running},
                       {"jobsWaiting", queue.jobs_waiting},
-                      {"valid", view.status.valid.value_or(true)}};
-  put(status, "parent", view.spec.parent.view());
-  put(status, "message", view.status.message);
-  if (!view.leaf) {
+                      {"valid", queue.status.valid.value_or(true)}};
+  put(status, "parent", queue.spec.parent.view());
+  put(status, "message", queue.status.message);
+  if (!queue.leaf) {
     status["hasChildren"] = true;
   }
-  put(status, "used", without_pod_slots(view.status.used));
+  put(status, "used", without_pod_slots(queue.status.used));
   put(status, "accelerators", write_each(queue.accelerators, write_symbol));
-  put(status, "guarantee", write_resources(view.spec.guarantee));
-  put(status, "deserved", write_resources(view.deserved));
-  put(status, "capability", write_resources(view.spec.capability));
-  put(status, "pastUse", write_figures(view.status.over_time.past_use));
-  put(status, "defaultTimeLimit", text_of(view.spec.default_time_limit));
-  put(status, "maxTimeLimit", text_of(view.spec.max_time_limit));
-  if (view.spec.capability.find(pods_resource()) || view.deserved.find(pods_resource())) {
-    status["used"] = write_resources(view.status.used);
+  put(status, "guarantee", write_resources(queue.spec.guarantee));
+  put(status, "deserved", write_resources(queue.deserved));
+  put(status, "capability", write_resources(queue.spec.capability));
+  put(status, "pastUse", write_figures(queue.status.over_time.past_use));
+  put(status, "defaultTimeLimit", text_of(queue.spec.default_time_limit));
+  put(status, "maxTimeLimit", text_of(queue.spec.max_time_limit));
+  if (queue.spec.capability.find(pods_resource()) || queue.deserved.find(pods_resource())) {
+    status["used"] = write_resources(queue.status.used);
   }
   return status;
 }
 
-json::object view_status(const NodeRow& node, Time /*now*/) {
-  const NodeView& view = node.view;
-  json::object status{{"schedulable", view.schedulable}, {"jobs", view.jobs}};
+json::object view_status(const NodeView& node, Time /*now*/) {
+  json::object status{{"schedulable", node.schedulable}, {"jobs", node.jobs}};
   put(status, "model", node.model.view());
   put(status, "domain", node.domain);
   status["accelerators"] = {{"all", node.accelerators.all},
                             {"used", node.accelerators.used},
                             {"reserved", node.accelerators.reserved},
                             {"free", node.accelerators.free}};
-  put(status, "allocatable", without_pod_slots(view.allocatable));
-  put(status, "free", without_pod_slots(view.free));
-  if (!view.exclusive_to.empty()) {
+  put(status, "allocatable", without_pod_slots(node.allocatable));
+  put(status, "free", without_pod_slots(node.free));
+  if (!node.exclusive_to.empty()) {
     status["exclusive"] = true;
   }
-  if (!view.dedicated.empty()) {
+  if (!node.dedicated.empty()) {
     status["dedicated"] = true;
   }
   return status;
@@ -251,11 +249,11 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
   put(status, "nodeVerdicts", node_verdicts(explained->nodes));
 }
 
-void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
+void add_node_details(json::object& status, const NodeView& node, const Overview& overview,
                       VisibleNamespaces& visible) {
   json::array names;
   for (const JobView& job : overview.jobs) {
-    if (std::ranges::binary_search(job.nodes, node.view.name) && visible.sees(job.ns.view())) {
+    if (std::ranges::binary_search(job.nodes, node.name) && visible.sees(job.ns.view())) {
       names.emplace_back(job.ns.str() + "/" + job.name);
     }
   }

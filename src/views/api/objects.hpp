@@ -20,16 +20,16 @@ struct WaitWords {
 WaitWords wait_words(const JobView& job, const WaitView* wait);
 
 /// A node's `muster.scheduler/dedicated-*` labels name namespaces and applications.
-Labels labels_for(const NodeRow& node, const VisibleNamespaces& visible);
+Labels labels_for(const NodeView& node, const VisibleNamespaces& visible);
 
 json::object view_status(const JobView& job, Time now);
-json::object view_status(const QueueRow& queue, Time now);
-json::object view_status(const NodeRow& node, Time now);
+json::object view_status(const QueueView& queue, Time now);
+json::object view_status(const NodeView& node, Time now);
 
 /// What only the answer about one object has.
 void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
                      VisibleNamespaces& visible);
-void add_node_details(json::object& status, const NodeRow& node, const Overview& overview,
+void add_node_details(json::object& status, const NodeView& node, const Overview& overview,
                       VisibleNamespaces& visible);
 
 struct ViewColumn {
@@ -40,7 +40,7 @@ struct ViewColumn {
 
 std::span<const ViewColumn> columns_of(ViewResource resource);
 std::vector<std::string> view_cells(const JobView& job, Time now);
-std::vector<std::string> view_cells(const QueueRow& queue, Time now);
-std::vector<std::string> view_cells(const NodeRow& node, Time now);
+std::vector<std::string> view_cells(const QueueView& queue, Time now);
+std::vector<std::string> view_cells(const NodeView& node, Time now);
 
 }  // namespace muster::views

@@ -145,25 +145,25 @@ Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query)
   return selection;
 }
 
-Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& query) {
+Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& query) {
   const std::vector<std::string> words = search_words(query);
-  const auto key_of = [](const QueueRow& queue) { return queue.path; };
-  return select_page(overview.queues, query, key_of, [&](const QueueRow& queue) {
-    return matches(query.labels, queue.view.labels) &&
-           has_fields(query.fields, [&](std::string_view) { return queue.view.name.view(); }) &&
+  const auto key_of = [](const QueueView& queue) { return queue.path; };
+  return select_page(overview.queues, query, key_of, [&](const QueueView& queue) {
+    return matches(query.labels, queue.labels) &&
+           has_fields(query.fields, [&](std::string_view) { return queue.name.view(); }) &&
            has_all_words(words, {queue.path});
   });
 }
 
-Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
-                                const VisibleNamespaces& visible) {
+Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
+                                 const VisibleNamespaces& visible) {
   const std::vector<std::string> words = search_words(query);
-  const auto key_of = [](const NodeRow& node) { return node.view.name.str(); };
-  return select_page(overview.nodes, query, key_of, [&](const NodeRow& node) {
+  const auto key_of = [](const NodeView& node) { return node.name.str(); };
+  return select_page(overview.nodes, query, key_of, [&](const NodeView& node) {
     // A label that is hidden must not answer a selector either.
     return (query.labels.empty() || matches(query.labels, labels_for(node, visible))) &&
-           has_fields(query.fields, [&](std::string_view) { return node.view.name.view(); }) &&
-           has_all_words(words, {node.view.name.view(), node.model.view(), node.domain});
+           has_fields(query.fields, [&](std::string_view) { return node.name.view(); }) &&
+           has_all_words(words, {node.name.view(), node.model.view(), node.domain});
   });
 }
 

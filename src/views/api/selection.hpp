@@ -16,8 +16,8 @@ struct Selection {
 };
 
 Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query);
-Selection<QueueRow> select_queues(const Overview& overview, const ViewQuery& query);
-Selection<NodeRow> select_nodes(const Overview& overview, const ViewQuery& query,
-                                const VisibleNamespaces& visible);
+Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& query);
+Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
+                                 const VisibleNamespaces& visible);
 
 }  // namespace muster::views

@@ -21,7 +21,20 @@ void name_holder(const Task& task, NodeView& view) {
   }
 }
 
-NodeView view_of(const NodeState& state) {
+/// Its labels for the levels of the topology, as far down as it has them.
+std::string domain_of(const Node& node, const Settings& settings) {
+  std::string domain;
+  for (const Symbol& level : settings.topology_levels) {
+    const Symbol* value = find_label(node.labels, level);
+    if (value == nullptr) {
+      break;
+    }
+    domain.append(domain.empty() ? "" : "/").append(value->view());
+  }
+  return domain;
+}
+
+NodeView view_of(const Cache& cache, const NodeState& state) {
   const Occupancy& occupancy = state.occupancy;
   NodeView view{.name = state.node.name,
                 .schedulable = !state.node.unschedulable,
@@ -33,11 +46,20 @@ NodeView view_of(const NodeState& state) {
                 .jobs = occupancy.jobs,
                 .pods = std::ssize(occupancy.occupants),
                 .dedicated = state.dedicated,
-                .labels = state.node.labels};
+                .labels = state.node.labels,
+                .model = label_value(state.node.labels, cache.settings().model_label),
+                .domain = domain_of(state.node, cache.settings())};
   for (const auto& [resource, amount] : view.allocatable) {
     view.free.set(resource,
                   std::max<Amount>(0, amount - view.used[resource] - view.reserved[resource]));
   }
+  const auto count = [&](const Resources& resources) {
+    return narrowed(cache.accelerators().count_in(resources));
+  };
+  view.accelerators = {.all = count(view.allocatable),
+                       .used = count(view.used),
+                       .reserved = count(view.reserved),
+                       .free = count(view.free)};
   for (std::size_t i = 0; occupancy.exclusive > 0 && i < occupancy.occupants.size(); ++i) {
     const Task& task = *occupancy.occupants[i].task;
     if (task.traits.exclusivity != Exclusivity::None) {
@@ -86,28 +108,33 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
 
 QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
   const Ratio share = share_of(&state);
-  QueueStatus status = status_of(state);
-  status.over_time = parts.meter.read(state, now);
   const Work* first = parts.backlog.first_in(state.name());
-  return {.name = state.name(),
-          .spec = state.queue.spec,
-          .status = std::move(status),
-          .leaf = state.leaf,
-          .deserved = state.deserved,
-          .headroom = headroom_of(state),
-          .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
-          .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now),
-          .labels = state.queue.labels};
+  QueueView view{.name = state.name(),
+                 .spec = state.queue.spec,
+                 .status = status_of(state),
+                 .leaf = state.leaf,
+                 .deserved = state.deserved,
+                 .headroom = headroom_of(state),
+                 .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
+                 .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now),
+                 .labels = state.queue.labels};
+  view.status.over_time = parts.meter.read(state, now);
+  for (const auto& [resource, amount] : view.status.used) {
+    if (parts.context.cache.accelerators().has(resource)) {
+      view.accelerators.push_back(resource);
+    }
+  }
+  return view;
 }
 
 }  // namespace
 
 Page<NodeView> read_nodes(const Core& core, std::size_t cursor, Time /*now*/) {
-  const Parts& parts = core.parts();
-  return page_of<NodeView>(parts.context.cache.nodes(), cursor, kItemsAPage,
-                           [](const NodeState& state, auto& items) {
+  const Cache& cache = core.parts().context.cache;
+  return page_of<NodeView>(cache.nodes(), cursor, kItemsAPage,
+                           [&](const NodeState& state, auto& items) {
                              if (state.present) {
-                               items.push_back(view_of(state));
+                               items.push_back(view_of(cache, state));
                              }
                            });
 }

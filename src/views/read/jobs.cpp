@@ -109,6 +109,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
     return;
   }
   job.request += task.request();
+  job.accelerators = narrowed(parts.context.cache.accelerators().count_in(job.request));
   job.priority = std::max(job.priority, task.traits.priority);
   if (const Duration limit = limit_of(task); limit != kNoLimit) {
     job.time_limit = std::max(job.time_limit.value_or(limit), limit);
@@ -140,6 +141,7 @@ void add_empty_group(const Parts& parts, const Group& group, Time now, JobTally&
          .created = object->created,
          .min_member = group.min_member(),
          .request = object->spec.min_resources};
+  job.accelerators = narrowed(parts.context.cache.accelerators().count_in(job.request));
   const Work* work = parts.backlog.find(group);
   if (auto wait = work == nullptr ? std::nullopt : wait_view(parts, *work, now)) {
     job.wait = std::make_shared<const WaitView>(std::move(*wait));

@@ -58,6 +58,18 @@ TEST_CASE_FIXTURE(TallyScene, "a job that spans pages is one job, in the place o
   CHECK(sweep.wait->reason == explain("sweep-first").wait->reason);
 }
 
+TEST_CASE_FIXTURE(TallyScene, "accelerators that quota also counts by model are counted once") {
+  const Symbol h100{"nvidia.com/gpu@H100"};
+  add(NodeOf("n", gpus(4) + cores(4)).label("nvidia.com/gpu.product", "H100"),
+      QueueOf("q").capped({{.name = h100, .amount = 4}}),
+      PodOf("p", gpus(2) + cores(1)).queue("q").on("n"));
+  const JobView job = jobs().at("default/Pod/p");
+  REQUIRE(queue("q").status.used[h100] == 2);
+  CHECK(job.accelerators == 2);
+  CHECK(node("n").accelerators.used == 2);
+  CHECK(queue("q").accelerators == std::vector{gpu()});
+}
+
 TEST_CASE_FIXTURE(TallyScene, "an evicted job is listed for an hour after its pods have gone") {
   add(NodeOf("n", gpus(2)), gang_of(PodOf("low", gpus(1)).on("n"), 2),
       gang_of(PodOf("high", gpus(1)).rank(9), 2));

@@ -22,7 +22,7 @@ Overview overview_of(std::initializer_list<std::string_view> jobs) {
   for (const std::string_view job : jobs) {
     views.push_back(job_from(job));
   }
-  return make_overview(std::move(views), {}, {}, {}, Time{});
+  return make_overview(std::move(views), {}, {}, Time{});
 }
 
 boost::json::value view_list(const Overview& overview, const ViewQuery& query) {
@@ -79,17 +79,8 @@ TEST_CASE("queues in a cycle are listed once each") {
   std::vector<QueueView> queues{{.name = Symbol{"a"}, .spec = {.parent = Symbol{"b"}}},
                                 {.name = Symbol{"b"}, .spec = {.parent = Symbol{"a"}}},
                                 {.name = Symbol{"c"}, .spec = {.parent = Symbol{"gone"}}}};
-  const Overview overview = make_overview({}, std::move(queues), {}, {}, Time{});
+  const Overview overview = make_overview({}, std::move(queues), {}, Time{});
   CHECK(names_in(view_list(overview, {.resource = ViewResource::Queues})) == Listed{"b", "a", "c"});
-}
-
-TEST_CASE("accelerators that quota also counts by model are counted once") {
-  JobView job = job_from("a/Pod/p");
-  job.request = {{.name = Symbol{"nvidia.com/gpu"}, .amount = 2},
-                 {.name = Symbol{"nvidia.com/gpu@H100"}, .amount = 2},
-                 {.name = cpu_resource(), .amount = 1000}};
-  const auto list = view_list(make_overview({job}, {}, {}, {}, Time{}), {});
-  CHECK(list.at("items").at(0).at("status").at("accelerators") == 2);
 }
 
 TEST_CASE("an explanation hides the pods of other namespaces, and keeps resources' names") {
