@@ -205,7 +205,11 @@ std::string_view name_of(Rule rule) { return wording_of(rule).name; }
 std::string describe(const Refusal& refusal) {
   const std::string group =
       refusal.group.empty() ? "" : "group " + plain(refusal.group.view()) + ": ";
-  return "muster: " + group + fill_in(wording_of(refusal.rule).reason, refusal);
+  return "muster: " + group + reason_of(refusal);
+}
+
+std::string reason_of(const Refusal& refusal) {
+  return fill_in(wording_of(refusal.rule).reason, refusal);
 }
 
 std::string remedy(const Refusal& refusal) {

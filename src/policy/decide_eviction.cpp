@@ -9,7 +9,6 @@
 #include "eviction/searches.hpp"
 #include "eviction/takeover.hpp"
 #include "eviction/waiting.hpp"
-#include "muster/model/duration.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/quota/model_quota.hpp"
 
@@ -115,18 +114,15 @@ std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_sched
   return marked(search_one_node(preemptor, Scope::among(preemptor.terms.history.vetoed_on)));
 }
 
-std::string protection_of(const Cache& cache, const Task& task) {
+WhyNobody protection_of(const Cache& cache, const Task& task) {
   const Cache::CoveringBudgets budgets = cache.budgets_of(task.pod);
-  const auto name = [](const Budget* budget) {
-    return budget->ns.str() + "/" + budget->name.str();
-  };
-  if (budgets.size() > 1) {
-    return "PodDisruptionBudgets " + name(budgets[0]) + " and " + name(budgets[1]) +
-           " both cover pod " + full_name(task.pod) + ", so the API server refuses to evict it";
+  WhyNobody why{.kind = WhyNobody::Kind::Budgeted,
+                .pod = ref_of(task.pod),
+                .disruptions = budgets.front()->disruptions_allowed};
+  for (const Budget* budget : budgets) {
+    why.budgets.push_back(budget->name.str());
   }
-  return "PodDisruptionBudget " + name(budgets.front()) + " allows " +
-         std::to_string(budgets.front()->disruptions_allowed) +
-         " disruptions, which protects pod " + full_name(task.pod);
+  return why;
 }
 
 /// One call of `decide_eviction`. It first counts only on pods that stop soon, and then on slower
@@ -182,8 +178,7 @@ class Attempts {
         break;
       }
       if (is_quicker_by_verb()) {
-        return Nobody{.why = "kube-scheduler can make room for it sooner, by priority",
-                      .may_pass = true};
+        return Nobody{.why = {WhyNobody::Kind::QuickerByVerb}, .may_pass = true};
       }
       ask_.when = left == 1
                       ? kNever
@@ -194,42 +189,38 @@ class Attempts {
   }
 
   [[nodiscard]] Nobody why_none_found() const {
-    Nobody nobody{.may_pass = true, .cut_off = cut_off_, .retry_at = notes_.young_until};
-    if (notes_.protected_pod != nullptr) {
-      nobody.why = protection_of(cache_, *notes_.protected_pod) +
-                   "; the pods that it may displace do not free enough";
-      nobody.by_protection = true;
-    } else if (const Task* young = notes_.young_pod) {
-      nobody.why = "pod " + full_name(young->pod) + " is inside its queue's minRunTime of " +
-                   format_duration(young->timing.min_run) +
-                   "; the pods that it may displace do not free enough";
-      nobody.by_protection = true;
-    } else if (notes_.reclaimer != nullptr) {
-      nobody.why = "it would borrow, and queue " + notes_.reclaimer->account->queue->name().str() +
-                   " has work waiting that would reclaim the room at once";
-    } else if (never_preempts(ask_)) {
-      nobody.why = kNeverPreempts;
-    } else if (cut_off_) {
-      nobody.why =
-          "the search for victims reached its limit of work, and goes on with other nodes later";
-    } else if (ask_.scope.kind == Scope::Kind::Offered) {
-      nobody.why = "on no offered node would the pods that it may displace make room for it";
-    } else if (searchers_.empty()) {
-      nobody.why = "no running pod has a lower priority, and its queue has nothing to reclaim";
-    } else if (const std::vector<Symbol>& spared = searchers_.back().spared_jobs();
-               !spared.empty()) {
-      nobody.why = "it was evicted for job " + spared.back().str() +
-                   ", and may evict neither that job, which could go round in a circle, nor the "
-                   "pods that were left beside it";
-    } else {
-      nobody.why =
-          "the pods that it may displace, within guarantees and disruption budgets, do not free "
-          "enough";
-    }
-    return nobody;
+    return {.why = what_stopped_the_search(),
+            .may_pass = true,
+            .cut_off = cut_off_,
+            .retry_at = notes_.young_until};
   }
 
  private:
+  [[nodiscard]] WhyNobody what_stopped_the_search() const {
+    using enum WhyNobody::Kind;
+    if (notes_.protected_pod != nullptr) {
+      return protection_of(cache_, *notes_.protected_pod);
+    }
+    if (const Task* young = notes_.young_pod) {
+      return {.kind = TooYoung, .pod = ref_of(young->pod), .min_run = young->timing.min_run};
+    }
+    if (notes_.reclaimer != nullptr) {
+      return {.kind = WouldBeReclaimed, .queue = notes_.reclaimer->account->queue->name()};
+    }
+    if (never_preempts(ask_)) {
+      return {NeverPreempts};
+    }
+    if (cut_off_ || ask_.scope.kind == Scope::Kind::Offered) {
+      return {cut_off_ ? CutOff : NoOfferedNode};
+    }
+    if (searchers_.empty()) {
+      return {NobodyBelow};
+    }
+    const std::vector<Symbol>& spared = searchers_.back().spared_jobs();
+    return spared.empty() ? WhyNobody{FreesTooLittle}
+                          : WhyNobody{.kind = Circle, .job = spared.back()};
+  }
+
   [[nodiscard]] bool by_verb() const { return terms_.actor == Actor::Verb; }
 
   void add_right(Basis basis, bool privileged) {
@@ -255,11 +246,10 @@ class Attempts {
       return std::move(*wait);
     }
     if (terms_.history.saw_only_a_sample && fits_anywhere(cache_, ask_)) {
-      return Nobody{.why = "it fits on a node that filter was not offered"};
+      return Nobody{.why = {WhyNobody::Kind::FitsUnoffered}};
     }
     if (by_verb() && may_reclaim_kept_room()) {
-      return Nobody{.why = "it may reclaim room that is kept for other work, which needs no victim",
-                    .may_pass = true};
+      return Nobody{.why = {WhyNobody::Kind::ReclaimsKeptRoom}, .may_pass = true};
     }
     if (displaceable_.empty()) {
       return evict(max_effort);

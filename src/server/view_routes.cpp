@@ -28,7 +28,7 @@ Response forbidden(const codec::User& user, const codec::Permission& permission)
 }
 
 Response encoded_view(const views::Overview& overview, const views::ViewQuery& query,
-                      const PodView* explained, views::VisibleNamespaces& visible) {
+                      const PodView* explained, VisibleNamespaces& visible) {
   if (query.name.empty()) {
     return {.body = views::encode_view_list(overview, query, visible)};
   }
@@ -53,7 +53,7 @@ struct ViewRoutes::Answering {
   ExchangePtr exchange;
   Reply reply;
   std::shared_ptr<const ViewRequest> request;
-  views::VisibleNamespaces visible{false};
+  VisibleNamespaces visible{false};
   bool widened = false;
   OverviewKeeper::OverviewPtr overview;
   std::shared_ptr<const PodView> explained;
@@ -131,7 +131,7 @@ void ViewRoutes::list_jobs(const ExchangePtr& exchange, Reply reply) {
 void ViewRoutes::authorize(const AnsweringPtr& answering) {
   const std::optional<codec::User>& user = answering->request->asked.user;
   if (!user) {
-    answering->visible = views::VisibleNamespaces{true};
+    answering->visible = VisibleNamespaces{true};
     read(answering);
     return;
   }
@@ -144,7 +144,7 @@ void ViewRoutes::authorize(const AnsweringPtr& answering) {
                       } else if (!rulings->front()) {
                         answering->reply(forbidden(*answering->request->asked.user, needed));
                       } else {
-                        answering->visible = views::VisibleNamespaces{rulings->back()};
+                        answering->visible = VisibleNamespaces{rulings->back()};
                         read(answering);
                       }
                     });
@@ -170,7 +170,7 @@ void ViewRoutes::read(const AnsweringPtr& answering) {
 }
 
 void ViewRoutes::encode(const AnsweringPtr& answering) {
-  using Encoded = std::pair<Response, views::VisibleNamespaces>;
+  using Encoded = std::pair<Response, VisibleNamespaces>;
   run_step(
       loop_, Loop::Worker::Views, answering->exchange,
       [overview = answering->overview, request = answering->request,
@@ -187,7 +187,7 @@ void ViewRoutes::encode(const AnsweringPtr& answering) {
       });
 }
 
-void ViewRoutes::widen(const AnsweringPtr& answering, const views::VisibleNamespaces& used) {
+void ViewRoutes::widen(const AnsweringPtr& answering, const VisibleNamespaces& used) {
   std::vector<codec::Permission> permissions;
   for (const std::string& ns : used.withheld()) {
     if (permissions.size() < kMostNamespacesReviewed) {

@@ -42,7 +42,7 @@ class ViewRoutes {
   void read(const AnsweringPtr& answering);
   void encode(const AnsweringPtr& answering);
   /// Asks about the namespaces that the answer left out, and encodes it again.
-  void widen(const AnsweringPtr& answering, const views::VisibleNamespaces& used);
+  void widen(const AnsweringPtr& answering, const VisibleNamespaces& used);
   void finish(const AnsweringPtr& answering, Response response);
 
   Loop& loop_;

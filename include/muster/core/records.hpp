@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "muster/model/object.hpp"
-#include "muster/model/refusal.hpp"
+#include "muster/model/why_nobody.hpp"
 
 // What the core itself writes down or hands out. Every string_view here points at a literal.
 namespace muster {
@@ -62,7 +62,7 @@ struct EvictionPlanView {
   std::vector<VictimView> victims;
   std::int64_t jobs_broken = 0;
   std::int64_t budget_violations = 0;
-  std::string why_nobody;
+  std::optional<WhyNobody> why_nobody;
 };
 
 /// The last time that Muster evicted a pod of a job.

@@ -86,6 +86,8 @@ struct Refusal {
 /// The text for kube-scheduler. It retries a pod whenever the text changes and uses the text as a
 /// format string, so this holds no live figure and no percent sign.
 std::string describe(const Refusal& refusal);
+/// The same, without who speaks and about which group.
+std::string reason_of(const Refusal& refusal);
 /// What would lift the refusal, with live figures.
 std::string remedy(const Refusal& refusal);
 

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <string>
 #include <unordered_set>
 #include <variant>
 #include <vector>
 
+#include "muster/model/why_nobody.hpp"
 #include "muster/policy/ask.hpp"
 #include "muster/policy/effort.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
@@ -79,12 +79,11 @@ struct WaitForTermination {
   bool may_reserve = false;  ///< that room should be kept for them
 };
 struct Nobody {
-  std::string why;
+  WhyNobody why;
   /// The cause is in the cluster and not in the pods, so a later try may work.
   bool may_pass = false;
-  bool by_protection = false;  ///< `why` names a disruption budget or a minRunTime
-  bool cut_off = false;        ///< the search stopped before it had seen every node
-  Time retry_at = kNever;      ///< when the minRunTime of a pod that it passed over ends
+  bool cut_off = false;    ///< the search stopped before it had seen every node
+  Time retry_at = kNever;  ///< when the minRunTime of a pod that it passed over ends
 };
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
 

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 
 #include "muster/codec/delegation.hpp"
+#include "muster/model/visible_namespaces.hpp"
 #include "muster/views/overview.hpp"
 
 // The aggregated API: musterjobs, musterqueues and musternodes, as kubectl and the page read them.
@@ -42,24 +42,6 @@ struct ViewQuery {
 
 /// Throws `DecodeError` for a field that the resource cannot be selected by, or a bad token.
 void check_query(const ViewQuery& query);
-
-/// The namespaces whose names, and whose objects' names, a caller may learn.
-class VisibleNamespaces {
- public:
-  explicit VisibleNamespaces(bool everything = false) : everything_(everything) {}
-
-  void allow(std::string ns) { allowed_.insert(std::move(ns)); }
-  [[nodiscard]] bool sees_everything() const { return everything_; }
-  /// Notes the namespace if it is hidden.
-  bool sees(std::string_view ns);
-  /// What has been hidden. The caller's rights there are worth asking about.
-  [[nodiscard]] const std::set<std::string, std::less<>>& withheld() const { return withheld_; }
-
- private:
-  bool everything_;
-  std::set<std::string, std::less<>> allowed_;
-  std::set<std::string, std::less<>> withheld_;
-};
 
 /// A List or a Table. Its items name nothing of another namespace than their own.
 std::string encode_view_list(const Overview& overview, const ViewQuery& query,

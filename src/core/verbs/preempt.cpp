@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kNodesRemembered = 100;
 
 PreemptAnswer veto(std::string why) { return {.veto = std::move(why)}; }
+/// kube-scheduler drops the text, so only an operator who calls the verb reads it.
+PreemptAnswer veto(const WhyNobody& why) { return veto(describe_in_full(why)); }
 
 /// For a pod of a scheduler that Muster does not serve, kube-scheduler's own choice stands.
 PreemptAnswer echo(std::vector<Victims> offered) {
@@ -154,14 +156,14 @@ PreemptAnswer Core::preempt(Pod pod, const std::vector<Victims>& offered, Mode m
     return veto(std::move(error));
   }
   if (context.settings().evictions == Evictions::Off) {
-    return veto("evictions are off");
+    return veto(WhyNobody{WhyNobody::Kind::EvictionsOff});
   }
   parts.settle_for_verb();
   const Subject subject{parts, std::move(pod), dry_run};
   parts.absorb();
   if (context.stale) {
     leave_to_loop(parts, subject.editable(), offered);
-    return veto("the cache is known to be stale");
+    return veto(WhyNobody{WhyNobody::Kind::StaleCache});
   }
   if (!subject.task().traits.served) {
     return context.settings().evictions == Evictions::On ? echo(offered)

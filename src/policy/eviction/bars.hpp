@@ -1,14 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "muster/policy/decide_eviction.hpp"
 
 // What keeps waiting work from evicting anybody, whatever runs.
 namespace muster {
-
-inline constexpr std::string_view kNeverPreempts = "its preemptionPolicy is Never";
 
 /// Such pods may still take the room of a job that is past its time limit.
 bool never_preempts(const Ask& ask);

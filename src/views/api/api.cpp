@@ -195,14 +195,6 @@ std::optional<ViewResource> view_resource_named(std::string_view plural) {
              : std::optional{static_cast<ViewResource>(found - kViewResources.begin())};
 }
 
-bool VisibleNamespaces::sees(std::string_view ns) {
-  if (everything_ || allowed_.contains(ns)) {
-    return true;
-  }
-  withheld_.emplace(ns);
-  return false;
-}
-
 std::string encode_view_list(const Overview& overview, const ViewQuery& query,
                              VisibleNamespaces& visible) {
   const ViewWriter writer{overview, query, visible};

@@ -37,13 +37,6 @@ json::object without_pod_slots(const Resources& resources) {
   return object;
 }
 
-/// The text for kube-scheduler starts with who speaks, and about which group.
-std::string without_speaker(Refusal refusal) {
-  refusal.group = {};
-  const std::string text = describe(refusal);
-  return text.substr(text.find(' ') + 1);
-}
-
 json::object job_wait(const JobView& job, const WaitView* wait, Time now) {
   const WaitWords words = wait_words(job, wait);
   json::object object;
@@ -59,33 +52,11 @@ json::object job_wait(const JobView& job, const WaitView* wait, Time now) {
   return object;
 }
 
-std::string_view namespace_in(std::string_view reference) {
-  return reference.substr(0, reference.find('/'));
-}
-
-/// The core names pods and budgets as `namespace/name`. A resource's prefix has a dot, and a
-/// namespace has none.
-std::string without_hidden_names(std::string_view text, VisibleNamespaces& visible) {
-  std::string shown;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(" ,;:"));
-    const std::string_view ns = namespace_in(word);
-    const bool hidden = ns != word && ns.find('.') == std::string_view::npos && !visible.sees(ns);
-    // A budget's name may have spaces, so no one word holds all of it.
-    if (hidden && text.find("PodDisruptionBudget") != std::string_view::npos) {
-      return "a PodDisruptionBudget in another namespace protects a pod that it would displace";
-    }
-    shown.append(hidden ? "(in another namespace)" : word).append(rest.substr(word.size(), 1));
-    rest.remove_prefix(std::min(rest.size(), word.size() + 1));
-  }
-  return shown;
-}
-
 json::object job_eviction_plan(const EvictionPlanView& plan, VisibleNamespaces& visible) {
   json::object object;
   json::array victims;
   for (const VictimView& victim : plan.victims) {
-    if (visible.sees(namespace_in(victim.pod)) && victims.size() < kMostNamed) {
+    if (visible.sees(namespace_of(victim.pod)) && victims.size() < kMostNamed) {
       victims.emplace_back(victim.pod);
     }
   }
@@ -95,7 +66,7 @@ json::object job_eviction_plan(const EvictionPlanView& plan, VisibleNamespaces& 
     object["pods"] = plan.victims.size();
   }
   put(object, "victims", std::move(victims));
-  put(object, "whyNobody", without_hidden_names(plan.why_nobody, visible));
+  put(object, "whyNobody", plan.why_nobody ? describe(*plan.why_nobody, visible) : "");
   return object;
 }
 
@@ -120,7 +91,7 @@ json::array node_verdicts(const std::vector<VerdictView>& verdicts) {
   return write_each(answers, [](const Alike& alike) {
     const std::optional<Refusal>& refusal = alike.first->refusal;
     return json::object{{"nodes", alike.nodes},
-                        {"verdict", refusal ? without_speaker(*refusal) : "node has room for it"}};
+                        {"verdict", refusal ? reason_of(*refusal) : "node has room for it"}};
   });
 }
 
@@ -129,7 +100,7 @@ json::array node_verdicts(const std::vector<VerdictView>& verdicts) {
 WaitWords wait_words(const JobView& job, const WaitView* wait) {
   if (wait != nullptr) {
     return {.rule = name_of(wait->refusal.rule),
-            .reason = without_speaker(wait->refusal),
+            .reason = reason_of(wait->refusal),
             .remedy = wait->remedy};
   }
   if (job.pods.waiting > 0) {
@@ -231,7 +202,7 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
   put(status, "nodes", write_each(nodes, write_symbol));
   if (job.eviction && !job.eviction->for_job.empty()) {
     const Symbol& other = job.eviction->for_job;
-    const std::string ns{namespace_in(other.view())};
+    const std::string ns{namespace_of(other.view())};
     status["lastEviction"].as_object()["for"] =
         visible.sees(ns)
             ? std::string{source_kind(other)} + " " + ns + "/" + std::string{source_name(other)}

@@ -59,7 +59,7 @@ EvictionPlanView under_way(const Parts& parts, const ReservationSet& reserved) {
   EvictionPlanView view{.under_way = true};
   parts.evictor.describe(reserved.round, view);
   if (view.victims.empty()) {
-    view.why_nobody = "it waits for pods that are already terminating";
+    view.why_nobody = WhyNobody{WhyNobody::Kind::AwaitsTerminating};
   }
   return view;
 }
@@ -73,24 +73,25 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   EvictionDecision by_verb = parts.eviction_judge.for_verb(task, {}, false);
   const bool verb_says_less =
       std::holds_alternative<Nobody>(by_verb) &&
-      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).by_protection);
+      (work.group != nullptr || task.gated() || std::get<Nobody>(by_loop).why.is_protection());
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
 EvictionPlanView view_of(const EvictionDecision& decision) {
-  const auto* evict = std::get_if<Evict>(&decision);
-  if (evict == nullptr) {
-    if (const auto* nobody = std::get_if<Nobody>(&decision)) {
-      return {.why_nobody = nobody->why};
-    }
-    const Members& displaced = std::get<WaitForTermination>(decision).displaced;
-    return {.why_nobody = displaced.empty() ? "it fits once terminating pods are gone"
-                                            : "it may take the room that is reserved for pod " +
-                                                  full_name(displaced.front()->pod)};
+  using enum WhyNobody::Kind;
+  if (const auto* nobody = std::get_if<Nobody>(&decision)) {
+    return {.why_nobody = nobody->why};
   }
-  EvictionPlanView view{.cause = name_of(evict->cause),
-                        .budget_violations = evict->plan.budget_violations};
-  for (const Victim& victim : evict->plan.victims) {
+  if (const auto* wait = std::get_if<WaitForTermination>(&decision)) {
+    return {.why_nobody = wait->displaced.empty()
+                              ? WhyNobody{FitsAfterTerminating}
+                              : WhyNobody{.kind = TakesReservation,
+                                          .pod = ref_of(wait->displaced.front()->pod)}};
+  }
+  const auto& evict = std::get<Evict>(decision);
+  EvictionPlanView view{.cause = name_of(evict.cause),
+                        .budget_violations = evict.plan.budget_violations};
+  for (const Victim& victim : evict.plan.victims) {
     view.victims.push_back(view_of(victim));
     view.jobs_broken += victim.breaker == victim.task ? 1 : 0;
   }
@@ -116,7 +117,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
       view.eviction_plan = view_of(foresee(parts, *work, task));
     }
   } else if (reason) {
-    view.eviction_plan = EvictionPlanView{.why_nobody = "evicting pods would not lift its refusal"};
+    view.eviction_plan = EvictionPlanView{.why_nobody = WhyNobody{WhyNobody::Kind::RefusalStands}};
   }
   if (reason) {
     if (places == Places::Recounted) {

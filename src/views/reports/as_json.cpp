@@ -167,7 +167,7 @@ json::object write_eviction_plan(const EvictionPlanView& eviction_plan) {
           {"victims", write_each(eviction_plan.victims, write_victim)},
           {"jobsBroken", eviction_plan.jobs_broken},
           {"budgetViolations", eviction_plan.budget_violations},
-          {"whyNobody", text_or_null(eviction_plan.why_nobody)}};
+          {"whyNobody", or_null(eviction_plan.why_nobody, describe_in_full)}};
 }
 
 }  // namespace

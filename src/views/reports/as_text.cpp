@@ -112,7 +112,7 @@ std::string show_rank_keys(const RankView& keys) {
 
 std::string show_eviction_plan(const EvictionPlanView& plan) {
   if (plan.victims.empty()) {
-    return plan.why_nobody.empty() ? "nobody" : "nobody: " + plan.why_nobody;
+    return plan.why_nobody ? "nobody: " + describe_in_full(*plan.why_nobody) : "nobody";
   }
   return "the victims below (" + std::string{plan.cause} +
          (plan.under_way ? ", under way" : ", not begun") + "); jobs broken " +

@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(Running, "the explanation names the disruption budget that is 
       copies(PodOf("low", gpus(1)).label("budget", "keep").on("n"), 2),
       gang_of(PodOf("g", gpus(2)).rank(5), 1));
   CHECK(evicted.empty());
-  CHECK(says(explain("g-0").eviction_plan.value().why_nobody, "PodDisruptionBudget default/keep"));
+  CHECK(says(why_nobody("g-0"), "PodDisruptionBudget default/keep"));
 }
 
 TEST_CASE_FIXTURE(Running, "a pod above maxPriority is refused by name, and evicts nobody") {

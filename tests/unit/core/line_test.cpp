@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(Overrun,
   wait(72h);
   CHECK(preempt("again").uids.empty());
   CHECK(evicted == Names{"first"});
-  CHECK(says(explain("again").eviction_plan.value().why_nobody, "passing its time limit"));
+  CHECK(says(why_nobody("again"), "passing its time limit"));
 }
 
 TEST_CASE_FIXTURE(Overrun, "a restart while the overrun job stops leaves the room to the other") {

@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Scene, "a gang that left its room unused still backs off, and 
   CHECK(says(why("g-0"), "backs off"));
   wait(1min);
   CHECK(evicted.empty());
-  CHECK(says(explain("g-0").eviction_plan.value().why_nobody, "went unused"));
+  CHECK(says(why_nobody("g-0"), "went unused"));
 
   // The ban ends with a new node, even one that came while Muster was down.
   core().set_leading(false, "other", now());

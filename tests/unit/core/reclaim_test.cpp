@@ -35,7 +35,7 @@ TEST_CASE_FIXTURE(Borrowed, "nobody is evicted where reclaim is not allowed") {
   SUBCASE("a stale cache") { core().set_stale(true, now()); }
   reclaim(2);
   CHECK(seen<EvictPod>().empty());
-  CHECK_FALSE(explain("b").eviction_plan.value().why_nobody.empty());
+  CHECK(explain("b").eviction_plan.value().why_nobody.has_value());
 }
 
 TEST_CASE_FIXTURE(Borrowed, "preemptionPolicy Never evicts nobody") {
@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Scene, "evictions do not go round in a circle, however slowly"
   add(PodOf("brief", gpus(2)).queue("b").on("side"));
   wait(1min);
   CHECK(evicted == Names{"first"});
-  CHECK(says(explain("again").eviction_plan.value().why_nobody, "in a circle"));
+  CHECK(says(why_nobody("again"), "in a circle"));
 }
 
 }  // namespace muster::testing

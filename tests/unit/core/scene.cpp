@@ -308,6 +308,10 @@ std::string Scene::why(const std::string& name) {
   return explain(name).wait.value_or(WaitView{}).reason;
 }
 
+std::string Scene::why_nobody(const std::string& name) {
+  return describe_in_full(explain(name).eviction_plan.value().why_nobody.value());
+}
+
 GroupView Scene::group(std::string_view name) {
   return named(views::read_groups(core(), 0, now_), name);
 }

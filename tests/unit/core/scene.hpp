@@ -65,6 +65,7 @@ class Scene {
   PodView explain(const std::string& name);
   /// The text of `explain`'s reason; empty if nothing holds the pod.
   std::string why(const std::string& name);
+  std::string why_nobody(const std::string& name);
   GroupView group(std::string_view name);
   QueueView queue(std::string_view name);
   NodeView node(std::string_view name);

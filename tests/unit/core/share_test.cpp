@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Scene,
   add(gang_of(PodOf("bold", gpus(2)).queue("guest").rank(9), 2));
   wait(1s);
   CHECK(evicted.empty());
-  CHECK(says(explain("bold-0").eviction_plan.value().why_nobody, "queue owner has work waiting"));
+  CHECK(says(why_nobody("bold-0"), "queue owner has work waiting"));
   remove("own");
   wait(1s);
   CHECK(evicted == Names{"free"});

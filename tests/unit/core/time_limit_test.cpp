@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Timed, "a job is no victim until its minRunTime has passed") {
       PodOf("owner", gpus(2)).queue("b").rank(9));
   wait(59min);
   CHECK(preempt("owner").uids.empty());
-  CHECK(says(explain("owner").eviction_plan->why_nobody, "minRunTime of 1h"));
+  CHECK(says(why_nobody("owner"), "minRunTime of 1h"));
   CHECK(evicted.empty());
   wait(65s);
   CHECK(evicted == Names{"borrower"});

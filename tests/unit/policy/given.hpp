@@ -92,7 +92,7 @@ class Given {
   }
   [[nodiscard]] std::string why_nobody(const std::string& name,
                                        const EvictionTerms& terms = {}) const {
-    return std::get<Nobody>(eviction(name, terms)).why;
+    return describe_in_full(std::get<Nobody>(eviction(name, terms)).why);
   }
 
   static NodeByPod by_pod(const Assignments& assignments) {

@@ -83,19 +83,6 @@ TEST_CASE("queues in a cycle are listed once each") {
   CHECK(names_in(view_list(overview, {.resource = ViewResource::Queues})) == Listed{"b", "a", "c"});
 }
 
-TEST_CASE("an explanation hides the pods of other namespaces, and keeps resources' names") {
-  const PodView explained{
-      .state = "Pending",
-      .eviction_plan = {{.why_nobody = "pod them/x, pod a/y; pod us/z holds nvidia.com/gpu"}}};
-  VisibleNamespaces visible;
-  visible.allow("us");
-  const auto answer =
-      encode_view(overview_of({"a/Pod/p"}), {.ns = "a", .name = "p"}, &explained, visible);
-  CHECK(boost::json::parse(*answer).at("status").at("wouldEvict").at("whyNobody") ==
-        "pod (in another namespace), pod a/y; pod us/z holds nvidia.com/gpu");
-  CHECK(Listed(visible.withheld().begin(), visible.withheld().end()) == Listed{"them"});
-}
-
 TEST_CASE("label selectors mean what they do in Kubernetes") {
   const Labels labels{{.key = Symbol{"a/b"}, .value = Symbol{"x"}},
                       {.key = Symbol{"empty"}},
