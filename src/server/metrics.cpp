@@ -5,6 +5,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <deque>
 
 #include "muster/codec/text.hpp"
 
@@ -24,46 +25,38 @@ std::string label_text(std::string_view text) {
 }
 
 /// One metric of one scrape.
-class Series {
- public:
-  Series(MetricType type, std::string name, std::string help)
-      : family_{.name = std::move(name), .help = std::move(help), .type = type} {}
-
+struct Series {
   using Label = std::pair<std::string_view, std::string_view>;
 
-  Series& add(double value, std::initializer_list<Label> labels = {}) {
-    prometheus::ClientMetric& metric = family_.metric.emplace_back();
+  template <typename Number>
+  void add(Number value, std::initializer_list<Label> labels = {}) {
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
     for (const auto& [name, text] : labels) {
       metric.label.push_back({std::string{name}, label_text(text)});
     }
-    (family_.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) = value;
-    return *this;
+    (family.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) =
+        static_cast<double>(value);
   }
 
-  Series& add_each(std::string_view label,
-                   const std::map<std::string_view, std::uint64_t>& counts) {
+  void add_each(std::string_view label, const std::map<std::string_view, std::uint64_t>& counts) {
     for (const auto& [key, count] : counts) {
-      add(static_cast<double>(count), {{label, key}});
-    }
-    return *this;
-  }
-
-  void append_to(std::vector<MetricFamily>& families) {
-    if (!family_.metric.empty()) {
-      families.push_back(std::move(family_));
+      add(count, {{label, key}});
     }
   }
 
- private:
-  MetricFamily family_;
+  MetricFamily family;
 };
 
-Series gauge(std::string name, std::string help) {
-  return {MetricType::Gauge, std::move(name), std::move(help)};
-}
-Series counter(std::string name, std::string help) {
-  return {MetricType::Counter, std::move(name), std::move(help)};
-}
+struct Scrape {
+  Series& gauge(const char* name, const char* help) {
+    return series.emplace_back(Series{{.name = name, .help = help, .type = MetricType::Gauge}});
+  }
+  Series& counter(const char* name, const char* help) {
+    return series.emplace_back(Series{{.name = name, .help = help, .type = MetricType::Counter}});
+  }
+
+  std::deque<Series> series;
+};
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 
@@ -86,12 +79,14 @@ Resources always_shown() {
   return zeros;
 }
 
-void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>& out) {
-  Series used = gauge("muster_queue_used", "What a queue and its subtree use. CPU is in cores.");
-  Series limit = gauge("muster_queue_limit", "A queue's limits. CPU is in cores.");
-  Series valid = gauge("muster_queue_valid", "1 if the queue can admit work, 0 if it is broken.");
-  Series waiting = gauge("muster_queue_waiting_pods", "Pods that wait in a queue.");
-  Series suspect = gauge("muster_queue_warning", "1 if a valid queue's status has a warning.");
+void add_queues(const std::vector<QueueView>& queues, Scrape& out) {
+  Series& used =
+      out.gauge("muster_queue_used", "What a queue and its subtree use. CPU is in cores.");
+  Series& limit = out.gauge("muster_queue_limit", "A queue's limits. CPU is in cores.");
+  Series& valid =
+      out.gauge("muster_queue_valid", "1 if the queue can admit work, 0 if it is broken.");
+  Series& suspect = out.gauge("muster_queue_warning", "1 if a valid queue's status has a warning.");
+  Series& waiting = out.gauge("muster_queue_waiting_pods", "Pods that wait in a queue.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};
     Resources shown = always_shown();
@@ -109,20 +104,17 @@ void add_queues(const std::vector<QueueView>& queues, std::vector<MetricFamily>&
     }
     valid.add(queue.status.valid.value_or(true) ? 1 : 0, {name});
     suspect.add(queue.status.valid.value_or(true) && !queue.status.message.empty() ? 1 : 0, {name});
-    waiting.add(static_cast<double>(queue.status.waiting_pods), {name});
-  }
-  for (Series* series : {&used, &limit, &valid, &suspect, &waiting}) {
-    series->append_to(out);
+    waiting.add(queue.status.waiting_pods, {name});
   }
 }
 
-void add_use_over_time(const std::vector<QueueView>& queues, std::vector<MetricFamily>& out) {
+void add_use_over_time(const std::vector<QueueView>& queues, Scrape& out) {
   constexpr double kSecondsAnHour = 3'600;
-  Series held = counter("muster_queue_resource_seconds_total",
-                        "All that a queue and its subtree have held. CPU is in cores.");
-  Series past = gauge("muster_queue_past_use",
-                      "A queue's average use, with older use fading. CPU is in cores.");
-  Series weight = gauge("muster_queue_weight", "What a queue's past use is divided by.");
+  Series& held = out.counter("muster_queue_resource_seconds_total",
+                             "All that a queue and its subtree have held. CPU is in cores.");
+  Series& past = out.gauge("muster_queue_past_use",
+                           "A queue's average use, with older use fading. CPU is in cores.");
+  Series& weight = out.gauge("muster_queue_weight", "What a queue's past use is divided by.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};
     for (const auto& [resource, hours] : queue.status.over_time.resource_hours) {
@@ -133,95 +125,74 @@ void add_use_over_time(const std::vector<QueueView>& queues, std::vector<MetricF
     }
     weight.add(queue.spec.weight, {name});
   }
-  for (Series* series : {&held, &past, &weight}) {
-    series->append_to(out);
-  }
 }
 
-void add_core(const Statistics& core, std::vector<MetricFamily>& out) {
-  counter("muster_refusals_total", "Verbs that refused a pod outright, by rule.")
-      .add_each("rule", core.refusals)
-      .append_to(out);
-  counter("muster_evictions_total", "Pods evicted, by cause.")
-      .add_each("cause", core.evictions)
-      .append_to(out);
-  Series groups = gauge("muster_groups", "Pod groups, by phase.");
-  for (const auto& [phase, name] :
-       {std::pair{GroupPhase::Pending, "Pending"}, std::pair{GroupPhase::Inqueue, "Inqueue"},
-        std::pair{GroupPhase::Running, "Running"}, std::pair{GroupPhase::Finished, "Finished"},
-        std::pair{GroupPhase::Failed, "Failed"}}) {
-    const auto count = core.groups.find(phase);
-    groups.add(count == core.groups.end() ? 0 : static_cast<double>(count->second),
-               {{"phase", name}});
+void add_core(const Statistics& core, Scrape& out) {
+  out.counter("muster_refusals_total", "Verbs that refused a pod outright, by rule.")
+      .add_each("rule", core.refusals);
+  out.counter("muster_evictions_total", "Pods evicted, by cause.")
+      .add_each("cause", core.evictions);
+  Series& groups = out.gauge("muster_groups", "Pod groups, by phase.");
+  for (std::size_t phase = 0; phase < kGroupPhaseNames.size(); ++phase) {
+    const auto count = core.groups.find(static_cast<GroupPhase>(phase));
+    groups.add(count == core.groups.end() ? 0 : count->second,
+               {{"phase", kGroupPhaseNames.at(phase)}});
   }
-  groups.append_to(out);
-  gauge("muster_waiting_pods", "Pods of the served schedulers that have no node.")
-      .add(static_cast<double>(core.waiting_pods))
-      .append_to(out);
-  gauge("muster_held_binds", "Bind calls that wait for the rest of their group.")
-      .add(static_cast<double>(core.held_binds))
-      .append_to(out);
-  gauge("muster_oldest_wait_seconds", "How long the oldest waiting work has waited.")
-      .add(seconds(core.oldest_wait))
-      .append_to(out);
-  gauge("muster_broken_groups", "Groups that hold nodes with fewer members than their minimum.")
-      .add(static_cast<double>(core.broken_groups))
-      .append_to(out);
-  gauge("muster_oldest_broken_group_seconds", "How long the oldest of those has been broken.")
-      .add(seconds(core.oldest_broken))
-      .append_to(out);
-  Series idle = gauge("muster_reserved_idle",
-                      "Free room that is kept for reservations and held binds. CPU is in cores.");
+  out.gauge("muster_waiting_pods", "Pods of the served schedulers that have no node.")
+      .add(core.waiting_pods);
+  out.gauge("muster_held_binds", "Bind calls that wait for the rest of their group.")
+      .add(core.held_binds);
+  out.gauge("muster_oldest_wait_seconds", "How long the oldest waiting work has waited.")
+      .add(seconds(core.oldest_wait));
+  out.gauge("muster_broken_groups", "Groups that hold nodes with fewer members than their minimum.")
+      .add(core.broken_groups);
+  out.gauge("muster_oldest_broken_group_seconds", "How long the oldest of those has been broken.")
+      .add(seconds(core.oldest_broken));
+  Series& idle =
+      out.gauge("muster_reserved_idle",
+                "Free room that is kept for reservations and held binds. CPU is in cores.");
   for (const auto& [resource, amount] : bounded(core.reserved_idle, always_shown())) {
     idle.add(in_base_units(resource, amount), {{"resource", resource.view()}});
   }
-  idle.append_to(out);
 }
 
-void add_source(const Readings& readings, std::vector<MetricFamily>& out) {
-  Series age =
-      gauge("muster_watch_age_seconds", "Time since the API server last spoke of a collection.");
+void add_source(const Readings& readings, Scrape& out) {
+  Series& age = out.gauge("muster_watch_age_seconds",
+                          "Time since the API server last spoke of a collection.");
   for (const auto& [kind, duration] : readings.source.watch_age) {
     age.add(seconds(duration), {{"kind", kind}});
   }
-  age.append_to(out);
   const kube::Standing& standing = readings.standing;
-  gauge("muster_cache_stale", "1 before the first sync, and while a watch is broken or relisting.")
-      .add(standing.stale || !standing.synced ? 1 : 0)
-      .append_to(out);
-  gauge("muster_leader", "1 if this replica acts, 0 if it stands by.")
-      .add(standing.leading ? 1 : 0)
-      .append_to(out);
-  counter("muster_undecodable_objects_total", "Objects from the API server that were skipped.")
-      .add_each("kind", readings.source.undecodable)
-      .append_to(out);
-  gauge("muster_watch_forbidden",
-        "1 if Muster runs without a kind of object, for want of permission.")
-      .add_each("kind", readings.source.forbidden)
-      .append_to(out);
-  Series calls =
-      counter("muster_api_calls_total", "API calls that perform Muster's actions, by result.");
+  out.gauge("muster_cache_stale",
+            "1 before the first sync, and while a watch is broken or relisting.")
+      .add(standing.stale || !standing.synced ? 1 : 0);
+  out.gauge("muster_leader", "1 if this replica acts, 0 if it stands by.")
+      .add(standing.leading ? 1 : 0);
+  out.counter("muster_undecodable_objects_total", "Objects from the API server that were skipped.")
+      .add_each("kind", readings.source.undecodable);
+  out.gauge("muster_watch_forbidden",
+            "1 if Muster runs without a kind of object, for want of permission.")
+      .add_each("kind", readings.source.forbidden);
+  Series& calls =
+      out.counter("muster_api_calls_total", "API calls that perform Muster's actions, by result.");
   for (const auto& [key, count] : readings.source.calls) {
-    calls.add(static_cast<double>(count), {{"action", key.first}, {"result", key.second}});
+    calls.add(count, {{"action", key.first}, {"result", key.second}});
   }
-  calls.append_to(out);
 }
 
-void add_server(const Readings& readings, std::vector<MetricFamily>& out) {
-  Series expiry = gauge("muster_certificate_expiry_timestamp_seconds",
-                        "When a certificate expires, in Unix time.");
+void add_server(const Readings& readings, Scrape& out) {
+  Series& expiry = out.gauge("muster_certificate_expiry_timestamp_seconds",
+                             "When a certificate expires, in Unix time.");
   expiry.add(seconds(readings.serving_certificate_expires.time_since_epoch()),
              {{"certificate", "serving"}});
   if (readings.client_ca_expires) {
     expiry.add(seconds(readings.client_ca_expires->time_since_epoch()),
                {{"certificate", "client-ca"}});
   }
-  expiry.append_to(out);
-  counter("muster_connections_refused_total",
-          "Connections that were turned away or cut off, by reason.")
-      .add_each("reason", readings.refused_connections)
-      .append_to(out);
-  gauge("muster_build_info", "Always 1.").add(1, {{"version", MUSTER_VERSION}}).append_to(out);
+  out.counter("muster_connections_refused_total",
+              "Connections that were turned away or cut off, by reason.")
+      .add_each("reason", readings.refused_connections);
+  out.gauge("muster_build_info", "Always 1.").add(1, {{"version", MUSTER_VERSION}});
 }
 
 }  // namespace
@@ -252,12 +223,18 @@ void Metrics::observe(Route verb, std::chrono::duration<double> took) {
 }
 
 std::string Metrics::render(const Readings& readings) const {
+  Scrape scrape;
+  add_core(readings.core, scrape);
+  add_queues(readings.queues, scrape);
+  add_use_over_time(readings.queues, scrape);
+  add_source(readings, scrape);
+  add_server(readings, scrape);
   std::vector<MetricFamily> families = durations_->registry.Collect();
-  add_core(readings.core, families);
-  add_queues(readings.queues, families);
-  add_use_over_time(readings.queues, families);
-  add_source(readings, families);
-  add_server(readings, families);
+  for (Series& series : scrape.series) {
+    if (!series.family.metric.empty()) {
+      families.push_back(std::move(series.family));
+    }
+  }
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(families);
 }

@@ -99,12 +99,11 @@ void ReportRoutes::deliver(const ExchangePtr& exchange, Response response) {
 }
 
 template <typename Item>
-void ReportRoutes::list(const ExchangePtr& exchange, Pager<Item> pager,
-                        std::string (*encode)(std::vector<Item>, views::Format)) {
-  gather<Item>(std::move(pager), [this, exchange, encode](std::vector<Item> items) {
+void ReportRoutes::list(const ExchangePtr& exchange, Pager<Item> pager) {
+  gather<Item>(std::move(pager), [this, exchange](std::vector<Item> items) {
     const views::Format format = exchange->call.format;
-    send(exchange, content_type_of(format), [encode, format, items = std::move(items)]() mutable {
-      return encode(std::move(items), format);
+    send(exchange, content_type_of(format), [format, items = std::move(items)]() mutable {
+      return views::encode_sorted(std::move(items), format);
     });
   });
 }
@@ -141,18 +140,17 @@ void ReportRoutes::begin(const ExchangePtr& exchange) {
   }
   switch (exchange->call.route) {
     case Route::Nodes:
-      list<NodeView>(exchange, views::read_nodes, views::encode_nodes);
+      list<NodeView>(exchange, views::read_nodes);
       break;
     case Route::Queues:
-      list<QueueView>(exchange, views::read_queues, views::encode_queues);
+      list<QueueView>(exchange, views::read_queues);
       break;
     case Route::Groups:
-      list<GroupView>(exchange, views::read_groups, views::encode_groups);
+      list<GroupView>(exchange, views::read_groups);
       break;
     case Route::Audit:
-      list<std::string>(
-          exchange, [](const Core& core, std::size_t at, Time) { return core.audit(at); },
-          views::encode_audit);
+      list<std::string>(exchange,
+                        [](const Core& core, std::size_t at, Time) { return core.audit(at); });
       break;
     case Route::History:
       gather<TraceJob>([](const Core& core, std::size_t at, Time) { return core.history(at); },
@@ -182,8 +180,9 @@ void ReportRoutes::explain_pod(const ExchangePtr& exchange) {
         error_response(404, fmt::format("no pod {}/{} is known", call.ns, call.name)));
     return;
   }
-  send(exchange, content_type_of(call.format),
-       [view = std::move(*view), format = call.format] { return views::encode_pod(view, format); });
+  send(exchange, content_type_of(call.format), [view = std::move(*view), format = call.format] {
+    return format == views::Format::Json ? views::as_json(view) : views::as_text(view);
+  });
 }
 
 void ReportRoutes::stream_snapshot(Exchange& exchange) {

@@ -41,8 +41,7 @@ class ReportRoutes {
   using Pager = std::function<Page<Item>(const Core& core, std::size_t cursor, Time now)>;
 
   template <typename Item>
-  void list(const ExchangePtr& exchange, Pager<Item> pager,
-            std::string (*encode)(std::vector<Item>, views::Format));
+  void list(const ExchangePtr& exchange, Pager<Item> pager);
   template <typename Item>
   void gather(Pager<Item> pager, std::function<void(std::vector<Item>)> then,
               std::size_t cursor = 0, std::vector<Item> items = {});

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <set>
 #include <tuple>
 #include <unordered_map>
 
+#include "muster/cache/workloads/traits.hpp"
 #include "muster/codec/text.hpp"
+#include "phrases.hpp"
 
 namespace muster::views {
 namespace {
@@ -23,13 +25,6 @@ std::string addressable(std::string_view text) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return c == '/' || c == '%' || c <= ' ' || c == 0x7F; }, '.');
   return name.find_first_not_of('.') == std::string::npos ? "unnamed" : name;
-}
-
-std::string in_lower_case(std::string_view text) {
-  std::string lower{text};
-  std::ranges::transform(lower, lower.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return lower;
 }
 
 void sort_by_name(std::deque<JobView>& jobs) {
@@ -59,11 +54,11 @@ bool rename_namesakes(std::deque<JobView>& jobs, Rename rename) {
 
 void name_jobs(std::deque<JobView>& jobs) {
   for (JobView& job : jobs) {
-    job.name = addressable(job.gang.empty() ? source_name(job.job) : job.gang.view());
+    job.name = addressable(job.gang.empty() ? bare_name(job.job) : job.gang.view());
   }
   sort_by_name(jobs);
   bool renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t /*number*/) {
-    job.name += "." + addressable(in_lower_case(source_kind(job.job)));
+    job.name += "." + boost::to_lower_copy(addressable(kind_in(job.job)));
   });
   while (renamed) {
     renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t number) {
@@ -128,34 +123,12 @@ std::string_view name_of(JobState state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
-std::string_view source_kind(const Symbol& job) {
-  const std::string_view rest = job.view().substr(job.view().find('/') + 1);
-  return rest.substr(0, rest.find('/'));
-}
-
-std::string_view source_name(const Symbol& job) {
-  const std::string_view rest = job.view().substr(job.view().find('/') + 1);
-  return rest.substr(rest.find('/') + 1);
-}
-
 const JobView* Overview::find_job(std::string_view ns, std::string_view name) const {
   const auto key_of = [](const JobView& job) {
     return std::pair{job.ns.view(), std::string_view{job.name}};
   };
   const auto found = std::ranges::lower_bound(jobs, std::pair{ns, name}, {}, key_of);
   return found != jobs.end() && key_of(*found) == std::pair{ns, name} ? &*found : nullptr;
-}
-
-const QueueView* Overview::find_queue(std::string_view name) const {
-  const auto found =
-      std::ranges::find(queues, name, [](const QueueView& row) { return row.name.view(); });
-  return found == queues.end() ? nullptr : &*found;
-}
-
-const NodeView* Overview::find_node(std::string_view name) const {
-  const auto found =
-      std::ranges::find(nodes, name, [](const NodeView& row) { return row.name.view(); });
-  return found == nodes.end() ? nullptr : &*found;
 }
 
 Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,

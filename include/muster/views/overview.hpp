@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "muster/views/job_rows.hpp"
 #include "muster/views/reports.hpp"
 
 // The jobs, queues and nodes at one moment, which every reader of the views shares.
@@ -23,9 +22,6 @@ enum class JobState : std::uint8_t {
 
 JobState state_of(const JobView& job);
 std::string_view name_of(JobState state);
-/// `Kind` and `name` of what the job is made from, such as a PodGroup or a Deployment.
-std::string_view source_kind(const Symbol& job);
-std::string_view source_name(const Symbol& job);
 
 struct Overview {
   Time made_at;
@@ -33,10 +29,8 @@ struct Overview {
   std::vector<QueueView> queues;  ///< each before its children
   std::vector<NodeView> nodes;    ///< by name
 
-  /// These are null if there is none.
+  /// Null if there is none.
   [[nodiscard]] const JobView* find_job(std::string_view ns, std::string_view name) const;
-  [[nodiscard]] const QueueView* find_queue(std::string_view name) const;
-  [[nodiscard]] const NodeView* find_node(std::string_view name) const;
 };
 
 /// Names the jobs, and puts everything in order.

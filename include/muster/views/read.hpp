@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "muster/core/core.hpp"
-#include "muster/views/job_rows.hpp"
+#include "muster/views/rows.hpp"
 
 // Copies rows out of the core. Call these on the strand that owns it.
 namespace muster::views {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "muster/core/records.hpp"
@@ -47,8 +51,6 @@ enum class Places : std::uint8_t { Recounted, AsLastCounted };
 /// Why work waits.
 struct WaitView {
   Refusal refusal;
-  std::string reason;                ///< `describe(refusal)`
-  std::string remedy;                ///< what would unblock it
   std::optional<std::size_t> place;  ///< in line, from 1; absent if it is not in line
   Duration waited{};
   std::optional<Time> expected_start;  ///< absent if it is not known
@@ -79,6 +81,14 @@ struct ReservationView {
   Symbol node;
   std::string_view state;  ///< `reserved`, `held`, `awaiting-victims` or `starving`
 };
+
+/// In Muster's own words, whichever API the PodGroup has. They are in the enum's order.
+inline constexpr auto kGroupPhaseNames =
+    std::to_array<std::string_view>({"Pending", "Inqueue", "Running", "Finished", "Failed"});
+
+inline std::string_view name_of(GroupPhase phase) {
+  return kGroupPhaseNames.at(static_cast<std::size_t>(phase));
+}
 
 struct GroupView {
   Symbol ns;
@@ -125,6 +135,49 @@ struct PodView {
   std::optional<DecisionView> decision;
   std::optional<EvictionPlanView> eviction_plan;
   std::vector<VerdictView> nodes;  ///< by rank, then the refused ones by name
+};
+
+struct PodCounts {
+  std::int32_t waiting = 0;
+  std::int32_t starting = 0;  ///< a node is chosen or reserved, and they are not bound yet
+  std::int32_t running = 0;
+  std::int32_t terminating = 0;
+  std::int32_t succeeded = 0;
+  std::int32_t failed = 0;
+
+  [[nodiscard]] std::int32_t active() const { return waiting + starting + running; }
+};
+
+/// A job as people see it: a gang, a controller's pods, or a lone pod.
+struct JobView {
+  Symbol ns;
+  Symbol job;        ///< `namespace/Kind/name`, as in `Traits::job`
+  Symbol gang;       ///< its group's name, if it is one
+  std::string name;  ///< unique in its namespace; `views::make_overview` gives it
+  Symbol queue;
+  Labels labels;  ///< those that all its pods share
+  Time created = kNever;
+  Time started = kNever;
+  Time limit_ends_at = kNever;
+  std::optional<Duration> time_limit;
+  std::optional<std::int32_t> min_member;
+  std::int32_t priority = 0;
+  bool backfilled = false;  ///< it runs in room that is kept for older work, and ends in time
+  PodCounts pods;
+  Resources request;              ///< of its active pods
+  std::int64_t accelerators = 0;  ///< in `request`
+  std::vector<Symbol> nodes;      ///< a node may repeat
+  /// Of its foremost waiting pod. Most jobs have neither of these two, so they are kept apart.
+  std::shared_ptr<const WaitView> wait;
+  std::shared_ptr<const EvictionView> eviction;
+  std::string waiting_pod;  ///< the one to explain
+};
+
+/// The jobs found so far. A job's pods lie anywhere in the cache, so a walk adds to this page by
+/// page.
+struct JobTally {
+  std::deque<JobView> jobs;
+  std::unordered_map<Symbol, JobView*> by_key;
 };
 
 }  // namespace muster

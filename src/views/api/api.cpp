@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <map>
 
 #include "api/objects.hpp"
 #include "api/selection.hpp"
 #include "muster/codec/text.hpp"
-#include "muster/codec/timestamp.hpp"
+#include "phrases.hpp"
 #include "table.hpp"
 
 namespace muster::views {
@@ -36,7 +37,7 @@ const ResourceNames& names_of(ViewResource resource) {
 
 json::object view_metadata(const JobView& job, const VisibleNamespaces& /*visible*/) {
   json::object metadata = named(job.name, job.ns, job.labels);
-  if (job.created != kNever && job.created != Time{}) {
+  if (is_known(job.created)) {
     metadata["creationTimestamp"] =
         codec::format_time(std::chrono::floor<std::chrono::seconds>(job.created));
   }
@@ -150,9 +151,7 @@ class ViewWriter {
 std::string job_table(const Overview& overview) {
   std::vector<std::string> headings{"NAMESPACE"};
   for (const ViewColumn& column : columns_of(ViewResource::Jobs)) {
-    std::string& heading = headings.emplace_back(column.name);
-    std::ranges::transform(heading, heading.begin(),
-                           [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+    headings.push_back(boost::to_upper_copy(std::string{column.name}));
   }
   Table table{std::move(headings)};
   for (const JobView* job : select_jobs(overview, {.in_line_order = true}).items) {
@@ -164,24 +163,17 @@ std::string job_table(const Overview& overview) {
 }
 
 std::string_view status_reason(int code) {
-  switch (code) {
-    case 400:
-      return "BadRequest";
-    case 401:
-      return "Unauthorized";
-    case 403:
-      return "Forbidden";
-    case 404:
-      return "NotFound";
-    case 405:
-      return "MethodNotAllowed";
-    case 429:
-      return "TooManyRequests";
-    case 503:
-      return "ServiceUnavailable";
-    default:
-      return "InternalError";
-  }
+  static const std::map<int, std::string_view> reasons{
+      {400, "BadRequest"},        {401, "Unauthorized"},     {403, "Forbidden"},
+      {404, "NotFound"},          {405, "MethodNotAllowed"}, {429, "TooManyRequests"},
+      {503, "ServiceUnavailable"}};
+  return reasons.contains(code) ? reasons.at(code) : "InternalError";
+}
+
+template <typename Row>
+const Row* row_named(const std::vector<Row>& rows, std::string_view name) {
+  const auto found = std::ranges::find(rows, name, [](const Row& row) { return row.name.view(); });
+  return found == rows.end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -217,9 +209,10 @@ std::optional<std::string> encode_view(const Overview& overview, const ViewQuery
                       });
   }
   if (query.resource == ViewResource::Queues) {
-    return writer.one(overview.find_queue(query.name), [](json::object&, const QueueView&) {});
+    return writer.one(row_named(overview.queues, query.name),
+                      [](json::object&, const QueueView&) {});
   }
-  return writer.one(overview.find_node(query.name),
+  return writer.one(row_named(overview.nodes, query.name),
                     [&](json::object& status, const NodeView& node) {
                       add_node_details(status, node, overview, visible);
                     });

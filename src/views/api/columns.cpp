@@ -6,12 +6,11 @@
 #include "api/objects.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/model/quantity.hpp"
+#include "phrases.hpp"
 #include "table.hpp"
 
 namespace muster::views {
 namespace {
-
-constexpr std::size_t kDeepestQueueIndent = 16;
 
 constexpr auto kMusterJobColumns = std::to_array<ViewColumn>({
     {"Name", "The name of its PodGroup, its controller or its one pod."},
@@ -58,7 +57,7 @@ std::string short_span(Duration span) {
 }
 
 std::string time_since(Time start, Time now) {
-  return start == kNever || start == Time{} ? "" : short_span(now - start);
+  return is_known(start) ? short_span(now - start) : "";
 }
 
 std::string reason_cell(const JobView& job) {
@@ -76,23 +75,21 @@ std::string reason_cell(const JobView& job) {
   return job.backfilled ? "backfilled" : "";
 }
 
-/// Those that its limits name. If they name none, its accelerators, or else its CPUs.
-std::vector<Symbol> telling_resources(const QueueView& queue) {
-  std::set<Symbol> names;
-  for (const Resources* limits : {&queue.spec.capability, &queue.deserved}) {
-    for (const auto& [name, amount] : *limits) {
-      names.insert(name);
+/// Of what its limits name. If they name nothing, of its accelerators, or else of its CPUs.
+Resources telling_use(const QueueView& queue) {
+  Resources used = limited_use(queue);
+  if (used.empty()) {
+    for (const Symbol& name :
+         queue.accelerators.empty() ? std::vector{cpu_resource()} : queue.accelerators) {
+      used.set(name, queue.status.used[name]);
     }
   }
-  if (names.empty()) {
-    names.insert(queue.accelerators.begin(), queue.accelerators.end());
-  }
-  return names.empty() ? std::vector{cpu_resource()} : std::vector(names.begin(), names.end());
+  return used;
 }
 
-std::string past_use_cell(const QueueView& queue, const std::vector<Symbol>& resources) {
+std::string past_use_cell(const QueueView& queue, const Resources& resources) {
   std::string text;
-  for (const Symbol& name : resources) {
+  for (const auto& [name, amount] : resources) {
     const Figures& past = queue.status.over_time.past_use;
     if (const auto found = past.find(name); found != past.end()) {
       constexpr double kGibibyte = 1 << 30;
@@ -137,16 +134,12 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
 }
 
 std::vector<std::string> view_cells(const QueueView& queue, Time /*now*/) {
-  const std::vector<Symbol> resources = telling_resources(queue);
-  Resources used;
-  for (const Symbol& name : resources) {
-    used.set(name, queue.status.used[name]);
-  }
-  return {std::string(2 * std::min(queue.depth, kDeepestQueueIndent), ' ') + queue.name.str(),
+  const Resources used = telling_use(queue);
+  return {indented(queue.name, queue.depth),
           format_resources(used),
           format_resources(queue.deserved),
           format_resources(queue.spec.capability),
-          past_use_cell(queue, resources),
+          past_use_cell(queue, used),
           std::to_string(queue.jobs_running),
           std::to_string(queue.jobs_waiting),
           format_resources(queue.spec.guarantee),
@@ -155,11 +148,9 @@ std::vector<std::string> view_cells(const QueueView& queue, Time /*now*/) {
 
 std::vector<std::string> view_cells(const NodeView& node, Time /*now*/) {
   std::string notes;
-  for (const auto& [holds, word] : {std::pair{!node.schedulable, "cordoned"},
-                                    std::pair{!node.exclusive_to.empty(), "exclusive"},
-                                    std::pair{!node.dedicated.empty(), "dedicated"}}) {
-    notes.append(holds && !notes.empty() ? "," : "").append(holds ? word : "");
-  }
+  append_item(notes, node.schedulable ? "" : "cordoned", ",");
+  append_item(notes, node.exclusive_to.empty() ? "" : "exclusive", ",");
+  append_item(notes, node.dedicated.empty() ? "" : "dedicated", ",");
   return {node.name.str(),
           node.model.str(),
           node.domain,

@@ -4,24 +4,24 @@
 #include <algorithm>
 #include <map>
 
-#include "muster/codec/timestamp.hpp"
+#include "muster/cache/workloads/traits.hpp"
 #include "muster/model/duration.hpp"
+#include "phrases.hpp"
 
 namespace muster::views {
 namespace {
 
 constexpr std::size_t kMostNamed = 100;
 
-std::string to_the_second(Time time) {
-  return codec::format_time(std::chrono::ceil<std::chrono::seconds>(time));
-}
-
-/// A pod of a hand-written snapshot has no time.
-bool is_known(Time time) { return time != kNever && time != Time{}; }
-
 void put_time(json::object& object, std::string_view key, Time time) {
   if (is_known(time)) {
     object[key] = to_the_second(time);
+  }
+}
+
+void put_flag(json::object& object, std::string_view key, bool holds) {
+  if (holds) {
+    object[key] = true;
   }
 }
 
@@ -101,7 +101,7 @@ WaitWords wait_words(const JobView& job, const WaitView* wait) {
   if (wait != nullptr) {
     return {.rule = name_of(wait->refusal.rule),
             .reason = reason_of(wait->refusal),
-            .remedy = wait->remedy};
+            .remedy = remedy(wait->refusal)};
   }
   if (job.pods.waiting > 0) {
     return {.rule = "scheduler",
@@ -131,7 +131,7 @@ json::object view_status(const JobView& job, Time now) {
   put_count(pods, "succeeded", job.pods.succeeded);
   put_count(pods, "failed", job.pods.failed);
   json::object status{{"state", name_of(state_of(job))},
-                      {"source", {{"kind", source_kind(job.job)}, {"name", source_name(job.job)}}},
+                      {"source", {{"kind", kind_in(job.job)}, {"name", bare_name(job.job)}}},
                       {"priority", job.priority},
                       {"accelerators", job.accelerators}};
   put(status, "queue", job.queue.view());
@@ -141,9 +141,7 @@ json::object view_status(const JobView& job, Time now) {
   put(status, "timeLimit", job.time_limit ? format_duration(*job.time_limit) : "");
   put_time(status, "startedAt", job.started);
   put_time(status, "limitEndsAt", job.limit_ends_at);
-  if (job.backfilled) {
-    status["backfilled"] = true;
-  }
+  put_flag(status, "backfilled", job.backfilled);
   put(status, "wait", job_wait(job, job.wait.get(), now));
   if (job.eviction) {
     status["lastEviction"] = {{"at", to_the_second(job.eviction->at)},
@@ -160,9 +158,7 @@ json::object view_status(const QueueView& queue, Time /*now*/) {
                       {"valid", queue.status.valid.value_or(true)}};
   put(status, "parent", queue.spec.parent.view());
   put(status, "message", queue.status.message);
-  if (!queue.leaf) {
-    status["hasChildren"] = true;
-  }
+  put_flag(status, "hasChildren", !queue.leaf);
   put(status, "used", without_pod_slots(queue.status.used));
   put(status, "accelerators", write_each(queue.accelerators, write_symbol));
   put(status, "guarantee", write_resources(queue.spec.guarantee));
@@ -187,12 +183,8 @@ json::object view_status(const NodeView& node, Time /*now*/) {
                             {"free", node.accelerators.free}};
   put(status, "allocatable", without_pod_slots(node.allocatable));
   put(status, "free", without_pod_slots(node.free));
-  if (!node.exclusive_to.empty()) {
-    status["exclusive"] = true;
-  }
-  if (!node.dedicated.empty()) {
-    status["dedicated"] = true;
-  }
+  put_flag(status, "exclusive", !node.exclusive_to.empty());
+  put_flag(status, "dedicated", !node.dedicated.empty());
   return status;
 }
 
@@ -205,7 +197,7 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
     const std::string ns{namespace_of(other.view())};
     status["lastEviction"].as_object()["for"] =
         visible.sees(ns)
-            ? std::string{source_kind(other)} + " " + ns + "/" + std::string{source_name(other)}
+            ? std::string{kind_in(other)} + " " + ns + "/" + std::string{bare_name(other)}
             : "a job in another namespace";
   }
   if (explained == nullptr || explained->state != "Pending") {

@@ -5,15 +5,15 @@
 #include "core/parts.hpp"
 #include "muster/cache/queue_status.hpp"
 #include "muster/views/read.hpp"
-#include "read/wait_view.hpp"
+#include "phrases.hpp"
+#include "read/row_parts.hpp"
 
 namespace muster::views {
 namespace {
 
 void name_holder(const Task& task, NodeView& view) {
   if (task.traits.exclusivity == Exclusivity::App) {
-    const std::string_view kind_and_name = without_namespace(task.traits.app);
-    view.exclusive_kind = kind_and_name.substr(0, kind_and_name.find('/'));
+    view.exclusive_kind = kind_in(task.traits.app);
     view.exclusive_to = task.pod.ns.str().append("/").append(bare_name(task.traits.app));
   } else {
     view.exclusive_kind = "Pod";
@@ -73,11 +73,10 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
 GroupView view_of(const Parts& parts, const Group& group, Time now) {
   const MemberCounts& counts = group.counts;
   const PodGroup* object = group.object();
-  const QueueState* queue = group.account()->queue;
   GroupView view{.ns = group.ns,
                  .name = group.name,
                  .phase = group.phase(),
-                 .queue = queue == nullptr ? Symbol{} : queue->name(),
+                 .queue = queue_name_of(*group.account()),
                  .min_member = group.min_member(),
                  .min_resources = object == nullptr ? Resources{} : object->spec.min_resources,
                  .allocated = counts.usage.total(kAllocated),

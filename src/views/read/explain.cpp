@@ -7,13 +7,13 @@
 #include "core/parts.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "muster/views/read.hpp"
-#include "read/wait_view.hpp"
+#include "read/row_parts.hpp"
 
 namespace muster::views {
 namespace {
 
 WaitView view_of(const Parts& parts, const Refusal& refusal, const Work* work, Time now) {
-  WaitView view{.refusal = refusal, .reason = describe(refusal), .remedy = remedy(refusal)};
+  WaitView view{.refusal = refusal};
   if (work != nullptr) {
     view.place =
         work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
@@ -150,13 +150,12 @@ std::optional<PodView> explain(const Core& core, std::string_view ns, std::strin
   if (task == nullptr) {
     return std::nullopt;
   }
-  const QueueState* queue = task->account->queue;
   PodView view{.pod = ref_of(task->pod),
                .state = name_of(task->state),
                .served = task->traits.served,
                .gated = task->gated(),
                .node = task->node == nullptr ? task->pod.node : task->node->node.name,
-               .queue = queue == nullptr ? Symbol{} : queue->name(),
+               .queue = queue_name_of(*task->account),
                .group = task->traits.group,
                .job = std::string{without_namespace(task->traits.job)},
                .priority = task->traits.priority,

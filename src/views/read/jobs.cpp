@@ -2,11 +2,12 @@
 #include <algorithm>
 
 #include "core/backlog/reasons.hpp"
+#include "core/paging.hpp"
 #include "core/parts.hpp"
 #include "muster/cache/cursor.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "muster/views/read.hpp"
-#include "read/wait_view.hpp"
+#include "read/row_parts.hpp"
 
 namespace muster::views {
 namespace {
@@ -19,10 +20,6 @@ constexpr std::size_t kTalliedAPage = 500;
 bool is_listed(const Task& task) {
   return !task.gone && !task.traits.node_bound &&
          (task.traits.served || task.traits.accelerated || task.account->queue != nullptr);
-}
-
-Symbol queue_name_of(const Account& account) {
-  return account.queue == nullptr ? Symbol{} : account.queue->name();
 }
 
 /// The job with this key, and whether it is new.
@@ -53,9 +50,7 @@ std::optional<WaitView> wait_of(const Parts& parts, const Task& task, const Work
     return wait;
   }
   const auto reason = known_reason(parts.context, parts.backlog, task);
-  return reason ? std::optional{WaitView{
-                      .refusal = *reason, .reason = describe(*reason), .remedy = remedy(*reason)}}
-                : std::nullopt;
+  return reason ? std::optional{WaitView{*reason}} : std::nullopt;
 }
 
 void add_waiting(const Parts& parts, const Task& task, Time now, JobView& job) {
@@ -161,18 +156,6 @@ void add_evictions(const EvictionLog& log, Time now, JobTally& tally) {
   }
 }
 
-/// Visits one page of the slots, and returns where the next begins.
-template <typename Item, typename Visit>
-std::optional<std::size_t> visit_page(const Slots<Item>& slots, std::size_t from, Visit visit) {
-  const std::size_t end = std::min(slots.extent(), from + kTalliedAPage);
-  for (std::size_t slot = from; slot < end; ++slot) {
-    if (const Item* item = slots.at(slot)) {
-      visit(*item);
-    }
-  }
-  return end < slots.extent() ? std::optional{end} : std::nullopt;
-}
-
 }  // namespace
 
 std::optional<std::size_t> tally_jobs(const Core& core, std::size_t cursor, JobTally& tally,
@@ -185,13 +168,13 @@ std::optional<std::size_t> tally_jobs(const Core& core, std::size_t cursor, JobT
     parts.backlog.number(now);
     tally.by_key.reserve(cache.tasks().size());  // or one page would pay for a rehash
   } else if (at.part() == TallyPart::Pods) {
-    resume = visit_page(cache.tasks(), at.position(), [&](const Task& task) {
+    resume = visit_page(cache.tasks(), at.position(), kTalliedAPage, [&](const Task& task) {
       if (is_listed(task)) {
         add_pod(parts, task, now, tally);
       }
     });
   } else if (at.part() == TallyPart::EmptyGroups) {
-    resume = visit_page(cache.groups(), at.position(),
+    resume = visit_page(cache.groups(), at.position(), kTalliedAPage,
                         [&](const Group& group) { add_empty_group(parts, group, now, tally); });
   } else {
     add_evictions(parts.evictor.log(), now, tally);

@@ -1,6 +1,6 @@
 #include "json.hpp"
-#include "muster/codec/timestamp.hpp"
-#include "reports/forms.hpp"
+#include "muster/views/reports.hpp"
+#include "phrases.hpp"
 
 // What does not apply is null, except in a refusal, which has only the keys that its rule uses.
 namespace muster::views {
@@ -22,10 +22,6 @@ json::value or_null(const std::optional<Value>& value, Write write = {}) {
 
 std::int64_t seconds(Duration duration) { return duration / std::chrono::seconds{1}; }
 
-std::string whole_seconds(Time time) {
-  return codec::format_time(std::chrono::ceil<std::chrono::seconds>(time));
-}
-
 std::string list_named(std::string_view name, json::array items) {
   return json_text(object_of(name, std::move(items))) + "\n";
 }
@@ -45,11 +41,10 @@ json::object write_refusal(const Refusal& refusal) {
 
 json::object write_wait(const WaitView& wait) {
   json::object object = write_refusal(wait.refusal);
-  object["reason"] = wait.reason;
-  object["remedy"] = wait.remedy;
+  object["remedy"] = remedy(wait.refusal);
   object["placeInLine"] = or_null(wait.place);
   object["waitedSeconds"] = seconds(wait.waited);
-  object["expectedStart"] = or_null(wait.expected_start, whole_seconds);
+  object["expectedStart"] = or_null(wait.expected_start, to_the_second);
   return object;
 }
 
@@ -111,6 +106,8 @@ auto reservation_writer(const Symbol& ns) {
 }
 
 json::object write_group(const GroupView& group) {
+  std::vector<ReservationView> reservations = group.reservations;
+  std::ranges::sort(reservations, {}, &ReservationView::pod);
   const json::object members{{"waiting", group.waiting},
                              {"binding", group.binding},
                              {"bound", group.bound},
@@ -118,14 +115,14 @@ json::object write_group(const GroupView& group) {
                              {"failed", group.failed}};
   return {{"namespace", group.ns.view()},
           {"name", group.name.view()},
-          {"phase", word_for(kGroupPhases, group.phase)},
+          {"phase", name_of(group.phase)},
           {"queue", text_or_null(group.queue.view())},
           {"minMember", or_null(group.min_member)},
           {"minResources", write_resources(group.min_resources)},
           {"allocated", write_resources(group.allocated)},
           {"inqueue", write_resources(group.inqueue)},
           {"members", members},
-          {"seats", write_each(group.reservations, reservation_writer(group.ns))},
+          {"seats", write_each(reservations, reservation_writer(group.ns))},
           {"secondsLeft", or_null(group.time_left, seconds)},
           {"wait", or_null(group.wait, write_wait)}};
 }
@@ -161,13 +158,13 @@ json::object write_victim(const VictimView& victim) {
           {"withJob", victim.with_job}};
 }
 
-json::object write_eviction_plan(const EvictionPlanView& eviction_plan) {
-  return {{"cause", text_or_null(eviction_plan.cause)},
-          {"underWay", eviction_plan.under_way},
-          {"victims", write_each(eviction_plan.victims, write_victim)},
-          {"jobsBroken", eviction_plan.jobs_broken},
-          {"budgetViolations", eviction_plan.budget_violations},
-          {"whyNobody", or_null(eviction_plan.why_nobody, describe_in_full)}};
+json::object write_eviction_plan(const EvictionPlanView& plan) {
+  return {{"cause", text_or_null(plan.cause)},
+          {"underWay", plan.under_way},
+          {"victims", write_each(plan.victims, write_victim)},
+          {"jobsBroken", plan.jobs_broken},
+          {"budgetViolations", plan.budget_violations},
+          {"whyNobody", or_null(plan.why_nobody, describe_in_full)}};
 }
 
 }  // namespace
@@ -205,7 +202,7 @@ std::string as_json(const PodView& pod) {
                       {"priority", pod.priority},
                       {"request", write_resources(pod.request)},
                       {"timeLimitSeconds", or_null(pod.time_limit, seconds)},
-                      {"limitEndsAt", or_null(pod.limit_ends_at, whole_seconds)},
+                      {"limitEndsAt", or_null(pod.limit_ends_at, to_the_second)},
                       {"seat", or_null(pod.reservation, reservation_writer(pod.pod.ns))},
                       {"wait", or_null(pod.wait, write_wait)},
                       {"decision", or_null(pod.decision, write_decision)},

@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
-#include <charconv>
 #include <map>
 #include <ranges>
 
-#include "muster/codec/timestamp.hpp"
 #include "muster/model/duration.hpp"
-#include "reports/forms.hpp"
+#include "muster/views/reports.hpp"
+#include "phrases.hpp"
 #include "table.hpp"
 
 namespace muster::views {
@@ -14,22 +13,8 @@ namespace {
 
 using std::to_string;
 
-constexpr std::size_t kDeepestIndent = 16;
-
-void append_item(std::string& list, std::string_view item) {
-  if (!item.empty()) {
-    list.append(list.empty() ? "" : ", ").append(item);
-  }
-}
-
 std::string show_ratio(const std::optional<double>& ratio) {
-  std::array<char, 64> digits{};
-  if (!ratio) {
-    return "";
-  }
-  const auto [end, error] =
-      std::to_chars(digits.begin(), digits.end(), *ratio, std::chars_format::fixed, 2);
-  return {digits.data(), error == std::errc{} ? end : digits.data()};
+  return ratio ? fmt::format("{:.2f}", *ratio) : "";
 }
 
 /// Pods have a column of their own.
@@ -67,9 +52,7 @@ std::string show_notes(const NodeView& node) {
   return notes;
 }
 
-std::string show_time(const std::optional<Time>& time) {
-  return time ? codec::format_time(std::chrono::ceil<std::chrono::seconds>(*time)) : "";
-}
+std::string show_time(const std::optional<Time>& time) { return time ? to_the_second(*time) : ""; }
 
 std::string show_wait(const std::optional<WaitView>& wait) {
   if (!wait) {
@@ -78,24 +61,18 @@ std::string show_wait(const std::optional<WaitView>& wait) {
   const std::string start =
       wait->expected_start ? ", expected at " + show_time(wait->expected_start) : "";
   return (wait->place ? "#" + to_string(*wait->place) + " in line" + start + ": " : "") +
-         wait->reason;
+         describe(wait->refusal);
 }
 
 /// Only the resources that its limits name, if they name any, which keeps the row short.
 std::string show_usage(const QueueView& queue) {
-  Resources limited;
-  for (const Resources* limits : {&queue.spec.capability, &queue.deserved}) {
-    for (const auto& [name, limit] : *limits) {
-      limited.set(name, queue.status.used[name]);
-    }
-  }
+  const Resources limited = limited_use(queue);
   return format_resources(limited.empty() ? queue.status.used : limited);
 }
 
 void add_queue(Table& table, const QueueView& queue, std::size_t depth) {
   const bool broken = !queue.status.valid.value_or(true);
-  table.add({std::string(2 * std::min(depth, kDeepestIndent), ' ') + queue.name.str(),
-             show_usage(queue), format_resources(queue.spec.guarantee),
+  table.add({indented(queue.name, depth), show_usage(queue), format_resources(queue.spec.guarantee),
              format_resources(queue.deserved), format_resources(queue.spec.capability),
              show_ratio(queue.share), to_string(queue.status.waiting_pods),
              broken ? "not valid: " + queue.status.message
@@ -143,8 +120,8 @@ Table facts_of(const PodView& pod) {
     fact("Seat:", pod.reservation->node.str() + ", " + std::string{pod.reservation->state});
   }
   if (pod.wait) {
-    fact("Waits because:", pod.wait->reason);
-    fact("To unblock:", pod.wait->remedy);
+    fact("Waits because:", describe(pod.wait->refusal));
+    fact("To unblock:", remedy(pod.wait->refusal));
     fact("Place in line:", pod.wait->place ? to_string(*pod.wait->place) : "");
     fact("Waited:", show_duration(pod.wait->waited));
     fact("Expected start:", show_time(pod.wait->expected_start));
@@ -225,10 +202,9 @@ std::string as_text(const std::vector<GroupView>& groups) {
   Table table{{"GROUP", "PHASE", "QUEUE", "MIN", "BOUND", "BINDING", "WAITING", "SEATS",
                "TIME-LEFT", "NOTES"}};
   for (const GroupView& group : groups) {
-    table.add({group.ns.str() + "/" + group.name.str(),
-               std::string{word_for(kGroupPhases, group.phase)}, group.queue.str(),
-               group.min_member ? to_string(*group.min_member) : "", to_string(group.bound),
-               to_string(group.binding), to_string(group.waiting),
+    table.add({group.ns.str() + "/" + group.name.str(), std::string{name_of(group.phase)},
+               group.queue.str(), group.min_member ? to_string(*group.min_member) : "",
+               to_string(group.bound), to_string(group.binding), to_string(group.waiting),
                to_string(group.reservations.size()),
                group.time_left ? show_duration(*group.time_left) : "", show_wait(group.wait)});
   }

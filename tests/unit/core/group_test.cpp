@@ -275,7 +275,7 @@ TEST_CASE_FIXTURE(Scene, "a PodGroup with no pods is admitted on quota alone, fo
       GroupOf("a", 3).queue("q").needing(gpus(3)), GroupOf("b", 2).queue("q").needing(gpus(2)));
   wait(5min - 1ms);
   CHECK(group("a").phase == GroupPhase::Inqueue);
-  CHECK(says(group("b").wait.value().reason, "queue q"));
+  CHECK(says(describe(group("b").wait.value().refusal), "queue q"));
   wait(1ms);
   CHECK(group("a").phase == GroupPhase::Pending);
   CHECK(group("b").phase == GroupPhase::Inqueue);
@@ -285,7 +285,7 @@ TEST_CASE_FIXTURE(Scene, "a PodGroup with no pods is admitted on quota alone, fo
 TEST_CASE_FIXTURE(Scene, "a queue that is closed admits no PodGroup, even one with no pods") {
   add(QueueOf("q").capped(slots(0)), GroupOf("g", 2).queue("q").needing(gpus(1)));
   CHECK(group("g").phase == GroupPhase::Pending);
-  CHECK(says(group("g").wait.value().reason, "pods"));
+  CHECK(says(describe(group("g").wait.value().refusal), "pods"));
   add(QueueOf("q").capped(slots(2)));
   CHECK(group("g").phase == GroupPhase::Inqueue);
 }

@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(TallyScene, "a job that spans pages is one job, in the place o
   CHECK(sweep.waiting_pod == "sweep-first");
   REQUIRE(sweep.wait);
   CHECK(sweep.wait->place == 2);
-  CHECK(sweep.wait->reason == explain("sweep-first").wait->reason);
+  CHECK(describe(sweep.wait->refusal) == describe(explain("sweep-first").wait->refusal));
 }
 
 TEST_CASE_FIXTURE(TallyScene, "accelerators that quota also counts by model are counted once") {

@@ -305,7 +305,8 @@ PodView Scene::explain(const std::string& name) {
 }
 
 std::string Scene::why(const std::string& name) {
-  return explain(name).wait.value_or(WaitView{}).reason;
+  const std::optional<WaitView> wait = explain(name).wait;
+  return wait ? describe(wait->refusal) : "";
 }
 
 std::string Scene::why_nobody(const std::string& name) {

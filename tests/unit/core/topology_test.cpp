@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(
   CHECK(says(why("huge-0"), "would not fit even an empty cluster"));
   CHECK(says(why("huge-0"), "in one rack"));
   CHECK(says(why("g-0"), "the nearest is rack=b"));
-  CHECK(says(explain("g-0").wait->remedy, "room for 2 of 3 pods"));
+  CHECK(says(remedy(explain("g-0").wait->refusal), "room for 2 of 3 pods"));
   wait(2min);
   CHECK(group("huge").reservations.empty());
   REQUIRE(group("g").reservations.size() == 3);

@@ -62,7 +62,7 @@ bool compare_with_filter(const World& world, const Pod& pod, const PodView& view
     return *std::ranges::find(view.nodes, offered[node],
                               [](const VerdictView& verdict) { return verdict.node.view(); });
   };
-  const std::string reason = view.wait ? view.wait->reason : "";
+  const std::string reason = view.wait ? describe(view.wait->refusal) : "";
   for (const FilterAnswer::Refused& refused : answer.refused) {
     const std::string& said = answer.reasons[refused.reason];
     const VerdictView verdict = verdict_on(refused.node);

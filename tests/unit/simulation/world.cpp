@@ -264,7 +264,7 @@ void World::require(bool holds, const std::string& message) const {
     text += "\n" + name + " is " + std::string{view.state} + (attempt.parked ? ", parked" : "") +
             ", nominated for '" + truth_.pods.at(name).nominated_node.str() + "', reservation '" +
             std::string{view.reservation.value_or(ReservationView{}).state} +
-            "': " + view.wait.value_or(WaitView{}).reason;
+            "': " + (view.wait ? describe(view.wait->refusal) : "");
   }
   for (const std::string& line : trail_) {
     text += "\n" + line;

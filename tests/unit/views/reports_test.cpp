@@ -21,8 +21,6 @@ WaitView quota_wait() {
                       .request = 500,
                       .limit = 4000,
                       .used = 4000},
-          .reason = "no quota",
-          .remedy = "end some",
           .place = 2,
           .waited = 75s};
 }
@@ -46,12 +44,12 @@ TEST_CASE("nodes are sorted by name, with quantities as strings") {
                       .jobs = 1,
                       .pods = 2};
   const std::vector<NodeView> nodes{{.name = Symbol{"b"}}, busy};
-  CHECK(json_at(encode_nodes(nodes, Format::Json), "/nodes/0") ==
+  CHECK(json_at(encode_sorted(nodes, Format::Json), "/nodes/0") ==
         expected("{'name':'a','schedulable':false,'allocatable':{'cpu':'8','pods':'110'},"
                  "'used':{'cpu':'3'},'releasing':{},'reserved':{'cpu':'1'},'assumed':{},"
                  "'free':{'cpu':'4'},'jobs':1,'pods':2,'exclusiveTo':null,"
                  "'exclusiveKind':null,'dedicated':{}}"));
-  CHECK(encode_nodes(nodes, Format::Text) ==
+  CHECK(encode_sorted(nodes, Format::Text) ==
         "NODE  FREE/ALLOCATABLE  PODS   JOBS  NOTES\n"
         "a     cpu=4/8           2/110  1     cordoned, reserved cpu=1\n"
         "b     -                 0/0    0     -\n");
@@ -59,9 +57,9 @@ TEST_CASE("nodes are sorted by name, with quantities as strings") {
 
 TEST_CASE("queues show as a tree, with orphans and cycles too") {
   const std::string table =
-      encode_queues({queue("y", "x"), queue("z", ""), queue("b", "z"), queue("a", "z"),
-                     queue("leaf", "a"), queue("x", "y"), queue("orphan", "gone")},
-                    Format::Text);
+      encode_sorted<QueueView>({queue("y", "x"), queue("z", ""), queue("b", "z"), queue("a", "z"),
+                                queue("leaf", "a"), queue("x", "y"), queue("orphan", "gone")},
+                               Format::Text);
   CHECK(first_column(table) ==
         std::vector<std::string>{"QUEUE", "orphan", "z", "  a", "    leaf", "  b", "x", "  y"});
 }
@@ -69,8 +67,10 @@ TEST_CASE("queues show as a tree, with orphans and cycles too") {
 TEST_CASE("a wait has its rule, its live numbers and its place") {
   QueueView waiting = queue("q", "");
   waiting.first_waiting = quota_wait();
-  CHECK(json_at(encode_queues({waiting}, Format::Json), "/queues/0/firstWaiting") ==
-        expected("{'rule':'quota','reason':'no quota','remedy':'end some','queue':'q',"
+  CHECK(json_at(encode_sorted<QueueView>({waiting}, Format::Json), "/queues/0/firstWaiting") ==
+        expected("{'rule':'quota','reason':'muster: queue q lacks quota for cpu: request 500m, "
+                 "limit 4','remedy':'queue q uses 4 of 4 cpu: 500m must end, or its capability "
+                 "must rise','queue':'q',"
                  "'resource':'cpu','request':'500m','limit':'4','used':'4','placeInLine':2,"
                  "'waitedSeconds':75,'expectedStart':null}"));
 }
@@ -85,13 +85,14 @@ TEST_CASE("groups are sorted by namespace and then name, in Muster's own phases"
        .waiting = 2,
        .reservations = {{"p1", Symbol{"n"}, "held"}, {"p0", Symbol{"n"}, "reserved"}},
        .time_left = 12s}};
-  CHECK(json_at(encode_groups(groups, Format::Json), "/groups/0") ==
+  CHECK(json_at(encode_sorted(groups, Format::Json), "/groups/0") ==
         expected("{'namespace':'a','name':'b','phase':'Inqueue','queue':null,'minMember':2,"
                  "'minResources':{},'allocated':{},'inqueue':{},'secondsLeft':12,'wait':null,"
                  "'members':{'waiting':2,'binding':0,'bound':0,'succeeded':0,'failed':0},'seats':["
                  "{'pod':'a/p0','node':'n','state':'reserved'},"
                  "{'pod':'a/p1','node':'n','state':'held'}]}"));
-  CHECK(encode_groups(groups, Format::Text).ends_with("#2 in line: no quota\n"));
+  CHECK(encode_sorted(groups, Format::Text)
+            .ends_with("#2 in line: muster: queue q lacks quota for cpu: request 500m, limit 4\n"));
 }
 
 TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
@@ -105,13 +106,13 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
           EvictionPlanView{.cause = "quota", .victims = {{"ml/v", Symbol{"n"}, {}, -1, cpus(2)}}},
       .nodes = {{Symbol{"n"}, std::nullopt, 1, {1.5, cpu_resource(), std::nullopt, 2, 3}},
                 {Symbol{"m"}, cordoned}}};
-  CHECK(encode_pod(pod, Format::Text) ==
+  CHECK(as_text(pod) ==
         "Pod:            ml/p\n"
         "State:          Pending\n"
         "Priority:       0\n"
         "Request:        cpu=2\n"
-        "Waits because:  no quota\n"
-        "To unblock:     end some\n"
+        "Waits because:  muster: queue q lacks quota for cpu: request 500m, limit 4\n"
+        "To unblock:     queue q uses 4 of 4 cpu: 500m must end, or its capability must rise\n"
         "Place in line:  2\n"
         "Waited:         1m15s\n"
         "Displaces:      the victims below (quota, not begun); jobs broken 0, budget violations 0\n"
@@ -123,7 +124,7 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
         "n     1     fits: room 1.50 by cpu, jobs 2, pods 3\n"
         "m     -     " +
             describe(cordoned) + "\n");
-  const std::string json = encode_pod(pod, Format::Json);
+  const std::string json = views::as_json(pod);
   CHECK(json_at(json, "/nodes/0") == expected("{'name':'n','rank':1,'room':1.5,'tightest':'cpu','"
                                               "loss':null,'jobs':2,'pods':3,'refusal':null}"));
   CHECK(json_at(json, "/nodes/1/refusal/rule") == expected("'cordoned'"));
@@ -134,11 +135,11 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
 }
 
 TEST_CASE("a pod's group, job and reservation are written namespace/name") {
-  const std::string json = encode_pod({.pod = {Symbol{"ml"}, "p", "u"},
-                                       .group = Symbol{"g"},
-                                       .job = "PodGroup/g",
-                                       .reservation = ReservationView{"p", Symbol{"n"}, "held"}},
-                                      Format::Json);
+  const std::string json =
+      views::as_json(PodView{.pod = {Symbol{"ml"}, "p", "u"},
+                             .group = Symbol{"g"},
+                             .job = "PodGroup/g",
+                             .reservation = ReservationView{"p", Symbol{"n"}, "held"}});
   CHECK(json_at(json, "/group") == expected("'ml/g'"));
   CHECK(json_at(json, "/job") == expected("'ml/g'"));
   CHECK(json_at(json, "/jobKind") == expected("'PodGroup'"));
@@ -146,9 +147,10 @@ TEST_CASE("a pod's group, job and reservation are written namespace/name") {
 }
 
 TEST_CASE("the audit lists its differences, and users' text cannot steer a terminal") {
-  CHECK(canonical(encode_audit({}, Format::Json)) == expected("{'differences':[]}"));
-  CHECK(canonical(encode_audit({"b", "a"}, Format::Json)) == expected("{'differences':['a','b']}"));
-  CHECK(encode_audit({"é\n\x1b[2J\xC2\x9B"}, Format::Text) ==
+  CHECK(canonical(encode_sorted<std::string>({}, Format::Json)) == expected("{'differences':[]}"));
+  CHECK(canonical(encode_sorted<std::string>({"b", "a"}, Format::Json)) ==
+        expected("{'differences':['a','b']}"));
+  CHECK(encode_sorted<std::string>({"é\n\x1b[2J\xC2\x9B"}, Format::Text) ==
         "DIFFERENCE\né\\x0a\\x1b[2J\\xc2\\x9b\n");
 }
 
