@@ -29,9 +29,6 @@ Response forbidden(const codec::User& user, const codec::Permission& permission)
 
 Response encoded_view(const views::Overview& overview, const views::ViewQuery& query,
                       const PodView* explained, VisibleNamespaces& visible) {
-  if (query.name.empty()) {
-    return {.body = views::encode_view_list(overview, query, visible)};
-  }
   std::optional<std::string> found = views::encode_view(overview, query, explained, visible);
   return found ? Response{.body = std::move(*found)}
                : status_response(404, fmt::format("{}.{} \"{}\" not found", name_of(query.resource),

@@ -43,10 +43,8 @@ struct ViewQuery {
 /// Throws `DecodeError` for a field that the resource cannot be selected by, or a bad token.
 void check_query(const ViewQuery& query);
 
-/// A List or a Table. Its items name nothing of another namespace than their own.
-std::string encode_view_list(const Overview& overview, const ViewQuery& query,
-                             VisibleNamespaces& visible);
-/// One object with its details, or a Table of it. Absent if there is none of that name.
+/// A List, whose items name nothing of another namespace than their own, or one object with its
+/// details, or a Table of either. Absent if there is no object of the query's name.
 /// `explained` is for a job's `waiting_pod`, and may be null.
 std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
                                        const PodView* explained, VisibleNamespaces& visible);

@@ -66,20 +66,21 @@ std::string with_list(const json::object& envelope, std::string_view key, const 
   return text.append("]}\n");
 }
 
-class ViewWriter {
- public:
-  ViewWriter(const Overview& overview, const ViewQuery& query, const VisibleNamespaces& visible)
-      : now_(overview.made_at), query_(query), visible_(visible) {}
+struct ViewWriter {
+  const Overview& overview;
+  const ViewQuery& query;
+  const PodView* explained;
+  VisibleNamespaces& visible;
 
   template <typename Item>
   [[nodiscard]] json::object object(const Item& item) const {
-    json::object whole{{"apiVersion", kViewsApi}, {"kind", names_of(query_.resource).kind}};
-    json::object metadata = view_metadata(item, visible_);
-    if (query_.brief) {
+    json::object whole{{"apiVersion", kViewsApi}, {"kind", names_of(query.resource).kind}};
+    json::object metadata = view_metadata(item, visible);
+    if (query.brief) {
       metadata.erase("labels");
     }
     whole["metadata"] = std::move(metadata);
-    whole["status"] = view_status(item, now_);
+    whole["status"] = view_status(item, overview.made_at);
     return whole;
   }
 
@@ -90,7 +91,7 @@ class ViewWriter {
     if (selection.remaining > 0) {
       metadata["remainingItemCount"] = selection.remaining;
     }
-    if (query_.table) {
+    if (query.table) {
       return with_list({{"apiVersion", kMetaApi},
                         {"kind", "Table"},
                         {"metadata", metadata},
@@ -98,27 +99,30 @@ class ViewWriter {
                        "rows", selection.items, [&](const Item* item) { return row(*item); });
     }
     return with_list({{"apiVersion", kViewsApi},
-                      {"kind", std::string{names_of(query_.resource).kind} + "List"},
+                      {"kind", std::string{names_of(query.resource).kind} + "List"},
                       {"metadata", metadata}},
                      "items", selection.items, [&](const Item* item) { return object(*item); });
   }
 
-  template <typename Item, typename AddDetails>
-  [[nodiscard]] std::optional<std::string> one(const Item* item, AddDetails add_details) const {
+  template <typename Item>
+  [[nodiscard]] std::optional<std::string> one(const Item* item) const {
     if (item == nullptr) {
       return std::nullopt;
     }
-    if (query_.table) {
+    if (query.table) {
       return list(Selection<Item>{.items = {item}});
     }
     json::object whole = object(*item);
-    add_details(whole["status"].as_object(), *item);
+    if constexpr (std::is_same_v<Item, JobView>) {
+      add_job_details(whole["status"].as_object(), *item, explained, overview.made_at, visible);
+    } else if constexpr (std::is_same_v<Item, NodeView>) {
+      add_node_details(whole["status"].as_object(), *item, overview, visible);
+    }
     return json_text(whole) + "\n";
   }
 
- private:
   [[nodiscard]] json::array column_definitions() const {
-    return write_each(columns_of(query_.resource), [](const ViewColumn& column) {
+    return write_each(columns_of(query.resource), [](const ViewColumn& column) {
       return json::object{{"name", column.name},
                           {"type", "string"},
                           {"format", column.name == "Name" ? "name" : ""},
@@ -129,23 +133,19 @@ class ViewWriter {
 
   template <typename Item>
   [[nodiscard]] json::object row(const Item& item) const {
-    json::object made =
-        object_of("cells", write_each(view_cells(item, now_), [](const std::string& cell) {
-                    return cell.empty() ? "-" : codec::printable(cell);
-                  }));
-    if (query_.table == RowObject::Whole) {
+    json::object made = object_of(
+        "cells", write_each(view_cells(item, overview.made_at), [](const std::string& cell) {
+          return cell.empty() ? "-" : codec::printable(cell);
+        }));
+    if (query.table == RowObject::Whole) {
       made["object"] = object(item);
-    } else if (query_.table == RowObject::Metadata) {
+    } else if (query.table == RowObject::Metadata) {
       made["object"] = {{"apiVersion", kMetaApi},
                         {"kind", "PartialObjectMetadata"},
-                        {"metadata", view_metadata(item, visible_)}};
+                        {"metadata", view_metadata(item, visible)}};
     }
     return made;
   }
-
-  Time now_;
-  const ViewQuery& query_;
-  const VisibleNamespaces& visible_;
 };
 
 std::string job_table(const Overview& overview) {
@@ -187,35 +187,21 @@ std::optional<ViewResource> view_resource_named(std::string_view plural) {
              : std::optional{static_cast<ViewResource>(found - kViewResources.begin())};
 }
 
-std::string encode_view_list(const Overview& overview, const ViewQuery& query,
-                             VisibleNamespaces& visible) {
-  const ViewWriter writer{overview, query, visible};
-  if (query.resource == ViewResource::Jobs) {
-    return writer.list(select_jobs(overview, query));
-  }
-  return query.resource == ViewResource::Queues
-             ? writer.list(select_queues(overview, query))
-             : writer.list(select_nodes(overview, query, visible));
-}
-
 std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
                                        const PodView* explained, VisibleNamespaces& visible) {
-  const ViewWriter writer{overview, query, visible};
+  const ViewWriter writer{overview, query, explained, visible};
+  const bool list = query.name.empty();
   if (query.resource == ViewResource::Jobs) {
     visible.allow(query.ns);
-    return writer.one(overview.find_job(query.ns, query.name),
-                      [&](json::object& status, const JobView& job) {
-                        add_job_details(status, job, explained, overview.made_at, visible);
-                      });
+    return list ? writer.list(select_jobs(overview, query))
+                : writer.one(overview.find_job(query.ns, query.name));
   }
   if (query.resource == ViewResource::Queues) {
-    return writer.one(row_named(overview.queues, query.name),
-                      [](json::object&, const QueueView&) {});
+    return list ? writer.list(select_queues(overview, query))
+                : writer.one(row_named(overview.queues, query.name));
   }
-  return writer.one(row_named(overview.nodes, query.name),
-                    [&](json::object& status, const NodeView& node) {
-                      add_node_details(status, node, overview, visible);
-                    });
+  return list ? writer.list(select_nodes(overview, query, visible))
+              : writer.one(row_named(overview.nodes, query.name));
 }
 
 std::string encode_job_list(const Overview& overview, Format format) {

@@ -28,7 +28,7 @@ Overview overview_of(std::initializer_list<std::string_view> jobs) {
 boost::json::value view_list(const Overview& overview, const ViewQuery& query) {
   VisibleNamespaces visible{true};
   check_query(query);
-  return boost::json::parse(encode_view_list(overview, query, visible));
+  return boost::json::parse(*encode_view(overview, query, nullptr, visible));
 }
 
 Listed names_in(const boost::json::value& list) {
