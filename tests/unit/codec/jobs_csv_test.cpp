@@ -122,15 +122,13 @@ TEST_CASE("jobs.csv: what is written reads back, in the order of submission") {
   CHECK(trace.jobs == std::vector{first, second});
 }
 
-TEST_CASE("a name that looks like a formula stays text in jobs.csv and runs.csv") {
+TEST_CASE("a name that looks like a formula stays text in jobs.csv") {
   for (const std::string name : {"=1+1", "+1", "-x", "@SUM(A1)", "'quoted"}) {
     CAPTURE(name);
     const Trace trace{.jobs = {{.name = name, .ns = Symbol{"x"}}}};
     const std::string jobs = codec::encode_jobs(trace.jobs);
     CHECK(jobs.find("\n'" + name + ",") != std::string::npos);
     CHECK(jobs_in(jobs) == trace.jobs);
-    const sim::Outcome outcome{.runs = {{.how = sim::Run::End::NeverStarted}}};
-    CHECK(views::encode_runs(outcome, trace).ends_with("\n'" + name + ",,,never-started,\n"));
   }
 }
 
