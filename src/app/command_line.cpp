@@ -180,14 +180,15 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            "How much of a node such a pod must fill (0.8)", [&settings](const std::string& text) {
              settings.exclusive_min_fill_ppm = parse_fraction(text);
            });
-  add_flag(command, "--group-timeout", "DURATION",
-           "How long a group may hold its seats, up to 5m (30s)",
-           [&settings](const std::string& text) {
-             settings.group_timeout = parse_duration(text);
-             if (settings.group_timeout == Duration{} || settings.group_timeout > kLongestGangWait) {
-               throw std::invalid_argument{"write a duration from 1ms to 5m"};
-             }
-           });
+  add_flag(
+      command, "--group-timeout", "DURATION",
+      "How long a group may hold its reservations, up to 5m (30s)",
+      [&settings](const std::string& text) {
+        settings.group_timeout = parse_duration(text);
+        if (settings.group_timeout == Duration{} || settings.group_timeout > kLongestGangWait) {
+          throw std::invalid_argument{"write a duration from 1ms to 5m"};
+        }
+      });
   add_flag(command, "--starvation-after", "DURATION",
            "When room starts to be kept for blocked work (60s)",
            duration_into(settings.starvation_after));
@@ -233,7 +234,7 @@ void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
       ->required();
   add_flag(command, "--runs", "FILE", "Write each run to this CSV", text_into(simulate.runs));
   add_choice(command, "--format", "FORMAT", "text or json (text)", simulate.format,
-             {{"text", codec::Format::Text}, {"json", codec::Format::Json}});
+             {{"text", views::Format::Text}, {"json", views::Format::Json}});
   add_placement_flags(command, simulate.settings);
 }
 

@@ -63,8 +63,8 @@ constexpr std::array kWordings{
             "pod is exclusive, and the node has other pods", "the other pods must end"},
     Wording{Rule::ExclusiveFill, "exclusive-fill", "exclusive pod would not fill the node",
             "request more of the node, add a smaller node, or lower --exclusive-min-fill"},
-    Wording{Rule::SeatElsewhere, "seat-elsewhere", "pod has a seat on another node",
-            "kube-scheduler must offer the seat's node; the pod is nominated for it"},
+    Wording{Rule::ReservedElsewhere, "seat-elsewhere", "pod has a reservation on another node",
+            "kube-scheduler must offer the reserved node; the pod is nominated for it"},
     Wording{Rule::BadLabel, "bad-label",
             "label muster.scheduler/exclusive is \"{D}\", and must be app or node",
             "correct or remove the label"},
@@ -205,7 +205,11 @@ std::string_view name_of(Rule rule) { return wording_of(rule).name; }
 std::string describe(const Refusal& refusal) {
   const std::string group =
       refusal.group.empty() ? "" : "group " + plain(refusal.group.view()) + ": ";
-  return "muster: " + group + fill_in(wording_of(refusal.rule).reason, refusal);
+  return "muster: " + group + reason_of(refusal);
+}
+
+std::string reason_of(const Refusal& refusal) {
+  return fill_in(wording_of(refusal.rule).reason, refusal);
 }
 
 std::string remedy(const Refusal& refusal) {

@@ -25,39 +25,37 @@ std::string label_text(std::string_view text) {
 }
 
 /// One metric of one scrape.
-class Series {
- public:
-  explicit Series(MetricFamily& family) : family_(family) {}
-
+struct Series {
   using Label = std::pair<std::string_view, std::string_view>;
 
-  void add(double value, std::initializer_list<Label> labels = {}) {
-    prometheus::ClientMetric& metric = family_.metric.emplace_back();
+  template <typename Number>
+  void add(Number value, std::initializer_list<Label> labels = {}) {
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
     for (const auto& [name, text] : labels) {
       metric.label.push_back({std::string{name}, label_text(text)});
     }
-    (family_.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) = value;
+    (family.type == MetricType::Counter ? metric.counter.value : metric.gauge.value) =
+        static_cast<double>(value);
   }
 
   void add_each(std::string_view label, const std::map<std::string_view, std::uint64_t>& counts) {
     for (const auto& [key, count] : counts) {
-      add(static_cast<double>(count), {{label, key}});
+      add(count, {{label, key}});
     }
   }
 
- private:
-  MetricFamily& family_;
+  MetricFamily family;
 };
 
 struct Scrape {
-  std::deque<MetricFamily> families;  ///< a deque, since each `Series` refers into it
+  Series& gauge(const char* name, const char* help) {
+    return series.emplace_back(Series{{.name = name, .help = help, .type = MetricType::Gauge}});
+  }
+  Series& counter(const char* name, const char* help) {
+    return series.emplace_back(Series{{.name = name, .help = help, .type = MetricType::Counter}});
+  }
 
-  Series gauge(const char* name, const char* help) {
-    return Series{families.emplace_back(MetricFamily{name, help, MetricType::Gauge})};
-  }
-  Series counter(const char* name, const char* help) {
-    return Series{families.emplace_back(MetricFamily{name, help, MetricType::Counter})};
-  }
+  std::deque<Series> series;
 };
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
@@ -82,13 +80,13 @@ Resources always_shown() {
 }
 
 void add_queues(const std::vector<QueueView>& queues, Scrape& out) {
-  Series used =
+  Series& used =
       out.gauge("muster_queue_used", "What a queue and its subtree use. CPU is in cores.");
-  Series limit = out.gauge("muster_queue_limit", "A queue's limits. CPU is in cores.");
-  Series valid =
+  Series& limit = out.gauge("muster_queue_limit", "A queue's limits. CPU is in cores.");
+  Series& valid =
       out.gauge("muster_queue_valid", "1 if the queue can admit work, 0 if it is broken.");
-  Series suspect = out.gauge("muster_queue_warning", "1 if a valid queue's status has a warning.");
-  Series waiting = out.gauge("muster_queue_waiting_pods", "Pods that wait in a queue.");
+  Series& suspect = out.gauge("muster_queue_warning", "1 if a valid queue's status has a warning.");
+  Series& waiting = out.gauge("muster_queue_waiting_pods", "Pods that wait in a queue.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};
     Resources shown = always_shown();
@@ -106,17 +104,17 @@ void add_queues(const std::vector<QueueView>& queues, Scrape& out) {
     }
     valid.add(queue.status.valid.value_or(true) ? 1 : 0, {name});
     suspect.add(queue.status.valid.value_or(true) && !queue.status.message.empty() ? 1 : 0, {name});
-    waiting.add(static_cast<double>(queue.status.waiting_pods), {name});
+    waiting.add(queue.status.waiting_pods, {name});
   }
 }
 
 void add_use_over_time(const std::vector<QueueView>& queues, Scrape& out) {
   constexpr double kSecondsAnHour = 3'600;
-  Series held = out.counter("muster_queue_resource_seconds_total",
-                            "All that a queue and its subtree have held. CPU is in cores.");
-  Series past = out.gauge("muster_queue_past_use",
-                          "A queue's average use, with older use fading. CPU is in cores.");
-  Series weight = out.gauge("muster_queue_weight", "What a queue's past use is divided by.");
+  Series& held = out.counter("muster_queue_resource_seconds_total",
+                             "All that a queue and its subtree have held. CPU is in cores.");
+  Series& past = out.gauge("muster_queue_past_use",
+                           "A queue's average use, with older use fading. CPU is in cores.");
+  Series& weight = out.gauge("muster_queue_weight", "What a queue's past use is divided by.");
   for (const QueueView& queue : queues) {
     const Series::Label name{"queue", queue.name.view()};
     for (const auto& [resource, hours] : queue.status.over_time.resource_hours) {
@@ -134,35 +132,33 @@ void add_core(const Statistics& core, Scrape& out) {
       .add_each("rule", core.refusals);
   out.counter("muster_evictions_total", "Pods evicted, by cause.")
       .add_each("cause", core.evictions);
-  Series groups = out.gauge("muster_groups", "Pod groups, by phase.");
-  for (const auto& [phase, name] :
-       {std::pair{GroupPhase::Pending, "Pending"}, std::pair{GroupPhase::Inqueue, "Inqueue"},
-        std::pair{GroupPhase::Running, "Running"}, std::pair{GroupPhase::Finished, "Finished"},
-        std::pair{GroupPhase::Failed, "Failed"}}) {
-    const auto count = core.groups.find(phase);
-    groups.add(count == core.groups.end() ? 0 : static_cast<double>(count->second),
-               {{"phase", name}});
+  Series& groups = out.gauge("muster_groups", "Pod groups, by phase.");
+  for (std::size_t phase = 0; phase < kGroupPhaseNames.size(); ++phase) {
+    const auto count = core.groups.find(static_cast<GroupPhase>(phase));
+    groups.add(count == core.groups.end() ? 0 : count->second,
+               {{"phase", kGroupPhaseNames.at(phase)}});
   }
   out.gauge("muster_waiting_pods", "Pods of the served schedulers that have no node.")
-      .add(static_cast<double>(core.waiting_pods));
+      .add(core.waiting_pods);
   out.gauge("muster_held_binds", "Bind calls that wait for the rest of their group.")
-      .add(static_cast<double>(core.held_binds));
+      .add(core.held_binds);
   out.gauge("muster_oldest_wait_seconds", "How long the oldest waiting work has waited.")
       .add(seconds(core.oldest_wait));
   out.gauge("muster_broken_groups", "Groups that hold nodes with fewer members than their minimum.")
-      .add(static_cast<double>(core.broken_groups));
+      .add(core.broken_groups);
   out.gauge("muster_oldest_broken_group_seconds", "How long the oldest of those has been broken.")
       .add(seconds(core.oldest_broken));
-  Series idle = out.gauge("muster_reserved_idle",
-                          "Free room that is kept for seats and held binds. CPU is in cores.");
+  Series& idle =
+      out.gauge("muster_reserved_idle",
+                "Free room that is kept for reservations and held binds. CPU is in cores.");
   for (const auto& [resource, amount] : bounded(core.reserved_idle, always_shown())) {
     idle.add(in_base_units(resource, amount), {{"resource", resource.view()}});
   }
 }
 
 void add_source(const Readings& readings, Scrape& out) {
-  Series age = out.gauge("muster_watch_age_seconds",
-                         "Time since the API server last spoke of a collection.");
+  Series& age = out.gauge("muster_watch_age_seconds",
+                          "Time since the API server last spoke of a collection.");
   for (const auto& [kind, duration] : readings.source.watch_age) {
     age.add(seconds(duration), {{"kind", kind}});
   }
@@ -176,16 +172,16 @@ void add_source(const Readings& readings, Scrape& out) {
       .add_each("kind", readings.source.undecodable);
   out.gauge("muster_watch_forbidden", "1 if Muster's role does not let it watch a kind of object.")
       .add_each("kind", readings.source.forbidden);
-  Series calls =
+  Series& calls =
       out.counter("muster_api_calls_total", "API calls that perform Muster's actions, by result.");
   for (const auto& [key, count] : readings.source.calls) {
-    calls.add(static_cast<double>(count), {{"action", key.first}, {"result", key.second}});
+    calls.add(count, {{"action", key.first}, {"result", key.second}});
   }
 }
 
 void add_server(const Readings& readings, Scrape& out) {
-  Series expiry = out.gauge("muster_certificate_expiry_timestamp_seconds",
-                            "When a certificate expires, in Unix time.");
+  Series& expiry = out.gauge("muster_certificate_expiry_timestamp_seconds",
+                             "When a certificate expires, in Unix time.");
   expiry.add(seconds(readings.serving_certificate_expires.time_since_epoch()),
              {{"certificate", "serving"}});
   if (readings.client_ca_expires) {
@@ -233,9 +229,9 @@ std::string Metrics::render(const Readings& readings) const {
   add_source(readings, scrape);
   add_server(readings, scrape);
   std::vector<MetricFamily> families = durations_->registry.Collect();
-  for (MetricFamily& family : scrape.families) {
-    if (!family.metric.empty()) {
-      families.push_back(std::move(family));
+  for (Series& series : scrape.series) {
+    if (!series.family.metric.empty()) {
+      families.push_back(std::move(series.family));
     }
   }
   const prometheus::TextSerializer serializer;

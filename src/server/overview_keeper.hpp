@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core_runner.hpp"
-#include "muster/codec/overview.hpp"
+#include "muster/views/overview.hpp"
 
 namespace muster::server {
 
@@ -16,12 +16,12 @@ namespace muster::server {
 /// All readers share one overview, which is read a page at a time and only when someone asks.
 class OverviewKeeper {
  public:
-  using OverviewPtr = std::shared_ptr<const codec::Overview>;
+  using OverviewPtr = std::shared_ptr<const views::Overview>;
   using Reader = std::function<void(const OverviewPtr&)>;
   /// It gets null if the pod has gone.
   using PodReader = std::function<void(std::shared_ptr<const PodView>)>;
 
-  OverviewKeeper(Loop& loop, CoreRunner& runner, Settings settings);
+  OverviewKeeper(Loop& loop, CoreRunner& runner);
 
   /// Both call back on the loop, perhaps at once.
   void read(Reader reader);
@@ -44,7 +44,6 @@ class OverviewKeeper {
 
   Loop& loop_;
   CoreRunner& runner_;
-  const Settings settings_;
   OverviewPtr current_;
   std::vector<Reader> readers_;  ///< not empty while one is being made
   std::deque<Question> questions_;

@@ -10,7 +10,7 @@
 #include "effects/eviction_log.hpp"
 #include "effects/eviction_memory.hpp"
 #include "effects/memory_writer.hpp"
-#include "muster/core/views.hpp"
+#include "muster/core/records.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
 #include "part.hpp"
 #include "timers.hpp"
@@ -68,7 +68,7 @@ class Evictor final : public Part {
   /// Whether `cancel` would spare anyone.
   [[nodiscard]] bool may_spare(std::uint64_t number) const;
   /// Fills in the cause and the victims that are not terminating yet.
-  void describe(std::uint64_t number, DisplacementView& view) const;
+  void describe(std::uint64_t number, EvictionPlanView& view) const;
   [[nodiscard]] const EvictionLog& log() const { return log_; }
 
  private:

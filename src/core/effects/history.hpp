@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "muster/core/views.hpp"
+#include "muster/core/records.hpp"
 #include "muster/model/trace.hpp"
 #include "part.hpp"
 

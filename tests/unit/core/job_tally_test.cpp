@@ -8,7 +8,7 @@ struct TallyScene : Scene {
   std::map<std::string, JobView> jobs() {
     JobTally tally;
     for (std::optional<std::size_t> cursor = 0; cursor;) {
-      cursor = core().tally_jobs(*cursor, tally, now());
+      cursor = views::tally_jobs(core(), *cursor, tally, now());
     }
     std::map<std::string, JobView> found;
     for (const JobView& job : tally.jobs) {
@@ -55,7 +55,19 @@ TEST_CASE_FIXTURE(TallyScene, "a job that spans pages is one job, in the place o
   CHECK(sweep.waiting_pod == "sweep-first");
   REQUIRE(sweep.wait);
   CHECK(sweep.wait->place == 2);
-  CHECK(sweep.wait->reason == explain("sweep-first").wait->reason);
+  CHECK(describe(sweep.wait->refusal) == describe(explain("sweep-first").wait->refusal));
+}
+
+TEST_CASE_FIXTURE(TallyScene, "accelerators that quota also counts by model are counted once") {
+  const Symbol h100{"nvidia.com/gpu@H100"};
+  add(NodeOf("n", gpus(4) + cores(4)).label("nvidia.com/gpu.product", "H100"),
+      QueueOf("q").capped({{.name = h100, .amount = 4}}),
+      PodOf("p", gpus(2) + cores(1)).queue("q").on("n"));
+  const JobView job = jobs().at("default/Pod/p");
+  REQUIRE(queue("q").status.used[h100] == 2);
+  CHECK(job.accelerators == 2);
+  CHECK(node("n").accelerators.used == 2);
+  CHECK(queue("q").accelerators == std::vector{gpu()});
 }
 
 TEST_CASE_FIXTURE(TallyScene, "an evicted job is listed for an hour after its pods have gone") {

@@ -285,18 +285,29 @@ Names Scene::placed(std::string_view prefix) const {
 }
 
 PodView Scene::explain(const std::string& name) {
-  return core().explain(pod(name).ns.view(), name, now_).value();
+  return views::explain(core(), pod(name).ns.view(), name, now_).value();
 }
 
 std::string Scene::why(const std::string& name) {
-  return explain(name).wait.value_or(WaitView{}).reason;
+  const std::optional<WaitView> wait = explain(name).wait;
+  return wait ? describe(wait->refusal) : "";
 }
 
-GroupView Scene::group(std::string_view name) { return named(core().groups(0, now_), name); }
+std::string Scene::why_nobody(const std::string& name) {
+  return describe_in_full(explain(name).eviction_plan.value().why_nobody.value());
+}
 
-QueueView Scene::queue(std::string_view name) { return named(core().queues(0, now_), name); }
+GroupView Scene::group(std::string_view name) {
+  return named(views::read_groups(core(), 0, now_), name);
+}
 
-NodeView Scene::node(std::string_view name) { return named(core().nodes(0), name); }
+QueueView Scene::queue(std::string_view name) {
+  return named(views::read_queues(core(), 0, now_), name);
+}
+
+NodeView Scene::node(std::string_view name) {
+  return named(views::read_nodes(core(), 0, now_), name);
+}
 
 std::vector<std::string> Scene::audit() {
   Names differences;
