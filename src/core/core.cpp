@@ -7,6 +7,7 @@
 #include "backlog/reasons.hpp"
 #include "muster/policy/decide.hpp"
 #include "muster/policy/time/time_rules.hpp"
+#include "paging.hpp"
 #include "parts.hpp"
 
 namespace muster {
@@ -238,27 +239,25 @@ std::vector<Action> Core::take_actions() { return std::exchange(parts_->context.
 const Accelerators& Core::accelerators() const { return parts_->context.cache.accelerators(); }
 
 SnapshotPage Core::objects(const SnapshotPlace& place) const {
-  constexpr std::size_t kObjectsAPage = 250;
   constexpr std::size_t kPodsAPage = 1'000;
   const Cache& cache = parts_->context.cache;
   SnapshotPage page;
   // The cursor counts the kinds, and then the slots of the pods.
   if (place.cursor < kKinds.size()) {
     const auto name =
-        cache.objects().add_page(page.items, kKinds[place.cursor].kind, place.name, kObjectsAPage);
+        cache.objects().add_page(page.items, kKinds[place.cursor].kind, place.name, kItemsAPage);
     page.next =
         name ? SnapshotPlace{place.cursor, *name} : SnapshotPlace{.cursor = place.cursor + 1};
     return page;
   }
-  const std::size_t first = place.cursor - kKinds.size();
-  for (std::size_t slot = first; slot < cache.tasks().extent(); ++slot) {
-    if (slot == first + kPodsAPage) {
-      page.next = {.cursor = place.cursor + kPodsAPage};
-      break;
-    }
-    if (const Task* task = cache.tasks().at(slot); task != nullptr && task->watched) {
-      page.items.emplace_back(task->pod);
-    }
+  const auto next =
+      visit_page(cache.tasks(), place.cursor - kKinds.size(), kPodsAPage, [&](const Task& task) {
+        if (task.watched) {
+          page.items.emplace_back(task.pod);
+        }
+      });
+  if (next) {
+    page.next = {.cursor = kKinds.size() + *next};
   }
   return page;
 }

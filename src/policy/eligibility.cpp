@@ -88,6 +88,12 @@ bool is_being_evicted(const Group& group) {
   return group.counts.evicting > 0 && group.counts.staying() == 0;
 }
 
+/// The pods that could start together next.
+std::int64_t at_hand(const Group& group) {
+  return group.growth.size > 0 ? std::ssize(group.growth.next)
+                               : group.counts.waiting + group.counts.held;
+}
+
 std::optional<Refusal> bar_of(const Group& group) {
   if (!group.min_member()) {
     return size_problem(group);
@@ -119,7 +125,15 @@ Stage stage_of(const Group& group) {
   if (!group.starts_together()) {
     return Stage::Finishing;
   }
-  return group.counts.waiting + group.counts.held < missing ? Stage::Gathering : Stage::Quorum;
+  return at_hand(group) < missing ? Stage::Gathering : Stage::Quorum;
+}
+
+Stage stage_of(const Task& task) {
+  const Group* group = task.group;
+  const Stage stage = group == nullptr ? Stage::Open : stage_of(*group);
+  const bool joins_running_pods = stage != Stage::Open && stage != Stage::Barred &&
+                                  group->growth.size > 0 && !group->growth.pods.contains(task.id);
+  return joins_running_pods ? Stage::Open : stage;
 }
 
 std::optional<Refusal> needs_no_node(const Task& task) {
@@ -170,11 +184,12 @@ std::optional<Refusal> obstacle_of(const Group& group) {
   if (stage == Stage::Barred) {
     obstacle = bar_of(group);
   } else if (stage == Stage::Gathering || stage == Stage::Starting) {
-    obstacle =
-        Refusal{.rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
-                .limit = group.quorum(),
-                .used = group.counts.waiting + group.counts.held +
-                        (stage == Stage::Gathering ? group.standing() : 0)};
+    obstacle = Refusal{
+        .rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
+        .limit = stage == Stage::Gathering ? group.standing() + group.missing() : group.quorum(),
+        .used = at_hand(group) +
+
+                (stage == Stage::Gathering ? group.standing() : 0)};
   }
   if (obstacle) {
     obstacle->group = group.full_name;

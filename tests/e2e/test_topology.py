@@ -48,6 +48,16 @@ def test_segments_hold_where_the_scheduler_offers_only_a_sample(lab):
         assert hosts == sorted(hosts)
 
 
+def test_an_elastic_gang_grows_by_whole_segments(lab):
+    lab.create(*racks(a=3, b=2, c=1))
+    lab.start()
+    members = gang("g", 8, gpus=8)
+    lab.create(*annotated(members, min_member="2", required_topology="rack", segment_size="2"))
+    assert racks_of(lab.expect("g-", 4)) == {"a": 2, "b": 2}
+    lab.create(gpu_node("c9", labels={"rack": "c"}))
+    assert racks_of(lab.expect("g-", 6)) == {"a": 2, "b": 2, "c": 2}
+
+
 def test_eviction_clears_one_rack_and_the_cheapest(lab):
     lab.create(*racks(a=3, b=3, c=3), gpu_pod("on-c0", 8, nodeName="c0", **HIGH))
     lab.create(*(gpu_pod(f"on-{host}", 8, nodeName=host, **LOW) for host in ("a0", "a1", "b0")))

@@ -3,8 +3,8 @@
 #include <set>
 #include <tuple>
 
-#include "muster/cache/workloads/group.hpp"
 #include "muster/cache/task.hpp"
+#include "muster/cache/workloads/group.hpp"
 
 namespace muster {
 

@@ -35,8 +35,9 @@ struct EvictionHistory {
   /// The nodes that were cleared when their job was last evicted, in order, and when that was.
   std::span<const Symbol> lost_nodes;
   Time evicted_at;
-  bool overran = false;  ///< their job was evicted for passing its time limit
-                         /// Room was made or kept for these pods before, and they did not use it.
+  /// Their job was evicted for passing its time limit.
+  bool overran = false;
+  /// Room was made or kept for these pods before, and they did not use it.
   bool futile = false;
   /// Pods were evicted for them, and then their reservation was lost through no fault of theirs.
   bool owed_room = false;

@@ -18,6 +18,8 @@ enum class Stage : std::uint8_t {
 };
 
 Stage stage_of(const Group& group);
+/// Its group's, but `Open` for a pod that has no part in the segments by which the group grows.
+Stage stage_of(const Task& task);
 
 /// Why the pod needs no node: it has one, or is on its way out.
 std::optional<Refusal> needs_no_node(const Task& task);

@@ -242,8 +242,7 @@ void Group::follow_run() {
 }
 
 void Group::recall_phase() {
-  const auto stored =
-      object() == nullptr || base != nullptr ? std::nullopt : object()->status.phase;
+  const auto stored = own_object() == nullptr ? std::nullopt : object()->status.phase;
   if (!stored || stored == GroupPhase::Pending || stored == GroupPhase::Inqueue) {
     return;
   }

@@ -10,12 +10,7 @@ Time bound_at_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
 
 bool has_started(const Task& task) { return !task.pod.node.empty(); }
 
-
 }  // namespace
-
-
-
-
 
 /// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its
 /// known Jobs take off only the pods that they once ran and need no more.
@@ -74,7 +69,7 @@ bool Workloads::is_latecomer(const Group& group, const Symbol& job_uid, bool jus
            (untried || bound_at_of(task->pod) < first.pod.created);
   });
   if (group.run.running && group.run.size > 1 &&
-      ran_before + group.run.succeeded >= group.run.size && !group.is_growing()) {
+      ran_before + group.run.succeeded >= group.run.size && !group.was_raised()) {
     return true;
   }
   // A Job that can fill the quorum by itself is also kept apart from one that is ahead of it.
@@ -88,7 +83,5 @@ bool Workloads::is_latecomer(const Group& group, const Symbol& job_uid, bool jus
                    std::tie(other->created, other->name) < std::tie(job->created, job->name);
           }));
 }
-
-
 
 }  // namespace muster

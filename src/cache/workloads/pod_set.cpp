@@ -48,7 +48,12 @@ PodSets pod_sets_of(const Cache& cache, std::span<const Task* const> members, st
 }
 
 const Members& commonest_of(const PodSets& sets) {
-  return std::ranges::max_element(sets, {}, [](const PodSet& set) { return std::pair{set.model().traits.accelerated, set.pods.size()}; })->pods;
+  return std::ranges::max_element(sets, {},
+                                  [](const PodSet& set) {
+                                    return std::pair{set.model().traits.accelerated,
+                                                     set.pods.size()};
+                                  })
+      ->pods;
 }
 
 }  // namespace muster

@@ -93,6 +93,15 @@ void Workloads::leave(Task& task) {
 }
 
 void Workloads::count(Task& task, int sign) {
+  if (Group* group = task.group;
+      sign > 0 && group != nullptr && task.pod.topology->segment_size && is_member(task)) {
+    const std::int32_t members = group->counts.topologies.at(*task.pod.topology);
+    if (members == 1 && !group->has_member_on_node()) {
+      group->roster = {};  // a new run may have another shape
+    }
+    group->roster.note(task.pod, find_job(job_uid_of(task.pod)), members);
+  }
+
   if (task.traits.node_bound) {
     return;
   }

@@ -9,7 +9,7 @@ namespace muster {
 void Intake::review_task(Task& task) {
   Work* work = backlog_.find(task);
   const bool unplaced = task.waiting() || (task.state == TaskState::Binding && !task.gone);
-  const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
+  const Stage stage = stage_of(task);
   // The preempt verb reserves for one member of a running group, even one that has shrunk.
   const bool preempted = work != nullptr && work->reserved() != nullptr &&
                          work->reserved()->displaced && stage == Stage::Finishing &&
@@ -49,6 +49,7 @@ void Intake::review_group(Group& group) {
     return;
   }
   work = work == nullptr ? &backlog_.work_of(workload_of(group)) : work;
+  follow_growth(*work, group);
   const Stage stage = stage_of(group);
   follow_stage(*work, stage);
   check_reservation(*work);
@@ -61,6 +62,24 @@ void Intake::review_group(Group& group) {
   }
   const bool without_pods = group.admission == Admission::None && may_admit_without_pods(group);
   queue_up(*work, work->quorum > 0 || without_pods);
+}
+
+void Intake::follow_growth(Work& work, Group& group) {
+  if (group.growth.size > 0 && work.reserved() != nullptr &&
+      std::ranges::any_of(work.reserved()->pods, &Task::issued)) {
+    // That segment has started, and the next one waits afresh.
+    follow_stage(work, Stage::Open);
+    reservations_.withdraw(work);
+  }
+  const Growth before = std::exchange(group.growth, growth_of(context_.cache, group));
+  if (before == group.growth) {
+    return;
+  }
+  for (Task* task : group.tasks) {
+    if (before.pods.contains(task->id) != group.growth.pods.contains(task->id)) {
+      context_.cache.touch(*task);
+    }
+  }
 }
 
 void Intake::follow_stage(Work& work, Stage stage) {
@@ -115,7 +134,8 @@ void Intake::gather_members(Work& work) {
   std::ptrdiff_t missing = group.missing();
   Members members;
   for (const Task* task : group.tasks) {
-    if (!task->waiting() && !task->awaits_gang()) {
+    if ((!task->waiting() && !task->awaits_gang()) ||
+        (group.growth.size > 0 && !group.growth.next.contains(task->id))) {
       continue;
     }
     const Work* own = backlog_.find(*task);

@@ -21,6 +21,7 @@ class Intake final : public Part {
   [[nodiscard]] Time next_due() const override { return overdue_.next(); }
 
  private:
+  void follow_growth(Work& work, Group& group);
   void follow_stage(Work& work, Stage stage);
   void check_reservation(Work& work);
   void gather_members(Work& work);

@@ -29,7 +29,7 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
   ask.in_line_since = work == nullptr ? kNever : work->in_line_since();
   ask.scope = Scope::offered(nodes);
   ask.outlook = Outlook::Offered;
-  const Stage stage = task.group == nullptr ? Stage::Open : stage_of(*task.group);
+  const Stage stage = stage_of(task);
   const bool awaits_with_group =
       task.has_reservation(HoldKind::Awaited) && backlog.find(task) == nullptr;
   const bool goes_alone = stage == Stage::Open || task.has_reservation(HoldKind::Ready) ||

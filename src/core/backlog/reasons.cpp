@@ -35,8 +35,8 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
   if (!reason && work != nullptr) {
     reason = known_reason(*work);
   }
-  if (!reason && group != nullptr && stage_of(*group) == Stage::Quorum) {
-    const bool extra = work != nullptr && work->is_ready();
+  if (!reason && stage_of(task) == Stage::Quorum) {
+    const bool extra = work != nullptr && work->is_ready() && !group->run.running;
     reason =
         Refusal{.rule = extra ? Rule::GroupNotStarted : Rule::InLine, .limit = group->quorum()};
   }

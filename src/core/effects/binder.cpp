@@ -113,7 +113,7 @@ void Binder::accept(CallId call, Task& task, NodeState& node) {
     reservations_.drop(*work);  // it has found room without the nodes that it waited for
   }
   cache.bind(task, node);
-  if (task.traits.served && task.group != nullptr && stage_of(*task.group) == Stage::Quorum) {
+  if (task.traits.served && stage_of(task) == Stage::Quorum) {
     held_[&task] = call;
     held_by_call_[call] = &task;
   } else {

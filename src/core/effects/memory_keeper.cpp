@@ -11,7 +11,7 @@ std::optional<Carrier> carrier_of_wait(const Cache& cache, const Work& work) {
     return &work.members.front()->pod;
   }
   const Group& group = *work.group;
-  if (group.base == nullptr && group.object() != nullptr) {
+  if (group.own_object() != nullptr) {
     return group.object();
   }
   const auto first =
@@ -114,7 +114,7 @@ void MemoryKeeper::restore_evictions() {
     }
   });
   cache.groups().for_each([&](const Group& group) {
-    if (group.base == nullptr && group.object() != nullptr) {
+    if (group.own_object() != nullptr) {
       read(*group.object(), "");
     }
   });

@@ -42,7 +42,7 @@ const WorkloadMemory* shown_for(const Cache& cache, const SaveMemory& write) {
 }  // namespace
 
 Carrier carrier_of(const Cache& cache, const Task& task) {
-  if (task.group != nullptr && task.group->base == nullptr && task.group->object() != nullptr) {
+  if (task.group != nullptr && task.group->own_object() != nullptr) {
     return task.group->object();
   }
   const Job* job = cache.workloads().find_job(job_uid_of(task.pod));

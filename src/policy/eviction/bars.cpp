@@ -14,12 +14,12 @@ std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
   using enum WhyNobody::Kind;
   std::optional<Refusal> refusal = needs_no_node(task);
   refusal = refusal ? refusal : obstacle_of(cache, task);
-  refusal = refusal || task.group == nullptr ? refusal : obstacle_of(*task.group);
+  refusal = refusal || stage_of(task) == Stage::Open ? refusal : obstacle_of(*task.group);
   if (refusal) {
     return Nobody{.why = {.kind = Refused, .refusal = *refusal}};
   }
   if (!task.traits.group.empty() &&
-      (task.group == nullptr || !task.group->run.running || task.group->is_growing())) {
+      (task.group == nullptr || !task.group->run.running || stage_of(task) == Stage::Quorum)) {
     return Nobody{.why = {GroupNotRunning}};
   }
   if (task.gated()) {

@@ -7,8 +7,6 @@
 // What keeps waiting work from evicting anybody, whatever runs.
 namespace muster {
 
-/// Such pods may still take the room of a job that is past its time limit.
-
 /// Why no search is made.
 std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask, const EvictionTerms& terms);
 

@@ -20,6 +20,11 @@ namespace {
 struct Part {
   const Unit* unit = nullptr;
   Members members;
+
+  /// Members beyond the minimum, which will join these in their domain if they can.
+  [[nodiscard]] std::int64_t followers() const {
+    return std::ssize(unit->members) - std::ssize(members) + unit->coming;
+  }
 };
 
 /// Gives like members their nodes anew, so that neighbouring ranks get neighbouring nodes.
@@ -177,7 +182,8 @@ class DomainPlanner {
   Assignments begin(const Part& part, const Domain* wish) const {
     const Unit& unit = *part.unit;
     const bool is_segment = plan_.layout()->units.size() > 1 && !unit.implied;
-    if (unit.required != nullptr || (is_segment && !terms_.any_nodes && !is_empty_cluster())) {
+    if (unit.required != nullptr ||
+        ((is_segment || part.followers() > 0) && !terms_.any_nodes && !is_empty_cluster())) {
       Assignments found = in_one_domain(part, wish);
       if (!found.empty() || (unit.required != nullptr && !unit.implied)) {
         return found;
@@ -203,11 +209,12 @@ class DomainPlanner {
         places.begin(), places.begin() + std::min<std::ptrdiff_t>(pods, std::ssize(places)), 0.0);
   }
 
-  /// The domains that may hold the part, in the order to try them: the fullest first.
+  /// The domains that may hold the part, in the order to try them: the fullest first, of those that
+  /// hold the most followers too.
   [[nodiscard]] std::vector<const Domain*> domains_for(const Part& part, const Domain* wish) const {
     const Domains& level = part.unit->required != nullptr ? *part.unit->required : *holder_;
     const std::int64_t pods = like_sample_in(part);
-    using Key = std::tuple<bool, double, std::int64_t, std::ptrdiff_t, std::size_t>;
+    using Key = std::tuple<bool, double, std::int64_t, std::int64_t, std::ptrdiff_t, std::size_t>;
     std::vector<Key> keys;
     cache_.note_effort(level.all().size() / 4);
     for (const Domain& domain : level.all()) {
@@ -215,13 +222,14 @@ class DomainPlanner {
       if (room >= pods) {
         const bool by_readiness = is_empty_cluster() && !terms_.any_nodes;
         keys.emplace_back(&domain != wish, by_readiness ? -known_readiness(domain, room, pods) : 0,
-                          room, -std::ssize(domain.nodes), domain.position);
+                          -std::min(room, pods + part.followers()), room, -std::ssize(domain.nodes),
+                          domain.position);
       }
     }
     std::ranges::sort(keys);
     std::vector<const Domain*> domains(keys.size());
     std::ranges::transform(keys, domains.begin(),
-                           [&](const Key& key) { return &level.all()[std::get<4>(key)]; });
+                           [&](const Key& key) { return &level.all()[std::get<5>(key)]; });
     return domains;
   }
 

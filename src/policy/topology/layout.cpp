@@ -1,41 +1,15 @@
 #include "muster/policy/topology/layout.hpp"
 
-#include <array>
-#include <charconv>
 #include <map>
 #include <unordered_set>
 
 #include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
 #include "muster/policy/ask.hpp"
+#include "muster/policy/eligibility.hpp"
 
 namespace muster {
 namespace {
-
-constexpr std::int64_t kNoIndex = INT64_MAX;
-
-std::int64_t index_in(std::string_view text) {
-  std::int32_t index = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), index);
-  return error == std::errc{} && end == text.end() && index >= 0 ? index : kNoIndex;
-}
-
-/// The index of its Job in a JobSet, and its own.
-std::pair<std::int64_t, std::int64_t> indexes_of(const Pod& pod) {
-  static const Symbol job_index{"jobset.sigs.k8s.io/job-index"};
-  static const std::array keys{Symbol{"kueue.x-k8s.io/pod-group-pod-index"},
-                               Symbol{"batch.kubernetes.io/job-completion-index"},
-                               Symbol{"training.kubeflow.org/replica-index"},
-                               Symbol{"leaderworkerset.sigs.k8s.io/worker-index"}};
-  for (const Symbol& key : keys) {
-    if (const Symbol* value = find_label(pod.labels, key)) {
-      const std::int64_t job =
-          key == keys[1] ? index_in(label_value(pod.labels, job_index).view()) : kNoIndex;
-      return {job == kNoIndex ? 0 : job, index_in(value->view())};
-    }
-  }
-  return {0, kNoIndex};
-}
 
 /// Where a member runs, is being bound, or has room reserved. Null if it has no place yet.
 const NodeState* settled_node(const Task& task) {
@@ -43,28 +17,6 @@ const NodeState* settled_node(const Task& task) {
   return footprint && footprint->use != RoomUse::Starving && footprint->node->present
              ? footprint->node
              : nullptr;
-}
-
-/// Each member's place in rank order. While some pods are missing, a member's own number tells its
-/// place, which would otherwise shift.
-std::vector<std::int64_t> places_of(const Members& ranked, const Group& group, bool has_others) {
-  std::vector<std::int64_t> places;
-  std::int64_t job_size = 0;
-  for (const Task* member : ranked) {
-    const std::string_view name = member->pod.name;
-    const std::int64_t index = indexes_of(member->pod).second;
-    places.push_back(index != kNoIndex ? index : index_in(name.substr(name.rfind('-') + 1)));
-    job_size = std::max(job_size, places.back() == kNoIndex ? kNoIndex : places.back() + 1);
-  }
-  const bool by_number =
-      !ranked.empty() && group.counts.members() < group.run.size && job_size != kNoIndex;
-  // A leader with no annotation may have the first number.
-  const std::int64_t first = by_number && has_others && places.front() > 0 ? 1 : 0;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    places[i] = by_number ? (indexes_of(ranked[i]->pod).first * job_size) + places[i] - first
-                          : static_cast<std::int64_t>(i);
-  }
-  return places;
 }
 
 Unit unit_for(const Cache& cache, const Topology& topology) {
@@ -112,6 +64,8 @@ class LayoutMaker {
     }
     const std::int32_t size = parse_min_member(topology_.segment_size.value_or(Symbol{}));
     if (size == 0) {
+      model_.coming = std::max(0, group_.expectation.most.value_or(0) - group_.counts.members());
+
       add(model_, std::move(members), first_anchor());
     } else if (members.size() == 1 && ask_.scope.kind == Scope::Kind::Offered &&
                members.front()->has_reservation(HoldKind::Ready)) {
@@ -154,43 +108,82 @@ class LayoutMaker {
     return nullptr;
   }
 
+  struct Segment {
+    Members asking;
+    const NodeState* anchor = nullptr;
+  };
+  using Segments = std::map<std::int64_t, Segment>;
+
+  [[nodiscard]] Segments cut_by_place(const Members& ranked,
+                                      const std::vector<std::int64_t>& places,
+                                      std::int32_t size) const {
+    Segments segments;
+    for (std::size_t i = 0; i < ranked.size(); ++i) {
+      Segment& segment = segments[places[i] / size];
+      if (asking_.contains(ranked[i])) {
+        segment.asking.push_back(ranked[i]);
+      } else if (const NodeState* node = anchor_by(*ranked[i])) {
+        segment.anchor = node;
+      }
+    }
+    return segments;
+  }
+
+  /// Pods with no numbers are all alike. They first fill the domains that are short of a segment.
+  [[nodiscard]] Segments cut_by_count(Members ranked, std::int32_t size,
+                                      const Domains& holder) const {
+    // Pods that have room together stay together when others come.
+    std::ranges::stable_partition(ranked,
+                                  [](const Task* task) { return task->reservation.has_value(); });
+    std::map<std::size_t, std::pair<std::int32_t, const NodeState*>> placed;
+    for (const Task* task : ranked) {
+      const NodeState* node = asking_.contains(task) ? nullptr : anchor_by(*task);
+      if (const Domain* domain = node == nullptr ? nullptr : holder.of(*node)) {
+        auto& [count, anchor] = placed[domain->position];
+        count = (count + 1) % size;
+        anchor = node;
+      }
+    }
+    std::vector<std::pair<std::int32_t, const NodeState*>> begun;
+    for (const auto& [position, segment] : placed) {
+      if (segment.first > 0) {
+        begun.push_back(segment);
+      }
+    }
+    std::ranges::stable_sort(begun, std::greater{}, [](const auto& entry) { return entry.first; });
+    Segments segments;
+    std::size_t number = 0;
+    for (const Task* task : ranked) {
+      if (asking_.contains(task)) {
+        const auto [count, anchor] = number < begun.size()
+                                         ? begun[number]
+                                         : std::pair{0, static_cast<const NodeState*>(nullptr)};
+        Segment& segment = segments[static_cast<std::int64_t>(number)];
+        segment.asking.push_back(task);
+        segment.anchor = anchor;
+        number += count + std::ssize(segment.asking) == size ? 1U : 0U;
+      }
+    }
+    return segments;
+  }
+
   void add_segments(std::int32_t size) {
-    struct Segment {
-      Members asking;
-      const NodeState* anchor = nullptr;
-    };
     Members ranked;
     std::ranges::copy_if(group_.tasks, std::back_inserter(ranked), [&](const Task* task) {
       return is_member(*task) && is_bound_by_topology(*task);
     });
     cache_.note_effort(ranked.size() * 2 * effort::kPod);
     sort_by_rank(ranked);
-    const std::vector<std::int64_t> places =
-        places_of(ranked, group_, std::ssize(ranked) < group_.counts.members());
+    std::vector<const Pod*> pods(ranked.size());
+    std::ranges::transform(ranked, pods.begin(), [](const Task* task) { return &task->pod; });
+    const std::int64_t others = group_.counts.members() - std::ssize(ranked);
+    const auto places = group_.roster.places_of(pods, group_.run.size - others, others > 0);
     const Domains& holder =
         model_.required != nullptr ? *model_.required : *model_.close[model_.preferred];
-    std::map<std::int64_t, Segment> segments;
-    std::map<const Domain*, std::int32_t> placed;
-    bool shifted = false;
-    for (std::size_t i = 0; i < ranked.size(); ++i) {
-      Segment& segment = segments[places[i] / size];
-      if (asking_.contains(ranked[i])) {
-        segment.asking.push_back(ranked[i]);
-      } else if (const NodeState* node = anchor_by(*ranked[i])) {
-        shifted |= segment.anchor != nullptr && holder.of(*segment.anchor) != holder.of(*node);
-        segment.anchor = node;
-        ++placed[holder.of(*node)];
-      }
-    }
-    // A new pod with a random name shifts the ranks. It then belongs where a segment is short.
-    const auto short_one = std::ranges::find_if(ranked, [&](const Task* task) {
-      return shifted && !asking_.contains(task) && anchor_by(*task) != nullptr &&
-             placed[holder.of(*anchor_by(*task))] % size != 0;
-    });
-    for (auto& [number, segment] : segments) {
+    for (auto& [number, segment] :
+         places ? cut_by_place(ranked, *places, size) : cut_by_count(ranked, size, holder)) {
       if (!segment.asking.empty()) {
-        add(model_, std::move(segment.asking),
-            short_one != ranked.end() ? anchor_by(**short_one) : segment.anchor);
+        add(model_, std::move(segment.asking), segment.anchor);
       }
     }
     for (const Symbol& level : cache_.settings().topology_levels) {
@@ -283,11 +276,53 @@ std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask) {
   return layout.units.empty() ? nullptr : std::make_shared<const Layout>(std::move(layout));
 }
 
+Growth growth_of(const Cache& cache, const Group& group) {
+  const auto& topologies = group.counts.topologies;
+  const std::int32_t size =
+      topologies.size() == 1
+          ? parse_min_member(topologies.begin()->first.segment_size.value_or(Symbol{}))
+          : 0;
+  if (size < 2 || !group.run.running || group.standing() < group.quorum() ||
+      group.counts.waiting + group.counts.held == 0) {
+    return {};
+  }
+  Ask ask{workload_of(group)};
+  std::ranges::copy_if(group.tasks, std::back_inserter(ask.members),
+                       [](const Task* task) { return task->waiting() || task->awaits_gang(); });
+  // A short segment waits for the rest of its pods, unless none will come.
+  const bool all_exist =
+      group.run.succeeded > 0 ||
+      (group.expectation.certain && group.counts.members() >= group.expectation.most);
+  const auto needed = [&](const Unit& unit) {
+    return all_exist ? static_cast<std::int32_t>(unit.members.size()) : size;
+  };
+  const auto readiness = [&](const Unit& unit) {
+    const auto can_start = [&](const Task* task) { return !obstacle_of(cache, *task); };
+    return std::pair{std::ranges::count_if(unit.members, can_start) >= needed(unit),
+                     unit.members.front()->reservation.has_value()};
+  };
+  Growth growth;
+  const Unit* next = nullptr;
+  const Layout layout = LayoutMaker{cache, ask}.make();
+  for (const Unit& unit : layout.units) {
+    if (unit.anchor == nullptr) {
+      std::ranges::transform(unit.members, std::inserter(growth.pods, growth.pods.end()),
+                             &Task::id);
+      next = next == nullptr || readiness(unit) > readiness(*next) ? &unit : next;
+    }
+  }
+  if (next != nullptr) {
+    std::ranges::transform(next->members, std::inserter(growth.next, growth.next.end()), &Task::id);
+    growth.size = needed(*next);
+  }
+  return growth;
+}
+
 void sort_by_rank(Members& members) {
-  std::vector<std::pair<std::pair<std::int64_t, std::int64_t>, const Task*>> keyed;
+  std::vector<std::pair<PodRank, const Task*>> keyed;
   keyed.reserve(members.size());
   for (const Task* member : members) {
-    keyed.emplace_back(indexes_of(member->pod), member);
+    keyed.emplace_back(pod_rank_of(member->pod), member);
   }
   std::ranges::stable_sort(keyed, [](const auto& a, const auto& b) {
     return a.first != b.first ? a.first < b.first

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "scene.hpp"
 
 namespace muster::testing {
@@ -116,6 +118,113 @@ TEST_CASE_FIXTURE(Racks, "segments follow rank, and a replacement joins its own 
   add(members[4]);
   place_all();
   CHECK(rack_of("g-4") == racks[segment_of(4)]);
+}
+
+TEST_CASE_FIXTURE(Racks, "Jobs of one JobSet that each lose pods get their own racks back") {
+  add_racks({{'a', 4}, {'b', 4}});
+  const auto member = [](int job, int index, const std::string& attempt) {
+    return worker(fmt::format("js-{}-{}-{}", job, index, attempt))
+        .gang("js", 8)
+        .together(segments_of("4"))
+        .label("jobset.sigs.k8s.io/job-index", std::to_string(job))
+        .label("batch.kubernetes.io/job-completion-index", std::to_string(index));
+  };
+  for (int i = 0; i < 8; ++i) {
+    add(member(i / 4, i % 4, "old"));
+  }
+  REQUIRE(racks_of("js-0").size() == 1);
+  std::vector<int> lost;
+  SUBCASE("the last") { lost = {2, 3}; }
+  SUBCASE("the first") { lost = {0, 1}; }
+  SUBCASE("all but one") { lost = {1, 2, 3}; }
+  for (const int job : {0, 1}) {
+    for (const int index : lost) {
+      remove(fmt::format("js-{}-{}-old", job, index));
+    }
+  }
+  for (const int job : {1, 0}) {
+    for (const int index : lost) {
+      add(member(job, index, "new"));
+      place_all();
+    }
+  }
+  CHECK(placed("js-").size() == 8);
+  CHECK(racks_of("js-0").size() == 1);
+  CHECK(racks_of("js-1").size() == 1);
+}
+
+TEST_CASE_FIXTURE(Racks, "each replicated job of a JobSet is cut into its own segments") {
+  add_racks({{'a', 2}, {'b', 2}});
+  for (const std::string role : {"actor", "learner"}) {
+    for (const std::string index : {"0", "1"}) {
+      add(worker(role + "-" + index)
+              .gang("js", 4)
+              .together(segments_of("2"))
+              .label("jobset.sigs.k8s.io/replicatedjob-name", role)
+              .label("jobset.sigs.k8s.io/job-index", "0")
+              .label("batch.kubernetes.io/job-completion-index", index));
+    }
+  }
+  CHECK(racks_of("actor").size() == 1);
+  CHECK(racks_of("learner").size() == 1);
+}
+
+TEST_CASE_FIXTURE(Racks, "pods with random names fill the racks that are short of a segment") {
+  add_racks({{'a', 2}, {'b', 2}, {'c', 2}});
+  const auto member = [](const std::string& name) {
+    return worker(name).gang("g", 4).together(segments_of("2"));
+  };
+  add(member("g-k"), member("g-m"), member("g-p"), member("g-t"));
+  const Counts before = racks_of("g-");
+  remove("g-k");
+  remove("g-t");
+  add(member("g-b"), member("g-c"));
+  CHECK(racks_of("g-") == before);
+}
+
+TEST_CASE_FIXTURE(Racks, "an elastic gang grows by whole segments") {
+  const auto members = copies(worker("g").gang("g", 3).together(segments_of("3")), 12);
+  SUBCASE("as room comes") {
+    add_racks({{'a', 4}, {'b', 3}, {'c', 2}});
+    add(members);
+    CHECK(racks_of("g-") == Counts{{'a', 3}, {'b', 3}});
+    CHECK(says(why("g-6"), "each segment in one rack"));
+    add(NodeOf("c2", gpus(8)).label("rack", "c"));
+    CHECK(racks_of("g-") == Counts{{'a', 3}, {'b', 3}, {'c', 3}});
+
+    // A lost pod comes back although the next segment waits.
+    remove("g-4");
+    add(members[4]);
+    CHECK(racks_of("g-") == Counts{{'a', 3}, {'b', 3}, {'c', 3}});
+  }
+  SUBCASE("as its pods come") {
+    add_racks({{'a', 7}});
+    add(std::vector(members.begin(), members.begin() + 5));
+    CHECK(racks_of("g-") == Counts{{'a', 3}});
+    CHECK(says(why("g-3"), "waits until all 6 members exist"));
+    add(PodOf("helper", cores(1)).gang("g", 3), NodeOf("z", cores(4)));
+    place_all();
+    CHECK(placed("helper").size() == 1);
+    add(members[5]);
+    CHECK(racks_of("g-") == Counts{{'a', 6}});
+  }
+}
+
+TEST_CASE_FIXTURE(Racks, "an elastic gang takes the fullest rack that holds the most of its pods") {
+  add_racks({{'a', 2}, {'b', 5}, {'c', 4}});
+  const PodOf member = worker("g").gang("g", 2);
+  SUBCASE("required") {
+    add(copies(PodOf{member}.within("rack"), 4));
+    CHECK(racks_of("g-") == Counts{{'c', 4}});
+  }
+  SUBCASE("preferred") {
+    add(copies(PodOf{member}.together({.preferred = Symbol{"rack"}}), 4));
+    CHECK(racks_of("g-") == Counts{{'c', 4}});
+  }
+  SUBCASE("too many for any") {
+    add(copies(PodOf{member}.within("rack"), 7));
+    CHECK(racks_of("g-") == Counts{{'b', 5}});
+  }
 }
 
 TEST_CASE_FIXTURE(Racks, "with levels, segments are close to each other too") {

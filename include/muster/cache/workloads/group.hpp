@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "muster/cache/queue_tree.hpp"
+#include "muster/cache/workloads/roster.hpp"
 #include "muster/model/pod_group.hpp"
 
 namespace muster {
@@ -74,6 +75,14 @@ struct Run {
   Resources quorum_request;  ///< of its first minMember pods; used if minResources is not set
 };
 
+/// The segments that a running gang has not started. They start one by one, each whole.
+struct Growth {
+  std::set<WorkloadId> pods;  ///< of all of them
+  std::set<WorkloadId> next;  ///< those that exist of the next one
+  std::int32_t size = 0;      ///< how many that one needs
+  friend bool operator==(const Growth&, const Growth&) = default;
+};
+
 /// A gang: the pods that share a group name, and the PodGroup of that name if there is one.
 struct Group {
   WorkloadId id{};
@@ -94,6 +103,9 @@ struct Group {
   std::vector<Group*> latecomers;
 
   Run run;
+  Roster roster;  ///< of its pods that have segments
+  Growth growth;
+
   Expectation expectation;
   std::int32_t priority = 0;  ///< of its PodGroup's class; it counts until the group has pods
   Symbol sole_job;            ///< the UID of a Job that has once filled the quorum by itself
@@ -112,6 +124,9 @@ struct Group {
   std::size_t slot = 0;
 
   [[nodiscard]] const PodGroup* object() const;
+  /// Null for a latecomer, which only shares its PodGroup.
+  [[nodiscard]] const PodGroup* own_object() const { return base == nullptr ? object() : nullptr; }
+
   [[nodiscard]] Account* account() const {
     return accounts.empty() ? own_account : accounts.front().first;
   }
@@ -120,11 +135,14 @@ struct Group {
   /// How many members must be on nodes or have succeeded. That is `min_member`, or fewer where no
   /// more pods will come. A group that has lost members first returns to the size at which it ran.
   [[nodiscard]] std::int32_t quorum() const;
-  [[nodiscard]] std::int32_t missing() const { return std::max(0, quorum() - standing()); }
-  /// It runs whole, and its minimum has been raised since.
-  [[nodiscard]] bool is_growing() const {
-    return run.running && standing() >= run.size && missing() > 0;
+  [[nodiscard]] std::int32_t missing() const {
+    return std::max(quorum() - standing(), growth.size);
   }
+  /// It runs whole, and its minimum has been raised since.
+  [[nodiscard]] bool was_raised() const {
+    return run.running && standing() >= run.size && quorum() > standing();
+  }
+  [[nodiscard]] bool is_growing() const { return was_raised() || growth.size > 0; }
   /// Its missing members must start all at once.
   [[nodiscard]] bool starts_together() const { return standing() == 0 || is_growing(); }
   /// It holds nodes with too few members to do its work.
@@ -135,7 +153,7 @@ struct Group {
   /// Members that count towards the quorum and are not about to be evicted.
   [[nodiscard]] std::int32_t standing() const { return counts.staying() + run.succeeded; }
   [[nodiscard]] bool vacant() const {
-    return tasks.empty() && latecomers.empty() && (base != nullptr || object() == nullptr);
+    return tasks.empty() && latecomers.empty() && own_object() == nullptr;
   }
   /// Its members' largest.
   [[nodiscard]] Duration limit() const {

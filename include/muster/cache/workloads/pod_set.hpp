@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "muster/policy/fit/overlay.hpp"
+#include "muster/cache/cache.hpp"
 
 namespace muster {
 
@@ -34,7 +34,8 @@ struct PodSet {
 using PodSets = std::vector<PodSet>;
 
 /// It keeps the pods' order. The first `quorum` of them must start together.
-PodSets pod_sets_of(const Cache& cache, std::span<const Task* const> members, std::size_t quorum = 0);
+PodSets pod_sets_of(const Cache& cache, std::span<const Task* const> members,
+                    std::size_t quorum = 0);
 /// The pods of the largest set. One with accelerators goes before any with none.
 const Members& commonest_of(const PodSets& sets);
 

@@ -41,7 +41,7 @@ class Workloads {
   /// `labelled` is the group that the task names. The task joins that, or its Job's own.
   void join(Task& task, Group& labelled);
   void leave(Task& task);
-  /// Keeps `job_tasks` and `dependents`.
+  /// Keeps `job_tasks`, `dependents` and the roster. The group's counts must have followed.
   void count(Task& task, int sign);
 
  private:

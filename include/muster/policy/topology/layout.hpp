@@ -24,6 +24,7 @@ struct Unit {
   const NodeState* anchor = nullptr;
   /// No annotation asks for `required`. Its members need each other, and are best tried together.
   bool implied = false;
+  std::int32_t coming = 0;  ///< more members that its Jobs have yet to make
 
   [[nodiscard]] bool needs_domain() const { return required != nullptr && anchor == nullptr; }
   /// Null unless its required domain is settled.
@@ -55,6 +56,9 @@ struct Layout {
 
 /// Null in the usual case, in which each member may go anywhere.
 std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask);
+
+/// Empty unless the gang runs, and has pods that wait for a segment which has not started.
+Growth growth_of(const Cache& cache, const Group& group);
 
 /// By the pods' index labels, and then by their names with numbers compared as numbers.
 void sort_by_rank(std::vector<const Task*>& members);
