@@ -1,4 +1,4 @@
-"""Judges the worlds of some seeds, and shrinks each kind of failure to a few lines.
+"""Judges the kept worlds and those of some seeds, and shrinks each kind of failure to a few lines.
 
 Usage: judge.py COUNT [FIRST_SEED]. $MUSTER names the binary.
 """
@@ -12,6 +12,7 @@ from multiprocessing import Pool
 from pathlib import Path
 
 from draw import draw
+from kept import KEPT
 from promises import findings
 from world import GPU, replay
 
@@ -70,22 +71,27 @@ def shrink(world, check):
     return shrink(smaller, check) if smaller else world
 
 
+def _world_of(seed):
+    return KEPT[seed] if seed in KEPT else draw(seed)
+
+
 def _checks_failed(seed):
-    return seed, list(judge(draw(seed)))
+    return seed, list(judge(_world_of(seed)))
 
 
 def main(count, first=0):
+    cases = [*KEPT, *range(first, first + count)]
     with Pool() as pool:
-        verdicts = pool.imap(_checks_failed, range(first, first + count), chunksize=20)
+        verdicts = pool.imap(_checks_failed, cases, chunksize=20)
         failed = {seed: checks for seed, checks in verdicts if checks}
     for check, times in Counter(c for checks in failed.values() for c in checks).items():
         seeds = [seed for seed, checks in failed.items() if check in checks]
-        world = shrink(draw(seeds[0]), check)
+        world = shrink(_world_of(seeds[0]), check)
         print(
             f"\n{check} fails in {times} worlds, such as {seeds[:8]}. The first, shrunk:\n{world}"
         )
         print(*replay(world, BINARY), judge(world)[check], sep="\n")
-    print(f"{count - len(failed)} passed, {len(failed)} failed")
+    print(f"{len(cases) - len(failed)} passed, {len(failed)} failed")
     raise SystemExit(bool(failed))
 
 

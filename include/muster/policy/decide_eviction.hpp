@@ -39,6 +39,9 @@ struct EvictionHistory {
   bool overran = false;
   /// Room was made or kept for these pods before, and they did not use it.
   bool futile = false;
+  /// The work that last took the room that was being made for these pods.
+  WorkloadId taken_by{};
+
   /// Pods were evicted for them, and then their reservation was lost through no fault of theirs.
   bool owed_room = false;
   /// Room is reserved for the pod already, so the verb must not make more.

@@ -21,6 +21,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   }
   history.futile = work->retry.ban && work->retry.ban->holds(context_, work->members);
   history.awaits_victims = actor == Actor::Loop && work->is(WorkState::AwaitingVictims);
+  history.taken_by = work->retry.taken_by;
   history.owed_room = work->retry.owed_room;
   history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
   for (const Symbol& name : work->retry.vetoed_on) {
@@ -37,7 +38,9 @@ std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief) const
     const QueueState* queue = work.account->queue;
     const bool may_have_share =
         peers.has_share || (relief.contains(queue) && !queue->deserved.empty());
-    if (may_have_share && peers.verdict && asks.size() < kMost && work.quorum > 0 &&
+    // Work that has just given back another's room has no verdict yet, and would take it again.
+    const bool is_blocked = peers.verdict || work.retry.spared_others_victims;
+    if (may_have_share && is_blocked && asks.size() < kMost && work.quorum > 0 &&
         !key.terms.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
         !work.is(WorkState::AwaitingVictims)) {
       asks.push_back(ask_of(work));

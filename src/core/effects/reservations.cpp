@@ -129,6 +129,8 @@ bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_
     const std::uint64_t round = other->reserved()->round;
     if (may_plan_again && evictor_.may_spare(round)) {
       work.retry.spared_others_victims = true;
+      other->retry.taken_by = work.id;
+
       drop(*other);
       continue;
     }

@@ -41,7 +41,8 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
       other.quota.limit = kNoLimit;  // work that awaits victims cannot backfill
       return fits(decide(cache, other, Detail::Verdict));
     };
-    return fits_in(cleared) && !fits_in(started);
+    // What it would have beside these pods may be kept for other work once they stop waiting.
+    return fits_in(cleared) && (other.id == preemptor.terms.history.taken_by || !fits_in(started));
   };
   // It may or may not get the room that is kept for starving work.
   const auto taker = std::ranges::find_if(reclaimers, [&](const Ask& other) {
