@@ -131,9 +131,14 @@ Stage stage_of(const Group& group) {
 Stage stage_of(const Task& task) {
   const Group* group = task.group;
   const Stage stage = group == nullptr ? Stage::Open : stage_of(*group);
-  const bool joins_running_pods = stage != Stage::Open && stage != Stage::Barred &&
-                                  group->growth.size > 0 && !group->growth.pods.contains(task.id);
-  return joins_running_pods ? Stage::Open : stage;
+  if (stage == Stage::Open || stage == Stage::Barred || group->growth.pods.empty()) {
+    return stage;
+  }
+  const bool unstarted = group->growth.pods.contains(task.id);
+  if (group->growth.size == 0) {
+    return unstarted ? Stage::Starting : stage;
+  }
+  return unstarted ? stage : Stage::Open;
 }
 
 std::optional<Refusal> needs_no_node(const Task& task) {

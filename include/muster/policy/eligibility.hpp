@@ -18,7 +18,8 @@ enum class Stage : std::uint8_t {
 };
 
 Stage stage_of(const Group& group);
-/// Its group's, but `Open` for a pod that has no part in the segments by which the group grows.
+/// Its group's, unless that has segments to start. Their pods are `Starting` while lost members go
+/// first, and the other pods are `Open` while a segment is next.
 Stage stage_of(const Task& task);
 
 /// Why the pod needs no node: it has one, or is on its way out.

@@ -116,7 +116,7 @@ std::optional<std::vector<std::int64_t>> Roster::places_of(std::span<const Pod* 
   std::vector<std::int64_t> places;
   for (const Pod* pod : pods) {
     const PodRank rank = pod_rank_of(*pod);
-    const Span& span = spans.at(rank.role);
+    const Span& span = spans[rank.role];
     places.push_back(span.offset + (rank.job * span.width) + number_of(*pod, rank));
   }
   return places;

@@ -92,16 +92,30 @@ void Workloads::leave(Task& task) {
   }
 }
 
-void Workloads::count(Task& task, int sign) {
-  if (Group* group = task.group;
-      sign > 0 && group != nullptr && task.pod.topology->segment_size && is_member(task)) {
-    const std::int32_t members = group->counts.topologies.at(*task.pod.topology);
-    if (members == 1 && !group->has_member_on_node()) {
-      group->roster = {};  // a new run may have another shape
+Roster Workloads::present_roster(const Group& group) const {
+  Roster roster;
+  for (const Task* task : group.tasks) {
+    if (task->pod.topology->segment_size && is_member(*task)) {
+      roster.note(task->pod, find_job(job_uid_of(task->pod)), group.counts.members());
     }
-    group->roster.note(task.pod, find_job(job_uid_of(task.pod)), members);
   }
+  return roster;
+}
 
+void Workloads::keep_roster(Group& group, const Task& member) const {
+  if (!group.has_member_on_node()) {
+    group.roster.reset();  // the next run may have another shape
+  } else if (!group.roster) {
+    group.roster = present_roster(group);
+  } else {
+    group.roster->note(member.pod, find_job(job_uid_of(member.pod)), group.counts.members());
+  }
+}
+
+void Workloads::count(Task& task, int sign) {
+  if (sign > 0 && task.group != nullptr && task.pod.topology->segment_size && is_member(task)) {
+    keep_roster(*task.group, task);
+  }
   if (task.traits.node_bound) {
     return;
   }

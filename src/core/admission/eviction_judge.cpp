@@ -21,7 +21,11 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   }
   history.futile = work->retry.ban && work->retry.ban->holds(context_, work->members);
   history.awaits_victims = actor == Actor::Loop && work->is(WorkState::AwaitingVictims);
-  history.taken_by = work->retry.taken_by;
+  if (const Work* taker = backlog_.find_work(work->retry.taken_by);
+      taker != nullptr && taker->retry.spared_others_victims) {
+    history.taken_by = taker->id;
+  }
+
   history.owed_room = work->retry.owed_room;
   history.cut_offs = work->peers == nullptr ? 0 : work->peers->cut_offs;
   for (const Symbol& name : work->retry.vetoed_on) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "admission/keeping.hpp"
+#include "muster/policy/topology/growth.hpp"
 
 namespace muster {
 
@@ -75,8 +76,10 @@ void Intake::follow_growth(Work& work, Group& group) {
   if (before == group.growth) {
     return;
   }
+  const bool began_or_ended = (before.size > 0) != (group.growth.size > 0);
   for (Task* task : group.tasks) {
-    if (before.pods.contains(task->id) != group.growth.pods.contains(task->id)) {
+    if (task->waiting() && (began_or_ended || before.pods.contains(task->id) !=
+                                                  group.growth.pods.contains(task->id))) {
       context_.cache.touch(*task);
     }
   }
@@ -134,8 +137,9 @@ void Intake::gather_members(Work& work) {
   std::ptrdiff_t missing = group.missing();
   Members members;
   for (const Task* task : group.tasks) {
-    if ((!task->waiting() && !task->awaits_gang()) ||
-        (group.growth.size > 0 && !group.growth.next.contains(task->id))) {
+    const bool in_turn = group.growth.size > 0 ? group.growth.next.contains(task->id)
+                                               : !group.growth.pods.contains(task->id);
+    if ((!task->waiting() && !task->awaits_gang()) || !in_turn) {
       continue;
     }
     const Work* own = backlog_.find(*task);

@@ -13,7 +13,8 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
                             .quorum = work.quorum};
   if (work.retry.owed_room || work.is(WorkState::AwaitingVictims)) {
     key.tier = SortKey::Tier::OwedRoom;
-  } else if (work.stage() == Stage::Finishing) {
+  } else if (work.stage() == Stage::Finishing ||
+             (work.whole_group && work.group->growth.size > 0 && work.group->is_broken())) {
     key.tier = SortKey::Tier::Finishing;
   }
   const Group* group = work.group;

@@ -32,6 +32,9 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
   const Group* group = task.group;
   std::optional<Refusal> reason = obstacle_of(context.cache, task);
   const Work* work = backlog.owner_of(task);
+  if (!reason && stage_of(task) == Stage::Starting) {
+    reason = Refusal{.rule = Rule::GroupNotStarted, .limit = group->quorum()};
+  }
   if (!reason && work != nullptr) {
     reason = known_reason(*work);
   }

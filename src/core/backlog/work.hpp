@@ -60,7 +60,7 @@ struct RetryState {
   std::optional<EvictionBan> ban;
   bool spared_others_victims = false;  ///< see `Reservations::displace`
   bool restrained = false;             ///< `EvictionCycles` limits whom its job may evict
-  WorkloadId taken_by{};  ///< see `EvictionHistory`
+  WorkloadId taken_by{};               ///< see `EvictionHistory`
   bool overran = false;                ///< see `EvictionHistory`
   std::size_t fingerprint = 0;         ///< of its pods, at its last failure
   std::vector<Symbol> vetoed_on;       ///< see `EvictionHistory`

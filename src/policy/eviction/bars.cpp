@@ -19,7 +19,8 @@ std::optional<Nobody> verb_barred(const Cache& cache, const Task& task) {
     return Nobody{.why = {.kind = Refused, .refusal = *refusal}};
   }
   if (!task.traits.group.empty() &&
-      (task.group == nullptr || !task.group->run.running || stage_of(task) == Stage::Quorum)) {
+      (task.group == nullptr || !task.group->run.running || stage_of(task) == Stage::Quorum ||
+       stage_of(task) == Stage::Starting)) {
     return Nobody{.why = {GroupNotRunning}};
   }
   if (task.gated()) {

@@ -6,7 +6,6 @@
 #include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
 #include "muster/policy/ask.hpp"
-#include "muster/policy/eligibility.hpp"
 
 namespace muster {
 namespace {
@@ -101,7 +100,7 @@ class LayoutMaker {
 
   [[nodiscard]] const NodeState* first_anchor() const {
     for (const Task* task : group_.tasks) {
-      if (const NodeState* node = asking_.contains(task) ? nullptr : anchor_by(*task)) {
+      if (const NodeState* node = fixed_node(*task)) {
         return node;
       }
     }
@@ -111,8 +110,13 @@ class LayoutMaker {
   struct Segment {
     Members asking;
     const NodeState* anchor = nullptr;
+    std::int32_t placed = 0;
   };
   using Segments = std::map<std::int64_t, Segment>;
+
+  [[nodiscard]] const NodeState* fixed_node(const Task& task) const {
+    return asking_.contains(&task) ? nullptr : anchor_by(task);
+  }
 
   [[nodiscard]] Segments cut_by_place(const Members& ranked,
                                       const std::vector<std::int64_t>& places,
@@ -122,46 +126,67 @@ class LayoutMaker {
       Segment& segment = segments[places[i] / size];
       if (asking_.contains(ranked[i])) {
         segment.asking.push_back(ranked[i]);
-      } else if (const NodeState* node = anchor_by(*ranked[i])) {
+      } else if (const NodeState* node = fixed_node(*ranked[i])) {
         segment.anchor = node;
       }
     }
     return segments;
   }
 
-  /// Pods with no numbers are all alike. They first fill the domains that are short of a segment.
-  [[nodiscard]] Segments cut_by_count(Members ranked, std::int32_t size,
-                                      const Domains& holder) const {
-    // Pods that have room together stay together when others come.
-    std::ranges::stable_partition(ranked,
-                                  [](const Task* task) { return task->reservation.has_value(); });
-    std::map<std::size_t, std::pair<std::int32_t, const NodeState*>> placed;
+  /// What each domain has beyond whole segments, the most first. Without a required domain a
+  /// segment may be spread, so all count as one.
+  [[nodiscard]] std::vector<Segment> begun_segments(const Members& ranked, std::int32_t size,
+                                                    std::int64_t least) const {
+    Segments by_domain;
     for (const Task* task : ranked) {
-      const NodeState* node = asking_.contains(task) ? nullptr : anchor_by(*task);
-      if (const Domain* domain = node == nullptr ? nullptr : holder.of(*node)) {
-        auto& [count, anchor] = placed[domain->position];
-        count = (count + 1) % size;
-        anchor = node;
+      if (const NodeState* node = fixed_node(*task)) {
+        const std::size_t domain =
+            model_.required == nullptr ? 0 : model_.required->of(*node)->position;
+        Segment& segment = by_domain[static_cast<std::int64_t>(domain)];
+        segment.placed = (segment.placed + 1) % size;
+        segment.anchor = node;
       }
     }
-    std::vector<std::pair<std::int32_t, const NodeState*>> begun;
-    for (const auto& [position, segment] : placed) {
-      if (segment.first > 0) {
+    std::vector<Segment> begun;
+    for (const auto& [domain, segment] : by_domain) {
+      if (segment.placed > 0) {
         begun.push_back(segment);
       }
     }
-    std::ranges::stable_sort(begun, std::greater{}, [](const auto& entry) { return entry.first; });
+    // The minimum may end in a short segment, which is then whole.
+    if (const auto last = std::ranges::find(begun, least % size, &Segment::placed);
+        last != begun.end() && std::ssize(ranked) <= least) {
+      begun.erase(last);
+    }
+    std::ranges::stable_sort(begun, std::greater{}, &Segment::placed);
+    return begun;
+  }
+
+  /// Pods with no numbers are all alike. New ones first fill the segments that are short.
+  [[nodiscard]] Segments cut_by_count(Members ranked, std::int32_t size, std::int64_t least) const {
+    // Pods that have room together stay together when others come.
+    std::ranges::stable_partition(ranked,
+                                  [](const Task* task) { return task->reservation.has_value(); });
     Segments segments;
-    std::size_t number = 0;
+    for (const Segment& begun : begun_segments(ranked, size, least)) {
+      segments[std::ssize(segments)] = begun;
+    }
+    const std::int64_t first_new = std::ssize(segments);
+    std::int64_t filling = 0;
+    std::int32_t fillers = 0;
+    std::int64_t others = 0;
     for (const Task* task : ranked) {
-      if (asking_.contains(task)) {
-        const auto [count, anchor] = number < begun.size()
-                                         ? begun[number]
-                                         : std::pair{0, static_cast<const NodeState*>(nullptr)};
-        Segment& segment = segments[static_cast<std::int64_t>(number)];
-        segment.asking.push_back(task);
-        segment.anchor = anchor;
-        number += count + std::ssize(segment.asking) == size ? 1U : 0U;
+      const bool asks = asking_.contains(task);
+      if (filling < first_new && fixed_node(*task) == nullptr &&
+          !group_.growth.pods.contains(task->id)) {
+        Segment& segment = segments[filling];
+        if (asks) {
+          segment.asking.push_back(task);
+        }
+        fillers = (segment.placed + fillers + 1) % size == 0 ? 0 : fillers + 1;
+        filling += fillers == 0 ? 1 : 0;
+      } else if (asks) {
+        segments[first_new + (others++ / size)].asking.push_back(task);
       }
     }
     return segments;
@@ -177,11 +202,15 @@ class LayoutMaker {
     std::vector<const Pod*> pods(ranked.size());
     std::ranges::transform(ranked, pods.begin(), [](const Task* task) { return &task->pod; });
     const std::int64_t others = group_.counts.members() - std::ssize(ranked);
-    const auto places = group_.roster.places_of(pods, group_.run.size - others, others > 0);
+    const Roster roster = group_.roster && group_.has_member_on_node()
+                              ? *group_.roster
+                              : cache_.workloads().present_roster(group_);
+    const std::int64_t least = group_.run.size - others;
+    const auto places = roster.places_of(pods, least, others > 0);
     const Domains& holder =
         model_.required != nullptr ? *model_.required : *model_.close[model_.preferred];
     for (auto& [number, segment] :
-         places ? cut_by_place(ranked, *places, size) : cut_by_count(ranked, size, holder)) {
+         places ? cut_by_place(ranked, *places, size) : cut_by_count(ranked, size, least)) {
       if (!segment.asking.empty()) {
         add(model_, std::move(segment.asking), segment.anchor);
       }
@@ -274,48 +303,6 @@ std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask) {
   }
   Layout layout = LayoutMaker{cache, ask}.make();
   return layout.units.empty() ? nullptr : std::make_shared<const Layout>(std::move(layout));
-}
-
-Growth growth_of(const Cache& cache, const Group& group) {
-  const auto& topologies = group.counts.topologies;
-  const std::int32_t size =
-      topologies.size() == 1
-          ? parse_min_member(topologies.begin()->first.segment_size.value_or(Symbol{}))
-          : 0;
-  if (size < 2 || !group.run.running || group.standing() < group.quorum() ||
-      group.counts.waiting + group.counts.held == 0) {
-    return {};
-  }
-  Ask ask{workload_of(group)};
-  std::ranges::copy_if(group.tasks, std::back_inserter(ask.members),
-                       [](const Task* task) { return task->waiting() || task->awaits_gang(); });
-  // A short segment waits for the rest of its pods, unless none will come.
-  const bool all_exist =
-      group.run.succeeded > 0 ||
-      (group.expectation.certain && group.counts.members() >= group.expectation.most);
-  const auto needed = [&](const Unit& unit) {
-    return all_exist ? static_cast<std::int32_t>(unit.members.size()) : size;
-  };
-  const auto readiness = [&](const Unit& unit) {
-    const auto can_start = [&](const Task* task) { return !obstacle_of(cache, *task); };
-    return std::pair{std::ranges::count_if(unit.members, can_start) >= needed(unit),
-                     unit.members.front()->reservation.has_value()};
-  };
-  Growth growth;
-  const Unit* next = nullptr;
-  const Layout layout = LayoutMaker{cache, ask}.make();
-  for (const Unit& unit : layout.units) {
-    if (unit.anchor == nullptr) {
-      std::ranges::transform(unit.members, std::inserter(growth.pods, growth.pods.end()),
-                             &Task::id);
-      next = next == nullptr || readiness(unit) > readiness(*next) ? &unit : next;
-    }
-  }
-  if (next != nullptr) {
-    std::ranges::transform(next->members, std::inserter(growth.next, growth.next.end()), &Task::id);
-    growth.size = needed(*next);
-  }
-  return growth;
 }
 
 void sort_by_rank(Members& members) {

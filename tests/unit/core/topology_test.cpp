@@ -210,6 +210,89 @@ TEST_CASE_FIXTURE(Racks, "an elastic gang grows by whole segments") {
   }
 }
 
+TEST_CASE_FIXTURE(Racks, "a waiting segment does not take the place of a lost member") {
+  add_racks({{'a', 3}, {'b', 3}});
+  const auto members = copies(worker("g").gang("g", 6).together(segments_of("3")), 9);
+  add(members);
+  REQUIRE(racks_of("g-") == Counts{{'a', 3}, {'b', 3}});
+  const Names before = placed("g-");
+  remove("g-4");
+  place_all();
+  CHECK(placed("g-").size() == 5);
+  SUBCASE("the member returns") {
+    add(members[4]);
+    place_all();
+    CHECK(placed("g-") == before);
+  }
+  SUBCASE("a third rack comes") {
+    add_racks({{'c', 3}});
+    CHECK(racks_of("g-") == Counts{{'a', 3}, {'b', 2}, {'c', 3}});
+  }
+  SUBCASE("its whole segment returns") {
+    remove("g-3");
+    remove("g-5");
+    add(members[3], members[4], members[5]);
+    CHECK(racks_of("g-") == Counts{{'a', 3}, {'b', 3}});
+  }
+}
+
+TEST_CASE_FIXTURE(Racks, "pods with random names grow although a replacement finds no room") {
+  add_racks({{'a', 2}, {'b', 2}});
+  const auto member = [](const std::string& name) {
+    return worker(name).gang("g", 2).together(segments_of("2"));
+  };
+  add(member("g-k"), member("g-m"), member("g-p"), member("g-t"), member("g-v"), member("g-w"));
+  REQUIRE(racks_of("g-") == Counts{{'a', 2}, {'b', 2}});
+  const std::string node = pod("g-t").node.str();
+  remove("g-t");
+  fill({node}, 10);
+  add(member("g-z"));
+  add_racks({{'c', 2}});
+  CHECK(racks_of("g-")['c'] == 2);
+  CHECK(placed("g-z").empty());
+}
+
+TEST_CASE_FIXTURE(Racks, "a minimum that ends in a short segment gets any lost segment back") {
+  for (const std::string_view suffix : {"", "x"}) {
+    for (const auto& lost : {std::vector{0, 1, 2}, std::vector{6, 7}}) {
+      Racks scene;
+      scene.add_racks({{'a', 3}, {'b', 3}, {'c', 2}});
+      const auto name = [&](int i) { return fmt::format("g-{}{}", i, suffix); };
+      const auto add_member = [&](int i) {
+        scene.add(worker(name(i)).gang("g", 8).together(segments_of("3")));
+      };
+      for (int i = 0; i < 8; ++i) {
+        add_member(i);
+      }
+      REQUIRE(scene.racks_of("g-") == Counts{{'a', 3}, {'b', 3}, {'c', 2}});
+      for (const int i : lost) {
+        scene.remove(name(i));
+      }
+      for (const int i : lost) {
+        add_member(i);
+        scene.place_all();
+      }
+      CHECK(scene.racks_of("g-") == Counts{{'a', 3}, {'b', 3}, {'c', 2}});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Racks, "pods that left before the start have no part in the segments") {
+  add_racks({{'a', 2}, {'b', 2}});
+  const auto member = [](const std::string& role, int index, std::string_view size) {
+    return worker(fmt::format("{}-{}", role, index))
+        .gang("g", 4)
+        .together(segments_of(size))
+        .label("training.kubeflow.org/replica-type", role)
+        .label("training.kubeflow.org/replica-index", std::to_string(index));
+  };
+  add(member("worker", 0, "2"), member("worker", 1, "2"), member("chief", 0, "4"));
+  add(member("worker", 2, "2"), member("worker", 3, "2"));
+  remove("chief-0");
+  CHECK(racks_of("worker") == Counts{{'a', 2}, {'b', 2}});
+  CHECK(rack_of("worker-0") == rack_of("worker-1"));
+}
+
 TEST_CASE_FIXTURE(Racks, "an elastic gang takes the fullest rack that holds the most of its pods") {
   add_racks({{'a', 2}, {'b', 5}, {'c', 4}});
   const PodOf member = worker("g").gang("g", 2);

@@ -79,7 +79,7 @@ struct Run {
 struct Growth {
   std::set<WorkloadId> pods;  ///< of all of them
   std::set<WorkloadId> next;  ///< those that exist of the next one
-  std::int32_t size = 0;      ///< how many that one needs
+  std::int32_t size = 0;      ///< how many that one needs; 0 while lost members go first
   friend bool operator==(const Growth&, const Growth&) = default;
 };
 
@@ -103,7 +103,7 @@ struct Group {
   std::vector<Group*> latecomers;
 
   Run run;
-  Roster roster;  ///< of its pods that have segments
+  std::optional<Roster> roster;  ///< of its pods that have segments, while any is on a node
   Growth growth;
 
   Expectation expectation;
@@ -136,7 +136,7 @@ struct Group {
   /// more pods will come. A group that has lost members first returns to the size at which it ran.
   [[nodiscard]] std::int32_t quorum() const;
   [[nodiscard]] std::int32_t missing() const {
-    return std::max(quorum() - standing(), growth.size);
+    return growth.size > 0 ? growth.size : std::max(0, quorum() - standing());
   }
   /// It runs whole, and its minimum has been raised since.
   [[nodiscard]] bool was_raised() const {

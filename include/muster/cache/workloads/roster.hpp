@@ -30,7 +30,7 @@ PodRank pod_rank_of(const Pod& pod);
 /// keep theirs.
 class Roster {
  public:
-  /// `job` made the pod, and may be null. The gang then has `members` pods with segments.
+  /// `job` made the pod, and may be null. The gang then has `members` pods.
   void note(const Pod& pod, const Job* job, std::int64_t members);
 
   /// The place of each pod, or nothing if they are not all numbered. At least `least` places exist.

@@ -28,6 +28,9 @@ class Workloads {
   /// The Bound tasks that name this pod as an owner; null if there are none.
   [[nodiscard]] const std::set<Task*, ByAge>* dependents(const Task& owner) const;
 
+  /// Of the members that the group has now.
+  [[nodiscard]] Roster present_roster(const Group& group) const;
+
   // job_sizes.cpp
   [[nodiscard]] Expectation expectation_of(const Group& group) const;
   /// Whether the Job has come late to the group, and so is a gang of its own.
@@ -45,6 +48,8 @@ class Workloads {
   void count(Task& task, int sign);
 
  private:
+  void keep_roster(Group& group, const Task& member) const;
+
   struct Dependents {
     Symbol uid;  ///< owns the key's text
     std::set<Task*, ByAge> tasks;

@@ -57,9 +57,6 @@ struct Layout {
 /// Null in the usual case, in which each member may go anywhere.
 std::shared_ptr<const Layout> layout_of(const Cache& cache, const Ask& ask);
 
-/// Empty unless the gang runs, and has pods that wait for a segment which has not started.
-Growth growth_of(const Cache& cache, const Group& group);
-
 /// By the pods' index labels, and then by their names with numbers compared as numbers.
 void sort_by_rank(std::vector<const Task*>& members);
 /// What is wrong with the pod's topology annotations, for `Rule::BadTopology`. Empty if nothing.

@@ -1,0 +1,84 @@
+#include "muster/policy/topology/growth.hpp"
+
+#include <algorithm>
+
+#include "muster/policy/ask.hpp"
+#include "muster/policy/eligibility.hpp"
+#include "muster/policy/topology/layout.hpp"
+
+namespace muster {
+namespace {
+
+/// 0 if the gang has no segments.
+std::int32_t segment_size_of(const Group& group) {
+  const auto& topologies = group.counts.topologies;
+  return topologies.size() == 1
+             ? parse_min_member(topologies.begin()->first.segment_size.value_or(Symbol{}))
+             : 0;
+}
+
+/// A short segment waits for the rest of its pods, unless none will come or the minimum ends in it.
+std::int32_t pods_needed(const Group& group, const Unit& segment) {
+  const auto present = static_cast<std::int32_t>(segment.members.size());
+  const std::int32_t size = segment_size_of(group);
+  const std::int32_t members = group.counts.members();
+  const std::int32_t outside = members - group.counts.topologies.begin()->second;
+  const bool ends_minimum =
+      present == group.quorum() - group.standing() && present == (group.quorum() - outside) % size;
+  const bool all_exist =
+      group.run.succeeded > 0 || (group.expectation.certain && members >= group.expectation.most);
+  return all_exist || ends_minimum ? present : size;
+}
+
+/// The segments that have not started, in the order that they should.
+std::vector<const Unit*> unstarted(const Cache& cache, const Group& group, const Layout& layout) {
+  std::vector<const Unit*> segments;
+  for (const Unit& unit : layout.units) {
+    if (unit.anchor == nullptr) {
+      segments.push_back(&unit);
+    }
+  }
+  std::ranges::stable_partition(
+      segments, [](const Unit* unit) { return unit->members.front()->reservation.has_value(); });
+  std::ranges::stable_partition(segments, [&](const Unit* unit) {
+    const auto can_start = [&](const Task* task) { return !obstacle_of(cache, *task); };
+    return std::ranges::count_if(unit->members, can_start) >= pods_needed(group, *unit);
+  });
+  return segments;
+}
+
+void add_ids(const Unit& segment, std::set<WorkloadId>& ids) {
+  std::ranges::transform(segment.members, std::inserter(ids, ids.end()), &Task::id);
+}
+
+}  // namespace
+
+Growth growth_of(const Cache& cache, const Group& group) {
+  const std::int32_t size = segment_size_of(group);
+  if (size < 2 || !group.run.running || group.counts.staying() == 0 || group.was_raised() ||
+      group.counts.waiting + group.counts.held == 0) {
+    return {};
+  }
+  Ask ask{workload_of(group)};
+  std::ranges::copy_if(group.tasks, std::back_inserter(ask.members),
+                       [](const Task* task) { return task->waiting() || task->awaits_gang(); });
+  const std::shared_ptr<const Layout> layout = layout_of(cache, ask);
+  if (layout == nullptr) {
+    return {};
+  }
+  const std::vector<const Unit*> segments = unstarted(cache, group, *layout);
+
+  Growth growth;
+  for (const Unit* segment : segments) {
+    add_ids(*segment, growth.pods);
+  }
+  const bool lost_members_wait =
+      group.standing() < group.quorum() && ask.members.size() > growth.pods.size();
+  if (!growth.pods.empty() && !lost_members_wait) {
+    add_ids(*segments.front(), growth.next);
+    growth.size = pods_needed(group, *segments.front());
+  }
+  return growth;
+}
+
+}  // namespace muster
