@@ -112,7 +112,7 @@ void Parts::review(const Changes& changes) {
 }
 
 void Parts::review_rules() {
-  for (WorkloadId id : std::exchange(rules_changed_, {})) {
+  for (const WorkloadId id : std::exchange(rules_changed_, {})) {
     if (Work* work = backlog.find_work(id)) {
       reservations.check_quota(*work);
       if (work->peers != nullptr) {

@@ -98,7 +98,7 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
     in_turn([this, gathering] { gather(gathering); });
     return;
   }
-  const auto make = [this, gathering, now = runner_.now()] {
+  const auto make = [gathering, now = runner_.now()] {
     JobTally tally = std::move(gathering->tally);
     gathering->made = std::make_shared<const views::Overview>(views::make_overview(
         std::move(tally.jobs), std::move(gathering->queues), std::move(gathering->nodes), now));

@@ -290,7 +290,7 @@ class Cache {
   void settle_devices();
   void settle_claims();
   void settle_claim(const ClaimBook::Name& name);
-  void count_loose(const ClaimBook::Loose& hold, int sign);
+  void count_loose(const ClaimBook::Loose& charge, int sign);
 
   // cache_accounts.cpp: which queue a pod is charged to.
   Account& account_for(const Account::Key& key);

@@ -123,7 +123,7 @@ void Admitter::admit(EquivalenceClass& peers, const Assignments& assignments, bo
 
 bool Admitter::serve_open_ahead_first() {
   const std::vector<WorkloadId> ids = std::exchange(open_ahead_, {});
-  for (WorkloadId id : ids) {
+  for (const WorkloadId id : ids) {
     if (const Work* ahead = backlog_.find_work(id); ahead != nullptr && ahead->peers != nullptr) {
       ahead->peers->takes_turns = true;
       backlog_.mark_due(*ahead->peers);

@@ -310,7 +310,7 @@ std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {
     const std::size_t effort_before = cache.effort();
     Replay replay{context_, meter_, pools_};
-    for (WorkloadId id : backlog_.front()) {
+    for (const WorkloadId id : backlog_.front()) {
       if (const Work* ahead = backlog_.find_work(id)) {
         replay.add(*ahead);
       }

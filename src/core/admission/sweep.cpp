@@ -71,7 +71,7 @@ WorkloadId Sweep::take_next() {
     return deferred_.extract(deferred_.begin()).mapped();
   }
   std::ranges::pop_heap(heap_, std::greater{}, &Entry::first);
-  WorkloadId id = heap_.back().second;
+  const WorkloadId id = heap_.back().second;
   heap_.pop_back();
   return id;
 }

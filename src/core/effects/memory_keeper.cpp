@@ -100,11 +100,10 @@ void MemoryKeeper::conclude(Group& group) {
 void MemoryKeeper::restore_evictions() {
   const Cache& cache = context_.cache;
   std::vector<SavedEviction> found;
-  const auto read = [&](const auto& object, std::string pod_uid) {
+  const auto read = [&](const auto& object, const std::string& pod_uid) {
     if (object.memory->eviction) {
-      found.push_back({.ns = object.ns,
-                       .eviction = *object.memory->eviction,
-                       .carrying_pod = std::move(pod_uid)});
+      found.push_back(
+          {.ns = object.ns, .eviction = *object.memory->eviction, .carrying_pod = pod_uid});
     }
   };
   cache.tasks().for_each([&](const Task& task) {

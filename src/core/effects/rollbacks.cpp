@@ -30,15 +30,14 @@ void Rollbacks::note_launch(Group& group) {
 }
 
 void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) {
-  Group& known = context_.cache.edit(group);
-  if (const auto found = troubles_.find(&known);
+  if (const auto found = troubles_.find(&context_.cache.edit(group));
       found != troubles_.end() && found->second.launching) {
     Trouble& trouble = found->second;
     trouble.launch_failed = true;
     // Each pod gets the time for a second try.
     trouble.clock =
         std::max(trouble.clock, trouble.failed.insert(uid).second ? context_.now : Time::min());
-    context_.cache.touch(known);
+    context_.cache.touch(group);
   }
 }
 

@@ -112,7 +112,7 @@ struct ViewWriter {
     if (query.table) {
       return list(Selection<Item>{.items = {item}});
     }
-    json::object whole = object(*item);
+    json::object whole = object(*item);  // NOLINT(misc-const-correctness): some items add to it
     if constexpr (std::is_same_v<Item, JobView>) {
       add_job_details(whole["status"].as_object(), *item, explained, overview.made_at, visible);
     } else if constexpr (std::is_same_v<Item, NodeView>) {

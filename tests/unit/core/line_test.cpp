@@ -190,7 +190,7 @@ TEST_CASE_FIXTURE(Scene, "queues with no share split freed GPUs by weight withou
 }
 
 TEST_CASE_FIXTURE(Scene, "work does not start only to be evicted by work behind it") {
-  PodOf first = PodOf("first", gpus(4)).gate();
+  const PodOf first = PodOf("first", gpus(4)).gate();
   PodOf second = PodOf("second", gpus(4)).queue("team").rank(9).gang("g", 1);
   add(NodeOf("n", gpus(6)), QueueOf("team"), PodOf("ends", gpus(4)).rank(9).on("n"),
       PodOf("other", gpus(2)).on("n"));

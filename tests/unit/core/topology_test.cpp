@@ -157,7 +157,7 @@ TEST_CASE_FIXTURE(Racks, "each replicated job of a JobSet is cut into its own se
   add_racks({{'a', 2}, {'b', 2}});
   for (const std::string role : {"actor", "learner"}) {
     for (const std::string index : {"0", "1"}) {
-      add(worker(role + "-" + index)
+      add(worker(fmt::format("{}-{}", role, index))
               .gang("js", 4)
               .together(segments_of("2"))
               .label("jobset.sigs.k8s.io/replicatedjob-name", role)
