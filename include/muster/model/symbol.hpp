@@ -33,8 +33,9 @@ class Symbol {
   }
 
   [[nodiscard]] bool empty() const { return entry_ == nullptr; }
+  /// Its data is never null, since libraries pass that to `memcpy`.
   [[nodiscard]] std::string_view view() const {
-    return entry_ == nullptr ? std::string_view{} : entry_->text;
+    return entry_ == nullptr ? std::string_view{""} : entry_->text;
   }
   [[nodiscard]] std::string str() const { return std::string{view()}; }
   /// Equal for equal text, for as long as a Symbol with that text lives.
