@@ -127,7 +127,7 @@ def test_admission_can_be_turned_off():
     def admission(values):
         return [d for d in render(values) if d["apiVersion"].startswith("admissionregistration")]
 
-    assert len(admission({})) == 9
+    assert len(admission({})) == 11
     assert admission({"webhook": {"enabled": False}, "admissionPolicy": {"enabled": False}}) == []
 
 
