@@ -7,14 +7,13 @@
 namespace muster {
 
 void Cache::measure(Task& task) const {
-  task.counted.reset();
+  task.counted = {};
   if (task.pod.request.size() > kMostCountedResources) {
-    task.counted = std::make_shared<const Resources>(known_part_of(task.pod.request));
+    task.counted = Rare<Resources>(known_part_of(task.pod.request));
   }
   task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
   if (task.claimed && !task.claimed->room.empty()) {
-    task.counted =
-        std::make_shared<const Resources>(excess(task.request() + task.claimed->room, {}));
+    task.counted = Rare<Resources>(excess(task.request() + task.claimed->room, {}));
   }
   task.traits.accelerated = accelerators().count_in(task.request()) > 0;
 }

@@ -64,7 +64,7 @@ int weight(std::optional<Charge> charge) {
 /// What a task holds, to tell whether a change let anything go.
 struct Cache::Stake {
   explicit Stake(const Task& task)
-      : by_model(task.billed != nullptr),
+      : by_model(static_cast<bool>(task.billed)),
         footprint(footprint_of(task)),
         account(task.account),
         charge(charge_of(task)) {}

@@ -78,12 +78,12 @@ Resources Cache::due_charge(const Task& task) const {
 }
 
 void Cache::assess(Task& task) const {
-  task.billed.reset();
+  task.billed = {};
   if (model_names_.all().empty() && !task.claimed) {
     return;
   }
   if (Resources due = due_charge(task); due != task.request()) {
-    task.billed = std::make_shared<const Resources>(std::move(due));
+    task.billed = Rare<Resources>(std::move(due));
   }
 }
 

@@ -1,3 +1,3 @@
 find_package(Boost 1.81 REQUIRED)
 
-muster_layer(model PRIVATE Boost::headers)
+muster_layer(model PUBLIC Boost::headers)

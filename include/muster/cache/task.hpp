@@ -50,9 +50,9 @@ struct Task {
   Traits traits;
   Timing timing;
   /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.
-  std::shared_ptr<const Resources> counted;
+  Rare<Resources> counted;
   /// What its queue is charged, if that differs from `request`. Read it through `charged`.
-  std::shared_ptr<const Resources> billed;
+  Rare<Resources> billed;
   Rare<Claimed> claimed;
   Time leaves_at = kNever;                 ///< while it is terminating or about to be evicted
   NodeState* node = nullptr;               ///< while Assumed, only the node that ranked first

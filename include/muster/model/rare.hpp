@@ -1,7 +1,8 @@
 #pragma once
 
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <compare>
-#include <memory>
 #include <utility>
 
 namespace muster {
@@ -12,14 +13,13 @@ template <typename Value>
 class Rare {
  public:
   Rare() = default;
-  explicit Rare(Value value)
-      : value_(value == Value{} ? nullptr : std::make_shared<const Value>(std::move(value))) {}
+  explicit Rare(Value value) : value_(value == Value{} ? nullptr : new Box{std::move(value)}) {}
 
   /// Whether it differs from the default.
   explicit operator bool() const { return value_ != nullptr; }
   [[gnu::always_inline]] const Value& operator*() const {
     static const Value unset{};
-    return value_ ? *value_ : unset;
+    return value_ ? value_->value : unset;
   }
   const Value* operator->() const { return &**this; }
 
@@ -29,7 +29,13 @@ class Rare {
   }
 
  private:
-  std::shared_ptr<const Value> value_;
+  struct Box : boost::intrusive_ref_counter<Box> {
+    explicit Box(Value held) : value(std::move(held)) {}
+    Value value;
+  };
+
+  /// Half the size of a `shared_ptr`, and each pod has seven.
+  boost::intrusive_ptr<const Box> value_;
 };
 
 }  // namespace muster

@@ -26,7 +26,7 @@ Task least_of_pool(const Cohorts& cohorts, const Cohort& member) {
       request -= excess(request, cohort.members.front()->request());
     }
   }
-  least.counted = std::make_shared<Resources>(std::move(request));
+  least.counted = Rare<Resources>(std::move(request));
   return least;
 }
 
