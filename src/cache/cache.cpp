@@ -310,9 +310,10 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
   return covering;
 }
 
-bool Cache::budgets_protect(const Pod& pod) const {
+bool Cache::budgets_protect(const Pod& pod,
+                            const std::function<std::int64_t(const Budget&)>& allowed) const {
   const CoveringBudgets budgets = budgets_of(pod);
-  return budgets.size() > 1 || (!budgets.empty() && budgets.front()->disruptions_allowed <= 0);
+  return budgets.size() > 1 || (!budgets.empty() && allowed(*budgets.front()) <= 0);
 }
 
 const Labels& Cache::namespace_labels(const Symbol& ns) const {

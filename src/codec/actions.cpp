@@ -28,6 +28,13 @@ json::object metadata_of(const PodRef& pod) {
 /// A UID cannot be changed, so the patch fails on another pod of the same name.
 json::object only_for(const PodRef& pod) { return object_of("uid", pod.uid); }
 
+/// An empty text removes the annotation.
+Body annotation_patch(const PodRef& object, std::string_view key, std::string_view text) {
+  json::object metadata = only_for(object);
+  metadata["annotations"] = object_of(key, text.empty() ? json::value() : json::value(text));
+  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+}
+
 }  // namespace
 
 Body encode_action(const BindPod& action) {
@@ -80,18 +87,17 @@ Body encode_action(const OpenGate& action) {
 }
 
 Body encode_action(const MarkFailedLaunch& action) {
-  json::object metadata = only_for(action.pod);
-  metadata["annotations"] = object_of(names::kFailedLaunchAnnotation,
-                                      action.failed ? json::value("true") : json::value());
-  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+  return annotation_patch(action.pod, names::kFailedLaunchAnnotation, action.failed ? "true" : "");
+}
+
+Body encode_action(const RecordQueue& action) {
+  return annotation_patch(action.pod, names::kStartedInAnnotation,
+                          write_started_in(action.queue, action.pod.uid));
 }
 
 Body encode_action(const SaveMemory& action) {
-  const std::string text = write_memory(action.memory, action.object.uid);
-  json::object metadata = only_for(action.object);
-  metadata["annotations"] =
-      object_of(names::kMemoryAnnotation, text.empty() ? json::value() : json::value(text));
-  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+  return annotation_patch(action.object, names::kMemoryAnnotation,
+                          write_memory(action.memory, action.object.uid));
 }
 
 Body encode_action(const ExplainGate& action) {

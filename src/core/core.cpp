@@ -45,6 +45,7 @@ void take_over(Parts& parts) {
     parts.reservations.touch(*work);
   }
   parts.absorb();
+  parts.queue_recorder.take_over();
   parts.admitter.take_over();
   parts.backlog.mark_all_due();
 }

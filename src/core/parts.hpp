@@ -8,6 +8,7 @@
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/memory_keeper.hpp"
+#include "effects/queue_recorder.hpp"
 #include "effects/status_writer.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
@@ -31,6 +32,7 @@ struct Parts {
   Lifetimes lifetimes{context};
   ClaimKeeper claim_keeper{context};
   StatusWriter status_writer{context, meter};
+  QueueRecorder queue_recorder{context};
   Warnings warnings{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};

@@ -54,6 +54,7 @@ std::string_view label_of(const Action& action) {
                  [](const ClearNomination&) { return call::kClear; },
                  [](const OpenGate&) { return call::kGate; },
                  [](const MarkFailedLaunch&) { return call::kMark; },
+                 [](const RecordQueue&) { return call::kMemory; },
                  [](const SaveMemory&) { return call::kMemory; },
                  [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },

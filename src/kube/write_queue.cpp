@@ -51,7 +51,7 @@ bool supersedes(const Action& newer, const Action& older) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
-         (is<OpenGate, MarkFailedLaunch, SaveMemory, ExplainGate, WriteGroupStatus,
+         (is<OpenGate, MarkFailedLaunch, RecordQueue, SaveMemory, ExplainGate, WriteGroupStatus,
              WriteQueueStatus, ClearClaim>(newer) &&
           newer.index() == older.index());
 }

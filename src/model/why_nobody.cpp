@@ -11,6 +11,7 @@ std::string_view text_that_names_nothing(WhyNobody::Kind kind) {
   using enum WhyNobody::Kind;
   static const std::map<WhyNobody::Kind, std::string_view> texts{
       {EvictionsOff, "evictions are off"},
+      {DryRun, "evictions are a dry run"},
       {StaleCache, "the cache is known to be stale"},
       {NoPods, "a group evicts nobody before its pods exist"},
       {Overran, "its job was evicted for passing its time limit, so it evicts nobody"},
@@ -29,7 +30,7 @@ std::string_view text_that_names_nothing(WhyNobody::Kind kind) {
       {FitsUnoffered, "it fits on a node that filter was not offered"},
       {ReclaimsKeptRoom, "it may reclaim room that is kept for other work, which needs no victim"},
       {AwaitsTerminating, "it waits for pods that are already terminating"},
-      {FitsAfterTerminating, "it fits once terminating pods are gone"},
+
       {CutOff,
        "the search for victims reached its limit of work, and goes on with other nodes later"},
       {NoOfferedNode, "on no offered node would the pods that it may displace make room for it"},
@@ -61,6 +62,7 @@ std::string describe(const WhyNobody& why, VisibleNamespaces& visible) {
     return visible.sees(namespace_of(key)) ? key : "(in another namespace)";
   };
   const std::string pod = why.pod.ns.str() + "/" + why.pod.name;
+  const std::string on_node = why.node.empty() ? "" : " on node " + why.node.str();
   switch (why.kind) {
     case Refused:
       return describe(why.refusal);
@@ -80,6 +82,10 @@ std::string describe(const WhyNobody& why, VisibleNamespaces& visible) {
              "that were left beside it";
     case TakesReservation:
       return "it may take the room that is reserved for pod " + shown(pod);
+    case FitsAfterTerminating:
+      return "it fits" + on_node + " once terminating pods are gone";
+    case FitsUnseen:
+      return "it fits" + on_node + ", which kube-scheduler has not seen yet";
     default:
       return std::string{text_that_names_nothing(why.kind)};
   }

@@ -120,7 +120,7 @@ Stage stage_of(const Group& group) {
   }
   const std::int32_t missing = group.missing();
   if (missing == 0) {
-    return group.run.running ? Stage::Open : Stage::Starting;
+    return group.run.running && !group.growth.launching ? Stage::Open : Stage::Starting;
   }
   if (!group.starts_together()) {
     return Stage::Finishing;
@@ -131,14 +131,13 @@ Stage stage_of(const Group& group) {
 Stage stage_of(const Task& task) {
   const Group* group = task.group;
   const Stage stage = group == nullptr ? Stage::Open : stage_of(*group);
-  if (stage == Stage::Open || stage == Stage::Barred || group->growth.pods.empty()) {
+  if (stage == Stage::Open || stage == Stage::Barred || group->growth.has_turn(task.id)) {
     return stage;
   }
-  const bool unstarted = group->growth.pods.contains(task.id);
-  if (group->growth.size == 0) {
-    return unstarted ? Stage::Starting : stage;
+  if (!group->growth.pods.contains(task.id)) {
+    return Stage::Open;
   }
-  return unstarted ? stage : Stage::Open;
+  return stage == Stage::Finishing ? Stage::Starting : stage;
 }
 
 std::optional<Refusal> needs_no_node(const Task& task) {

@@ -64,6 +64,11 @@ class Performer {
   void operator()(const MarkFailedLaunch& action) const {
     change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.failed_launch = action.failed; });
   }
+
+  void operator()(const RecordQueue& action) const {
+    change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.started_in = action.queue; });
+  }
+
   void operator()(const SaveMemory& action) const {
     const auto save = [&](auto& object) { object.memory = Rare{action.memory}; };
     if (action.kind == Kind::Pod) {

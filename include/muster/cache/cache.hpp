@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -168,7 +169,10 @@ class Cache {
   /// The disruption budgets that the Eviction API would consult for the pod.
   [[nodiscard]] CoveringBudgets budgets_of(const Pod& pod) const;
   /// The API server refuses to evict a pod that two budgets cover, or whose budget is used up.
-  [[nodiscard]] bool budgets_protect(const Pod& pod) const;
+  /// `allowed` gives what a budget has left before this pod goes.
+  [[nodiscard]] bool budgets_protect(const Pod& pod,
+                                     const std::function<std::int64_t(const Budget&)>& allowed =
+                                         &Budget::disruptions_allowed) const;
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
   /// Whether a watch feeds this kind, so that the cache may be behind others. A snapshot has none.
   [[nodiscard]] bool is_watched(Kind kind) const { return objects_.lists(kind) > 0; }

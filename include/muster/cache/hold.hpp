@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "muster/model/symbol.hpp"
@@ -52,6 +53,10 @@ struct Hold {
   Keep keep;            ///< for `Starving`; `stops_reclaim` also for `Ready`
   bool has_nodes = true;
   std::vector<Task*> pods;  ///< each has a `Reservation` that points here
+  /// Room for a gang's pods beyond those that start now, until they can stand in line themselves.
+  /// It is kept as for starving work.
+  std::unique_ptr<Hold> followers;
+  bool is_for_followers = false;
   Quota quota;
   double distance = 0;  ///< for `Starving`: from fitting, at its nearest so far
   /// Other work had to give way for it. Otherwise a lone pod's hold only keeps its turn, and filter

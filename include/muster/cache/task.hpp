@@ -91,6 +91,10 @@ struct Task {
   [[nodiscard]] bool terminating() const {
     return evicting || (state == TaskState::Releasing && !stuck);
   }
+  /// It has a reservation, and not only as one that will follow its gang.
+  [[nodiscard]] bool is_planned() const {
+    return reservation && !reservation->hold->is_for_followers;
+  }
   [[nodiscard]] bool has_reservation(HoldKind kind) const {
     return reservation && reservation->hold->kind == kind;
   }

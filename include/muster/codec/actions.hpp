@@ -26,6 +26,7 @@ Body encode_action(const ClearNomination& action);
 Body encode_action(const OpenGate& action);
 /// PATCH POD/status
 Body encode_action(const MarkFailedLaunch& action);
+Body encode_action(const RecordQueue& action);
 /// PATCH POD/status
 Body encode_action(const ExplainGate& action);
 /// PATCH the Job, the PodGroup or POD/status

@@ -39,7 +39,7 @@ struct EvictPod {
   std::uint64_t round = 0;
 };
 
-// The core repeats the next eight until the watch shows their effect, so they report nothing.
+// The core repeats the writes below until the watch shows their effect, so they report nothing.
 
 /// Make kube-scheduler retry the pod, by writing `stamp` to the annotation muster.scheduler/woken,
 /// and set status.nominatedNodeName unless `node` is empty.
@@ -62,6 +62,12 @@ struct OpenGate {
 struct MarkFailedLaunch {
   PodRef pod;
   bool failed = true;
+};
+
+/// Write the annotation muster.scheduler/started-in, on a pod whose Binding did not bring it.
+struct RecordQueue {
+  PodRef pod;
+  Symbol queue;
 };
 
 /// Replace the annotation muster.scheduler/memory of a pod, a Job or a PodGroup.
@@ -113,7 +119,7 @@ struct Note {
 };
 
 using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, WakePod, ClearNomination,
-                            OpenGate, MarkFailedLaunch, SaveMemory, WriteGroupStatus,
+                            OpenGate, MarkFailedLaunch, RecordQueue, SaveMemory, WriteGroupStatus,
                             WriteQueueStatus, ClearClaim, ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {

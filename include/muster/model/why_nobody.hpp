@@ -15,6 +15,7 @@ struct WhyNobody {
   enum class Kind : std::uint8_t {
     // These name nothing.
     EvictionsOff,
+    DryRun,
     StaleCache,
     NoPods,
     Overran,
@@ -30,18 +31,19 @@ struct WhyNobody {
     FitsUnoffered,
     ReclaimsKeptRoom,
     AwaitsTerminating,
-    FitsAfterTerminating,
     CutOff,
     NoOfferedNode,
     NobodyBelow,
     FreesTooLittle,
     // These name the fields beside them.
-    Refused,           ///< `refusal`
-    Budgeted,          ///< `pod`, `budgets` and `disruptions`
-    TooYoung,          ///< `pod` and `min_run`
-    WouldBeReclaimed,  ///< `queue`
-    Circle,            ///< `job`
-    TakesReservation,  ///< `pod`
+    Refused,               ///< `refusal`
+    Budgeted,              ///< `pod`, `budgets` and `disruptions`
+    TooYoung,              ///< `pod` and `min_run`
+    WouldBeReclaimed,      ///< `queue`
+    Circle,                ///< `job`
+    TakesReservation,      ///< `pod`
+    FitsAfterTerminating,  ///< `node`, if it is one pod
+    FitsUnseen,            ///< `node`
     Count,
   };
 
@@ -51,6 +53,7 @@ struct WhyNobody {
   std::vector<std::string> budgets;  ///< those that cover `pod`, which are in its namespace
   std::int64_t disruptions = 0;      ///< that the first of them allows
   Duration min_run{};
+  Symbol node;
   Symbol queue;
   Symbol job;  ///< `namespace/Kind/name`
 

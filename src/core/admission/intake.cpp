@@ -66,17 +66,24 @@ void Intake::review_group(Group& group) {
 }
 
 void Intake::follow_growth(Work& work, Group& group) {
-  if (group.growth.size > 0 && work.reserved() != nullptr &&
-      std::ranges::any_of(work.reserved()->pods, &Task::issued)) {
+  const auto is_sent = [&](const Task* task) {
+    return (task->issued || task->state == TaskState::Bound) &&
+           group.growth.next.contains(task->id);
+  };
+  const bool has_begun = !group.growth.next.empty() && std::ranges::any_of(group.tasks, is_sent);
+  const bool has_room =
+      work.is_ready() && std::ranges::any_of(work.hold()->pods, &Task::is_planned);
+  if (has_begun && !has_room) {
     // That segment has started, and the next one waits afresh.
     follow_stage(work, Stage::Open);
     reservations_.withdraw(work);
   }
-  const Growth before = std::exchange(group.growth, growth_of(context_.cache, group));
+  const Growth before =
+      std::exchange(group.growth, growth_of(context_.cache, group, has_begun && has_room));
   if (before == group.growth) {
     return;
   }
-  const bool began_or_ended = (before.size > 0) != (group.growth.size > 0);
+  const bool began_or_ended = before.next.empty() != group.growth.next.empty();
   for (Task* task : group.tasks) {
     if (task->waiting() && (began_or_ended || before.pods.contains(task->id) !=
                                                   group.growth.pods.contains(task->id))) {
@@ -107,14 +114,20 @@ void Intake::check_reservation(Work& work) {
     return;
   }
   const Group& group = *work.group;
-  auto& tasks = work.hold()->pods;
-  for (Task* task : tasks) {
-    if (task->reservation && (task->group != &group || !is_member(*task))) {
-      context_.cache.unreserve(*task);
+  const auto drop_lost = [&](std::vector<Task*>& pods) {
+    for (Task* task : pods) {
+      const bool goes_alone = stage_of(*task) == Stage::Finishing || stage_of(*task) == Stage::Open;
+      if (task->group != &group || !is_member(*task) || (goes_alone && !task->is_planned())) {
+        context_.cache.unreserve(*task);
+      }
     }
+    return std::erase_if(pods, [](const Task* task) { return !task->reservation; }) > 0;
+  };
+  auto& tasks = work.hold()->pods;
+  const bool lost_one = drop_lost(tasks);
+  if (Hold* more = work.hold()->followers.get()) {
+    drop_lost(more->pods);
   }
-  const bool lost_one =
-      std::erase_if(tasks, [](const Task* task) { return !task->reservation; }) > 0;
   const bool ready = work.is_ready();
   const bool respecified = group.admission == Admission::None && !work.starves_for_nodes();
   const bool short_of_quorum =
@@ -137,9 +150,7 @@ void Intake::gather_members(Work& work) {
   std::ptrdiff_t missing = group.missing();
   Members members;
   for (const Task* task : group.tasks) {
-    const bool in_turn = group.growth.size > 0 ? group.growth.next.contains(task->id)
-                                               : !group.growth.pods.contains(task->id);
-    if ((!task->waiting() && !task->awaits_gang()) || !in_turn) {
+    if ((!task->waiting() && !task->awaits_gang()) || !group.growth.has_turn(task->id)) {
       continue;
     }
     const Work* own = backlog_.find(*task);

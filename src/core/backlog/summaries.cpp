@@ -49,10 +49,9 @@ const ResourcesByQueue& Backlog::least_waiting() const {
 std::int64_t Backlog::reservations_held() const {
   std::int64_t assignments = 0;
   for (const auto& [id, work] : works_) {
-    if (work->reserved() != nullptr) {
-      assignments += std::ranges::count_if(work->reserved()->pods, [](const Task* task) {
-        return task->state != TaskState::Binding;
-      });
+    for (const Hold* hold = work->reserved(); hold != nullptr; hold = hold->followers.get()) {
+      assignments += std::ranges::count_if(
+          hold->pods, [](const Task* task) { return task->state != TaskState::Binding; });
     }
   }
   return assignments;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backlog/asks.hpp"
+#include "muster/policy/topology/growth.hpp"
 
 namespace muster {
 namespace {
@@ -76,12 +77,20 @@ void Reservations::reserve(Work& work, const Assignments& assignments) {
   const Hold* before = work.reserved();
   const bool displaced = work.retry.owed_room || (before != nullptr && before->displaced);
   const Duration lone = displaced ? kLongestLoneReservation : kTurn;
-  grant(work, assignments,
-        {.until = context_.now +
-                  (work.whole_group ? gang_timeout(*work.group, context_.settings()) : lone),
-         .keep = {.stops_reclaim = work.overdue},
-         .displaced = displaced,
-         .cleared = work.retry.owed_room || (before != nullptr && before->cleared)});
+  Hold& hold =
+      grant(work, assignments,
+            {.until = context_.now +
+                      (work.whole_group ? gang_timeout(*work.group, context_.settings()) : lone),
+             .keep = {.stops_reclaim = work.overdue},
+             .displaced = displaced,
+             .cleared = work.retry.owed_room || (before != nullptr && before->cleared)});
+  if (work.whole_group && work.group->starts_together()) {
+    hold.followers = std::make_unique<Hold>(Hold{.owner = work.id,
+                                                 .kind = HoldKind::Starving,
+                                                 .since = hold.since,
+                                                 .is_for_followers = true});
+    add_pods(*hold.followers, places_of_followers(context_.cache, work));
+  }
 }
 
 void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReason reason) {
@@ -167,8 +176,10 @@ void Reservations::release(Work& work) {
   if (set != nullptr) {
     evictor_.cancel(set->round);
     by_round_.erase(set->round);
-    for (Task* task : set->pods) {
-      context_.cache.unreserve(*task);
+    for (const Hold* part = set; part != nullptr; part = part->followers.get()) {
+      for (Task* task : part->pods) {
+        context_.cache.unreserve(*task);
+      }
     }
     // Room that was not free yet was kept from others in ways that the cache does not report.
     context_.wakeups += work.is_ready() ? 0U : 1U;
@@ -339,6 +350,10 @@ void Reservations::check_reservations(const NodeState& node) {
       tasks, [](const Task* task) { return !task->has_reservation(HoldKind::Ready); });
   for (const Task* task : tasks) {
     if (!task->reservation || still_fits(*task)) {
+      continue;
+    }
+    if (!task->is_planned()) {
+      context_.cache.unreserve(context_.cache.edit(*task));
       continue;
     }
     Work& work = *backlog_.owner_of(*task);

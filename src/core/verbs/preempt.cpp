@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::size_t kNodesRemembered = 100;
 
-PreemptAnswer veto(std::string why) { return {.veto = std::move(why)}; }
+using enum WhyNobody::Kind;
 /// kube-scheduler drops the text, so only an operator who calls the verb reads it.
-PreemptAnswer veto(const WhyNobody& why) { return veto(describe_in_full(why)); }
+PreemptAnswer veto(const WhyNobody& why) { return {.veto = describe_in_full(why)}; }
 
 /// For a pod of a scheduler that Muster does not serve, kube-scheduler's own choice stands.
 PreemptAnswer echo(std::vector<Victims> offered) {
@@ -69,13 +69,12 @@ class Preemption {
     if (wait.may_reserve) {
       reserve({.assignments = wait.assignments, .displaced = wait.displaced}, {});
     }
-    return veto("it fits on node " + wait.assignments.front().node->node.name.str() +
-                " once terminating pods are gone");
+    return veto({.kind = FitsAfterTerminating, .node = wait.assignments.front().node->node.name});
   }
 
   PreemptAnswer answer(const Evict& evict) {
     if (const Victims* freed = freed_unseen()) {
-      return veto("it fits on node " + freed->node + ", which kube-scheduler has not seen yet");
+      return veto({.kind = FitsUnseen, .node = Symbol{freed->node}});
     }
     const EvictionPlan& plan = evict.plan;
     const NodeState& node = *plan.assignments.front().node;
@@ -84,7 +83,7 @@ class Preemption {
                    .schedulers_node = &node,
                    .budget_violations = plan.budget_violations});
     if (cache_.settings().evictions == Evictions::DryRun) {
-      return veto("evictions are a dry run");
+      return veto({DryRun});
     }
     Members here;
     for (const Victim& victim : plan.victims) {
@@ -154,21 +153,20 @@ PreemptAnswer Core::preempt(Pod pod, const std::vector<Victims>& offered, Mode m
   if (std::string error = parts.unavailable(dry_run); !error.empty()) {
     // The kube-scheduler beside a standby may learn first that it leads.
     leave_to_loop(parts, dry_run ? nullptr : context.cache.find_task(pod.uid), offered);
-    return veto(std::move(error));
+    return {.veto = std::move(error)};
   }
   if (context.settings().evictions == Evictions::Off) {
-    return veto(WhyNobody{WhyNobody::Kind::EvictionsOff});
+    return veto({EvictionsOff});
   }
   parts.settle_for_verb();
   const Subject subject{parts, std::move(pod), dry_run};
   parts.absorb();
   if (context.stale) {
     leave_to_loop(parts, subject.editable(), offered);
-    return veto(WhyNobody{WhyNobody::Kind::StaleCache});
+    return veto({StaleCache});
   }
   if (!subject.task().traits.served) {
-    return context.settings().evictions == Evictions::On ? echo(offered)
-                                                         : veto("evictions are a dry run");
+    return context.settings().evictions == Evictions::On ? echo(offered) : veto({DryRun});
   }
   PreemptAnswer answer = Preemption{parts, subject, offered}.run();
   parts.absorb();

@@ -147,7 +147,7 @@ class Chooser {
     const Group* whole = candidate.breaks_group ? task.group : nullptr;
     const std::size_t size = victim_set_.size();
     const std::int64_t violations = victim_set_.budget_violations();
-    bool is_protected = within_budgets && (victim_set_.budget_passed_by(task) != nullptr ||
+    bool is_protected = within_budgets && (victim_set_.would_violate_budget(task) ||
                                            protected_groups_.contains(whole));
     if (!is_protected && !refused_groups_.contains(whole) && try_taking(task)) {
       is_protected = within_budgets && victim_set_.budget_violations() > violations;

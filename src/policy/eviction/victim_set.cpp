@@ -66,8 +66,8 @@ bool VictimSet::would_break_group(const Task& task) const {
 }
 
 bool VictimSet::is_past_budget(const Task& task) const {
-  const Cache::CoveringBudgets budgets = cache_->budgets_of(task.pod);
-  return budgets.size() > 1 || (!budgets.empty() && allowance_of(*budgets.front()) < 0);
+  return cache_->budgets_protect(task.pod,
+                                 [&](const Budget& budget) { return allowance_of(budget) + 1; });
 }
 
 void VictimSet::take(const Task& task) {
@@ -236,15 +236,6 @@ std::int64_t& VictimSet::allowance_of(const Budget& budget) const {
     entry->second = std::max<std::int64_t>(entry->second - under_way, 0);
   }
   return entry->second;
-}
-
-const Budget* VictimSet::budget_passed_by(const Task& task) const {
-  for (const Budget* budget : cache_->budgets_of(task.pod)) {
-    if (allowance_of(*budget) <= 0) {
-      return budget;
-    }
-  }
-  return nullptr;
 }
 
 void VictimSet::count_budgets(const Task& task, int sign) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -38,8 +39,11 @@ class VictimSet {
   /// Whether the API server would refuse to evict this victim along with the others.
   [[nodiscard]] bool is_past_budget(const Task& task) const;
 
-  /// The disruption budget that taking this task too would pass; null if there is none.
-  [[nodiscard]] const Budget* budget_passed_by(const Task& task) const;
+  /// Whether taking this task too would add to `budget_violations`.
+  [[nodiscard]] bool would_violate_budget(const Task& task) const {
+    return std::ranges::any_of(cache_->budgets_of(task.pod),
+                               [&](const Budget* budget) { return allowance_of(*budget) <= 0; });
+  }
   /// Whether taking this task too would leave its group below its minimum.
   [[nodiscard]] bool would_break_group(const Task& task) const;
 

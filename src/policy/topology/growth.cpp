@@ -1,6 +1,7 @@
 #include "muster/policy/topology/growth.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "muster/policy/ask.hpp"
 #include "muster/policy/eligibility.hpp"
@@ -39,7 +40,7 @@ std::vector<const Unit*> unstarted(const Cache& cache, const Group& group, const
     }
   }
   std::ranges::stable_partition(
-      segments, [](const Unit* unit) { return unit->members.front()->reservation.has_value(); });
+      segments, [](const Unit* unit) { return unit->members.front()->is_planned(); });
   std::ranges::stable_partition(segments, [&](const Unit* unit) {
     const auto can_start = [&](const Task* task) { return !obstacle_of(cache, *task); };
     return std::ranges::count_if(unit->members, can_start) >= pods_needed(group, *unit);
@@ -51,9 +52,7 @@ void add_ids(const Unit& segment, std::set<WorkloadId>& ids) {
   std::ranges::transform(segment.members, std::inserter(ids, ids.end()), &Task::id);
 }
 
-}  // namespace
-
-Growth growth_of(const Cache& cache, const Group& group) {
+Growth next_growth(const Cache& cache, const Group& group) {
   const std::int32_t size = segment_size_of(group);
   if (size < 2 || !group.run.running || group.counts.staying() == 0 || group.was_raised() ||
       group.counts.waiting + group.counts.held == 0) {
@@ -79,6 +78,42 @@ Growth growth_of(const Cache& cache, const Group& group) {
     growth.size = pods_needed(group, *segments.front());
   }
   return growth;
+}
+
+}  // namespace
+
+Growth growth_of(const Cache& cache, const Group& group, bool launching) {
+  Growth growth = next_growth(cache, group);
+  if (launching) {
+    growth.launching = true;
+    growth.next = group.growth.next;
+    growth.pods.insert(growth.next.begin(), growth.next.end());
+    growth.size =
+        static_cast<std::int32_t>(std::ranges::count_if(group.tasks, [&](const Task* task) {
+          return (task->waiting() || task->awaits_gang()) && growth.next.contains(task->id);
+        }));
+  }
+  return growth;
+}
+
+Assignments places_of_followers(const Cache& cache, const Workload& gang) {
+  const Group& group = *gang.group;
+  Members followers;
+  std::ranges::copy_if(group.tasks, std::back_inserter(followers), [&](const Task* task) {
+    return task->waiting() && !footprint_of(*task) && stage_of(*task) != Stage::Open &&
+           !obstacle_of(cache, *task);
+  });
+  if (followers.empty()) {
+    return {};
+  }
+  sort_by_rank(followers);
+  const Ask ask{gang.with(cache, followers, followers.size())};
+  const auto counts = std::views::iota(std::ptrdiff_t{1}, std::ssize(followers) + 1);
+  const auto beyond_quota = std::ranges::partition_point(counts, [&](std::ptrdiff_t count) {
+    return !ask.shortage(cache, ask.quota_of({followers.begin(), followers.begin() + count}));
+  });
+  followers.resize(static_cast<std::size_t>(beyond_quota - counts.begin()));
+  return place_members(ask.overlay(cache), followers, {.view = ask.view(Outlook::Plan)});
 }
 
 }  // namespace muster

@@ -165,8 +165,7 @@ class LayoutMaker {
   /// Pods with no numbers are all alike. New ones first fill the segments that are short.
   [[nodiscard]] Segments cut_by_count(Members ranked, std::int32_t size, std::int64_t least) const {
     // Pods that have room together stay together when others come.
-    std::ranges::stable_partition(ranked,
-                                  [](const Task* task) { return task->reservation.has_value(); });
+    std::ranges::stable_partition(ranked, &Task::is_planned);
     Segments segments;
     for (const Segment& begun : begun_segments(ranked, size, least)) {
       segments[std::ssize(segments)] = begun;

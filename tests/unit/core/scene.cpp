@@ -184,6 +184,8 @@ void Scene::patch(const Action& action) {
     change(gate->pod, &Pod::gated, false);
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     change(mark->pod, &Pod::failed_launch, mark->failed);
+  } else if (const auto* record = std::get_if<RecordQueue>(&action)) {
+    change(record->pod, &Pod::started_in, record->queue);
   } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
     const auto put_saved = [&](auto object) {
       object.memory = Rare{save->memory};

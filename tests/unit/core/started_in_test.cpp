@@ -37,8 +37,28 @@ TEST_CASE_FIXTURE(Started, "no label takes a running pod out from under its cap"
 
 TEST_CASE_FIXTURE(Started, "a pod that another binder placed stays too") {
   add(PodOf("runs", gpus(4)).on("n"));
-  add(namespace_of("default", "b"));
+  SUBCASE("relabelled while Muster runs") {
+    add(namespace_of("default", "b"));
+    CHECK(used_in("a") == 4);
+  }
+  SUBCASE("relabelled while Muster is down") {
+    wait(10s);
+    CHECK(pod("runs").started_in == Symbol{"a"});
+    restart();
+    add(namespace_of("default", "b"));
+  }
+  restart();
   CHECK(used_in("a") == 4);
+  CHECK(used_in("b") == 0);
+}
+
+TEST_CASE_FIXTURE(Started,
+                  "after an upgrade, the running pods' queues are recorded a few at a time") {
+  add(copies(PodOf("old", {}).on("n"), 100));
+  wait(6s);
+  CHECK(seen<RecordQueue>().size() < 40);
+  wait(1min);
+  CHECK(seen<RecordQueue>().size() == 100);
 }
 
 TEST_CASE_FIXTURE(Started, "a restart keeps the queue of pods whose PodGroup is gone") {

@@ -210,6 +210,39 @@ TEST_CASE_FIXTURE(Racks, "an elastic gang grows by whole segments") {
   }
 }
 
+TEST_CASE_FIXTURE(Racks, "younger work does not take the room of an elastic gang's further pods") {
+  add_racks({{'a', 6}});
+
+  SUBCASE("in segments") { add(copies(worker("g").gang("g", 2).together(segments_of("2")), 6)); }
+  SUBCASE("one by one") { add(copies(worker("g").gang("g", 2), 6)); }
+  add(copies(worker("young").gang("young", 2).aged(-2s), 2));
+  CHECK(racks_of("g-") == Counts{{'a', 6}});
+  CHECK(placed("young").empty());
+}
+
+TEST_CASE_FIXTURE(Racks, "an elastic gang keeps no room beyond its quota") {
+  add_racks({{'a', 6}});
+  add(QueueOf("q").capped(gpus(24)), copies(worker("g").gang("g", 2).queue("q"), 6));
+  add(copies(worker("other").gang("other", 3), 3));
+  CHECK(group("other").reservations.size() == 3);
+}
+
+TEST_CASE_FIXTURE(Racks, "a segment whose Binding fails keeps its room, and ends up whole") {
+  add_racks({{'a', 2}});
+  add(copies(worker("g").gang("g", 2).together(segments_of("2")), 4));
+  REQUIRE(racks_of("g-") == Counts{{'a', 2}});
+  wait(2s);
+  binding_results["g-3"] = BindingResult::Failed;
+  add_racks({{'b', 2}});
+  add(worker("rival").aged(1h));
+  place("g-2");
+  place("g-3");
+  REQUIRE(placed("g-").size() == 3);
+  binding_results.clear();
+  CHECK(place("rival").empty());
+  CHECK(racks_of("g-") == Counts{{'a', 2}, {'b', 2}});
+}
+
 TEST_CASE_FIXTURE(Racks, "a waiting segment does not take the place of a lost member") {
   add_racks({{'a', 3}, {'b', 3}});
   const auto members = copies(worker("g").gang("g", 6).together(segments_of("3")), 9);

@@ -193,6 +193,8 @@ void World::write_patch(const Action& action) {
     patch(gate->pod, [](Pod& pod) { pod.gated = false; });
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     patch(mark->pod, [&](Pod& pod) { pod.failed_launch = mark->failed; });
+  } else if (const auto* record = std::get_if<RecordQueue>(&action)) {
+    patch(record->pod, [&](Pod& pod) { pod.started_in = record->queue; });
   } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
     patch(save->object, [&](Pod& pod) { pod.memory = Rare{save->memory}; });
     if (const auto group = truth_.groups.find(save->object.name);

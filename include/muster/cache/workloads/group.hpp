@@ -79,7 +79,13 @@ struct Run {
 struct Growth {
   std::set<WorkloadId> pods;  ///< of all of them
   std::set<WorkloadId> next;  ///< those that exist of the next one
-  std::int32_t size = 0;      ///< how many that one needs; 0 while lost members go first
+  std::int32_t size = 0;      ///< how many that one still needs
+  bool launching = false;     ///< some of its Bindings have been sent, and its room is still held
+
+  /// While no segment is next, lost members go first.
+  [[nodiscard]] bool has_turn(WorkloadId pod) const {
+    return next.empty() ? !pods.contains(pod) : next.contains(pod);
+  }
   friend bool operator==(const Growth&, const Growth&) = default;
 };
 
@@ -142,9 +148,11 @@ struct Group {
   [[nodiscard]] bool was_raised() const {
     return run.running && standing() >= run.size && quorum() > standing();
   }
-  [[nodiscard]] bool is_growing() const { return was_raised() || growth.size > 0; }
+
   /// Its missing members must start all at once.
-  [[nodiscard]] bool starts_together() const { return standing() == 0 || is_growing(); }
+  [[nodiscard]] bool starts_together() const {
+    return standing() == 0 || was_raised() || (growth.size > 0 && !growth.launching);
+  }
   /// It holds nodes with too few members to do its work.
   [[nodiscard]] bool is_broken() const;
   /// It lacks pods, and only time can tell whether they will come.
