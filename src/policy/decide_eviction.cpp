@@ -137,8 +137,8 @@ class Attempts {
         overrun_nodes_(nodes_with_overruns(cache, ask)),
         owed_room_(terms.history.owed_room && !by_verb() && ask.quorum > 0),
         // kube-scheduler does not preempt again for a pod whose victims are still terminating.
-        beyond_scheduler_(!by_verb() &&
-                          (terms.history.awaits_victims || is_beyond_scheduler(cache, ask))) {
+        beyond_scheduler_(!by_verb() && (terms.history.awaits_victims || terms.foresees ||
+                                         is_beyond_scheduler(cache, ask))) {
     for (const Basis basis : {Basis::Overrun, Basis::Reclaim, Basis::Priority}) {
       if (barred || (basis != Basis::Overrun && ask.terms.never_preempts)) {
         continue;
@@ -316,9 +316,11 @@ class Attempts {
         }
         preemptor.resort = resort;
         allowance_.renew(max_effort / searchers_.size());
-        if (auto plan = search(preemptor, beyond_scheduler_);
-            plan && !would_be_reclaimed(preemptor, *plan)) {
+        std::optional<EvictionPlan> plan = search(preemptor, beyond_scheduler_);
+        if (plan) {
           plan->displaced = displaced_by(*plan, preemptor);
+        }
+        if (plan && !would_be_reclaimed(preemptor, *plan)) {
           const Cause cause = cause_of(preemptor, *plan);
           return Evict{.plan = std::move(*plan), .cause = cause};
         }
@@ -344,12 +346,12 @@ class Attempts {
 
 }  // namespace
 
-bool has_share(const Cache& cache, const Ask& ask) {
+bool has_share(const Cache& cache, const Ask& ask, const ResourcesByQueue& relief) {
   const auto has_it_on = [&](const ModelName& name) {
     return ask.quota.queue->deserved.find(name.name) &&
-           stays_within_share(on_model(cache, ask, name.model).quota);
+           stays_within_share(on_model(cache, ask, name.model).quota, relief);
   };
-  return stays_within_share(ask.quota) ||
+  return stays_within_share(ask.quota, relief) ||
          (ask.quota.queue != nullptr && std::ranges::any_of(cache.model_names().all(), has_it_on));
 }
 

@@ -20,4 +20,73 @@ ROOM_WOULD_BE_TAKEN = World(
     flags={"--max-wait": "500s"},
 )
 
-KEPT = {"room would be taken": ROOM_WOULD_BE_TAKEN}
+# `j3` could take `j1`. But `j4` must take `j5`, which leaves room for both.
+TWO_PREEMPT_AT_ONCE = World(
+    nodes=[Node("n0", 8)],
+    queues=[Queue("b")],
+    jobs=[
+        Job("j1", 2300, 2200, {GPU: 2, "cpu": 8}),
+        Job("j3", 2900, 1600, {GPU: 1, "cpu": 12}, queue="b", priority=URGENT),
+        Job("j4", 2900, 100, {"cpu": 30}, priority=10),
+        Job("j5", 1100, 5500, {GPU: 4, "cpu": 48}),
+    ],
+)
+
+# The same in the loop, when a minRunTime ends: `j6` frees enough for `j7` and `j11`.
+TWO_PLANS_AT_ONCE = World(
+    nodes=[Node("n0", 8), Node("n1", 8), Node("n2", 4)],
+    queues=[Queue("a", min_run=1200), Queue("b"), Queue("c", guarantee={GPU: 6})],
+    jobs=[
+        Job("j1", 100, 3900, {GPU: 4}, priority=URGENT),
+        Job("j3", 1600, 5400, {GPU: 4}, queue="a"),
+        Job("j4", 1600, 5800, {GPU: 1}, queue="a"),
+        Job("j6", 1600, 2600, {GPU: 2}, queue="a"),
+        Job("j7", 2600, 5300, {GPU: 1}, queue="a", priority=URGENT),
+        Job("j11", 1900, 500, {GPU: 4}, queue="b", priority=URGENT),
+    ],
+)
+
+# `j3` could take the quota of `j0`, which would reclaim it on the other model.
+BACK_ON_ANOTHER_MODEL = World(
+    nodes=[Node("n0", 8, "H"), Node("n1", 8), Node("n2", 8, "H")],
+    queues=[
+        Queue("a", parent="org", deserved={f"{GPU}@H": 8}, guarantee={f"{GPU}@H": 5}),
+        Queue("b", parent="org"),
+        Queue("org", capability={GPU: 15}),
+    ],
+    jobs=[
+        Job("j0", 1300, 2400, {GPU: 4}, queue="a"),
+        Job("j3", 1900, 2600, {GPU: 4}, queue="b", priority=100),
+        Job("j4", 1300, 5400, {GPU: 4}),
+        Job("j8", 700, 2500, {GPU: 4}, queue="a", model="H"),
+        Job("j9", 2200, 500, {GPU: 4}, queue="b", priority=URGENT),
+        Job("j11", 600, 3100, {GPU: 4}, queue="b", priority=100, model="A"),
+    ],
+)
+
+# `j1` could take the turn of `j9` and evict `j10`. That would give `j9` a share to reclaim with.
+DISPLACED_WOULD_RECLAIM = World(
+    nodes=[Node("n0", 8, "H")],
+    queues=[
+        Queue("a", deserved={f"{GPU}@H": 2}),
+        Queue("b", deserved={f"{GPU}@H": 4}),
+        Queue("c"),
+    ],
+    jobs=[
+        Job("j1", 100, 1600, {GPU: 2}, pods=3, queue="b", priority=10),
+        Job("j2", 1100, 1500, {GPU: 8}, queue="c", priority=100),
+        Job("j3", 1700, 5600, {GPU: 2}, priority=100, limit=5600),
+        Job("j7", 2400, 5700, {GPU: 1}, queue="b"),
+        Job("j8", 2300, 1400, {GPU: 1}, limit=1400),
+        Job("j9", 1900, 5400, {GPU: 1}, queue="a", limit=10800),
+        Job("j10", 900, 4200, {GPU: 4}, queue="a", limit=4200),
+    ],
+)
+
+KEPT = {
+    "room would be taken": ROOM_WOULD_BE_TAKEN,
+    "two preempt at once": TWO_PREEMPT_AT_ONCE,
+    "two plans at once": TWO_PLANS_AT_ONCE,
+    "back on another model": BACK_ON_ANOTHER_MODEL,
+    "displaced would reclaim": DISPLACED_WOULD_RECLAIM,
+}

@@ -200,13 +200,6 @@ def _has_news(history, time):
     return any(time < end <= time + PROMPTLY for end in ends)
 
 
-def _is_one_of_two_plans(history, victim):
-    """A second job that evicts at this moment leaves room that the first did not foresee."""
-    others = without(history.evicted_with(victim), victim)
-    jobs = {run.job for run in history.starters(victim.end)} - {victim.job}
-    return len(jobs) > 1 and any(_has_right(history, job, run) for job in jobs for run in others)
-
-
 def _could_have_stayed(history, victim, starters, again):
     rules, time = history.rules, victim.end
     rest = [*without(history.state(time + PROMPTLY), *starters, *again), victim]
@@ -227,10 +220,11 @@ def nobody_is_evicted_for_nothing(history):
         # The cluster's own pod may have to take a job that then reclaims what it could not.
         if _has_news(history, time) or any(is_exempt(run.job) for run in starters):
             continue
-        # An overrun may go for any job, even for one that is reclaimed in its turn.
-        if overruns(victim, time) and any(run.end <= time + PROMPTLY for run in starters):
-            continue
-        if _is_one_of_two_plans(history, victim):
+        # An overrun may go for any job, even for one whose start has its queue reclaimed from.
+        later = {run.job.queue for run in history.evicted_with(victim) if run.end > time} - {""}
+        if overruns(victim, time) and any(
+            run.end <= time + PROMPTLY or run.job.queue in later for run in starters
+        ):
             continue
         if any(run.nodes == victim.nodes for run in again[:1]):
             yield f"{victim}, and starts there again at once"

@@ -63,11 +63,15 @@ struct EvictionTerms {
   /// Pods that may take longer than this to stop are counted on only if there is no quicker way.
   Duration patience = std::chrono::seconds{130};
   bool stale = false;  ///< the cache is known to be behind
+  /// The loop also plans what it would leave to kube-scheduler, to see what is about to happen.
+  bool foresees = false;
   EvictionHistory history;
   /// Gives, by queue, the least that any of its waiting work asks of each resource.
   std::function<const ResourcesByQueue&()> least_waiting;
   /// Gives the first waiting work that may reclaim, or whose queue is among those that get relief.
-  std::function<std::vector<Ask>(const ResourcesByQueue& relief)> reclaimers;
+  /// The work of the displaced pods comes before that.
+  std::function<std::vector<Ask>(const ResourcesByQueue& relief, const Members& displaced)>
+      reclaimers;
   /// The search stops once it has spent this much, beyond what the victims that it needs cost.
   std::size_t max_effort = effort::kSearch;
 };
@@ -92,9 +96,14 @@ struct Nobody {
 using EvictionDecision = std::variant<Evict, WaitForTermination, Nobody>;
 
 /// Whether the pods would keep their queue within its share on some model, as reclaim demands.
-bool has_share(const Cache& cache, const Ask& ask);
+bool has_share(const Cache& cache, const Ask& ask, const ResourcesByQueue& relief = {});
 
 /// Ask it about pods that do not fit. The verb asks about one pod.
 EvictionDecision decide_eviction(const Cache& cache, const Ask& ask, const EvictionTerms& terms);
+
+/// The victims of the first plan, which has its room reserved, that both could do without if the
+/// second were carried out too. Jobs that would break are spared whole.
+Members victims_spared_by(const Cache& cache, const Ask& ask, const EvictionPlan& plan,
+                          const Ask& next, const EvictionPlan& next_plan);
 
 }  // namespace muster

@@ -217,8 +217,7 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
     return true;
   }
   if (const auto* evict = std::get_if<Evict>(&decision)) {
-    reservations_.make_room(work, evict->plan,
-                            {.cause = evict->cause, .beneficiary = work.title()});
+    carry_out(work, evict->plan, {.cause = evict->cause, .beneficiary = work.title()});
   } else if (auto* wait = std::get_if<WaitForTermination>(&decision);
              wait != nullptr && wait->may_reserve) {
     reservations_.make_room(
@@ -236,6 +235,17 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
   }
   peers.search_due = context_.cache.version() != version;
   return peers.search_due;
+}
+
+void Admitter::carry_out(Work& work, const EvictionPlan& plan, EvictionReason reason) {
+  reservations_.make_room(work, plan, std::move(reason));
+  const bool evicts = !plan.victims.empty() && plan.victims.front().task->evicting;
+  if (const auto ahead = evicts ? judge_.foresee(work, plan) : std::nullopt) {
+    Work& next = *backlog_.find_work(ahead->next);
+    reservations_.make_room(next, ahead->eviction.plan,
+                            {.cause = ahead->eviction.cause, .beneficiary = next.title()});
+    evictor_.take_back(ahead->spared);
+  }
 }
 
 bool Admitter::has_lost_patience(const Work& work) {

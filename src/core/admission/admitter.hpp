@@ -14,7 +14,7 @@ namespace muster {
 /// gates, and makes room for work that may evict.
 class Admitter final : public Part {
  public:
-  Admitter(Context& context, Backlog& backlog, Reservations& reservations, const Evictor& evictor,
+  Admitter(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor,
            const EvictionJudge& judge)
       : Part(context, Step::Lapse),
         backlog_(backlog),
@@ -30,6 +30,9 @@ class Admitter final : public Part {
   bool is_still_to_serve_work_ahead_of(const Task& task);
   /// Serves the first class that is due.
   void serve_next();
+  /// Reserves the plan's room and starts its evictions. It spares the victims for which the next
+  /// work's eviction leaves room, and then starts that one too.
+  void carry_out(Work& work, const EvictionPlan& plan, EvictionReason reason);
   /// Call it when no class is due.
   void end_pass();
   void review_changes(const Changes& changes) override {
@@ -62,7 +65,7 @@ class Admitter final : public Part {
 
   Backlog& backlog_;
   Reservations& reservations_;
-  const Evictor& evictor_;
+  Evictor& evictor_;
   const EvictionJudge& judge_;
   bool first_pass_ = false;
   std::int64_t lowest_admitted_ = INT64_MAX;  ///< the precedence, in this pass

@@ -1,5 +1,8 @@
 #include "admission/eviction_judge.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "backlog/asks.hpp"
 
 namespace muster {
@@ -11,7 +14,7 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
       .stale = context_.stale,
       .history = {.refused = &memory_.refused.tasks()},
       .least_waiting = [this]() -> const ResourcesByQueue& { return backlog_.least_waiting(); },
-      .reclaimers = [this](const ResourcesByQueue& relief) { return reclaimers(relief); }};
+      .reclaimers = std::bind_front(&EvictionJudge::reclaimers, this)};
   EvictionHistory& history = terms.history;
   if (!ask.members.empty()) {
     memory_.cycles.recall(*ask.members.front(), history);
@@ -34,9 +37,17 @@ EvictionTerms EvictionJudge::terms_for(Actor actor, const Ask& ask, const Work* 
   return terms;
 }
 
-std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief) const {
+std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief,
+                                           const Members& displaced) const {
   constexpr std::size_t kMost = 8;
   std::vector<Ask> asks;
+  for (const Task* task : displaced) {
+    const Work& work = *backlog_.owner_of(*task);
+    if (work.quorum > 0 && task->account->queue != nullptr && !work.terms.never_preempts &&
+        std::ranges::count(asks, work.id, &Ask::id) == 0) {
+      asks.push_back(ask_of(work));
+    }
+  }
   for (const auto& [key, peers] : backlog_.classes()) {
     const Work& work = peers.head();
     const QueueState* queue = work.account->queue;
@@ -56,6 +67,43 @@ std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief) const
 EvictionDecision EvictionJudge::for_loop(const Work& work) const {
   const Ask ask = ask_of(work);
   return decide_eviction(context_.cache, ask, terms_for(Actor::Loop, ask, &work));
+}
+
+std::optional<EvictionJudge::Foresight> EvictionJudge::foresee(const Work& work,
+                                                               const EvictionPlan& plan) const {
+  constexpr std::size_t kMostAsked = 4;
+  const Cache& cache = context_.cache;
+  std::vector<const Work*> others;
+  for (const auto& [key, peers] : backlog_.classes()) {
+    const auto other =
+        std::ranges::find_if(peers.works, [&](const Work* one) { return one != &work; });
+    if (other != peers.works.end() && key.quorum > 0 && !peers.never_fits &&
+        ((*other)->is(WorkState::Queued) || (*other)->is(WorkState::Starving)) &&
+        (peers.has_share || cache.has_bound_below(key.terms.priority))) {
+      others.push_back(*other);
+    }
+  }
+  // Work that has waited for long has had its chance to evict.
+  std::ranges::sort(others, std::greater{}, &Work::serial);
+  for (const Work* other : others | std::views::take(kMostAsked)) {
+    const Ask ask = ask_of(*other);
+    EvictionTerms terms = terms_for(Actor::Loop, ask, other);
+    terms.foresees = true;
+    terms.max_effort /= 2 * kMostAsked;
+    if (fits(decide(cache, ask, Detail::Verdict))) {
+      continue;
+    }
+    EvictionDecision decision = decide_eviction(cache, ask, terms);
+    if (auto* evict = std::get_if<Evict>(&decision);
+        evict != nullptr && evict->plan.displaced.empty()) {
+      if (Members spared = victims_spared_by(cache, ask_of(work), plan, ask, evict->plan);
+          !spared.empty()) {
+        return Foresight{
+            .next = other->id, .eviction = std::move(*evict), .spared = std::move(spared)};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 EvictionDecision EvictionJudge::for_verb(const Task& task, const Scope& scope,

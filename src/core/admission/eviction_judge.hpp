@@ -17,10 +17,20 @@ class EvictionJudge {
   [[nodiscard]] EvictionDecision for_verb(const Task& task, const Scope& scope,
                                           bool refused_by_filter) const;
 
+  /// Other work that is about to evict too, and whose victims leave room for some of this plan's.
+  struct Foresight {
+    WorkloadId next{};
+    Evict eviction;
+    Members spared;
+  };
+  /// The work must have the plan's room already.
+  [[nodiscard]] std::optional<Foresight> foresee(const Work& work, const EvictionPlan& plan) const;
+
  private:
   [[nodiscard]] EvictionTerms terms_for(Actor actor, const Ask& ask, const Work* work) const;
 
-  [[nodiscard]] std::vector<Ask> reclaimers(const ResourcesByQueue& relief) const;
+  [[nodiscard]] std::vector<Ask> reclaimers(const ResourcesByQueue& relief,
+                                            const Members& displaced) const;
 
   const Context& context_;
   const Backlog& backlog_;

@@ -183,6 +183,13 @@ void Evictor::cancel(std::uint64_t number) {
   retries_.set(number, context_.now);
 }
 
+void Evictor::take_back(const Members& victims) {
+  for (const Task* task : victims) {
+    const auto [number, index] = round_of_.at(task);
+    close(rounds_.at(number), rounds_.at(number).entries[index], Progress::Spared);
+  }
+}
+
 void Evictor::abandon(std::uint64_t number) {
   abandoned_.push_back(number);
   cancel(number);

@@ -50,6 +50,8 @@ class Evictor final : public Part {
   void log_last_eviction_of(const Symbol& job);
   /// Spares whoever can still be spared. The rest of a job that is already broken still goes.
   void cancel(std::uint64_t number);
+  /// Spares victims of a round that has only just begun.
+  void take_back(const Members& victims);
   /// Call it when the cache goes stale. No round may start on what a stale cache showed.
   void abandon_all();
   /// For a standby, which evicts nobody more.

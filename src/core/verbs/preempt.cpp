@@ -87,9 +87,12 @@ class Preemption {
     }
     Members here;
     for (const Victim& victim : plan.victims) {
-      if (victim.task->node == &node) {
+      if (victim.task->node == &node && (victim.task->evicting || subject_.editable() == nullptr)) {
         here.push_back(victim.task);
       }
+    }
+    if (here.empty()) {
+      return veto({.kind = FitsAfterTerminating, .node = node.node.name});
     }
     // kube-scheduler takes the first for the one of highest priority.
     std::ranges::stable_sort(here, std::greater{},
@@ -131,8 +134,7 @@ class Preemption {
         owner != nullptr && owner->whole_group && task->reservation) {
       parts_.reservations.drop(*owner);
     }
-    parts_.reservations.make_room(parts_.backlog.work_of(workload_of(*task)), plan,
-                                  std::move(reason));
+    parts_.admitter.carry_out(parts_.backlog.work_of(workload_of(*task)), plan, std::move(reason));
   }
 
   Parts& parts_;

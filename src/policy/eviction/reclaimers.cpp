@@ -20,14 +20,9 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   for (const Victim& victim : plan.victims) {
     cleared.end(*victim.task);
   }
-  std::vector<Ask> reclaimers = preemptor.terms.reclaimers(cleared.relief());
+  std::vector<Ask> reclaimers = preemptor.terms.reclaimers(cleared.relief(), plan.displaced);
   std::erase_if(reclaimers, [&](const Ask& other) {
-    const QuotaAsk& quota = other.quota;
-    const auto used = [&](const Symbol& name) {
-      return used_after(quota, *quota.queue, name) - amount_in(cleared.relief(), quota.queue, name);
-    };
-    return quota.queue == ask.quota.queue ||
-           !(has_share(cache, other) || is_within_share(*quota.queue, quota.request, used));
+    return other.quota.queue == ask.quota.queue || !has_share(cache, other, cleared.relief());
   });
   if (reclaimers.empty()) {
     return false;

@@ -285,11 +285,26 @@ bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
   const auto could_reclaim = [&](const Resources& request) {
     return is_within_a_share(preemptor, victim_set, queue, request, request);
   };
+  // Quota that is short above both queues could be taken back on any model.
+  const auto could_on_another_model = [&](const Resources& comeback) {
+    const ModelNames& models = preemptor.cache.model_names();
+    const auto shortage = models.all().empty()
+                              ? std::nullopt
+                              : first_shortage(preemptor.quota(), {.horizon = Horizon::Later});
+    return shortage && !shortage->level->is_cluster() && shortage->level->contains(queue) &&
+           std::ranges::any_of(models.all(), [&](const ModelName& name) {
+             return could_reclaim({{.name = name.name, .amount = comeback[name.resource]}});
+           });
+  };
   const auto could_return = [&](const Victim& victim) {
     const bool leads = victim.breaker == nullptr || victim.breaker == victim.task;
-    return leads && victim.task->account->queue == queue &&
-           !is_overrun(preemptor.cache, *victim.task) &&
-           could_reclaim(comeback_of(preemptor.cache, victim_set, victim));
+    if (!leads || victim.task->account->queue != queue ||
+        is_overrun(preemptor.cache, *victim.task)) {
+      return false;
+    }
+    const Resources comeback = comeback_of(preemptor.cache, victim_set, victim);
+    return could_reclaim(comeback) ||
+           (victim.task->traits.model.empty() && could_on_another_model(comeback));
   };
   if (const auto& least_waiting = preemptor.terms.least_waiting;
       least_waiting && least_waiting().contains(queue) &&

@@ -325,9 +325,9 @@ std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief) 
   return guaranteed ? std::numeric_limits<std::int64_t>::max() : ask.priority;
 }
 
-bool stays_within_share(const QuotaAsk& ask) {
+bool stays_within_share(const QuotaAsk& ask, const ResourcesByQueue& relief) {
   return ask.queue != nullptr && is_within_share(*ask.queue, ask.request, [&](const Symbol& name) {
-           return used_after(ask, *ask.queue, name);
+           return used_after(ask, *ask.queue, name) - amount_in(relief, ask.queue, name);
          });
 }
 

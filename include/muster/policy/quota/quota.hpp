@@ -129,7 +129,7 @@ bool is_within_share(const QueueState& queue, const Resources& request, Used use
 }
 
 /// Whether the pods keep their queue within its `deserved`, once terminating pods are gone.
-bool stays_within_share(const QuotaAsk& ask);
+bool stays_within_share(const QuotaAsk& ask, const ResourcesByQueue& relief = {});
 /// Whether any other queue with a share could reclaim the pods as soon as they ran.
 bool would_be_on_loan(const QuotaAsk& ask, const Account& account);
 
