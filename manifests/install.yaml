@@ -112,19 +112,41 @@ rules:
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
+  # A policy lets it create pods only in a dry run.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, create]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods/binding, events, pods/eviction]
     verbs: [create]
-  # A Job or a PodGroup carries what the next leader must know about it.
+  # It suspends and resumes jobs. A job or a PodGroup carries what the next leader must know about it.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, mpijobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -147,6 +169,9 @@ rules:
   - apiGroups: ["scheduling.x-k8s.io"]
     resources: [podgroups/status]
     verbs: [patch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -385,7 +410,6 @@ spec:
             - --group-timeout=30s
             - --starvation-after=60s
             - --member-timeout=5m
-            - --broken-gang-timeout=off
             - --max-wait=14d
             - --usage-half-life=7d
             - --model-label=nvidia.com/gpu.product
@@ -516,6 +540,59 @@ webhooks:
     matchConditions:
       - name: served-scheduler
         expression: 'object.spec.schedulerName in ["muster"]'
+  - name: jobs.muster.scheduler
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A pod that misses the gate is still held to its quota. It only waits at a higher cost.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    # An operator's webhook may set the scheduler or the group after this one has run.
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {namespace: "muster-system", name: muster, path: /mutate}
+    rules:
+      - apiGroups: [batch]
+        apiVersions: ["*"]
+        resources: [jobs]
+        operations: [CREATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [jobsets]
+        operations: [CREATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: ["*"]
+        resources: [pytorchjobs, mpijobs]
+        operations: [CREATE]
+      - apiGroups: [ray.io]
+        apiVersions: ["*"]
+        resources: [rayclusters, rayjobs]
+        operations: [CREATE]
+      - apiGroups: [sparkoperator.k8s.io]
+        apiVersions: ["*"]
+        resources: [sparkapplications]
+        operations: [CREATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: [trainjobs]
+        operations: [CREATE]
+      - apiGroups: [apps]
+        apiVersions: ["*"]
+        resources: [deployments, statefulsets]
+        operations: [CREATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [leaderworkersets]
+        operations: [CREATE]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","muster-system"]
+    matchConditions:
+      - name: not-part-of-another-job
+        expression: >-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))
   # Sets schedulerName on the pods that the admission policy would refuse for want of one.
   - name: scheduler-name.muster.scheduler
     admissionReviewVersions: [v1]
@@ -600,6 +677,11 @@ spec:
         "muster.scheduler/app", "muster.scheduler/type"].filter(key,
         object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
   validations:
+    - expression: >-
+        !variables.creating || object.spec.schedulerName != "default-scheduler" || object.spec.?nodeName.orValue("") != ""
+      message: >-
+        this namespace has a queue, so spec.schedulerName must be muster; Muster's webhook sets that, and
+        has not answered, so Muster may be down; set it yourself, and the pod waits for Muster
     - expression: '!variables.creating || object.spec.schedulerName in ["muster"]'
       message: "this namespace has a queue, so spec.schedulerName must be muster"
     - expression: '!variables.creating || object.spec.?nodeName.orValue("") == ""'
@@ -619,8 +701,129 @@ spec:
     - expression: variables.creating || dyn(object).?spec.?queue == dyn(oldObject).?spec.?queue
       message: this namespace has a queue, so spec.queue may not change
 ---
-# The next leader believes these annotations. Each names its object's UID, so none can be forged at
-# creation. Anyone may remove one, since tools that replace a whole object do.
+# Muster tries a job's template before it evicts for it. RBAC cannot allow a dry run alone.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-dry-run
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: muster-calls
+      expression: request.userInfo.username == "system:serviceaccount:muster-system:muster"
+  validations:
+    - expression: request.?dryRun.orValue(false)
+      message: Muster may create pods only in a dry run
+---
+# A job that runs keeps its queue and its limit, and its owner sets and lifts only some holds.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-jobs
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [batch]
+        apiVersions: ["*"]
+        resources: [jobs, jobs/status]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [jobsets]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: ["*"]
+        resources: [pytorchjobs, mpijobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: ["*"]
+        resources: [rayclusters, rayjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [sparkoperator.k8s.io]
+        apiVersions: ["*"]
+        resources: [sparkapplications]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: [trainjobs]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [apps]
+        apiVersions: ["*"]
+        resources: [deployments, statefulsets, deployments/status, statefulsets/status]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [leaderworkersets]
+        operations: [CREATE, UPDATE]
+  variables:
+    - name: before
+      expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
+    - name: hold
+      expression: object.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+    - name: holdBefore
+      expression: >-
+        request.operation == "CREATE" ? "" :
+        oldObject.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+    - name: runPolicy
+      expression: dyn(object).spec.?runPolicy.orValue(dyn(object).spec)
+    - name: runPolicyBefore
+      expression: variables.before.spec.?runPolicy.orValue(variables.before.spec)
+    - name: mayChangeTerms
+      expression: variables.runPolicyBefore.?suspend.orValue(false) || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+    - name: isMusters
+      expression: >-
+        namespaceObject.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
+        object.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
+        dyn(object).spec.?template.?spec.?schedulerName.orValue("") in ["muster"]
+  validations:
+    - expression: >-
+        variables.hold == variables.holdBefore ||
+        (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
+        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: >-
+        you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
+        "time-limit"; any other change is for someone who may update Queues
+    - expression: >-
+        object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
+        variables.before.metadata.?annotations[?"muster.scheduler/time-limit"] || variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may change the annotation muster.scheduler/time-limit, unless the job
+        is suspended; hold it first
+    - expression: >-
+        !variables.runPolicyBefore.?activeDeadlineSeconds.hasValue() ||
+        (variables.runPolicy.?activeDeadlineSeconds.hasValue() &&
+        variables.runPolicy.activeDeadlineSeconds <= variables.runPolicyBefore.activeDeadlineSeconds) ||
+        !variables.isMusters || variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may raise activeDeadlineSeconds, unless the job is suspended; hold it
+        first
+    # A service cannot be suspended. Its pods that run keep their queue all the same.
+    - expression: >-
+        object.metadata.?labels[?"muster.scheduler/queue"] ==
+        variables.before.metadata.?labels[?"muster.scheduler/queue"] ||
+        request.resource.group in ["apps","leaderworkerset.x-k8s.io"] ||
+        variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may change the label muster.scheduler/queue, unless the job is
+        suspended; hold it first
+---
+# The next leader believes these annotations. One that a new object brings gains it nothing: it names
+# another UID, or is judged afresh. Anyone may remove one, since tools that replace a whole object do.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -638,8 +841,36 @@ spec:
         resources: [pods, pods/status]
         operations: [UPDATE]
       - apiGroups: [batch]
-        apiVersions: [v1]
+        apiVersions: ["*"]
         resources: [jobs, jobs/status]
+        operations: [UPDATE]
+      - apiGroups: [jobset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [jobsets]
+        operations: [UPDATE]
+      - apiGroups: [kubeflow.org]
+        apiVersions: ["*"]
+        resources: [pytorchjobs, mpijobs]
+        operations: [UPDATE]
+      - apiGroups: [ray.io]
+        apiVersions: ["*"]
+        resources: [rayclusters, rayjobs]
+        operations: [UPDATE]
+      - apiGroups: [sparkoperator.k8s.io]
+        apiVersions: ["*"]
+        resources: [sparkapplications]
+        operations: [UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: [trainjobs]
+        operations: [UPDATE]
+      - apiGroups: [apps]
+        apiVersions: ["*"]
+        resources: [deployments, statefulsets, deployments/status, statefulsets/status]
+        operations: [UPDATE]
+      - apiGroups: [leaderworkerset.x-k8s.io]
+        apiVersions: ["*"]
+        resources: [leaderworkersets]
         operations: [UPDATE]
       - apiGroups: ["scheduling.x-k8s.io"]
         apiVersions: ["*"]
@@ -648,16 +879,12 @@ spec:
   matchConditions:
     - name: a-record-is-written
       expression: >-
-        ["muster.scheduler/memory", "muster.scheduler/started-in"].exists(key,
+        ["muster.scheduler/memory","muster.scheduler/started-in","muster.scheduler/suspended-by-muster","muster.scheduler/untracked"].exists(key,
         object.metadata.?annotations[?key].hasValue() &&
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   validations:
-    - expression: >-
-        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() ||
-        authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
-      message: >-
-        only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory and
-        muster.scheduler/started-in
+    - expression: authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory, muster.scheduler/started-in, muster.scheduler/suspended-by-muster, muster.scheduler/untracked
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -766,6 +993,30 @@ spec:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","muster-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-dry-run
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-dry-run
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-jobs
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-jobs
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -22,7 +22,7 @@ muster:
   groupTimeout: 30s # from 1ms to 5m
   starvationAfter: 60s
   memberTimeout: 5m
-  brokenGangTimeout: "off"
+  brokenGangTimeout: "" # 10m, for gangs that a controller would make again; or a time for all, or "off"
   maxWait: 14d # or "off"
   usageHalfLife: 7d
   # Node labels, widest first. Every gang is then kept as close together as it can be. For example:
@@ -75,15 +75,16 @@ tls:
   # The common name of the scheduler's certificate, which alone may call the verbs for real.
   schedulerCommonName: muster-scheduler
 
-# Gates new pods that have a queue or a group, so that a backlog waits outside kube-scheduler. With
-# the admission policy, it also sets schedulerName in namespaces that have a queue.
+# Suspends new jobs that are far back in line, and gates new pods that must wait, so that a backlog
+# stays outside kube-scheduler. It sets schedulerName on jobs that ask for a gang or a queue and,
+# with the admission policy, in namespaces that have a queue.
 webhook:
   enabled: true
   timeoutSeconds: 5
   # Called instead of the Service, where the API server cannot reach that.
   url: ""
 
-# Keeps pods of namespaces that have a queue from dodging it.
+# Keeps jobs from dodging their queue, their time limit or a hold.
 admissionPolicy:
   enabled: true
 

@@ -7,19 +7,44 @@ rules:
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
+  # The policy below lets it create pods only in a dry run.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, create]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods/binding, events, pods/eviction]
     verbs: [create]
-  # A Job or a PodGroup carries what the next leader must know about it.
+  # It suspends and resumes jobs. A job or a PodGroup carries what the next leader must know about it.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, mpijobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [sparkoperator.k8s.io]
+    resources: [sparkapplications]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -70,3 +95,25 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: muster}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: User, name: muster}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-dry-run
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  matchConditions:
+    - {name: muster-calls, expression: request.userInfo.username == "muster"}
+  validations:
+    - {expression: 'request.?dryRun.orValue(false)', message: Muster may create pods only in a dry run}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-dry-run
+spec:
+  policyName: muster-dry-run
+  validationActions: [Deny]

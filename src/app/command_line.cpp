@@ -196,8 +196,11 @@ void add_placement_flags(CLI::App& command, Settings& settings) {
            "How long a group that has run waits for missing pods (5m)",
            duration_into(settings.member_timeout));
   add_flag(command, "--broken-gang-timeout", "DURATION",
-           "Evict the rest of a group that stays below its minimum (off)",
-           duration_or_off_into(settings.broken_gang_timeout));
+           "How long a gang may be stuck before it is stopped whole (10m)",
+           [&settings](const std::string& text) {
+             duration_or_off_into(settings.broken_gang_timeout)(text);
+             settings.stops_bare_gangs = true;
+           });
   add_flag(command, "--max-wait", "DURATION", "Work that has waited this long goes first (14d)",
            duration_or_off_into(settings.max_wait));
   add_flag(command, "--usage-half-life", "DURATION",

@@ -45,6 +45,7 @@ int execute(const UngateCommand& command) {
       kube::ungate(kube::find_access(command.kubeconfig, environment));
   fmt::print("pods without a node: {}, ungated: {}, failed: {}\n", summary.pods, summary.opened,
              summary.failed);
+  fmt::print("jobs resumed: {}\n", summary.resumed);
   return summary.failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

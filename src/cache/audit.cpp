@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "muster/cache/cursor.hpp"
@@ -69,6 +70,13 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
          "is not counted by its claims as they are now");
   expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");
   expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
+  expect(task.family == cache.families().find(task.pod) &&
+             (task.family == nullptr || task.family->pods.contains(task)),
+         "is missing from its owner");
+  expect(!task.stand_in ||
+             (task.family != nullptr &&
+              std::ranges::count(std::views::values(task.family->planned().stand_ins), &task) == 1),
+         "stands in for a pod that no job will make");
   if (!task.traits.group.empty()) {
     const Group* group = cache.workloads().find_group(task.pod.ns, task.traits.group);
     expect(group != nullptr && (group == task.group || group == task.group->base) &&
@@ -183,6 +191,10 @@ void audit_account(const Account& account, const Usage& holds, Differences& out)
     waiting += task->waiting() && task->state == TaskState::Pending ? 1 : 0;
   }
   compare(out, what, account.usage, counted);
+  compare(out, what + " pods that wait as pods", account.waiting_as_pods,
+          std::ranges::count_if(account.tasks, &Task::waits_as_pod));
+  compare(out, what + " suspended pods", account.suspended_pods,
+          std::ranges::count_if(account.tasks, &Task::suspended));
   compare(out, what + " waiting pods", account.waiting_pods, waiting);
 }
 

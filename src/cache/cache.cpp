@@ -65,6 +65,7 @@ void Cache::apply(std::vector<Event> events) {
   claims_deferred_ = false;
   settle_devices();
   if (synced_) {
+    settle_jobs();
     regroup();
   }
 }
@@ -91,6 +92,9 @@ void Cache::set_synced() {
   settle_queues();
   settle_devices();
   synced_ = false;  // the groups are first judged as they were found
+  for (const std::size_t slot : std::exchange(changed_gangs_, {})) {
+    settle_gang(*workloads_.groups().at(slot));
+  }
   tasks_.for_each([&](Task& task) {
     if (task.pod.request.size() > kMostCountedResources) {
       adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
@@ -104,7 +108,14 @@ void Cache::set_synced() {
   });
   regroup();
   synced_ = true;
-  workloads_.groups().for_each([&](Group& group) { refresh(group); });
+  workloads_.groups().for_each([&](Group& group) {
+    refresh(group);
+    if (group.is_job()) {
+      changed_gangs_.insert(group.slot);
+    }
+  });
+  settle_jobs();
+  regroup();
   if (settings_.placement == Placement::Auto) {
     static_cast<void>(node_values());  // the first reading is slow, and no verb waits yet
   }
@@ -144,6 +155,12 @@ void Cache::follow(const Node* before, const Node* after) {
   // The pods of a deleted node keep their charge for as long as they exist.
   state.model = present ? label_value(state.node.labels, settings_.model_label) : model_before;
   count_size(1);
+  if (const bool now = is_unreachable(state.node); std::exchange(state.unreachable, now) != now) {
+    for (const auto& occupant :
+         std::vector(state.occupancy.occupants.begin(), state.occupancy.occupants.end())) {
+      restall(edit(*occupant.task));
+    }
+  }
   if (state.model != model_before) {
     queues_.restate_all();
     reassess_pods_on(state);
@@ -272,6 +289,10 @@ void Cache::touch(const Group& group) {
 }
 
 Changes Cache::take_changes() {
+  if (synced_ && !changed_jobs_.empty()) {
+    settle_jobs();
+    regroup();
+  }
   for (Task* task : changes_.tasks) {
     task->touched = false;
   }
@@ -349,9 +370,11 @@ void Cache::collect() {
         std::erase(group.base->latecomers, &group);
         refresh(*group.base);
       }
+      changed_gangs_.erase(slot);
       workloads_.erase(group);
     }
   }
+  families_.collect();
   for (const Account::Key& key : std::exchange(doubtful_accounts_, {})) {
     if (const Account& account = accounts_.at(key);
         account.tasks.empty() && account.groups == 0 && account.loose_claims == 0) {

@@ -16,9 +16,9 @@ Symbol queue_kept_by(const Group& group) {
 
 }  // namespace
 
-Account::Key Cache::account_key(const Symbol& ns, const Labels& labels, const Group* group) {
+Account::Key Cache::account_key(const Symbol& ns, const Symbol& own, const Group* group) {
   const PodGroup* object = group == nullptr ? nullptr : group->object();
-  const Symbol& own = queue_label(labels);
+
   // Volcano fills in `default` by itself, so a pod's own label says more than that.
   if (object == nullptr || object->spec.queue.empty() ||
       (object->spec.queue_is_implicit && !own.empty())) {
@@ -45,7 +45,8 @@ void Cache::resolve(Account& account) const {
 /// follows its labels only to a queue below that one.
 Account& Cache::due_account(const Task& task, const Symbol& was_in) {
   const Pod& pod = task.pod;
-  Account& named = account_for(account_key(pod.ns, pod.labels, task.group));
+  Account& named =
+      account_for(account_key(pod.ns, queue_named_by(pod, *task.inherited), task.group));
   Symbol started_in;
   if (!pod.node.empty() || task.issued) {
     const bool had_started =

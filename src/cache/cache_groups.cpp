@@ -19,6 +19,8 @@ void Cache::follow(const PodGroup* before, const PodGroup* after) {
   const PodGroup& either = after != nullptr ? *after : *before;
   Group& group = group_named(either.ns, either.name);
   group.objects[either.api] = after;
+  count_pod_group(after, 1);
+  count_pod_group(before, -1);
   touch(group);
   const bool same_object = before != nullptr && after != nullptr && before->uid == after->uid;
   if (same_object && before->spec == after->spec) {
@@ -54,16 +56,6 @@ void Cache::follow(const PriorityClass* before, const PriorityClass* after) {
       readopt_members(group);
     }
   });
-}
-
-void Cache::follow(const Job* before, const Job* after) {
-  workloads_.follow(before, after);
-  const bool replaced = before != nullptr && after != nullptr && before->uid != after->uid;
-  for (const Job* job : {replaced || after == nullptr ? before : nullptr, after}) {
-    for (Group* group : job == nullptr ? std::vector<Group*>{} : workloads_.groups_of(job->uid)) {
-      refresh(*group);
-    }
-  }
 }
 
 void Cache::readopt_members(Group& group) {

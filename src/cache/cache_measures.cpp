@@ -59,13 +59,23 @@ void Cache::take_priority_of_group(Task& task) const {
   }
 }
 
-Task Cache::sketch(Pod pod, Account& account) const {
+Symbol Cache::scheduler_given_to(const Pod& pod) const {
+  // The API server fills in the default scheduler, which would pass the namespace's queue by.
+  const bool would_pass_by = pod.scheduler.view() == names::kDefaultScheduler &&
+                             std::ranges::count(settings_.schedulers, pod.scheduler) == 0 &&
+                             !queue_label(namespace_labels(pod.ns)).empty();
+  return would_pass_by ? settings_.schedulers.front() : Symbol{};
+}
+
+Task Cache::sketch(Pod pod, Account& account, Family* family) const {
   Task task{.pod = std::move(pod)};
-  task.traits = traits_of(task.pod, settings_);
+  task.inherited = family == nullptr ? inheritance_of(task.pod, {})
+                                     : Rare{inherited_by(task.pod, lineage_of(task.pod, family))};
+  task.traits = traits_of(task.pod, *task.inherited, settings_);
   measure(task);
   task.group = workloads_.find_group(task.pod.ns, task.traits.group);
   take_priority_of_group(task);
-  account.key = account_key(task.pod.ns, task.pod.labels, task.group);
+  account.key = account_key(task.pod.ns, queue_named_by(task.pod, *task.inherited), task.group);
   resolve(account);
   task.account = &account;
   take_times_of_queue(task);

@@ -98,6 +98,8 @@ void Cache::change(Task& task, Mutation mutation) {
   count(task, -1);
   mutation();
   note_start(task, seen_unbound);
+  task.stalled =
+      task.state == TaskState::Bound && !task.gone && (task.pod.stalled || task.node->unreachable);
   assess(task);
   count(task, 1);
   if (ran && !is_on_node(task)) {
@@ -141,7 +143,7 @@ void Cache::note_release(const Stake& before, const Stake& after) {
 void Cache::put(Pod pod) {
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
-    insert(std::move(pod), true).listed = objects_.lists(Kind::Pod);
+    admit(std::move(pod), true).listed = objects_.lists(Kind::Pod);
     return;
   }
   Task& task = edit(*known);
@@ -159,7 +161,8 @@ Task& Cache::learn(Pod pod) {
   pod.phase = PodPhase::Pending;
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
-    Task& task = insert(std::move(pod), false);
+    Task& task = admit(std::move(pod), false);
+    settle_jobs();
     regroup();
     return task;
   }
@@ -170,13 +173,38 @@ Task& Cache::learn(Pod pod) {
   return task;
 }
 
-Task& Cache::insert(Pod pod, bool watched) {
-  Task& task = tasks_.insert();
-  task.id = workloads_.new_id();
+Task& Cache::admit(Pod pod, bool watched) {
+  if (Task* stand_in = take_stand_in_for(pod)) {
+    take_over(*stand_in, std::move(pod), watched);
+    return *stand_in;
+  }
+  return insert({.pod = std::move(pod), .watched = watched});
+}
+
+void Cache::take_over(Task& stand_in, Pod pod, bool watched) {
+  const std::pair asked{stand_in.charged(), stand_in.account};
+  change(stand_in, [&] {
+    stand_in.stand_in = stand_in.comes_later = stand_in.suspended = stand_in.tried =
+        stand_in.leads = false;
+    stand_in.watched = watched;
+  });
   share(pod.constraints);
-  task.pod = std::move(pod);
-  task.traits = traits_of(task.pod, settings_);
-  task.watched = watched;
+  adopt(stand_in, std::move(pod));
+  if (stand_in.reservation) {
+    changes_.room_shrank.push_back(stand_in.reservation->node);
+    changes_.arrived.emplace_back(&stand_in,
+                                  asked != std::pair{stand_in.charged(), stand_in.account});
+  }
+}
+
+Task& Cache::insert(Task made) {
+  Task& task = tasks_.insert();
+  made.slot = task.slot;
+  task = std::move(made);
+  task.id = workloads_.new_id();
+  share(task.pod.constraints);
+  task.inherited = inheritance_of(task.pod, {});
+  task.traits = traits_of(task.pod, *task.inherited, settings_);
   count_placement_use(task.pod, task.traits, 1);
   attach(task);
   node_values_.note_pod(task, synced_);
@@ -207,7 +235,8 @@ void Cache::adopt(Task& task, Pod pod) {
   if (pod.constraints == task.pod.constraints) {
     pod.constraints = task.pod.constraints;
   }
-  Traits traits = traits_of(pod, settings_);
+  Rare<Inherited> inherited = inheritance_of(pod, task.inherited);
+  Traits traits = traits_of(pod, *inherited, settings_);
   count_placement_use(pod, traits, 1);
   count_placement_use(task.pod, task.traits, -1);
   const Stake before{task};
@@ -217,6 +246,7 @@ void Cache::adopt(Task& task, Pod pod) {
     detach(task);
     task.timing.started = pod.bound_at == task.pod.bound_at ? task.timing.started : kNever;
     task.pod = std::move(pod);
+    task.inherited = std::move(inherited);
     task.traits = std::move(traits);
     attach(task);
     follow_pod(task, runs_on_node(task.pod) ? &node_named(task.pod.node) : nullptr);
@@ -238,6 +268,8 @@ void Cache::attach(Task& task) {
     workloads_.join(task, group_named(pod.ns, task.traits.group));
     take_priority_of_group(task);
   }
+  families_.join(task);
+  note_job_of(task);
   task.account = &due_account(task, task.account == nullptr ? Symbol{} : task.account->queue_name);
   task.account->tasks.insert(task);
   take_times_of_queue(task);
@@ -255,7 +287,7 @@ void Cache::move_to(Task& task, Account& account) {
 void Cache::take_times_of_queue(Task& task) {
   // These are never evicted, so they are never past a limit.
   const bool exempt = task.traits.node_bound || is_exempt(task);
-  task.timing.limit = exempt ? kNoLimit : limit_in_queue(task.pod, task.account->times);
+  task.timing.limit = exempt ? kNoLimit : limit_in_queue(task, task.account->times);
   task.timing.min_run = task.account->times.min_run;
 }
 
@@ -306,6 +338,8 @@ void Cache::detach(Task& task) {
     ++named;
   }
   task_by_name_hash_.erase(named);
+  note_job_of(task);
+  families_.leave(task);
   workloads_.leave(task);
   task.account->tasks.erase(task);
   if (task.account->tasks.empty()) {
@@ -384,6 +418,16 @@ void Cache::spare(Task& task) {
 void Cache::set_stuck(Task& task) {
   change(task, [&] { task.stuck = true; });
   changes_.room_shrank.push_back(task.node);
+}
+
+void Cache::set_suspended(Task& stand_in, bool suspended) {
+  if (stand_in.suspended != suspended) {
+    change(stand_in, [&] { stand_in.suspended = suspended; });
+  }
+}
+
+void Cache::restall(Task& task) {
+  change(task, [] {});
 }
 
 void Cache::set_gate_opened(Task& task, bool opened) {

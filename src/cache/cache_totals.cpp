@@ -54,6 +54,8 @@ void Cache::count(Task& task, int sign) {
     change.add(*charge, task.charged(), sign);
   }
   post(*task.account, change, task.waiting() && task.state == TaskState::Pending ? sign : 0);
+  task.account->waiting_as_pods += task.waits_as_pod() ? sign : 0;
+  task.account->suspended_pods += task.suspended ? sign : 0;
   if (task.group != nullptr) {
     task.group->counts.count(task, sign);
     if (is_member(task)) {

@@ -12,4 +12,11 @@ void tally(std::map<Key, Count>& counts, const Key& key, int sign) {
   }
 }
 
+/// The default if the key is absent.
+template <typename Key, typename Value>
+Value value_in(const std::map<Key, Value>& values, const Key& key) {
+  const auto found = values.find(key);
+  return found == values.end() ? Value{} : found->second;
+}
+
 }  // namespace muster

@@ -1,5 +1,7 @@
 #include "muster/codec/actions.hpp"
 
+#include <boost/json/parse.hpp>
+
 #include "memory.hpp"
 #include "muster/codec/text.hpp"
 #include "muster/codec/timestamp.hpp"
@@ -100,6 +102,70 @@ Body encode_action(const SaveMemory& action) {
                           write_memory(action.memory, action.object.uid));
 }
 
+Body encode_action(const ChangeJob& action) {
+  using enum ChangeJob::To;
+  json::object metadata = only_for(action.job);
+  put(metadata, "resourceVersion", action.version);
+  json::object policy = action.to == Fail ? object_of("activeDeadlineSeconds", 1)
+                                          : object_of("suspend", action.to != Resume);
+  json::object annotations = object_of(names::kSuspended, action.to == Resume || action.to == Fail
+                                                              ? json::value()
+                                                              : json::value(action.why.view()));
+  put(annotations, names::kHold, action.to == Hold ? names::kHeldForOverrun : "");
+  metadata["annotations"] = std::move(annotations);
+  const bool in_spec = job_kind_of(action.kind)->suspend_in == "/spec";
+  return body_of(kMergePatch,
+                 json::object{{"metadata", metadata},
+                              {"spec", in_spec ? policy : object_of("runPolicy", policy)}});
+}
+
+Body encode_action(const UntrackPod& action) {
+  json::object metadata = only_for(action.pod);
+  metadata["annotations"] =
+      object_of(names::kUntracked, action.untracked ? json::value("true") : json::value());
+  metadata[action.untracked ? "$deleteFromPrimitiveList/finalizers" : "finalizers"]
+      .emplace_array()
+      .emplace_back(names::kJobFinalizer);
+  return body_of(kStrategicPatch, object_of("metadata", std::move(metadata)));
+}
+
+Body encode_action(const FailPod& action) {
+  const json::array conditions = list_of(
+      {{"type", "DisruptionTarget"},
+       {"status", "True"},
+       {"reason", "NodeUnreachable"},
+       {"message", "Muster: the pod is past its grace period, and its node is unreachable"}});
+  return body_of(
+      kStrategicPatch,
+      json::object{{"metadata", only_for(action.pod)},
+                   {"status", json::object{{"phase", "Failed"}, {"conditions", conditions}}}});
+}
+
+std::optional<Body> encode_action(const TryPod& action, std::string_view job) {
+  boost::system::error_code error;
+  json::value whole = json::parse(job, error, {}, {.max_depth = 128});
+  json::value* found = error ? nullptr : whole.find_pointer(action.path.view(), error);
+  json::value* containers =
+      found == nullptr ? nullptr : found->find_pointer("/spec/containers", error);
+  if (containers == nullptr || !containers->is_array()) {
+    return std::nullopt;
+  }
+  // A controller may add the volumes that these name, and they take no room.
+  for (json::value& container : containers->get_array()) {
+    if (json::object* fields = container.if_object()) {
+      fields->erase("volumeMounts");
+    }
+  }
+  json::object& pod = found->get_object();
+  json::object& metadata =
+      pod["metadata"].is_object() ? pod["metadata"].get_object() : pod["metadata"].emplace_object();
+  metadata.erase("name");
+  metadata["generateName"] = "muster-dry-run-";
+  pod["apiVersion"] = "v1";
+  pod["kind"] = "Pod";
+  return body_of(kJson, pod);
+}
+
 Body encode_action(const ExplainGate& action) {
   const std::string message = valid_utf8(action.message);
   const json::array conditions =
@@ -129,7 +195,7 @@ Body encode_action(const ClearClaim& action) {
 
 Body encode_action(const RecordEvent& action, std::string_view host, Time now) {
   json::object pod = metadata_of(action.pod);
-  const KindInfo& type = info_of(action.group_api ? kind_of(*action.group_api) : Kind::Pod);
+  const KindInfo& type = info_of(action.kind);
   pod["apiVersion"] = type.version;
   pod["kind"] = type.name;
   const json::object metadata{{"generateName", action.pod.name + "-"},

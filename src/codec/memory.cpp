@@ -61,6 +61,7 @@ Memory::Eviction read_saved_eviction(const Field& eviction) {
   read.lost_nodes = read_each(eviction["lostNodes"], std::mem_fn(&Field::symbol));
   read.passed_limit = read_duration(eviction["passedLimit"].text());
   read.submission = eviction["submission"].symbol();
+  read.times_stuck = read_count(eviction["timesStuck"]);
   return read;
 }
 
@@ -74,6 +75,9 @@ json::object write_saved(const Memory::Eviction& eviction) {
   put(object, "lostNodes", write_each(eviction.lost_nodes, write_symbol));
   put(object, "passedLimit", eviction.passed_limit ? format_duration(*eviction.passed_limit) : "");
   put(object, "submission", eviction.submission.view());
+  if (eviction.times_stuck > 0) {
+    object["timesStuck"] = eviction.times_stuck;
+  }
   return object;
 }
 

@@ -19,7 +19,14 @@ Object read_object(Kind kind, const Field& object);
 /// `problem`, while in any other it throws.
 Pod read_pod(const Field& object, std::string_view fallback_namespace = kDefaultNamespace);
 
-Job read_job(const Field& object);
+/// In an AdmissionReview it has no UID, and may have no name.
+Job read_job(Kind kind, const Field& object,
+             std::string_view fallback_namespace = kDefaultNamespace);
+/// Fills in what the job's own kind says: its roles, its minimum and its deadline.
+void read_roles(const Field& object, Job& job);
+Marks read_marks(const Field& metadata);
+/// The same, without labels.
+Marks read_marks_in(const Field& annotations);
 Queue read_queue(const Field& object);
 DeviceClass read_device_class(const Field& object);
 ResourceSlice read_slice(const Field& object);
@@ -41,6 +48,9 @@ Handling item_by_item(KeyPath path);
 
 Symbol namespace_of(const Field& metadata);
 std::string uid_of(const Field& metadata);
+Owner read_controller(const Field& metadata);
+/// Its activeDeadlineSeconds.
+std::optional<Duration> read_deadline(const Field& spec);
 /// What a snapshot says was wrong with the object that it was made from.
 std::string stated_problem(const Field& metadata);
 /// A whole number that is not negative.

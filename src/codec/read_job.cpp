@@ -1,7 +1,8 @@
 #include <charconv>
 
-#include "memory.hpp"
+#include "muster/model/names.hpp"
 #include "read.hpp"
+#include "saved_jobs.hpp"
 
 namespace muster::codec {
 namespace {
@@ -27,33 +28,119 @@ std::int32_t count_indexes(const Field& field) {
   return static_cast<std::int32_t>(std::min<std::int64_t>(count, INT32_MAX));
 }
 
-bool has_ended(const Field& status) {
-  return std::ranges::any_of(status["conditions"].items(), [](const Field& condition) {
-    const std::string_view type = condition["type"].text();
+bool has_condition(const Field& status, std::initializer_list<std::string_view> types) {
+  return std::ranges::any_of(status["conditions"].items(), [&](const Field& condition) {
     return equal_in_any_case(condition["status"].text(), "True") &&
-           (type == "Complete" || type == "Failed" || type == "FailureTarget" ||
-            type == "SuccessCriteriaMet");
+           std::ranges::count(types, condition["type"].text()) > 0;
   });
 }
 
-}  // namespace
+/// Ray and Spark give a state where the others have conditions.
+bool has_ended(const Field& status) {
+  const auto is_final = [](std::string_view state) {
+    return equal_in_any_case(state, "Complete") || equal_in_any_case(state, "Completed") ||
+           equal_in_any_case(state, "Failed");
+  };
+  return has_condition(status, {"Complete", "Completed", "Succeeded", "SuccessCriteriaMet",
+                                "Failed", "FailureTarget"}) ||
+         is_final(status["jobDeploymentStatus"].text()) ||
+         is_final(status["applicationState"]["state"].text());
+}
 
-Job read_job(const Field& object) {
-  const Field metadata = object["metadata"];
+/// The first rule that matches decides, and an evicted pod may end with any exit code.
+bool ignores_disruption(const Field& spec) {
+  const std::vector<Field> rules = spec["podFailurePolicy"]["rules"].items();
+  for (const Field& rule : rules) {
+    if (rule["action"].text() != "Ignore") {
+      return false;
+    }
+    if (std::ranges::any_of(rule["onPodConditions"].items(), [](const Field& condition) {
+          return condition["type"].text() == "DisruptionTarget" &&
+                 condition["status"].text() != "False";
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void read_batch_job(const Field& object, Job& job) {
   const Field spec = object["spec"];
   const Field status = object["status"];
-  Job job{.ns = namespace_of(metadata),
-          .name = metadata["name"].symbol(),
-          .uid = Symbol{uid_of(metadata)}};
-  job.created = metadata["creationTimestamp"].time().value_or(Time{});
   job.parallelism = spec["parallelism"] ? read_count(spec["parallelism"]) : 1;
   if (spec["completions"]) {
     job.completions = read_count(spec["completions"]);
   }
   job.succeeded = read_count(status["succeeded"]);
   job.failed_indexes = count_indexes(status["failedIndexes"]);
-  job.stopped = spec["suspend"].boolean() || metadata["deletionTimestamp"] || has_ended(status);
-  job.memory = read_memory(metadata["annotations"], job.uid.view());
+  job.has_failed_pods = read_count(status["failed"]) > 0;
+  job.complete = has_condition(status, {"Complete", "SuccessCriteriaMet"});
+  job.ignores_disruption = ignores_disruption(spec);
+  job.role = object["metadata"]["labels"][job_kind_of(Kind::JobSet)->role_label].symbol();
+}
+
+}  // namespace
+
+Marks read_marks_in(const Field& annotations) {
+  const auto as_written = [&](std::string_view key) {
+    return annotations[key] ? std::optional{annotations[key].symbol()} : std::nullopt;
+  };
+  Marks marks;
+  marks.group_annotation = annotations[names::kGroupAnnotation].symbol();
+  marks.gang = as_written(names::kGang);
+  marks.min_member = as_written(names::kMinMemberAnnotation);
+  marks.time_limit = as_written(names::kTimeLimitAnnotation);
+  marks.topology = Rare{Topology{.required = as_written(names::kRequiredTopology),
+                                 .preferred = as_written(names::kPreferredTopology),
+                                 .segment_size = as_written(names::kSegmentSize)}};
+  return marks;
+}
+
+Marks read_marks(const Field& metadata) {
+  Marks marks = read_marks_in(metadata["annotations"]);
+  marks.labels = read_labels(metadata["labels"]);
+  std::erase_if(marks.labels, [](const Label& label) {
+    return !label.key.view().starts_with("muster.scheduler/") &&
+           label.key.view() != names::kGroupLabel;
+  });
+  return marks;
+}
+
+Job read_job(Kind kind, const Field& object, std::string_view fallback_namespace) {
+  const Field metadata = object["metadata"];
+  const Field spec = object["spec"];
+  Job job{.ns = Symbol{metadata["namespace"].text().empty() ? fallback_namespace
+                                                            : metadata["namespace"].text()}};
+  job.kind = kind;
+  job.name = metadata["name"].symbol();
+  job.created = metadata["creationTimestamp"].time().value_or(Time{});
+  job.version = metadata["resourceVersion"].str();
+  job.controller = read_controller(metadata);
+  job.marks = Rare{read_marks(metadata)};
+  job.hold = metadata["annotations"][names::kHold].symbol();
+  job.suspended_for = metadata["annotations"][names::kSuspended].symbol();
+  job.stopped = metadata["deletionTimestamp"] || has_ended(object["status"]);
+  if (kind == Kind::Job) {
+    read_batch_job(object, job);
+  }
+  if (const std::string_view within = job_kind_of(kind)->suspend_in; !within.empty()) {
+    const Field policy = within == "/spec" ? spec : spec["runPolicy"];
+    job.suspended = policy["suspend"].boolean();
+    job.deadline = read_deadline(policy);
+    // Kueue suspends and resumes the jobs that have its label.
+    job.can_be_suspended =
+        (job.controller.kind.empty() || job.controller.kind.view() == "CronJob") &&
+        !metadata["labels"]["kueue.x-k8s.io/queue-name"];
+  }
+  if (object.origin() == Origin::File && object[kSavedRoles]) {
+    read_saved_roles(object[kSavedRoles], job);
+  } else if (std::string ignored; object.origin() == Origin::Wire) {
+    // Its pods are then scheduled by what they say themselves.
+    attempt(ignored, [&] { read_roles(object, job); });
+    job.roles.resize(ignored.empty() ? job.roles.size() : 0);
+  } else {
+    read_roles(object, job);
+  }
   return job;
 }
 

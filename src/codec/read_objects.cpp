@@ -117,11 +117,26 @@ PodGroup read_pod_group(GroupApi api, const Field& object) {
   group.uid = uid_of(metadata);
   group.created = metadata["creationTimestamp"].time().value_or(Time{});
   group.spec = read_group_spec(api, object);
+  group.controller = read_controller(metadata);
   group.memory = read_memory(metadata["annotations"], group.uid);
   // A status that cannot be read counts as unset, so the core writes it anew.
   std::string ignored;
   attempt(ignored, [&] { group.status = read_group_status(api, object["status"]); });
   return group;
+}
+
+Job read_stored_job(Kind kind, const Field& object) {
+  Job job = read_job(kind, object);
+  job.uid = Symbol{uid_of(object["metadata"])};
+  job.memory = read_memory(object["metadata"]["annotations"], job.uid.view());
+  // Of a service that is no gang, and of a job that makes no more pods, no pod is planned ahead.
+  const auto may_be_gang = [&](const Role& role) { return role.marks->gang || job.marks->gang; };
+  const bool plans_ahead = !job.stopped && (job.can_be_suspended || job_kind_of(kind)->is_gang ||
+                                            std::ranges::any_of(job.roles, may_be_gang));
+  for (Role& role : job.roles) {
+    role.pod = plans_ahead ? role.pod : Rare<Pod>{};
+  }
+  return job;
 }
 
 Pod read_stored_pod(const Field& object) {
@@ -185,11 +200,22 @@ Object read_object(Kind kind, const Field& object) {
     case Kind::Budget:
       return read_budget(object);
     case Kind::Job:
-      return read_job(object);
+    case Kind::JobSet:
+    case Kind::TrainJob:
+    case Kind::LeaderWorkerSet:
+    case Kind::PyTorchJob:
+    case Kind::MpiJob:
+    case Kind::RayCluster:
+    case Kind::RayJob:
+    case Kind::SparkApplication:
+    case Kind::Deployment:
+    case Kind::StatefulSet:
+      return read_stored_job(kind, object);
     case Kind::PriorityClass:
       return PriorityClass{.name = metadata["name"].symbol(),
                            .value = object["value"].int32(),
-                           .never_preempts = object["preemptionPolicy"].text() == "Never"};
+                           .never_preempts = object["preemptionPolicy"].text() == "Never",
+                           .global_default = object["globalDefault"].boolean()};
     case Kind::Volume:
       return read_volume(object);
     case Kind::VolumeClaim:

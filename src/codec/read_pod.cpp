@@ -1,3 +1,4 @@
+#include <array>
 #include <charconv>
 
 #include "memory.hpp"
@@ -19,29 +20,24 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   pod.deletion = metadata["deletionTimestamp"].time();
 
   const Field annotations = metadata["annotations"];
-  pod.group_annotation = annotations[names::kGroupAnnotation].symbol();
-  const auto as_written = [&](std::string_view key) {
-    return annotations[key] ? std::optional{annotations[key].symbol()} : std::nullopt;
-  };
-  pod.min_member = as_written(names::kMinMemberAnnotation);
-  pod.time_limit = as_written(names::kTimeLimitAnnotation);
-  pod.topology = Rare{Topology{.required = as_written(names::kRequiredTopology),
-                               .preferred = as_written(names::kPreferredTopology),
-                               .segment_size = as_written(names::kSegmentSize)}};
+  Marks marks = read_marks_in(annotations);
+  pod.group_annotation = std::move(marks.group_annotation);
+  pod.min_member = std::move(marks.min_member);
+  pod.time_limit = std::move(marks.time_limit);
+  pod.topology = std::move(marks.topology);
   pod.mirror = static_cast<bool>(annotations[kMirrorAnnotation]);
   const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
   std::from_chars(quorum.begin(), quorum.end(), pod.started_with);
+  const std::string_view size = annotations[names::kLeaderGroupSize].text();
+  std::from_chars(size.begin(), size.end(), pod.group_size);
+  pod.untracked = static_cast<bool>(annotations[names::kUntracked]);
   pod.failed_launch = static_cast<bool>(annotations[names::kFailedLaunchAnnotation]);
 
   pod.started_in = read_started_in(annotations, pod.uid);
   pod.memory = read_memory(annotations, pod.uid);
 
+  pod.controller = read_controller(metadata);
   for (const Field& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean()) {
-      pod.controller = {.kind = owner["kind"].symbol(),
-                        .name = owner["name"].symbol(),
-                        .uid = owner["uid"].symbol()};
-    }
     if (pod.owner_pod.empty() && owner["kind"].text() == "Pod") {
       pod.owner_pod = owner["uid"].symbol();
     }
@@ -72,16 +68,23 @@ void read_spec(const Field& spec, Pod& pod) {
   if (const Field grace = spec["terminationGracePeriodSeconds"]) {
     pod.grace_period = std::chrono::seconds{std::clamp<std::int64_t>(grace.int64(), 0, INT32_MAX)};
   }
-  if (const std::int64_t seconds = spec["activeDeadlineSeconds"].int64(); seconds > 0) {
-    pod.active_deadline =
-        std::chrono::seconds{std::min(seconds, kLongestLimit / std::chrono::seconds{1})};
-  }
+  pod.active_deadline = read_deadline(spec);
   for (const Field& gate : spec["schedulingGates"].items()) {
     (gate["name"].text() == names::kGate ? pod.gated : pod.gated_by_other) = true;
   }
 }
 
+bool is_stalled(const Field& container) {
+  static constexpr auto kReasons = std::to_array<std::string_view>(
+      {"ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName",
+       "ImageInspectError", "RegistryUnavailable", "CreateContainerConfigError",
+       "CreateContainerError"});
+  return std::ranges::count(kReasons, container["state"]["waiting"]["reason"].text()) > 0;
+}
+
 void read_status(const Field& status, Pod& pod) {
+  pod.stalled = std::ranges::any_of(status["containerStatuses"].items(), is_stalled) ||
+                std::ranges::any_of(status["initContainerStatuses"].items(), is_stalled);
   pod.phase = read_word(status["phase"], kPodPhases).value_or(PodPhase::Pending);
   pod.nominated_node = status["nominatedNodeName"].symbol();
   for (const Field& condition : status["conditions"].items()) {
@@ -105,6 +108,23 @@ void read_status(const Field& status, Pod& pod) {
 }
 
 }  // namespace
+
+Owner read_controller(const Field& metadata) {
+  for (const Field& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean()) {
+      return {.kind = owner["kind"].symbol(),
+              .name = owner["name"].symbol(),
+              .uid = owner["uid"].symbol()};
+    }
+  }
+  return {};
+}
+
+std::optional<Duration> read_deadline(const Field& spec) {
+  const std::chrono::seconds seconds{
+      std::min(spec["activeDeadlineSeconds"].int64(), kLongestLimit / std::chrono::seconds{1})};
+  return seconds.count() > 0 ? std::optional<Duration>{seconds} : std::nullopt;
+}
 
 Pod read_pod(const Field& object, std::string_view fallback_namespace) {
   Pod pod;

@@ -112,8 +112,11 @@ QueueSpec read_queue_spec(const Field& object) {
   });
   attempt(spec.problem,
           [&] { spec.default_time_limit = read_queue_time(field("defaultTimeLimit"), false); });
-  attempt(spec.problem,
-          [&] { spec.max_time_limit = read_queue_time(field("maxTimeLimit"), false); });
+  attempt(spec.problem, [&] {
+    spec.max_time_limit = field("maxTimeLimit").text() == "none"
+                              ? WrittenDuration{.length = kNoLimit, .text = Symbol{"none"}}
+                              : read_queue_time(field("maxTimeLimit"), false);
+  });
   attempt(spec.problem, [&] { spec.min_run_time = read_queue_time(field("minRunTime"), true); });
   attempt(spec.problem, [&] { spec.weight = read_weight(field("weight")); });
   return spec;

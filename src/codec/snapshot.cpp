@@ -110,7 +110,7 @@ class Collector {
            [&] {
              objects_.push_back(read_object(Kind::PriorityClass, object));
              classes_[name] = std::get<PriorityClass>(objects_.back());
-             if (object["globalDefault"].boolean()) {
+             if (classes_[name].global_default) {
                classes_[""] = classes_[name];
              }
            });

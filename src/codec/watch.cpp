@@ -129,4 +129,9 @@ PodPlacement decode_pod_placement(std::string_view body) {
   return placement;
 }
 
+Object decode_object(Kind kind, std::string_view body) {
+  const Document document{body, {.handling = without_unused, .skips_depths = true}};
+  return read_object(kind, document.root());
+}
+
 }  // namespace muster::codec

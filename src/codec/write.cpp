@@ -6,6 +6,7 @@
 #include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
 #include "muster/model/quantity.hpp"
+#include "saved_jobs.hpp"
 #include "words.hpp"
 
 namespace muster::codec {
@@ -47,29 +48,13 @@ json::object write_kind(const Budget& budget) {
   return object;
 }
 
-json::object write_kind(const Job& job) {
-  json::object metadata = named(job.name.view(), job.ns);
-  metadata["uid"] = job.uid.view();
-  metadata["creationTimestamp"] = format_time(job.created);
-  annotate(metadata, names::kMemoryAnnotation, write_memory(*job.memory, job.uid.view()));
-  json::object spec{{"parallelism", job.parallelism}, {"suspend", job.stopped}};
-  if (job.completions) {
-    spec["completions"] = *job.completions;
-  }
-  json::object status = object_of("succeeded", job.succeeded);
-  if (job.failed_indexes > 0) {
-    status["failedIndexes"] = "0-" + std::to_string(job.failed_indexes - 1);
-  }
-  json::object object = header(Kind::Job, std::move(metadata));
-  object["spec"] = std::move(spec);
-  object["status"] = std::move(status);
-  return object;
-}
-
 json::object write_kind(const PriorityClass& named_class) {
   json::object object = header(Kind::PriorityClass, named(named_class.name.view()));
   object["value"] = named_class.value;
   put(object, "preemptionPolicy", named_class.never_preempts ? "Never" : "");
+  if (named_class.global_default) {
+    object["globalDefault"] = true;
+  }
   return object;
 }
 
@@ -94,6 +79,7 @@ json::object write_kind(const PodGroup& group) {
   metadata["creationTimestamp"] = format_time(group.created);
   annotate(metadata, names::kMemoryAnnotation, write_memory(*group.memory, group.uid));
   put_problem(metadata, group.spec.problem);
+  put(metadata, "ownerReferences", write_controller(group.controller));
 
   json::object spec = object_of("minMember", group.spec.min_member);
   put(spec, "minResources", write_resources(group.spec.min_resources));
@@ -138,6 +124,19 @@ json::object named(std::string_view name, const Symbol& ns, const Labels& labels
   put(metadata, "namespace", ns.view());
   put(metadata, "labels", write_labels(labels));
   return metadata;
+}
+
+json::array write_controller(const Owner& controller) {
+  return controller == Owner{} ? json::array{}
+                               : list_of({{"kind", controller.kind.view()},
+                                          {"name", controller.name.view()},
+                                          {"uid", controller.uid.view()},
+                                          {"controller", true}});
+}
+
+json::object policy_that_ignores_disruption() {
+  const json::array conditions = list_of({{"type", "DisruptionTarget"}, {"status", "True"}});
+  return object_of("rules", list_of({{"action", "Ignore"}, {"onPodConditions", conditions}}));
 }
 
 void put_problem(json::object& metadata, const std::string& problem) {

@@ -64,6 +64,9 @@ inline constexpr std::string_view kUnknown = "unknown";
 
 json::object header(Kind kind, json::object metadata);
 json::object named(std::string_view name, const Symbol& ns = {}, const Labels& labels = {});
+/// A list of owner references.
+json::array write_controller(const Owner& controller);
+json::object policy_that_ignores_disruption();
 void put_problem(json::object& metadata, const std::string& problem);
 json::object write_requirement(const Requirement& requirement);
 json::object write_selector(const Selector& selector);

@@ -109,11 +109,8 @@ json::array write_owners(const Pod& pod) {
     owners.emplace_back(
         json::object{{"kind", "Pod"}, {"name", kUnknown}, {"uid", pod.owner_pod.view()}});
   }
-  if (controller != Owner{}) {
-    owners.emplace_back(json::object{{"kind", controller.kind.view()},
-                                     {"name", controller.name.view()},
-                                     {"uid", controller.uid.view()},
-                                     {"controller", true}});
+  for (const json::value& owner : write_controller(controller)) {
+    owners.push_back(owner);
   }
   return owners;
 }
@@ -136,6 +133,9 @@ json::object write_pod_metadata(const Pod& pod) {
   }
   put(annotations, names::kQuorumAnnotation,
       pod.started_with == 0 ? "" : std::to_string(pod.started_with));
+  put(annotations, names::kLeaderGroupSize,
+      pod.group_size == 0 ? "" : std::to_string(pod.group_size));
+  put(annotations, names::kUntracked, pod.untracked ? "true" : "");
   put(annotations, names::kFailedLaunchAnnotation, pod.failed_launch ? "true" : "");
   put(annotations, names::kStartedInAnnotation, write_started_in(pod.started_in, pod.uid));
   put(annotations, names::kMemoryAnnotation, write_memory(*pod.memory, pod.uid));
@@ -213,6 +213,10 @@ json::object write_pod_status(const Pod& pod) {
   }
   put(status, "nominatedNodeName", pod.nominated_node.view());
   put(status, "conditions", std::move(conditions));
+  if (pod.stalled) {
+    status["containerStatuses"] =
+        list_of(object_of("state", object_of("waiting", object_of("reason", "ErrImagePull"))));
+  }
   return status;
 }
 

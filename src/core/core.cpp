@@ -46,8 +46,17 @@ void take_over(Parts& parts) {
   }
   parts.absorb();
   parts.queue_recorder.take_over();
+  parts.suspender.take_over();
   parts.admitter.take_over();
   parts.backlog.mark_all_due();
+  parts.absorb();
+}
+
+std::vector<Task*> tasks_of_job(const Cache& cache, const Symbol& uid) {
+  const Job* job = cache.workloads().find_job(uid);
+  return job == nullptr ? std::vector<Task*>{}
+                        : pods_below(*cache.families().find(
+                              job_key(job->ns, info_of(job->kind).name, job->name.view())));
 }
 
 void stand_down(Parts& parts) {
@@ -58,6 +67,7 @@ void stand_down(Parts& parts) {
     parts.reservations.withdraw(*work);
   }
   parts.evictor.forget_all();
+  parts.suspender.stand_down();
   cache.tasks().for_each([&](const Task& task) {
     if (task.gate_opened) {
       cache.set_gate_opened(cache.edit(task), false);
@@ -145,45 +155,6 @@ void Core::abandon_bind(CallId call, Time now) {
   parts_->absorb();
 }
 
-PodMutation Core::mutation_of(Pod pod) const {
-  const Cache& cache = parts_->context.cache;
-  const std::vector<Symbol>& served = cache.settings().schedulers;
-  PodMutation mutation;
-  if (!pod.node.empty()) {
-    return mutation;
-  }
-  // The API server fills in the default scheduler, which would pass the namespace's queue by.
-  if (pod.scheduler.view() == names::kDefaultScheduler &&
-      std::ranges::count(served, pod.scheduler) == 0 &&
-      !queue_label(cache.namespace_labels(pod.ns)).empty()) {
-    pod.scheduler = mutation.scheduler = served.front();
-  }
-  Account account;
-  const Task task = cache.sketch(std::move(pod), account);
-  const bool queued = account.queue != nullptr || account.problem;
-  mutation.add_gate =
-      task.traits.served && !task.pod.gated && (queued || !task.traits.group.empty());
-  return mutation;
-}
-
-std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
-  const Cache& cache = parts_->context.cache;
-  const Task* task = cache.find_task(resized.uid);
-  if (task == nullptr || task->state != TaskState::Bound) {
-    return std::nullopt;
-  }
-  // The growth is asked for as if it were one more pod.
-  const Task growth{.pod = {.ns = resized.ns, .request = excess(resized.request, task->request())},
-                    .traits = {.priority = task->traits.priority},
-                    .timing = task->timing,
-                    .account = task->account,
-                    .group = task->group};
-  const Decision decision = decide(cache, ask_for(growth), Detail::Quota);
-  const QuotaShortage* shortage = shortage_in(decision);
-  return shortage == nullptr || growth.request().empty() ? std::nullopt
-                                                         : std::optional{shortage->refusal};
-}
-
 void Core::binding_finished(const std::string& uid, BindingResult result,
                             const std::string& message, Time now) {
   parts_->context.now = now;
@@ -202,6 +173,27 @@ void Core::eviction_finished(const EvictPod& eviction, EvictionResult result,
   parts_->context.now = now;
   parts_->evictor.finished(eviction, result, message);
   parts_->absorb();
+}
+
+void Core::owner_is_absent(const ReadOwner& read, Time now) {
+  Cache& cache = parts_->context.cache;
+  parts_->context.now = now;
+  if (Family* family =
+          cache.families().find(job_key(read.job.ns, info_of(read.kind).name, read.job.name))) {
+    cache.set_absent(*family, Symbol{read.job.uid});
+    parts_->absorb();
+  }
+}
+
+void Core::pod_tried(const TryPod& trial, const Pod& pod, Time now) {
+  Cache& cache = parts_->context.cache;
+  parts_->context.now = now;
+  Family* body =
+      cache.families().find(job_key(trial.job.ns, info_of(trial.kind).name, trial.job.name));
+  if (body != nullptr && body->job != nullptr && body->job->uid.view() == trial.job.uid) {
+    cache.set_tried(*body, trial.role, pod);
+    parts_->absorb();
+  }
 }
 
 void Core::advance(Time now) {
@@ -280,12 +272,28 @@ const Job* Core::find_job(const Symbol& uid) const {
   return parts_->context.cache.workloads().find_job(uid);
 }
 
+std::vector<std::string> Core::pods_of_job(const Symbol& uid) const {
+  std::vector<std::string> uids;
+  for (const Task* task : tasks_of_job(parts_->context.cache, uid)) {
+    if (!task->stand_in) {
+      uids.push_back(task->pod.uid);
+    }
+  }
+  return uids;
+}
+
 const Queue* Core::find_queue(const Symbol& name) const {
   return parts_->context.cache.objects().find<Queue>({{}, name});
 }
 
 std::optional<PodBrief> Core::brief(std::string_view uid) const {
-  const Task* task = parts_->context.cache.find_task(uid);
+  const Cache& cache = parts_->context.cache;
+  const Task* task = cache.find_task(uid);
+  if (const std::vector<Task*> pods =
+          task == nullptr ? tasks_of_job(cache, Symbol{uid}) : std::vector<Task*>{};
+      !pods.empty()) {
+    task = pods.front();
+  }
   if (task == nullptr) {
     return std::nullopt;
   }

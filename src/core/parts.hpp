@@ -5,11 +5,14 @@
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
 #include "effects/claim_keeper.hpp"
+#include "effects/held_jobs.hpp"
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/memory_keeper.hpp"
+#include "effects/owner_reader.hpp"
 #include "effects/queue_recorder.hpp"
 #include "effects/status_writer.hpp"
+#include "effects/suspender.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
 #include "muster/core/core.hpp"
@@ -27,7 +30,10 @@ struct Parts {
 
   EvictionJudge eviction_judge{context, backlog, eviction_memory};
   MemoryWriter memory_writer{context};
-  Evictor evictor{context, eviction_memory, memory_writer};
+  Suspender suspender{context, backlog};
+  Evictor evictor{context, eviction_memory, memory_writer, suspender};
+  HeldJobs held_jobs{context, evictor};
+  OwnerReader owner_reader{context};
   History history{context};
   Lifetimes lifetimes{context};
   ClaimKeeper claim_keeper{context};
@@ -41,7 +47,7 @@ struct Parts {
   Rollbacks rollbacks{context, backlog, reservations, evictor};
   Binder binder{context, backlog, reservations, rollbacks};
   Intake intake{context, backlog, reservations, eviction_memory.cycles};
-  Admitter admitter{context, backlog, reservations, evictor, eviction_judge};
+  Admitter admitter{context, backlog, reservations, evictor, suspender, eviction_judge};
   Forecast forecast{context, backlog, meter, reservations};
 
   /// Shows every change in the cache to every part, until their reactions cause no further change.

@@ -35,13 +35,20 @@ constexpr std::string_view kClear = "clear-nomination";
 constexpr std::string_view kGate = "open-gate";
 constexpr std::string_view kMark = "mark-failed-start";
 constexpr std::string_view kMemory = "save-memory";
+constexpr std::string_view kOwner = "read-owner";
+constexpr std::string_view kTry = "try-pod";
+constexpr std::string_view kSuspend = "stop-job";
+constexpr std::string_view kResume = "resume-job";
+constexpr std::string_view kUntrack = "untrack-pod";
+constexpr std::string_view kFail = "fail-pod";
 constexpr std::string_view kExplain = "explain-gate";
 constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
 constexpr std::string_view kClaim = "clear-claim";
 constexpr std::string_view kEvent = "event";
-constexpr std::array kEvery{kBind, kRead,   kEvict,   kDryRun, kWake,  kClear, kGate,
-                            kMark, kMemory, kExplain, kGroup,  kQueue, kClaim, kEvent};
+constexpr std::array kEvery{kBind,  kRead,   kEvict,   kDryRun, kWake,    kClear, kGate,
+                            kMark,  kMemory, kExplain, kGroup,  kQueue,   kClaim, kEvent,
+                            kOwner, kTry,    kSuspend, kResume, kUntrack, kFail};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -56,6 +63,13 @@ std::string_view label_of(const Action& action) {
                  [](const MarkFailedLaunch&) { return call::kMark; },
                  [](const RecordQueue&) { return call::kMemory; },
                  [](const SaveMemory&) { return call::kMemory; },
+                 [](const ReadOwner&) { return call::kOwner; },
+                 [](const TryPod&) { return call::kTry; },
+                 [](const ChangeJob& c) {
+                   return c.to == ChangeJob::To::Resume ? call::kResume : call::kSuspend;
+                 },
+                 [](const UntrackPod&) { return call::kUntrack; },
+                 [](const FailPod&) { return call::kFail; },
                  [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },
                  [](const WriteQueueStatus&) { return call::kQueue; },
@@ -106,6 +120,22 @@ std::pair<ReadResult, Symbol> read_result(const PodRef& pod, const ApiReply& rep
   }
 }
 
+template <typename Value>
+std::optional<Value> object_in(Kind kind, const ApiReply& reply) {
+  try {
+    return reply.ok() ? std::optional{std::get<Value>(codec::decode_object(kind, reply.body))}
+                      : std::nullopt;
+  } catch (const codec::DecodeError&) {
+    return std::nullopt;
+  }
+}
+
+bool is_absent(const ReadOwner& read, const ApiReply& reply) {
+  const std::optional<Job> job = object_in<Job>(read.kind, reply);
+  return reply.ok() ? !job || (!read.job.uid.empty() && job->uid.view() != read.job.uid)
+                    : reply.status == 404;
+}
+
 /// The task that tells the core; empty for an action that reports nothing.
 Strand::Task outcome_of(const Action& action, const ApiReply& reply) {
   if (const auto* bind = std::get_if<BindPod>(&action)) {
@@ -120,6 +150,19 @@ Strand::Task outcome_of(const Action& action, const ApiReply& reply) {
   if (const auto* evict = std::get_if<EvictPod>(&action)) {
     return [eviction = *evict, result = eviction_result(reply), message = reply.message](
                Core& core, Time now) { core.eviction_finished(eviction, result, message, now); };
+  }
+  if (const auto* read = std::get_if<ReadOwner>(&action);
+      read != nullptr && is_absent(*read, reply)) {
+    return [read = *read](Core& core, Time now) { core.owner_is_absent(read, now); };
+  }
+  constexpr int kCreated = 201;
+  if (const auto* trial = std::get_if<TryPod>(&action);
+      trial != nullptr && reply.status == kCreated) {
+    if (std::optional<Pod> pod = object_in<Pod>(Kind::Pod, reply)) {
+      return [trial = *trial, pod = std::move(*pod)](Core& core, Time now) {
+        core.pod_tried(trial, pod, now);
+      };
+    }
   }
   return {};
 }
@@ -268,6 +311,9 @@ ApiReply ActionWriter::call(const WriteQueue::Write& write, ApiConnection& conne
     if (const auto fallback =
             reply.status == 404 ? fallback_request(write.action, request) : std::nullopt) {
       reply = connection.call(*fallback);
+    } else if (const auto sequel =
+                   reply.ok() ? sequel_request(write.action, reply.body) : std::nullopt) {
+      reply = connection.call(*sequel);
     }
     // A 429 is given before the server acts, so sending a Binding again is no replay.
     const bool again = std::holds_alternative<BindPod>(write.action) && reply.status == 429 &&
@@ -311,7 +357,10 @@ std::string_view ActionWriter::obstacle(const Action& action) const {
   if (winding_down_ && !std::holds_alternative<BindPod>(action)) {
     return "Muster is stopping";
   }
-  return stale_ && std::holds_alternative<EvictPod>(action) ? "the cache is stale" : "";
+  const std::string_view label = label_of(action);
+  const bool ends_pods = label == call::kEvict || label == call::kDryRun ||
+                         label == call::kSuspend || label == call::kFail;
+  return stale_ && ends_pods ? "the cache is stale" : "";
 }
 
 std::string_view ActionWriter::obstacle(const WriteQueue::Write& write) const {

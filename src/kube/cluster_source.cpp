@@ -43,9 +43,8 @@ class ClusterSource final : public Source {
       watch_lease();
     }
     for (const KindInfo& info : kKinds) {
-      const Kind needed = info.watched_with;
-      const bool is_group = needed == Kind::PodGroup || needed == Kind::VolcanoPodGroup;
-      if (!is_group || std::ranges::count(options_.group_apis, api_of(needed)) > 0) {
+      const bool is_group = info.kind == Kind::PodGroup || info.kind == Kind::VolcanoPodGroup;
+      if (!is_group || std::ranges::count(options_.group_apis, api_of(info.kind)) > 0) {
         watch_objects(info.kind);
       }
     }

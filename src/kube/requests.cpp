@@ -47,6 +47,10 @@ std::string pod_path(const PodRef& pod, std::string_view subresource) {
   return object_path(Kind::Pod, pod.ns, pod.name, subresource);
 }
 
+std::string path_of_job(const auto& action) {
+  return object_path(action.kind, action.job.ns, action.job.name, "");
+}
+
 std::string parameter(std::string_view name, std::string_view value) {
   return value.empty() ? "" : fmt::format("&{}={}", name, escaped(value));
 }
@@ -83,6 +87,18 @@ struct Addresser {
               object_path(action.kind, action.object.ns, action.object.name,
                           action.kind == Kind::Pod ? "/status" : ""),
               codec::encode_action(action));
+  }
+  ApiRequest operator()(const UntrackPod& action) const {
+    return to(Method::Patch, pod_path(action.pod, ""), codec::encode_action(action));
+  }
+  ApiRequest operator()(const ChangeJob& action) const {
+    return to(Method::Patch, path_of_job(action), codec::encode_action(action));
+  }
+  ApiRequest operator()(const ReadOwner& action) const {
+    return to(Method::Get, path_of_job(action), {});
+  }
+  ApiRequest operator()(const TryPod& action) const {
+    return to(Method::Get, path_of_job(action), {});
   }
   ApiRequest operator()(const WriteGroupStatus& action) const {
     return to(Method::Patch,
@@ -158,6 +174,20 @@ std::optional<ApiRequest> fallback_request(const Action& action, ApiRequest requ
   }
   constexpr std::string_view kSubresource = "/status";
   request.target.erase(request.target.rfind(kSubresource), kSubresource.size());
+  return request;
+}
+
+std::optional<ApiRequest> sequel_request(const Action& action, std::string_view answer) {
+  const auto* trial = std::get_if<TryPod>(&action);
+  std::optional<codec::Body> pod =
+      trial == nullptr ? std::nullopt : codec::encode_action(*trial, answer);
+  if (!pod) {
+    return std::nullopt;
+  }
+  ApiRequest request = Addresser::to(
+      Method::Post, fmt::format("/api/v1/namespaces/{}/pods", segment(trial->job.ns.view())),
+      std::move(*pod));
+  request.target += "&dryRun=All";
   return request;
 }
 

@@ -1,5 +1,6 @@
 #include "muster/kube/ungate.hpp"
 
+#include <functional>
 #include <stdexcept>
 #include <thread>
 
@@ -12,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kPodsAPage = 500;
+constexpr std::size_t kItemsAPage = 500;
 constexpr int kAttempts = 4;
 constexpr Duration kPause = 500ms;
 constexpr Duration kLongestPause = 10s;
@@ -46,24 +47,31 @@ void open_gate(ApiConnection& connection, const PodRef& pod, UngateSummary& summ
   }
 }
 
-}  // namespace
-
-UngateSummary ungate(Access access) {
-  ApiServer server{std::move(access)};
-  ApiConnection connection{server, {}};
-  Collection pods = collection_of(Kind::Pod);
-  pods.field_selector = "spec.nodeName=";  // a pod with a node has no gate
-
-  // Listing ends before patching begins, since a continue token expires within minutes.
-  UngateSummary summary;
-  std::vector<PodRef> gated;
+/// Listing ends before patching begins, since a continue token expires within minutes.
+void list(ApiConnection& connection, Kind kind,
+          const std::function<void(const codec::ListPage&)>& take) {
+  Collection collection = collection_of(kind);
+  collection.field_selector =
+      kind == Kind::Pod ? "spec.nodeName=" : "";  // a pod with a node has no gate
   std::string continue_token;
   do {
-    const ApiReply reply = persist(connection, list_request(pods, kPodsAPage, continue_token));
-    if (!reply.ok()) {
-      throw std::runtime_error{"cannot list pods: " + reply.message};
+    const ApiReply reply =
+        persist(connection, list_request(collection, kItemsAPage, continue_token));
+    if (reply.status == 404 && collection.served != Served::Always) {
+      return;
     }
-    codec::ListPage page = codec::decode_list_page(Kind::Pod, reply.body);
+    if (!reply.ok()) {
+      throw std::runtime_error{"cannot list " + collection.resource + ": " + reply.message};
+    }
+    codec::ListPage page = codec::decode_list_page(kind, reply.body);
+    take(page);
+    continue_token = std::move(page.continue_token);
+  } while (!continue_token.empty());
+}
+
+void open_gates(ApiConnection& connection, UngateSummary& summary) {
+  std::vector<PodRef> gated;
+  list(connection, Kind::Pod, [&](const codec::ListPage& page) {
     summary.pods += page.items.size() + page.unreadable.size();
     for (const Event& event : page.items) {
       if (const Pod& pod = std::get<Pod>(std::get<Object>(event)); pod.gated) {
@@ -74,11 +82,43 @@ UngateSummary ungate(Access access) {
     for (const codec::Unreadable& pod : page.unreadable) {
       gated.push_back({.ns = pod.identity.ns, .name = pod.identity.name, .uid = pod.identity.uid});
     }
-    continue_token = std::move(page.continue_token);
-  } while (!continue_token.empty());
-
+  });
   for (const PodRef& pod : gated) {
     open_gate(connection, pod, summary);
+  }
+}
+
+void resume_jobs(ApiConnection& connection, Kind kind, UngateSummary& summary) {
+  std::vector<ChangeJob> changes;
+  list(connection, kind, [&](const codec::ListPage& page) {
+    for (const Event& event : page.items) {
+      if (const Job& job = std::get<Job>(std::get<Object>(event));
+          job.is_suspended_by_muster() && job.hold.empty()) {
+        changes.push_back({.kind = kind, .job = ref_of(job)});
+      }
+    }
+  });
+  for (const ChangeJob& change : changes) {
+    const ApiReply reply = persist(connection, action_request(change, "", Time{}));
+    summary.resumed += reply.ok() ? 1U : 0U;
+    if (!reply.ok() && reply.status != 404) {
+      ++summary.failed;
+      log::error("cannot resume {}/{}: {}", change.job.ns.view(), change.job.name, reply.message);
+    }
+  }
+}
+
+}  // namespace
+
+UngateSummary ungate(Access access) {
+  ApiServer server{std::move(access)};
+  ApiConnection connection{server, {}};
+  UngateSummary summary;
+  open_gates(connection, summary);
+  for (const JobKind& kind : kJobKinds) {
+    if (!kind.suspend_in.empty()) {
+      resume_jobs(connection, kind.kind, summary);
+    }
   }
   return summary;
 }

@@ -27,6 +27,13 @@ struct LaneName {
   /// These two are not in the pod's lane, where a Binding would have to wait for them.
   std::string operator()(const SaveMemory& save) const { return "memory/" + save.object.uid; }
   std::string operator()(const RecordEvent& event) const { return "event/" + event.pod.uid; }
+  std::string operator()(const ChangeJob& change) const { return "job/" + change.job.uid; }
+  std::string operator()(const ReadOwner& read) const {
+    return "owner/" + read.job.ns.str() + "/" + read.job.name;
+  }
+  std::string operator()(const TryPod& trial) const {
+    return "try/" + trial.job.uid + "/" + trial.role.str();
+  }
   std::string operator()(const AnswerBind& /*action*/) const { return {}; }
   std::string operator()(const Note& /*action*/) const { return {}; }
   std::string operator()(const auto& action) const { return "pod/" + action.pod.uid; }
@@ -51,8 +58,8 @@ bool supersedes(const Action& newer, const Action& older) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
-         (is<OpenGate, MarkFailedLaunch, RecordQueue, SaveMemory, ExplainGate, WriteGroupStatus,
-             WriteQueueStatus, ClearClaim>(newer) &&
+         (is<OpenGate, ChangeJob, TryPod, UntrackPod, FailPod, MarkFailedLaunch, RecordQueue,
+             SaveMemory, ExplainGate, WriteGroupStatus, WriteQueueStatus, ClearClaim>(newer) &&
           newer.index() == older.index());
 }
 
@@ -60,10 +67,11 @@ Urgency urgency_of(const Action& action) {
   if (is<BindPod, ReadPod>(action)) {
     return Urgency::Binding;
   }
-  if (is<EvictPod>(action)) {
+  if (is<EvictPod, UntrackPod>(action)) {
     return Urgency::Eviction;
   }
-  if (is<WakePod, ClearNomination, OpenGate, MarkFailedLaunch, SaveMemory, ClearClaim>(action)) {
+  if (is<WakePod, ClearNomination, OpenGate, ChangeJob, ReadOwner, TryPod, FailPod,
+         MarkFailedLaunch, SaveMemory, ClearClaim>(action)) {
     return Urgency::PodPatch;
   }
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;

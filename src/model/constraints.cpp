@@ -99,4 +99,14 @@ const Symbol* sole_node(const Constraints& constraints) {
   return nullptr;
 }
 
+Constraints tolerating_devices(Constraints constraints, const Resources& request) {
+  for (const auto& entry : request) {
+    const Toleration toleration{.key = entry.name, .any_value = true};
+    if (is_extended(entry.name) && std::ranges::count(constraints.tolerations, toleration) == 0) {
+      constraints.tolerations.push_back(toleration);
+    }
+  }
+  return constraints;
+}
+
 }  // namespace muster

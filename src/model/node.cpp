@@ -4,13 +4,15 @@
 #include <array>
 #include <string_view>
 
+#include "muster/model/names.hpp"
+
 namespace muster {
 
 bool is_in_service(const Node& node) {
   // Kubernetes and the autoscalers set these. Memory pressure keeps out only pods with no requests.
   static constexpr auto kOutOfService = std::to_array<std::string_view>({
       "node.kubernetes.io/not-ready",
-      "node.kubernetes.io/unreachable",
+      names::kUnreachable,
       "node.kubernetes.io/unschedulable",
       "node.kubernetes.io/out-of-service",
       "node.kubernetes.io/disk-pressure",
@@ -25,6 +27,11 @@ bool is_in_service(const Node& node) {
     return taint.effect != TaintEffect::PreferNoSchedule &&
            std::ranges::count(kOutOfService, taint.key.view()) > 0;
   });
+}
+
+bool is_unreachable(const Node& node) {
+  return std::ranges::any_of(
+      node.taints, [](const Taint& taint) { return taint.key.view() == names::kUnreachable; });
 }
 
 }  // namespace muster

@@ -27,6 +27,7 @@ std::string_view text_that_names_nothing(WhyNobody::Kind kind) {
       {HasRoom, "room is already reserved for it"},
       {RefusalStands, "evicting pods would not lift its refusal"},
       {QuickerByVerb, "kube-scheduler can make room for it sooner, by priority"},
+      {StopsJobItself, "Muster stops the victims itself, so that their jobs lose no retry"},
       {FitsUnoffered, "it fits on a node that filter was not offered"},
       {ReclaimsKeptRoom, "it may reclaim room that is kept for other work, which needs no victim"},
       {AwaitsTerminating, "it waits for pods that are already terminating"},

@@ -39,6 +39,7 @@ Assignments assign(const Overlay& overlay, const Ask& ask, Detail detail,
                      .scope = ask.scope,
                      .any_nodes = detail == Detail::Verdict,
                      .why_not = why_not};
+  terms.keeps_places = ask.scope.kind != Scope::Kind::Among;
   const auto is_required = [](const Unit& unit) { return unit.required != nullptr; };
   const Layout* layout = overlay.layout();
   // The reason for these depends on every node, and not only on those that have gained room.
@@ -102,9 +103,9 @@ std::string caveat_of(const Overlay& overlay, const Ask& ask) {
     if (const Unit* unit = overlay.unit_of(*member); unit != nullptr && unit->domain() != nullptr) {
       return ", and it must join " + unit->domain()->name + ", where its group runs";
     }
-    if (const auto& key = member->pod.topology->required) {
+    if (const auto& key = member->topology()->required) {
       return (cache.domains_of(*key).all().empty() ? ", and no node has the label "
-              : member->pod.topology->segment_size ? ", each segment in one "
+              : member->topology()->segment_size   ? ", each segment in one "
                                                    : ", in one ") +
              key->str();
     }

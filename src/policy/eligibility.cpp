@@ -35,9 +35,9 @@ std::optional<Refusal> size_problem(const Group& group) {
                    std::to_string(sizes.rbegin()->first));
   }
   const auto bad = std::ranges::find_if(group.tasks, [](const Task* task) {
-    return is_member(*task) && task->pod.min_member && parse_min_member(*task->pod.min_member) == 0;
+    return is_member(*task) && task->min_member() && parse_min_member(*task->min_member()) == 0;
   });
-  return bad_min_member(*(*bad)->pod.min_member);
+  return bad_min_member(*(*bad)->min_member());
 }
 
 /// A member whose queue differs from the first member's.
@@ -61,7 +61,9 @@ std::optional<Refusal> refusal_by_queue(const Task& task) {
   if (auto refusal = refusal_of_priority(queue, task.traits.priority)) {
     return refusal;
   }
-  for (const QueueState* level = queue; level != nullptr; level = level->parent) {
+  for (const QueueState* level = queue;
+       level != nullptr && task.timing.limit > task.account->times.max_limit;
+       level = level->parent) {
     const QueueSpec& spec = level->queue.spec;
     if (const Duration limit = task.timing.limit;
         spec.max_time_limit && limit != kNoLimit && limit > spec.max_time_limit->length) {
@@ -84,21 +86,40 @@ Refusal topology_dispute(const Topology& one, const Topology& two) {
                  shown(two.*field));
 }
 
-bool is_being_evicted(const Group& group) {
-  return group.counts.evicting > 0 && group.counts.staying() == 0;
+/// A job's roles may each have their own.
+bool disputes_topology(const Group& group) {
+  return group.counts.topologies.size() > 1 && !group.is_job();
 }
 
-/// The pods that could start together next.
-std::int64_t at_hand(const Group& group) {
-  return group.growth.size > 0 ? std::ssize(group.growth.next)
-                               : group.counts.waiting + group.counts.held;
+std::optional<Refusal> refusal_by_job(const Cache& cache, const Task& task) {
+  const Lineage lineage = lineage_of(task);
+  const Inherited& inherited = *task.inherited;
+  if (cache.awaits_owner(lineage)) {
+    return Refusal{.rule = Rule::UnknownOwner,
+                   .detail = std::string{without_namespace(lineage.unread->key)}};
+  }
+  if (!inherited.hold.empty()) {
+    return Refusal{.rule = Rule::Held, .detail = inherited.hold.str()};
+  }
+  if (inherited.bad_gang) {
+    return Refusal{.rule = Rule::BadGang, .detail = inherited.bad_gang->str()};
+  }
+  if (task.waiting() && !task.stand_in && lineage.top() != nullptr &&
+      lineage.top()->is_suspended()) {
+    return Refusal{.rule = Rule::Suspended};
+  }
+  return std::nullopt;
+}
+
+bool is_being_evicted(const Group& group) {
+  return group.counts.evicting > 0 && group.counts.staying() == 0;
 }
 
 std::optional<Refusal> bar_of(const Group& group) {
   if (!group.min_member()) {
     return size_problem(group);
   }
-  if (group.counts.topologies.size() > 1) {
+  if (disputes_topology(group)) {
     return topology_dispute(group.counts.topologies.begin()->first,
                             group.counts.topologies.rbegin()->first);
   }
@@ -115,7 +136,7 @@ std::optional<Refusal> bar_of(const Group& group) {
 
 Stage stage_of(const Group& group) {
   if (!group.min_member() || group.account()->problem || dissenter(group) != nullptr ||
-      group.counts.topologies.size() > 1 || is_being_evicted(group)) {
+      disputes_topology(group) || is_being_evicted(group)) {
     return Stage::Barred;
   }
   const std::int32_t missing = group.missing();
@@ -125,7 +146,7 @@ Stage stage_of(const Group& group) {
   if (!group.starts_together()) {
     return Stage::Finishing;
   }
-  return at_hand(group) < missing ? Stage::Gathering : Stage::Quorum;
+  return group.at_hand() < missing ? Stage::Gathering : Stage::Quorum;
 }
 
 Stage stage_of(const Task& task) {
@@ -161,16 +182,22 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task) {
   if (pod.gated_by_other) {
     return Refusal{.rule = Rule::OtherGate};
   }
+  if (auto refusal =
+          task.family == nullptr && !task.inherited ? std::nullopt : refusal_by_job(cache, task)) {
+    return refusal;
+  }
   if (!pod.problem.empty()) {
     return Refusal{.rule = Rule::Unreadable, .detail = pod.problem.str()};
   }
   if (task.traits.bad_exclusive_label) {
-    return Refusal{.rule = Rule::BadLabel, .detail = label_value(pod.labels, exclusive).str()};
+    return Refusal{.rule = Rule::BadLabel,
+                   .detail = mark_of(pod, *task.inherited, exclusive).str()};
   }
-  if (has_bad_time_limit(pod)) {
-    return Refusal{.rule = Rule::BadTimeLimit, .detail = pod.time_limit->str()};
+  if (has_bad_time_limit(task)) {
+    return Refusal{.rule = Rule::BadTimeLimit, .detail = task.time_limit()->str()};
   }
-  if (std::string problem = pod.topology ? topology_problem(*pod.topology) : ""; !problem.empty()) {
+  if (std::string problem = task.topology() ? topology_problem(*task.topology()) : "";
+      !problem.empty()) {
     return Refusal{.rule = Rule::BadTopology, .detail = std::move(problem)};
   }
   if (task.claimed && !task.claimed->missing.empty()) {
@@ -191,7 +218,7 @@ std::optional<Refusal> obstacle_of(const Group& group) {
     obstacle = Refusal{
         .rule = stage == Stage::Gathering ? Rule::GroupIncomplete : Rule::GroupNotStarted,
         .limit = stage == Stage::Gathering ? group.standing() + group.missing() : group.quorum(),
-        .used = at_hand(group) +
+        .used = group.at_hand() +
 
                 (stage == Stage::Gathering ? group.standing() : 0)};
   }

@@ -125,7 +125,13 @@ void VerbRoutes::mutate(const ExchangePtr& exchange) {
   run_step(loop_, worker, exchange, decoding(*exchange, codec::decode_review),
            [this, exchange](const codec::Review& review) {
              if (!review.problem.empty()) {
-               log::debug("not gating a pod: {}", review.problem);
+               log::debug("leaving a new object as it is: {}", review.problem);
+             }
+             if (review.job) {
+               const JobMutation mutation = runner_.read(
+                   [&](const Core& core, Time) { return core.mutation_of(*review.job); });
+               exchange->respond({.body = codec::encode_review_reply(review, mutation)});
+               return;
              }
              const auto refusal = review.resized ? runner_.read([&](const Core& core, Time) {
                return core.refusal_of_resize(*review.resized);

@@ -1,5 +1,6 @@
 #include "muster/sim/in_memory.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace muster::sim {
@@ -73,12 +74,35 @@ class Performer {
     const auto save = [&](auto& object) { object.memory = Rare{action.memory}; };
     if (action.kind == Kind::Pod) {
       change(core_.find_pod(action.object.uid), save);
-    } else if (action.kind == Kind::Job) {
+    } else if (job_kind_of(action.kind) != nullptr) {
       change(core_.find_job(Symbol{action.object.uid}), save);
     } else {
       change(
           core_.find_pod_group(api_of(action.kind), action.object.ns, Symbol{action.object.name}),
           save);
+    }
+  }
+
+  void operator()(const ChangeJob& action) const {
+    change(core_.find_job(Symbol{action.job.uid}),
+           [&](Job& job) { job = changed(std::move(job), action); });
+  }
+
+  void operator()(const UntrackPod& action) const {
+    change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.untracked = action.untracked; });
+  }
+
+  void operator()(const FailPod& action) const {
+    change(core_.find_pod(action.pod.uid), [](Pod& pod) { pod.phase = PodPhase::Failed; });
+  }
+
+  void operator()(const ReadOwner& action) const { core_.owner_is_absent(action, now_); }
+
+  /// Nothing admits pods here, so a template is as good as a pod.
+  void operator()(const TryPod& action) const {
+    if (const Job* job = core_.find_job(Symbol{action.job.uid})) {
+      core_.pod_tried(action, Pod{*std::ranges::find(job->roles, action.role, &Role::name)->pod},
+                      now_);
     }
   }
 
@@ -124,6 +148,15 @@ class Performer {
 };
 
 }  // namespace
+
+Job changed(Job job, const ChangeJob& change) {
+  using enum ChangeJob::To;
+  job.stopped |= change.to == Fail;
+  job.suspended = change.to == Suspend || change.to == Hold;
+  job.suspended_for = job.suspended ? change.why : Symbol{};
+  job.hold = change.to == Hold ? Symbol{names::kHeldForOverrun} : job.hold;
+  return job;
+}
 
 void perform_in_memory(Core& core, const Action& action, Time now) {
   std::visit(Performer{core, now}, action);

@@ -71,7 +71,8 @@ class Simulation {
 
  private:
   struct JobState {
-    std::vector<std::string> uids;  ///< empty unless it waits or runs
+    Symbol uid;                     ///< empty unless it waits or runs
+    std::vector<std::string> uids;  ///< of its pods
     std::vector<Symbol> nodes;
     std::size_t bound = 0;
     Time start = kNever;
@@ -91,8 +92,9 @@ class Simulation {
       remove({snapshot_ends_.extract(snapshot_ends_.begin()).mapped()});
     }
     while (!ends_.empty() && ends_.begin()->first <= now_) {
-      end_run(ends_.begin()->second, Run::End::Finished);
-      ++ended_;
+      const std::size_t job = ends_.begin()->second;
+      end_run(job, Run::End::Finished);
+      remove_job(job);
     }
     while (arrived_ < arrivals_.size() && submit_of(arrivals_[arrived_]) <= now_) {
       create(arrivals_[arrived_++]);
@@ -100,9 +102,29 @@ class Simulation {
   }
 
   void create(std::size_t job) {
+    Job made = job_of(trace_.jobs[job], names_[job], scheduler_name_, now_);
+    made.suspended = core_.mutation_of(made).suspend.value_or(false);
+    made.suspended_for = Symbol{made.suspended ? names::kSuspendedToWait : ""};
+    jobs_[job].uid = made.uid;
+    job_by_uid_[made.uid.str()] = job;
+    core_.apply({Object{made}}, now_);
+    if (!made.suspended) {
+      make_pods(job);
+    }
+    const std::optional<PodBrief> brief = core_.brief(made.uid.view());
+    queues_[job] = brief ? brief->queue : trace_.jobs[job].queue;
+  }
+
+  void remove_job(std::size_t job) {
+    job_by_uid_.erase(std::exchange(jobs_[job].uid, {}).str());
+    core_.apply({Removal{.kind = Kind::Job, .ns = trace_.jobs[job].ns, .name = names_[job].str()}},
+                now_);
+    ++ended_;
+  }
+
+  void make_pods(std::size_t job) {
     JobState& state = jobs_[job];
-    std::vector<Pod> pods =
-        pods_of(trace_.jobs[job], names_[job], state.evictions, scheduler_name_, now_);
+    std::vector<Pod> pods = pods_of(*core_.find_job(state.uid), state.evictions, now_);
     const bool gated = core_.mutation_of(pods.front()).add_gate;
     std::vector<Event> events;
     for (Pod& pod : pods) {
@@ -113,7 +135,7 @@ class Simulation {
     }
     state.nodes.resize(state.uids.size());
     core_.apply(std::move(events), now_);
-    queues_[job] = core_.brief(state.uids.front())->queue;
+
     for (std::size_t member = 0; !gated && member < state.uids.size(); ++member) {
       scheduler_->add(state.uids[member]);
     }
@@ -133,7 +155,8 @@ class Simulation {
   }
 
   void end_run(std::size_t job, Run::End how) {
-    JobState state = std::exchange(jobs_[job], {.evictions = jobs_[job].evictions});
+    JobState state =
+        std::exchange(jobs_[job], {.uid = jobs_[job].uid, .evictions = jobs_[job].evictions});
     if (state.start != kNever) {
       ends_.erase({state.start + trace_.jobs[job].duration, job});
       outcome_.runs.push_back({.job = job,
@@ -145,24 +168,50 @@ class Simulation {
     remove(state.uids);
   }
 
+  /// The snapshot's pods are not made again.
+  void remove_from_snapshot(const std::vector<std::string>& uids) {
+    outcome_.snapshot_pods_evicted += std::ranges::count_if(
+        uids, [&](const std::string& uid) { return core_.find_pod(uid) != nullptr; });
+    remove(uids);
+  }
+
+  /// Returns whether the job is to run again.
+  bool stop(std::size_t job, Run::End how) {
+    scheduler_->note_evicted(jobs_[job].uid);
+    end_run(job, how);
+    if (how == Run::End::Evicted && ++jobs_[job].evictions < kMostEvictions) {
+      return true;
+    }
+    remove_job(job);
+    if (how == Run::End::Evicted) {
+      outcome_.left_over.push_back(
+          {.job = job,
+           .reason = "it was given up after " + std::to_string(kMostEvictions) + " evictions"});
+    }
+    return false;
+  }
+
   /// A job cannot go on without one of its pods, so it starts again whole.
   void evict(const std::string& uid) {
     const auto member = member_by_uid_.find(uid);
     if (member == member_by_uid_.end()) {
-      outcome_.snapshot_pods_evicted += core_.find_pod(uid) == nullptr ? 0 : 1;
-      remove({uid});
-      return;
+      remove_from_snapshot({uid});
+    } else if (const std::size_t job = member->second.first; stop(job, Run::End::Evicted)) {
+      make_pods(job);
     }
-    const std::size_t job = member->second.first;
-    scheduler_->note_evicted(names_[job]);
-    end_run(job, Run::End::Evicted);
-    if (++jobs_[job].evictions < kMostEvictions) {
-      create(job);
-    } else {
-      ++ended_;
-      outcome_.left_over.push_back(
-          {.job = job,
-           .reason = "it was given up after " + std::to_string(kMostEvictions) + " evictions"});
+  }
+
+  /// Does what the job's controller would.
+  void follow(const ChangeJob& change) {
+    const auto known = job_by_uid_.find(change.job.uid);
+    const bool resumes = change.to == ChangeJob::To::Resume;
+    if (known == job_by_uid_.end()) {
+      remove_from_snapshot(resumes ? std::vector<std::string>{}
+                                   : core_.pods_of_job(Symbol{change.job.uid}));
+    } else if (const std::size_t job = known->second; resumes && jobs_[job].uids.empty()) {
+      make_pods(job);
+    } else if (!resumes && !jobs_[job].uids.empty()) {
+      stop(job, change.to == ChangeJob::To::Suspend ? Run::End::Evicted : Run::End::TimedOut);
     }
   }
 
@@ -194,6 +243,8 @@ class Simulation {
     } else if (const auto* gate = std::get_if<OpenGate>(&action);
                gate != nullptr && exists(gate->pod)) {
       scheduler_->add(gate->pod.uid);
+    } else if (const auto* change = std::get_if<ChangeJob>(&action)) {
+      follow(*change);
     } else if (const auto* wake = std::get_if<WakePod>(&action)) {
       scheduler_->wake(wake->pod.uid);
     } else if (const auto* clear = std::get_if<ClearNomination>(&action)) {
@@ -222,8 +273,9 @@ class Simulation {
 
   void list_left_over() {
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
-      if (!jobs_[job].uids.empty()) {
-        const std::optional<Refusal> reason = core_.brief(jobs_[job].uids.front())->reason;
+      if (!jobs_[job].uid.empty()) {
+        const std::optional<Refusal> reason =
+            core_.brief(jobs_[job].uid.view()).value_or(PodBrief{}).reason;
         outcome_.runs.push_back({.job = job, .how = Run::End::NeverStarted});
         outcome_.left_over.push_back(
             {.job = job, .reason = reason ? describe(*reason) : "kube-scheduler found it no node"});
@@ -247,6 +299,7 @@ class Simulation {
   std::multimap<Time, std::string> snapshot_ends_;  ///< the UIDs of its pods that have a limit
   /// The job, and the pod's position in it.
   std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> member_by_uid_;
+  std::unordered_map<std::string, std::size_t> job_by_uid_;
   Outcome outcome_;
 };
 

@@ -73,6 +73,11 @@ Start start_of(std::vector<Object> snapshot, const Trace& trace) {
   for (Object& object : start.objects) {
     if (auto* pod = std::get_if<Pod>(&object); pod != nullptr && pod->created == Time{}) {
       pod->created = start.time;
+    } else if (auto* job = std::get_if<Job>(&object)) {
+      taken.emplace(job->ns, job->name);
+      for (Role& role : job->roles) {
+        role.pod = {};  // nothing would make its pods
+      }
     }
   }
   for (const TraceJob& job : trace.jobs) {
@@ -85,11 +90,8 @@ Start start_of(std::vector<Object> snapshot, const Trace& trace) {
   return start;
 }
 
-std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
-                         const Symbol& scheduler, Time now) {
+Job job_of(const TraceJob& job, const Symbol& name, const Symbol& scheduler, Time now) {
   Pod model{.ns = job.ns,
-            .controller = {.kind = Symbol{"Job"}, .name = name, .uid = name},
-            .created = now,
             .grace_period = {},
             .scheduler = scheduler,
             .request = job.request,
@@ -103,23 +105,31 @@ std::vector<Pod> pods_of(const TraceJob& job, const Symbol& name, int attempt,
     model.time_limit = Symbol{format_duration(job.time_limit)};
   }
   if (job.pods > 1) {
-    model.group_annotation = name;
     model.min_member = Symbol{std::to_string(job.pods)};
   }
   Constraints constraints;
   for (const auto& [key, value] : job.node_selector) {
     constraints.node_selector.push_back({.key = key, .values = {value}});
   }
-  // As the API server's ExtendedResourceToleration does, since GPU nodes usually have such a taint.
-  for (const auto& entry : job.request) {
-    if (is_extended(entry.name)) {
-      constraints.tolerations.push_back({.key = entry.name, .any_value = true});
-    }
-  }
-  model.constraints = Rare{std::move(constraints)};
-  std::vector<Pod> pods(static_cast<std::size_t>(job.pods), model);
+  model.constraints = Rare{tolerating_devices(std::move(constraints), job.request)};
+  return {.ns = job.ns,
+          .name = name,
+          .uid = Symbol{job.ns.str() + " " + name.str()},
+          .created = now,
+          .parallelism = job.pods,
+          .completions = job.pods,
+          .marks = Rare{Marks{.gang = job.pods > 1 ? std::optional{Symbol{"true"}} : std::nullopt}},
+          .roles = {{.width = job.pods, .pod = Rare{std::move(model)}}},
+          .can_be_suspended = true};
+}
+
+std::vector<Pod> pods_of(const Job& job, int attempt, Time now) {
+  Pod model = *job.roles.front().pod;
+  model.controller = {.kind = Symbol{"Job"}, .name = job.name, .uid = job.uid};
+  model.created = now;
+  std::vector<Pod> pods(static_cast<std::size_t>(job.parallelism), model);
   for (std::size_t index = 0; index < pods.size(); ++index) {
-    pods[index].name = name.str() + "-" + std::to_string(index);
+    pods[index].name = job.name.str() + "-" + std::to_string(index);
     pods[index].uid = job.ns.str() + " " + pods[index].name + " " + std::to_string(attempt);
   }
   return pods;

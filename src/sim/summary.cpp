@@ -53,8 +53,8 @@ void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& 
                         hours_of(run.end - run.start);
     for (Summary* summary : {&total.summary, &by_queue[queues[run.job]].summary}) {
       summary->accelerator_hours += held;
-      summary->evictions += run.how == Run::End::Evicted ? 1 : 0;
-      summary->lost_hours += run.how == Run::End::Evicted ? held : 0;
+      summary->evictions += run.how != Run::End::Finished ? 1 : 0;
+      summary->lost_hours += run.how != Run::End::Finished ? held : 0;
     }
   }
   for (std::size_t job = 0; job < waits.size(); ++job) {

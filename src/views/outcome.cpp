@@ -9,7 +9,8 @@
 namespace muster::views {
 namespace {
 
-constexpr Words<sim::Run::End, 3> kRunEnds{{{"finished", sim::Run::End::Finished},
+constexpr Words<sim::Run::End, 4> kRunEnds{{{"timed-out", sim::Run::End::TimedOut},
+                                            {"finished", sim::Run::End::Finished},
                                             {"evicted", sim::Run::End::Evicted},
                                             {"never-started", sim::Run::End::NeverStarted}}};
 

@@ -76,7 +76,7 @@ void put_in_tree_order(std::vector<QueueView>& queues, const std::deque<JobView>
   for (const JobView& job : jobs) {
     const JobState state = state_of(job);
     auto& [running, waiting] = own_jobs[job.queue];
-    running += state == JobState::Running ? 1 : 0;
+    running += state == JobState::Running || state == JobState::Stuck ? 1 : 0;
     waiting += state == JobState::Waiting || state == JobState::Starting ? 1 : 0;
   }
   for (QueueView& queue : queues) {
@@ -99,6 +99,9 @@ void put_in_tree_order(std::vector<QueueView>& queues, const std::deque<JobView>
 
 JobState state_of(const JobView& job) {
   const PodCounts& pods = job.pods;
+  if (job.stuck) {
+    return JobState::Stuck;
+  }
   if (pods.running > 0) {
     return JobState::Running;
   }
@@ -106,7 +109,7 @@ JobState state_of(const JobView& job) {
     return JobState::Starting;
   }
   if (pods.waiting > 0) {
-    return JobState::Waiting;
+    return job.wait && job.wait->refusal.rule == Rule::Held ? JobState::Held : JobState::Waiting;
   }
   if (job.eviction && pods.succeeded == 0) {
     return JobState::Evicted;
@@ -119,7 +122,7 @@ JobState state_of(const JobView& job) {
 
 std::string_view name_of(JobState state) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"Waiting", "Starting", "Running", "Terminating", "Evicted", "Ended"});
+      {"Waiting", "Starting", "Running", "Terminating", "Evicted", "Ended", "Held", "Stuck"});
   return kNames.at(static_cast<std::size_t>(state));
 }
 

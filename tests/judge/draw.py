@@ -2,7 +2,7 @@
 
 import random
 
-from world import DAY, GPU, NIC, Job, Leftover, Node, Queue, World
+from world import DAY, GPU, NIC, Job, Leftover, Node, Queue, StuckGang, World
 
 SYSTEM_CRITICAL = 2_000_000_000
 
@@ -138,6 +138,22 @@ def _batch(dice):
     return World(nodes, queues, jobs)
 
 
+def _with_stuck_gangs(dice):
+    """No job may evict, so room comes free only when one ends or a stuck gang lets go."""
+    on = dice.features(gangs=0.7, racks=0.3, **{"no queue": 0.5})
+    nodes = _nodes(dice, on)
+    queues = [Queue("a", capability=dice.choice(({}, {GPU: 8}, {GPU: 16})))]
+    jobs = [_job(dice, on, f"j{i}", 50, queues) for i in range(dice.randint(1, 6))]
+    world = World(nodes, queues, jobs)
+    free = [node.name for node in nodes for _ in range(node.gpus // 2)]
+    dice.shuffle(free)
+    for _ in range(dice.randint(1, min(2, len(free) // 2))):
+        world.stuck.append(StuckGang((free.pop(), free.pop()), 2, dice.choice(("", "a"))))
+    return world
+
+
 def draw(seed):
     dice = Dice(seed)
+    if seed % 20 == 19:
+        return _with_stuck_gangs(dice)
     return _batch(dice) if dice.chance(0.02) else _mixed(dice)

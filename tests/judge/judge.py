@@ -17,7 +17,7 @@ from promises import findings
 from world import GPU, replay
 
 BINARY = os.environ.get("MUSTER") or Path(__file__).parents[2] / "build/muster"
-PARTS = ("jobs", "nodes", "queues", "leftovers")
+PARTS = ("jobs", "nodes", "queues", "leftovers", "stuck")
 
 
 def judge(world):
@@ -29,9 +29,10 @@ def _is_whole(world):
     parents = {queue.parent for queue in world.queues}
     return (
         world.jobs
-        and parents | {job.queue for job in world.jobs} <= queues
+        and parents | {job.queue for job in (*world.jobs, *world.stuck)} <= queues
         and all(pod.home in parents for pod in world.leftovers)
-        and {pod.node for pod in world.leftovers} <= {node.name for node in world.nodes}
+        and {pod.node for pod in world.leftovers} | {n for gang in world.stuck for n in gang.nodes}
+        <= {node.name for node in world.nodes}
     )
 
 

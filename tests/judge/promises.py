@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from rules import Rules, is_exempt
-from world import GPU, STARVES_AFTER
+from world import GPU, STARVES_AFTER, STUCK_FOR, Job, Run
 
 # Muster acts within this many seconds.
 PROMPTLY = 5
@@ -16,16 +16,23 @@ class History:
         self.world, self.runs, self.rules = world, runs, Rules(world)
         self.victims = [run for run in runs if run.evicted]
         self.runs_of = {job: [run for run in runs if run.job is job] for job in world.jobs}
+        self.stuck = [
+            Run(Job("stuck", 0, 0, {GPU: gang.gpus}, queue=gang.queue), gang.nodes, end=STUCK_FOR)
+            for gang in world.stuck
+        ]
 
     def state(self, time):
-        return self.rules.residents + [run for run in self.runs if run.start <= time < run.end]
+        """A stuck gang keeps its room for its time, and is then in nobody's way."""
+        runs = (*self.rules.residents, *self.stuck, *self.runs)
+        return [run for run in runs if run.start <= time < run.end]
 
     def waiting(self, time):
         """Each job that waits, and since when."""
         found = {}
         for job, runs in self.runs_of.items():
             begun = [run for run in runs if run.start <= time]
-            if job.submit <= time and all(run.evicted and run.end <= time for run in begun):
+            comes_back = all(r.evicted and not r.timed_out and r.end <= time for r in begun)
+            if job.submit <= time and comes_back:
                 found[job] = max([job.submit, *(run.end for run in begun)])
         return found
 
@@ -45,7 +52,7 @@ class History:
 
     def quiet_moments(self):
         """Times at which nothing has changed for a while, one after each change."""
-        changes = {job.submit for job in self.world.jobs}
+        changes = {job.submit for job in self.world.jobs} | {run.end for run in self.stuck}
         for run in self.runs:
             changes |= {run.start, run.end, run.start + run.job.limit, self.safe_until(run)}
         for time, following in pairwise([*sorted(changes), math.inf]):
@@ -241,6 +248,16 @@ def nobody_starts_only_to_be_evicted(history):
             yield f"{victim}, as it starts"
 
 
+def a_limit_ends_a_job(history):
+    for victim in history.victims:
+        if victim.timed_out and not overruns(victim, victim.end + 1):
+            yield f"{victim}, and is held though it is within its limit"
+        if overruns(victim, victim.end) and not victim.timed_out:
+            yield f"{victim}, past its limit, and is not held"
+        if victim.timed_out and history.runs_of[victim.job][-1] is not victim:
+            yield f"{victim}, and runs again though it is held"
+
+
 def evictions_do_not_circle(history):
     """While no job arrives, finishes or first passes its limit, the same jobs never run twice."""
     news = {job.submit for job in history.world.jobs}
@@ -277,8 +294,9 @@ def the_line_is_kept(history):
         if evicts or time + 1 >= since + STARVES_AFTER or rules.within_share(state, run):
             continue
         starving = history.starving(time)
-        for other, other_since in history.waiting(time).items():
-            ahead = other_since < since and other.priority >= job.priority
+        for other in history.waiting(time):
+            # An evicted job waits at its original place.
+            ahead = other.submit < job.submit and other.priority >= job.priority
             if (
                 ahead
                 and (other.queue, other.limit) == (job.queue, job.limit)
@@ -352,6 +370,7 @@ CHECKS = (
     a_cap_holds,
     nobody_is_evicted_for_nothing,
     nobody_starts_only_to_be_evicted,
+    a_limit_ends_a_job,
     evictions_do_not_circle,
     the_line_is_kept,
     teams_split_room_by_weight,

@@ -11,6 +11,7 @@ from pathlib import Path
 GPU, NIC, MODEL = "nvidia.com/gpu", "rdma/hca", "nvidia.com/gpu.product"
 DAY = 86400
 STARVES_AFTER = 60
+STUCK_FOR = 600
 
 
 @dataclass(eq=False)
@@ -63,12 +64,22 @@ class Leftover:
 
 
 @dataclass(eq=False)
+class StuckGang:
+    """A Job with a pod on each of these nodes, of which the first cannot pull its image."""
+
+    nodes: tuple
+    gpus: int
+    queue: str = ""
+
+
+@dataclass(eq=False)
 class World:
     nodes: list
     queues: list
     jobs: list
     leftovers: list = field(default_factory=list)
     flags: dict = field(default_factory=dict)
+    stuck: list = field(default_factory=list)
 
     @property
     def max_wait(self):
@@ -76,7 +87,7 @@ class World:
         return math.inf if flag == "off" else int(flag[:-1])
 
     def __str__(self):
-        parts = [*self.nodes, *self.queues, *self.leftovers, *self.jobs]
+        parts = [*self.nodes, *self.queues, *self.leftovers, *self.stuck, *self.jobs]
         return "\n".join([*map(_brief, parts), str(self.flags)])
 
 
@@ -87,6 +98,7 @@ class Run:
     start: float = -math.inf
     end: float = math.inf
     evicted: bool = False
+    timed_out: bool = False
 
     def __repr__(self):
         how = "evicted" if self.evicted else "ends"
@@ -143,6 +155,31 @@ def _leftover(index, pod):
     }
 
 
+def _stuck_gang(index, gang):
+    name, size = f"stuck-{index}", len(gang.nodes)
+    spec = {"containers": [{"resources": {"requests": {GPU: str(gang.gpus)}}}]}
+    owner = {"kind": "Job", "name": name, "uid": name, "controller": True}
+    pulling = [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]
+    yield {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {
+            "name": name,
+            "uid": name,
+            "labels": {"muster.scheduler/queue": gang.queue},
+            "annotations": {"muster.scheduler/gang": "true"},
+        },
+        "spec": {"parallelism": size, "completions": size, "template": {"spec": spec}},
+    }
+    for i, node in enumerate(gang.nodes):
+        yield {
+            "kind": "Pod",
+            "metadata": {"name": f"{name}-{i}", "ownerReferences": [owner]},
+            "spec": {"nodeName": node, **spec},
+            "status": {"phase": "Running"} if i else {"containerStatuses": pulling},
+        }
+
+
 BUDGET = {
     "apiVersion": "policy/v1",
     "kind": "PodDisruptionBudget",
@@ -170,6 +207,7 @@ def replay(world, binary):
     """Every run that started."""
     items = [*map(_node, world.nodes), *(_queue(q, world.leftovers) for q in world.queues), BUDGET]
     items += [_leftover(*each) for each in enumerate(world.leftovers)]
+    items += [item for each in enumerate(world.stuck) for item in _stuck_gang(*each)]
     with tempfile.TemporaryDirectory() as folder:
         cluster, jobs, runs = (Path(folder, n) for n in ("cluster.json", "jobs.csv", "runs.csv"))
         cluster.write_text(json.dumps({"kind": "List", "items": items}))
@@ -189,6 +227,7 @@ def replay(world, binary):
                 float(row["start"]),
                 float(row["end"]),
                 row["outcome"] != "finished",
+                row["outcome"] == "timed-out",
             )
             for row in csv.DictReader(runs.read_text().splitlines())
             if row["start"]

@@ -101,7 +101,8 @@ spec:
                 maxTimeLimit:
                   description: >-
                     The longest time limit that a pod of this queue, or of one below it, may ask
-                    for. It is also the limit of a pod that has no other.
+                    for. It is also the limit of a pod that has no other. The word none lifts the
+                    limits of the queues above, as a queue for services needs.
                   type: string
                 minRunTime:
                   description: >-

@@ -38,7 +38,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A group has held its nodes with too few members for 15 minutes.
+          summary: A gang has held its nodes for 15 minutes while it is stuck or has too few members.
       - alert: MusterMayNotWatch
         expr: max by (kind) (muster_watch_forbidden{SERIES}) == 1
         for: 10m

@@ -32,6 +32,13 @@ spec:
         "muster.scheduler/app", "muster.scheduler/type"].filter(key,
         object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])
   validations:
+    {{- if and .Values.webhook.enabled (not (has "default-scheduler" (include "muster.schedulerNames" . | fromJsonArray))) }}
+    - expression: >-
+        !variables.creating || object.spec.schedulerName != "default-scheduler" || object.spec.?nodeName.orValue("") != ""
+      message: >-
+        this namespace has a queue, so spec.schedulerName must be {{ .Values.schedulerName }}; Muster's webhook sets that, and
+        has not answered, so Muster may be down; set it yourself, and the pod waits for Muster
+    {{- end }}
     - expression: '!variables.creating || object.spec.schedulerName in {{ include "muster.schedulerNames" . }}'
       message: "this namespace has a queue, so spec.schedulerName must be {{ include "muster.schedulerNames" . | fromJsonArray | join " or " }}"
     - expression: '!variables.creating || object.spec.?nodeName.orValue("") == ""'

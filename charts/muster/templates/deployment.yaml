@@ -70,7 +70,9 @@ spec:
             {{- with .memberTimeout }}
             - --member-timeout={{ . }}
             {{- end }}
+            {{- if not (has (toString .brokenGangTimeout) (list "" "<nil>")) }}
             - --broken-gang-timeout={{ .brokenGangTimeout | default "off" }}
+            {{- end }}
             {{- if hasKey . "maxWait" }}
             - --max-wait={{ .maxWait | default "off" }}
             {{- end }}

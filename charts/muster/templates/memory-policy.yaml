@@ -1,7 +1,8 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $name := include "muster.name" . -}}
-# The next leader believes these annotations. Each names its object's UID, so none can be forged at
-# creation. Anyone may remove one, since tools that replace a whole object do.
+{{- $records := list "muster.scheduler/memory" "muster.scheduler/started-in" "muster.scheduler/suspended-by-muster" "muster.scheduler/untracked" -}}
+# The next leader believes these annotations. One that a new object brings gains it nothing: it names
+# another UID, or is judged afresh. Anyone may remove one, since tools that replace a whole object do.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -15,10 +16,7 @@ spec:
         apiVersions: [v1]
         resources: [pods, pods/status]
         operations: [UPDATE]
-      - apiGroups: [batch]
-        apiVersions: [v1]
-        resources: [jobs, jobs/status]
-        operations: [UPDATE]
+            {{- include "muster.jobRules" "UPDATE" | trim | nindent 6 }}
       - apiGroups: {{ toJson .Values.muster.podGroupApis }}
         apiVersions: ["*"]
         resources: [podgroups]
@@ -26,23 +24,12 @@ spec:
   matchConditions:
     - name: a-record-is-written
       expression: >-
-        ["muster.scheduler/memory", "muster.scheduler/started-in"].exists(key,
+        {{ toJson $records }}.exists(key,
         object.metadata.?annotations[?key].hasValue() &&
         object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
   validations:
-    - expression: >-
-        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() ||
-        authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
-      message: >-
-        only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory and
-        muster.scheduler/started-in
+    - expression: {{ include "muster.mayWriteRecords" . }}
+      message: only Muster, or someone who may update Queues, may write the annotations {{ join ", " $records }}
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}-memory
-  labels: {{- include "muster.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}-memory
-  validationActions: [Deny]
+{{ include "muster.policyBinding" (list . (printf "%s-memory" $name)) }}
 {{- end }}

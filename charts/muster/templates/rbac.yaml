@@ -15,19 +15,19 @@ rules:
   - apiGroups: [""]
     resources: [nodes, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
+  # A policy lets it create pods only in a dry run.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, create]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods/binding, events{{ if eq (include "muster.evictions" .) "on" }}, pods/eviction{{ end }}]
     verbs: [create]
-  # A Job or a PodGroup carries what the next leader must know about it.
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [list, watch, patch]
+  # It suspends and resumes jobs. A job or a PodGroup carries what the next leader must know about it.
+  {{- include "muster.jobAccess" (list "muster.batchKinds" "get, list, watch, patch") | trim | nindent 2 }}
+  {{- include "muster.jobAccess" (list "muster.serviceKinds" "get, list, watch") | trim | nindent 2 }}
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
@@ -50,12 +50,9 @@ rules:
   - apiGroups: {{ toJson .Values.muster.podGroupApis }}
     resources: [podgroups/status]
     verbs: [patch]
-  {{- if has "scheduling.volcano.sh" .Values.muster.podGroupApis }}
-  # A Volcano PodGroup may name one.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
-  {{- end }}
 {{- /* The cluster's own roles for kube-scheduler follow what each version of it needs. */}}
 {{- range $suffix, $role := dict "" $name "-kube-scheduler" "system:kube-scheduler" "-volume-scheduler" "system:volume-scheduler" }}
 ---

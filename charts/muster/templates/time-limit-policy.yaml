@@ -20,15 +20,8 @@ spec:
         object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
         oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
   validations:
-    - expression: authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+    - expression: {{ include "muster.mayUpdateQueues" . }}
       message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}-time-limit
-  labels: {{- include "muster.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}-time-limit
-  validationActions: [Deny]
+{{ include "muster.policyBinding" (list . (printf "%s-time-limit" $name)) }}
 {{- end }}

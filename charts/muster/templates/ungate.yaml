@@ -1,6 +1,6 @@
 {{- /*
-Runs once the webhook and Muster are gone, since nothing else would ever open their gates. The
-release's ServiceAccount is gone by then too, so the Job brings its own.
+Runs once the webhook and Muster are gone, since nothing else would ever open their gates or resume
+their jobs. The release's ServiceAccount is gone by then too, so the Job brings its own.
 */ -}}
 {{- $name := printf "%s-ungate" (include "muster.name" .) -}}
 {{- define "muster.postDelete" -}}
@@ -26,6 +26,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, patch]
+  {{- include "muster.jobAccess" (list "muster.batchKinds" "list, patch") | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -48,6 +48,18 @@ webhooks:
     matchConditions:
       - name: served-scheduler
         expression: 'object.spec.schedulerName in {{ include "muster.schedulerNames" . }}'
+  - name: jobs.muster.scheduler
+    {{- include "muster.webhookCall" . | nindent 4 }}
+    rules:
+      {{- include "muster.jobRules" "CREATE" | trim | nindent 6 }}
+    namespaceSelector:
+      matchExpressions:
+        - {{ include "muster.otherNamespaces" . | indent 10 | trim }}
+    matchConditions:
+      - name: not-part-of-another-job
+        expression: >-
+          !object.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))
   {{- if .Values.admissionPolicy.enabled }}
   # Sets schedulerName on the pods that the admission policy would refuse for want of one.
   - name: scheduler-name.muster.scheduler

@@ -20,7 +20,9 @@
 #include "muster/cache/queue_tree.hpp"
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
+#include "muster/cache/workloads/families.hpp"
 #include "muster/cache/workloads/group.hpp"
+#include "muster/cache/workloads/roles.hpp"
 #include "muster/cache/workloads/workloads.hpp"
 #include "muster/model/object.hpp"
 
@@ -39,6 +41,9 @@ struct Changes {
   std::vector<Ended> ended;
   std::vector<Task*> tasks;
   std::vector<Group*> groups;
+  std::vector<Symbol> jobs;  ///< the keys of families whose object or stand-ins may have changed
+  /// Each has taken over a stand-in with a reservation. True if it asks for other quota.
+  std::vector<std::pair<Task*, bool>> arrived;
   std::vector<NodeState*> room_grew;          ///< something may fit here that did not
   std::vector<NodeState*> room_shrank;        ///< a reservation here may no longer fit
   std::vector<Account*> quota_freed;          ///< it holds less quota
@@ -50,9 +55,9 @@ struct Changes {
   bool all_rules_changed = false;  ///< any waiting pod may have a new queue, limit or shape
 
   [[nodiscard]] bool empty() const {
-    return tasks.empty() && groups.empty() && room_grew.empty() && room_shrank.empty() &&
-           quota_freed.empty() && apps.empty() && claims.empty() && !nodes && !queues &&
-           !all_rules_changed;
+    return tasks.empty() && groups.empty() && jobs.empty() && room_grew.empty() &&
+           room_shrank.empty() && quota_freed.empty() && apps.empty() && claims.empty() && !nodes &&
+           !queues && !all_rules_changed;
   }
 };
 
@@ -106,13 +111,24 @@ class Cache {
   void reserve_quota(const Symbol& leaf, const QueueState& top,
                      const QuotaReservation& reservation);
   void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
+  /// Muster has decided to resume this job, or no longer has.
+  void set_resuming(Family& top, bool resuming);
+  /// The pods of this stand-in's job did not come, so none is planned until it is next resumed.
+  void give_up_on(const Task& stand_in);
+  /// `pod` is what a dry run made of the role's template.
+  void set_tried(Family& body, const Symbol& role, const Pod& pod);
+  void set_absent(Family& family, const Symbol& uid);
+
   /// By how much this process's clock is ahead of the API server's, which stamps the pods.
   void set_clock_lead(Duration lead) { clock_lead_ = lead; }
 
   /// Reports a task or group as changed, so that the core looks at it again.
   void touch(const Task& task);
   void touch(const Group& group);
-  [[nodiscard]] bool has_changes() const { return !changes_.empty(); }
+  void touch(const Family& family) { changed_jobs_.insert(family.key); }
+  [[nodiscard]] bool has_changes() const {
+    return !changes_.empty() || (synced_ && !changed_jobs_.empty());
+  }
   Changes take_changes();
   std::set<Symbol> take_restated_queues() { return queues_.take_restated(); }
   /// Frees what is gone. Every change must have been taken and dealt with.
@@ -158,6 +174,8 @@ class Cache {
   [[nodiscard]] const Objects& objects() const { return objects_; }
   [[nodiscard]] const Workloads& workloads() const { return workloads_; }
 
+  [[nodiscard]] const Families& families() const { return families_; }
+
   [[nodiscard]] const Task* find_task(std::string_view uid) const;
   /// The newest, where a name has been reused.
   [[nodiscard]] const Task* find_task(std::string_view ns, std::string_view name) const;
@@ -178,9 +196,19 @@ class Cache {
   [[nodiscard]] bool is_watched(Kind kind) const { return objects_.lists(kind) > 0; }
   /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
+  /// The watch has not shown one of its owners yet, which may name a queue or make it a gang.
+  [[nodiscard]] bool awaits_owner(const Lineage& lineage) const {
+    return lineage.unread != nullptr && is_watched(lineage.unread->kind);
+  }
+  /// The stand-in that this new pod would take over. Null if there is none.
+  [[nodiscard]] const Task* stand_in_for(const Pod& pod) const;
+  /// The scheduler that the webhook gives a new pod; empty if it keeps its own.
+  [[nodiscard]] Symbol scheduler_given_to(const Pod& pod) const;
+  /// The pod that the role would make, as far as its template tells.
+  [[nodiscard]] Pod likely_pod(const Job& job, const Role& role) const;
   /// Makes a task that is in no total, for a question about a pod that the cache must not keep. The
-  /// task points at `account`, which this fills in.
-  [[nodiscard]] Task sketch(Pod pod, Account& account) const;
+  /// task points at `account`, which this fills in. `family` stands for that of its owner.
+  [[nodiscard]] Task sketch(Pod pod, Account& account, Family* family = nullptr) const;
 
   /// What `Task::charged` should be now.
   [[nodiscard]] Resources due_charge(const Task& task) const;
@@ -247,7 +275,7 @@ class Cache {
   // cache_groups.cpp: gangs.
   void follow(const PodGroup* before, const PodGroup* after);
   void follow(const PriorityClass* before, const PriorityClass* after);
-  void follow(const Job* before, const Job* after);
+
   Group& group_named(const Symbol& ns, const Symbol& name);
   void readopt_members(Group& group);
   /// Moves the pods of changed groups to the group and the queue that they now belong in.
@@ -256,10 +284,33 @@ class Cache {
   void split_latecomers(Group& group);
   void refresh(Group& group);
 
+  // cache_jobs.cpp: owners.
+  void follow(const Job* before, const Job* after);
+  void count_pod_group(const PodGroup* object, int sign);
+  [[nodiscard]] Rare<Inherited> inheritance_of(const Pod& pod, const Rare<Inherited>& so_far) const;
+  void reconsider_pods(const Family& family);
+  void note_job_of(const Task& task);
+  /// Brings the gangs and stand-ins of changed jobs up to date.
+  void settle_jobs();
+  void settle_gang(Group& group);
+
+  // cache_stand_ins.cpp: pods that do not exist yet.
+  class StandIns;
+  /// The task whose place the new pod takes. Null if there is none.
+  Task* take_stand_in_for(const Pod& pod);
+  /// `gang` is a job's gang that may have later stages, or null.
+  void plan_pods(const Lineage& lineage, const Group* gang);
+  void drop_stand_ins(Family& body);
+
   // cache_tasks.cpp: pods and transitions.
   void put(Pod pod);
-  Task& insert(Pod pod, bool watched);
+  Task& admit(Pod pod, bool watched);
+  /// `task` has only its pod and its flags.
+  Task& insert(Task made);
+  void take_over(Task& stand_in, Pod pod, bool watched);
   void adopt(Task& task, Pod pod);
+  void set_suspended(Task& stand_in, bool suspended);
+  void restall(Task& task);
   /// Most pods have the same tolerations and selectors as some recent pod, and one copy will do.
   void share(Rare<Constraints>& constraints);
   void attach(Task& task);
@@ -299,7 +350,7 @@ class Cache {
   // cache_accounts.cpp: which queue a pod is charged to.
   Account& account_for(const Account::Key& key);
   void resolve(Account& account) const;
-  static Account::Key account_key(const Symbol& ns, const Labels& labels, const Group* group);
+  static Account::Key account_key(const Symbol& ns, const Symbol& own, const Group* group);
   /// `was_in` is the queue that it has been charged to so far.
   Account& due_account(const Task& task, const Symbol& was_in);
   void reconsider_account(Task& task, const Symbol& was_in);
@@ -316,6 +367,8 @@ class Cache {
   Duration clock_lead_{};
   Objects objects_;
   Workloads workloads_;
+  Families families_;
+  std::int64_t stand_ins_ = 0;
   Slots<Task> tasks_;
   Slots<NodeState> nodes_;
 
@@ -353,6 +406,10 @@ class Cache {
   mutable std::uint64_t nodes_with_version_ = 0;
 
   Changes changes_;
+  // What `settle_jobs` looks at.
+  std::set<Symbol> changed_jobs_;
+  std::set<std::size_t> changed_gangs_;
+
   // What `collect` looks at.
   std::vector<Task*> gone_tasks_;
   std::set<std::size_t> doubtful_nodes_;

@@ -62,6 +62,8 @@ struct Hold {
   /// Other work had to give way for it. Otherwise a lone pod's hold only keeps its turn, and filter
   /// still offers it any node.
   bool displaced = false;
+  /// It was planned from templates. Nobody is evicted until it is planned again from real pods.
+  bool tentative = false;
   bool cleared = false;     ///< pods have had to leave for it
   std::uint64_t round = 0;  ///< the evictions that make its room; 0 for none
 };

@@ -65,6 +65,7 @@ struct NodeState {
   Symbol model;                   ///< the value of its `--model-label`
   bool present = false;           ///< the watch has shown the Node, and not its deletion
   bool in_service = false;        ///< present, and `is_in_service`
+  bool unreachable = false;
   bool accelerated = false;
 
   std::size_t slot = 0;

@@ -124,6 +124,8 @@ struct Account {
   QueueTimes times;
   Usage usage;
   std::int64_t waiting_pods = 0;
+  std::int64_t waiting_as_pods = 0;  ///< see `Task::waits_as_pod`
+  std::int64_t suspended_pods = 0;
   TaskList<&Task::account_position> tasks;
   std::size_t groups = 0;
   std::size_t loose_claims = 0;

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "muster/cache/hold.hpp"
+#include "muster/cache/workloads/inherited.hpp"
 #include "muster/cache/workloads/timing.hpp"
 #include "muster/cache/workloads/traits.hpp"
 
 namespace muster {
 
 struct Account;
+struct Family;
 struct Group;
 
 using Members = std::vector<const Task*>;
@@ -49,6 +51,7 @@ struct Task {
   WorkloadId id{};  ///< for when it goes alone
   Traits traits;
   Timing timing;
+  Rare<Inherited> inherited;
   /// What Muster counts for it, if that differs from `pod.request`. Read it through `request`.
   Rare<Resources> counted;
   /// What its queue is charged, if that differs from `request`. Read it through `charged`.
@@ -59,6 +62,7 @@ struct Task {
   std::optional<Reservation> reservation;  ///< survives a failed bind; ends once Bound
   Account* account = nullptr;
   Group* group = nullptr;
+  Family* family = nullptr;  ///< of its nearest owner
   TaskState state = TaskState::Pending;
 
   bool watched = false;   ///< false while only a call from kube-scheduler has shown it
@@ -71,11 +75,31 @@ struct Task {
   bool credited = false;     ///< its end has been counted in its group
   bool gone = false;         ///< deleted; kept until the core has seen that
 
+  bool stalled = false;  ///< Bound, and it cannot start its containers or its node is unreachable
+  /// No such pod exists yet. This task is planned from its job's template, and the real pod takes
+  /// it over with its reservation.
+  bool stand_in = false;
+  bool comes_later = false;  ///< a stand-in whose pod is made only once others are bound or ready
+  bool suspended = false;    ///< a stand-in whose pod is made only once Muster resumes its job
+  bool tried = false;        ///< a stand-in whose shape a dry run has confirmed
+  bool leads = false;        ///< the stand-in that speaks for its job
   bool touched = false;
   std::uint32_t listed = 0;
   std::size_t slot = 0;
   std::uint32_t account_position = 0;
   std::uint32_t job_position = 0;
+  std::uint32_t family_position = 0;
+
+  // Its annotations, or else its job's.
+  [[nodiscard]] const std::optional<Symbol>& min_member() const {
+    return pod.min_member ? pod.min_member : inherited->marks.min_member;
+  }
+  [[nodiscard]] const std::optional<Symbol>& time_limit() const {
+    return pod.time_limit ? pod.time_limit : inherited->marks.time_limit;
+  }
+  [[nodiscard]] const Rare<Topology>& topology() const {
+    return inherited && inherited->marks.topology ? inherited->marks.topology : pod.topology;
+  }
 
   [[nodiscard]] const Resources& request() const { return counted ? *counted : pod.request; }
   /// It has `RESOURCE@MODEL` too, once the pod's node or its node selector tells the model.
@@ -85,6 +109,11 @@ struct Task {
   [[nodiscard]] bool waiting() const {
     return (state == TaskState::Pending || state == TaskState::Assumed) && traits.served && !gone &&
            !pod.deletion && !pod.gated_by_other;
+  }
+  /// It waits with no room, and its pod exists or is about to.
+  [[nodiscard]] bool waits_as_pod() const {
+    return waiting() && state == TaskState::Pending && !suspended && !comes_later &&
+           !has_reservation(HoldKind::Ready);
   }
   /// Its bind call is open, and waits for the rest of its group.
   [[nodiscard]] bool awaits_gang() const { return state == TaskState::Binding && !issued; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,14 @@ Body encode_action(const OpenGate& action);
 /// PATCH POD/status
 Body encode_action(const MarkFailedLaunch& action);
 Body encode_action(const RecordQueue& action);
+Body encode_action(const FailPod& action);
+/// PATCH POD
+Body encode_action(const UntrackPod& action);
+/// PATCH JOB
+Body encode_action(const ChangeJob& action);
+/// POST pods?dryRun=All. `job` is the job as the API server gave it. Absent if it has no such
+/// template.
+std::optional<Body> encode_action(const TryPod& action, std::string_view job);
 /// PATCH POD/status
 Body encode_action(const ExplainGate& action);
 /// PATCH the Job, the PodGroup or POD/status

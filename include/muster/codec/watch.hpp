@@ -71,5 +71,7 @@ struct PodPlacement {
 
 /// Reads nothing else of the pod.
 PodPlacement decode_pod_placement(std::string_view body);
+/// The answer to a GET, or to a creation.
+Object decode_object(Kind kind, std::string_view body);
 
 }  // namespace muster::codec

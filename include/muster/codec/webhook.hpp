@@ -6,6 +6,7 @@
 
 #include "muster/codec/error.hpp"
 #include "muster/core/verbs.hpp"
+#include "muster/model/job.hpp"
 #include "muster/model/pod.hpp"
 
 namespace muster::codec {
@@ -16,7 +17,11 @@ struct Review {
   /// Present only for the CREATE of a pod that could be understood. Its name may be empty.
   std::optional<Pod> pod;
   std::optional<Pod> resized;  ///< for an in-place resize, the pod as it would be
-  std::string problem;         ///< why the pod could not be understood; else empty
+  std::optional<Job> job;      ///< for the CREATE of a job
+  bool has_annotations = false;
+  bool has_run_policy = false;
+  bool may_get_failure_policy = false;  ///< a Job that has none, and whose pods are never restarted
+  std::string problem;                  ///< why the pod could not be understood; else empty
 };
 
 /// Throws only if the body is no AdmissionReview with a `request.uid`.
@@ -25,5 +30,7 @@ Review decode_review(std::string_view body);
 std::string encode_review_denial(const Review& review, const std::string& message);
 /// Allows the request, with a patch if the mutation changes its pod.
 std::string encode_review_reply(const Review& review, const PodMutation& mutation);
+
+std::string encode_review_reply(const Review& review, const JobMutation& mutation);
 
 }  // namespace muster::codec

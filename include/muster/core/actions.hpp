@@ -39,6 +39,21 @@ struct EvictPod {
   std::uint64_t round = 0;
 };
 
+/// GET a job that a pod names and the watch has not shown. Call `Core::owner_is_absent` if there is
+/// none that Muster can read. An empty UID matches any.
+struct ReadOwner {
+  Kind kind = Kind::Job;
+  PodRef job;
+};
+
+/// Create a pod from the job's template in a dry run. Give the pod to `Core::pod_tried`.
+struct TryPod {
+  Kind kind = Kind::Job;
+  PodRef job;
+  Symbol role;
+  Symbol path;  ///< the template's JSON pointer
+};
+
 // The core repeats the writes below until the watch shows their effect, so they report nothing.
 
 /// Make kube-scheduler retry the pod, by writing `stamp` to the annotation muster.scheduler/woken,
@@ -77,6 +92,33 @@ struct SaveMemory {
   WorkloadMemory memory;
 };
 
+/// Patch a job, unless it has changed since this version.
+struct ChangeJob {
+  enum class To : std::uint8_t {
+    Resume,   ///< and take Muster's mark off
+    Suspend,  ///< and mark it with `why`
+    Hold,     ///< the same, and hold it for its overrun
+    Fail,     ///< by a deadline that has passed
+  };
+
+  Kind kind = Kind::Job;
+  PodRef job;
+  std::string version;
+  To to = To::Resume;
+  Symbol why;
+};
+
+/// Take the Job's finalizer off a victim, so that its end uses up no retry. Or put it back.
+struct UntrackPod {
+  PodRef pod;
+  bool untracked = true;
+};
+
+/// Give a pod that its kubelet can no longer end the phase Failed, with DisruptionTarget.
+struct FailPod {
+  PodRef pod;
+};
+
 struct WriteGroupStatus {
   GroupApi api = GroupApi::SchedulerPlugins;
   Symbol ns;
@@ -103,10 +145,10 @@ struct ExplainGate {
   std::string message;
 };
 
-/// A Kubernetes Event on a pod, or on a PodGroup.
+/// A Kubernetes Event on a pod, a job or a PodGroup.
 struct RecordEvent {
   PodRef pod;
-  std::optional<GroupApi> group_api;  ///< if set, `pod` names a PodGroup of this API
+  Kind kind = Kind::Pod;  ///< of what `pod` names
   bool warning = false;
   std::string reason;
   std::string message;
@@ -118,8 +160,9 @@ struct Note {
   std::string text;
 };
 
-using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, WakePod, ClearNomination,
-                            OpenGate, MarkFailedLaunch, RecordQueue, SaveMemory, WriteGroupStatus,
+using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, ReadOwner, TryPod, ChangeJob,
+                            UntrackPod, FailPod, WakePod, ClearNomination, OpenGate,
+                            MarkFailedLaunch, RecordQueue, SaveMemory, WriteGroupStatus,
                             WriteQueueStatus, ClearClaim, ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {

@@ -55,8 +55,9 @@ class Core {
   void bind(CallId call, const BindRequest& request, Mode mode, Time now);
   /// The caller hung up. Its call may still be answered; drop that answer.
   void abandon_bind(CallId call, Time now);
-  /// What the admission webhook should change in this new pod.
+  /// What the admission webhook should change in this new pod or job.
   [[nodiscard]] PodMutation mutation_of(Pod pod) const;
+  [[nodiscard]] JobMutation mutation_of(Job job) const;
   /// Why the webhook should deny this in-place resize: its queue lacks the quota.
   [[nodiscard]] std::optional<Refusal> refusal_of_resize(const Pod& resized) const;
 
@@ -68,6 +69,9 @@ class Core {
   void pod_read(const std::string& uid, ReadResult result, const Symbol& node, Time now);
   void eviction_finished(const EvictPod& eviction, EvictionResult result,
                          const std::string& message, Time now);
+
+  void owner_is_absent(const ReadOwner& read, Time now);
+  void pod_tried(const TryPod& trial, const Pod& pod, Time now);
 
   // Time and actions.
 
@@ -98,7 +102,10 @@ class Core {
                                                const Symbol& name) const;
   [[nodiscard]] const ResourceClaim* find_claim(const Symbol& ns, const Symbol& name) const;
   [[nodiscard]] const Job* find_job(const Symbol& uid) const;
+  /// The UIDs of those that exist.
+  [[nodiscard]] std::vector<std::string> pods_of_job(const Symbol& uid) const;
   [[nodiscard]] const Queue* find_queue(const Symbol& name) const;
+  /// Of a pod, or of one pod or stand-in of a job.
   [[nodiscard]] std::optional<PodBrief> brief(std::string_view uid) const;
   /// As kube-scheduler sees it, which knows of no reservation. The node must exist.
   [[nodiscard]] Resources free_room_of(const Symbol& node) const;

@@ -55,6 +55,14 @@ struct PodMutation {
   bool add_gate = false;
 };
 
+struct JobMutation {
+  Symbol scheduler;             ///< for its templates that name none; empty leaves them
+  std::optional<bool> suspend;  ///< with Muster's mark
+  bool release = false;         ///< it was copied from a job that is held for an overrun
+  bool ignore_disruption = false;
+  std::string warning;
+};
+
 struct BindRequest {
   PodRef pod;
   std::string node;

@@ -36,4 +36,7 @@ ApiRequest action_request(const Action& action, std::string_view host, Time now)
 /// there the status is patched on the object.
 std::optional<ApiRequest> fallback_request(const Action& action, ApiRequest request);
 
+/// The second call of an action that takes two, given the answer to the first.
+std::optional<ApiRequest> sequel_request(const Action& action, std::string_view answer);
+
 }  // namespace muster::kube

@@ -9,6 +9,7 @@
 #include "muster/model/labels.hpp"
 #include "muster/model/node.hpp"
 #include "muster/model/rare.hpp"
+#include "muster/model/resources.hpp"
 
 namespace muster {
 
@@ -135,5 +136,9 @@ bool tolerates_cordon(const Constraints& constraints);
 bool ports_collide(const Constraints& a, const Constraints& b);
 /// The one node that the affinity names, as for a DaemonSet's pod; else null.
 const Symbol* sole_node(const Constraints& constraints);
+
+/// As the API server's ExtendedResourceToleration makes them, since GPU nodes usually have such a
+/// taint.
+Constraints tolerating_devices(Constraints constraints, const Resources& request);
 
 }  // namespace muster

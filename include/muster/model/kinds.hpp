@@ -19,6 +19,16 @@ enum class Kind : std::uint8_t {
   Queue,
   Budget,
   Job,
+  JobSet,
+  TrainJob,
+  LeaderWorkerSet,
+  PyTorchJob,
+  MpiJob,
+  RayCluster,
+  RayJob,
+  SparkApplication,
+  Deployment,
+  StatefulSet,
   PriorityClass,
   Volume,
   VolumeClaim,
@@ -46,7 +56,6 @@ struct KindInfo {
   std::string_view label;  ///< in metrics
   KindScope scope;
   Served served;
-  Kind watched_with = kind;  ///< it is watched only if this kind is
 
   /// Empty for the core group.
   [[nodiscard]] static constexpr std::string_view group_in(std::string_view api_version) {
@@ -73,8 +82,27 @@ inline constexpr auto kKinds = [] {
       {Kind::Budget, "PodDisruptionBudget", "policy/v1", "poddisruptionbudgets",
        "poddisruptionbudget", kNamespaced, Always},
       {Kind::Job, "Job", "batch/v1", "jobs", "job", kNamespaced, IfEnabled},
+      {Kind::JobSet, "JobSet", "jobset.x-k8s.io/v1alpha2", "jobsets", "jobset", kNamespaced,
+       IfInstalled},
+      {Kind::TrainJob, "TrainJob", "trainer.kubeflow.org/v1alpha1", "trainjobs", "trainjob",
+       kNamespaced, IfInstalled},
+      {Kind::LeaderWorkerSet, "LeaderWorkerSet", "leaderworkerset.x-k8s.io/v1", "leaderworkersets",
+       "leaderworkerset", kNamespaced, IfInstalled},
+      {Kind::PyTorchJob, "PyTorchJob", "kubeflow.org/v1", "pytorchjobs", "pytorchjob", kNamespaced,
+       IfInstalled},
+      {Kind::MpiJob, "MPIJob", "kubeflow.org/v2beta1", "mpijobs", "mpijob", kNamespaced,
+       IfInstalled},
+      {Kind::RayCluster, "RayCluster", "ray.io/v1", "rayclusters", "raycluster", kNamespaced,
+       IfInstalled},
+      {Kind::RayJob, "RayJob", "ray.io/v1", "rayjobs", "rayjob", kNamespaced, IfInstalled},
+      {Kind::SparkApplication, "SparkApplication", "sparkoperator.k8s.io/v1beta2",
+       "sparkapplications", "sparkapplication", kNamespaced, IfInstalled},
+      {Kind::Deployment, "Deployment", "apps/v1", "deployments", "deployment", kNamespaced,
+       IfEnabled},
+      {Kind::StatefulSet, "StatefulSet", "apps/v1", "statefulsets", "statefulset", kNamespaced,
+       IfEnabled},
       {Kind::PriorityClass, "PriorityClass", "scheduling.k8s.io/v1", "priorityclasses",
-       "priorityclass", kCluster, IfEnabled, Kind::VolcanoPodGroup},
+       "priorityclass", kCluster, IfEnabled},
       {Kind::Volume, "PersistentVolume", "v1", "persistentvolumes", "persistentvolume", kCluster,
        IfEnabled},
       {Kind::VolumeClaim, "PersistentVolumeClaim", "v1", "persistentvolumeclaims",

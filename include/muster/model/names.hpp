@@ -21,6 +21,14 @@ inline constexpr std::string_view kTimeLimitAnnotation = "muster.scheduler/time-
 inline constexpr std::string_view kRequiredTopology = "muster.scheduler/required-topology";
 inline constexpr std::string_view kPreferredTopology = "muster.scheduler/preferred-topology";
 inline constexpr std::string_view kSegmentSize = "muster.scheduler/segment-size";
+inline constexpr std::string_view kGang = "muster.scheduler/gang";
+inline constexpr std::string_view kHold = "muster.scheduler/hold";
+inline constexpr std::string_view kHeldForOverrun = "time-limit";
+/// Its value says why: `kSuspendedToWait`, or the cause of an eviction.
+inline constexpr std::string_view kSuspended = "muster.scheduler/suspended-by-muster";
+inline constexpr std::string_view kSuspendedToWait = "waiting";
+/// On a victim whose Job's finalizer Muster has taken off, so that its end is not counted.
+inline constexpr std::string_view kUntracked = "muster.scheduler/untracked";
 inline constexpr std::string_view kWokenAnnotation = "muster.scheduler/woken";
 /// Muster writes these two on group members, for the next leader: the size with which the group
 /// started, and that one of its Bindings failed.
@@ -31,6 +39,15 @@ inline constexpr std::string_view kFailedLaunchAnnotation = "muster.scheduler/fa
 inline constexpr std::string_view kStartedInAnnotation = "muster.scheduler/started-in";
 inline constexpr std::string_view kMemoryAnnotation = "muster.scheduler/memory";
 inline constexpr std::string_view kGate = "muster.scheduler/admission";
+
+// Other projects' names.
+inline constexpr std::string_view kJobFinalizer = "batch.kubernetes.io/job-tracking";
+inline constexpr std::string_view kJobIndex = "jobset.sigs.k8s.io/job-index";
+inline constexpr std::string_view kLeaderSet = "leaderworkerset.sigs.k8s.io/name";
+inline constexpr std::string_view kLeaderGroup = "leaderworkerset.sigs.k8s.io/group-index";
+inline constexpr std::string_view kLeaderGroupSize = "leaderworkerset.sigs.k8s.io/size";
+inline constexpr std::string_view kSparkApplication = "sparkoperator.k8s.io/app-name";
+inline constexpr std::string_view kUnreachable = "node.kubernetes.io/unreachable";
 inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
 inline constexpr std::string_view kDefaultScheduler = "default-scheduler";
 

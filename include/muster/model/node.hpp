@@ -31,5 +31,7 @@ struct Node {
 
 /// Whether new pods can start there: it is not cordoned, broken or about to be removed.
 bool is_in_service(const Node& node);
+/// Its kubelet has stopped reporting.
+bool is_unreachable(const Node& node);
 
 }  // namespace muster

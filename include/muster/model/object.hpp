@@ -41,6 +41,7 @@ struct PriorityClass {
   Symbol name;
   std::int32_t value = 0;
   bool never_preempts = false;
+  bool global_default = false;
   friend bool operator==(const PriorityClass&, const PriorityClass&) = default;
 };
 
@@ -61,6 +62,8 @@ template <typename Value>
 constexpr Kind kind_of(const Value& value) {
   if constexpr (requires { Value::kKind; }) {
     return Value::kKind;
+  } else if constexpr (requires { value.kind; }) {
+    return value.kind;
   } else {
     return kind_of(value.api);
   }

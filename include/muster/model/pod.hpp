@@ -68,6 +68,7 @@ struct Pod {
   Symbol problem;
   std::int32_t priority = 0;
   std::int32_t started_with = 0;  ///< muster.scheduler/started-with; 0 if absent
+  std::int32_t group_size = 0;    ///< of its LeaderWorkerSet group, when that was made
   PodPhase phase = PodPhase::Pending;
 
   bool mirror = false;          ///< annotation kubernetes.io/config.mirror
@@ -79,6 +80,8 @@ struct Pod {
   bool ready = false;           ///< Ready is True
   bool failed_launch = false;   ///< annotation muster.scheduler/failed-start
 
+  bool stalled = false;    ///< it cannot pull an image or create a container
+  bool untracked = false;  ///< annotation muster.scheduler/untracked
   friend bool operator==(const Pod&, const Pod&) = default;
 };
 

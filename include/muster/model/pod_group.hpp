@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "muster/model/pod.hpp"
 #include "muster/model/rare.hpp"
 #include "muster/model/resources.hpp"
 #include "muster/model/time.hpp"
@@ -46,6 +47,7 @@ struct PodGroup {
   GroupSpec spec;
   GroupStatus status;
   Rare<WorkloadMemory> memory;
+  Owner controller;
   friend bool operator==(const PodGroup&, const PodGroup&) = default;
 };
 

@@ -40,6 +40,11 @@ enum class Rule : std::uint8_t {
   UnknownNamespace,
   UnknownClaim,
   AwaitingVictims,
+  // About its job.
+  UnknownOwner,
+  BadGang,
+  Held,
+  Suspended,
   // About its queue.
   QueueMissing,
   QueueInvalid,
@@ -60,6 +65,8 @@ enum class Rule : std::uint8_t {
   GroupNotStarted,
   GroupBackOff,
   GroupEvicted,
+  Stuck,
+  StuckBackOff,
   NoRoom,
   DomainRoom,
   NeverFitsCluster,

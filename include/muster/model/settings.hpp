@@ -27,8 +27,10 @@ struct Settings {
   /// How long a group that has run waits for missing pods, where no Job says whether they will
   /// come.
   Duration member_timeout = std::chrono::minutes{5};
-  /// After this long below its minimum, a group's other members are evicted. Absent is never.
-  std::optional<Duration> broken_gang_timeout;
+  /// After this long, a stuck gang may be stopped. Absent is never.
+  std::optional<Duration> broken_gang_timeout = std::chrono::minutes{10};
+  /// The operator has set that, so it also stops broken gangs that no controller would make again.
+  bool stops_bare_gangs = false;
   /// Work that has waited this long goes first. Absent is never.
   std::optional<Duration> max_wait = std::chrono::days{14};
   /// If set, queues that have used less lately go first, and their use fades by half in this time.

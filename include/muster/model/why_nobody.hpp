@@ -28,6 +28,7 @@ struct WhyNobody {
     HasRoom,
     RefusalStands,
     QuickerByVerb,
+    StopsJobItself,
     FitsUnoffered,
     ReclaimsKeptRoom,
     AwaitsTerminating,

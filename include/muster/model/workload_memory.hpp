@@ -49,6 +49,7 @@ struct WorkloadMemory {
     std::optional<Duration> passed_limit;  ///< set once it has been evicted for an overrun
     Symbol submission;                     ///< tells that job from a later one of its name
 
+    std::int32_t times_stuck = 0;
     friend bool operator==(const Eviction&, const Eviction&) = default;
   };
 

@@ -14,4 +14,6 @@ void release_claims(Core& core, const std::string& uid, Time now);
 /// Gives the core a cluster's objects, and lets it begin to act.
 void load(Core& core, std::vector<Object> objects, Time now);
 
+Job changed(Job job, const ChangeJob& change);
+
 }  // namespace muster::sim

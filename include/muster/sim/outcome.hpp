@@ -10,7 +10,7 @@ namespace muster::sim {
 
 /// One job's time on its nodes. Times are on the clock of the trace.
 struct Run {
-  enum class End : std::uint8_t { Finished, Evicted, NeverStarted };
+  enum class End : std::uint8_t { Finished, Evicted, TimedOut, NeverStarted };
 
   std::size_t job = 0;  ///< a position in the trace
   End how = End::Finished;

@@ -18,6 +18,8 @@ enum class JobState : std::uint8_t {
   Terminating,
   Evicted,
   Ended,  ///< whether it failed is for its controller to say, which may retry pods
+  Held,
+  Stuck,
 };
 
 JobState state_of(const JobView& job);

@@ -141,11 +141,12 @@ struct PodCounts {
   std::int32_t waiting = 0;
   std::int32_t starting = 0;  ///< a node is chosen or reserved, and they are not bound yet
   std::int32_t running = 0;
+  std::int32_t stuck = 0;  ///< on a node, and unable to work there, in a gang that is stuck
   std::int32_t terminating = 0;
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
 
-  [[nodiscard]] std::int32_t active() const { return waiting + starting + running; }
+  [[nodiscard]] std::int32_t active() const { return waiting + starting + running + stuck; }
 };
 
 /// A job as people see it: a gang, a controller's pods, or a lone pod.
@@ -163,6 +164,7 @@ struct JobView {
   std::optional<std::int32_t> min_member;
   std::int32_t priority = 0;
   bool backfilled = false;  ///< it runs in room that is kept for older work, and ends in time
+  bool stuck = false;
   PodCounts pods;
   Resources request;              ///< of its active pods
   std::int64_t accelerators = 0;  ///< in `request`

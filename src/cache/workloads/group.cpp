@@ -40,6 +40,22 @@ void count_by_job(std::map<Symbol, MemberCounts::OfJob>& jobs, const Task& task,
   }
 }
 
+void count_by_role(MemberCounts& counts, const Task& member, int sign) {
+  counts.stand_ins += member.stand_in ? sign : 0;
+  counts.later += member.comes_later ? sign : 0;
+  if (!member.inherited->in_gang) {
+    return;
+  }
+  MemberCounts::OfRole& role = counts.roles[member.inherited->role];
+  role.members += sign;
+  role.staying +=
+      member.issued || (member.state == TaskState::Bound && !member.evicting) ? sign : 0;
+  role.at_hand += member.waiting() || member.awaits_gang() ? sign : 0;
+  if (role.members == 0) {
+    counts.roles.erase(member.inherited->role);
+  }
+}
+
 }  // namespace
 
 const Symbol& job_uid_of(const Pod& pod) {
@@ -76,12 +92,14 @@ void MemberCounts::count(const Task& task, int sign) {
     return;
   }
   count_times(*this, task, sign);
-  if (task.pod.topology) {
-    tally(topologies, *task.pod.topology, sign);
+  count_by_role(*this, task, sign);
+  if (task.topology()) {
+    tally(topologies, *task.topology(), sign);
   }
   if (task.state == TaskState::Bound) {
     bound += sign;
     evicting += task.evicting ? sign : 0;
+    stalled += task.stalled && !task.evicting ? sign : 0;
     marked += task.pod.failed_launch ? sign : 0;
     if (task.pod.started_with > 0) {
       tally(started_with, task.pod.started_with, sign);
@@ -91,8 +109,8 @@ void MemberCounts::count(const Task& task, int sign) {
   } else {
     waiting += sign;
   }
-  if (task.pod.min_member) {
-    tally(sizes, parse_min_member(*task.pod.min_member), sign);
+  if (task.min_member()) {
+    tally(sizes, parse_min_member(*task.min_member()), sign);
   }
 }
 
@@ -108,6 +126,15 @@ const PodGroup* Group::object() const {
 std::optional<std::int32_t> Group::min_member() const {
   if (const PodGroup* stated = object()) {
     return stated->spec.problem.empty() ? std::optional{stated->spec.min_member} : std::nullopt;
+  }
+  if (is_job()) {
+    std::int64_t sum = 0;
+    for (const auto& [role, minimum] : minima) {
+      sum += minimum;
+    }
+    return counts.sizes.contains(0) ? std::nullopt
+                                    : std::optional{static_cast<std::int32_t>(
+                                          std::clamp<std::int64_t>(sum, 1, INT32_MAX / 2))};
   }
   if (counts.sizes.size() == 1 && counts.sizes.begin()->first > 0) {
     return counts.sizes.begin()->first;
@@ -128,9 +155,45 @@ std::int32_t Group::quorum() const {
                  : quorum_by_jobs();
 }
 
+std::int32_t Group::margin_of(const Symbol& role) const {
+  return value_in(counts.roles, role).staying + value_in(run.succeeded_by_role, role) -
+         value_in(minima, role);
+}
+
+std::int32_t Group::surplus() const {
+  std::int32_t extra = 0;
+  bool is_short = false;
+  for (const auto& [role, minimum] : minima) {
+    extra += std::max(margin_of(role), 0);
+    is_short |= margin_of(role) < 0;
+  }
+  return is_short ? extra : 0;
+}
+
+std::int32_t Group::at_hand() const {
+  if (growth.size > 0) {
+    return static_cast<std::int32_t>(growth.next.size());
+  }
+  std::int32_t useful = 0;
+  for (const auto& [role, minimum] : minima) {
+    useful += std::clamp(-margin_of(role), 0, value_in(counts.roles, role).at_hand);
+  }
+  return minima.size() > 1 ? useful : counts.waiting + counts.held;
+}
+
+std::int32_t Group::least_to_work() const {
+  return (run.running ? std::min(quorum_by_jobs(), run.size) : quorum_by_jobs()) - counts.later;
+}
+
 bool Group::is_broken() const {
-  return !foreign && counts.staying() > 0 && standing() < quorum_by_jobs() &&
-         (!run.running || standing() < run.size);
+  return !foreign && counts.staying() > 0 && standing() < least_to_work();
+}
+
+bool Group::is_stuck() const {
+  if (counts.stalled > 0) {
+    return !foreign && standing() - counts.stalled < least_to_work();
+  }
+  return is_broken() && counts.waiting > counts.stand_ins;
 }
 
 bool Group::awaits_unknown_pods() const {
@@ -203,6 +266,7 @@ void Group::credit(Task& task) {
   }
   if (task.pod.phase == PodPhase::Succeeded) {
     ++run.succeeded;
+    ++run.succeeded_by_role[task.inherited->role];
     run.succeeded_request += Cache::plain_charge(task);
   }
   const bool failed =
@@ -221,7 +285,7 @@ void Group::start_run() {
 
 void Group::follow_run() {
   const auto size = min_member();
-  const std::int32_t reached = counts.bound + run.succeeded;
+  const std::int32_t reached = counts.bound + run.succeeded - surplus();
   const bool as_it_started =
       !counts.started_with.empty() && reached >= counts.started_with.rbegin()->first;
   if (!run.running && counts.bound > 0 && (as_it_started || (size && reached >= quorum()))) {

@@ -15,6 +15,9 @@ bool has_started(const Task& task) { return !task.pod.node.empty(); }
 /// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its
 /// known Jobs take off only the pods that they once ran and need no more.
 Expectation Workloads::expectation_of(const Group& group) const {
+  if (group.is_job()) {
+    return group.expectation;  // it is set along with its minima
+  }
   const MemberCounts& counts = group.counts;
   // A Job with no member left counts only if it ran beside the present ones, and not before them.
   const auto ran_alongside = [&](const Symbol& uid) {
@@ -38,7 +41,7 @@ Expectation Workloads::expectation_of(const Group& group) const {
     if (job != nullptr && (pods.members > 0 || ran_alongside(uid))) {
       // A stopped Job makes no pods. So if one waits, the watch has not shown yet that the Job
       // resumed.
-      const bool makes_pods = !job->stopped || pods.waiting > 0;
+      const bool makes_pods = !(job->stopped || job->suspended) || pods.waiting > 0;
       at_first += group.base != nullptr || uid == group.sole_job ? INT32_MAX : job->width();
       from_now += std::max(makes_pods ? job->width_left() : 0, pods.members);
       others -= pods.members;
@@ -58,8 +61,8 @@ bool Workloads::is_latecomer(const Group& group, const Symbol& job_uid, bool jus
   const Job* job = find_job(job_uid);
   const bool untried = own.waiting == own.all;
   // A Job that has started is judged once, when a new process has listed the cluster.
-  if (own.members == 0 || own.members == group.counts.members() || (!untried && !just_listed) ||
-      (job != nullptr && job->width() < 2)) {
+  if (!group.counts.roles.empty() || own.members == 0 || own.members == group.counts.members() ||
+      (!untried && !just_listed) || (job != nullptr && job->width() < 2)) {
     return false;
   }
   const auto is_own = [&](const Task* task) { return job_uid_of(task->pod) == job_uid; };

@@ -14,7 +14,7 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
               .type = traits.type,
-              .topology = task.pod.topology,
+              .topology = task.topology(),
               .claimed = task.claimed};
   if (cache.nothing_affects_placement()) {
     return shape;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "muster/cache/workloads/families.hpp"
 #include "muster/model/names.hpp"
 
 namespace muster {
@@ -20,7 +21,6 @@ struct Keys {
   Symbol group{names::kGroupLabel};
   Symbol spark_role{"spark-role"};
   Symbol ray_node_type{"ray.io/node-type"};
-  Symbol template_hash{"pod-template-hash"};
 };
 
 const Keys& keys() {
@@ -28,30 +28,27 @@ const Keys& keys() {
   return instance;
 }
 
-Symbol qualified(const Symbol& ns, std::string_view kind, std::string_view name) {
-  return Symbol{ns.str().append("/").append(kind).append("/").append(name)};
-}
-
-Symbol job_of(const Pod& pod, const Symbol& group) {
+Symbol job_of(const Pod& pod, const Inherited& inherited, const Symbol& group) {
   if (!group.empty()) {
-    return qualified(pod.ns, "PodGroup", group.view());
+    return job_key(pod.ns, "PodGroup", group.view());
   }
-  const std::string_view kind = pod.controller.kind.view();
-  std::string_view name = pod.controller.name.view();
-  if (kind.empty()) {
-    return qualified(pod.ns, "Pod", pod.name);
+  if (!inherited.job.empty()) {
+    return inherited.job;
   }
-  // A Deployment names its ReplicaSets after itself and the hash that their pods carry.
-  const std::string suffix = "-" + label_value(pod.labels, keys().template_hash).str();
-  if (kind == "ReplicaSet" && suffix.size() > 1 && name.ends_with(suffix)) {
-    name.remove_suffix(suffix.size());
-    return qualified(pod.ns, "Deployment", name);
+  if (const std::string_view deployment = deployment_of(pod); !deployment.empty()) {
+    return job_key(pod.ns, "Deployment", deployment);
   }
-  return qualified(pod.ns, kind, name);
+  const Owner& owner = pod.controller;
+  return owner.kind.empty() ? job_key(pod.ns, "Pod", pod.name)
+                            : job_key(pod.ns, owner.kind.view(), owner.name.view());
 }
 
-void read_exclusivity(const Pod& pod, const Settings& settings, Traits& traits) {
-  const std::string_view asked = label_value(pod.labels, keys().exclusive).view();
+const Symbol& group_named_in(const Labels& labels, const Symbol& annotation) {
+  const Symbol& labelled = label_value(labels, keys().group);
+  return labelled.empty() ? annotation : labelled;
+}
+
+void read_exclusivity(std::string_view asked, const Settings& settings, Traits& traits) {
   traits.bad_exclusive_label = !asked.empty() && asked != "app" && asked != "node";
   if (asked == "node" || std::ranges::count(settings.exclusive_types, traits.type) > 0) {
     traits.exclusivity = Exclusivity::Node;
@@ -64,8 +61,8 @@ std::string_view after_slash(std::string_view text) { return text.substr(text.fi
 
 }  // namespace
 
-Traits traits_of(const Pod& pod, const Settings& settings) {
-  const auto label = [&](const Symbol& key) { return label_value(pod.labels, key).view(); };
+Traits traits_of(const Pod& pod, const Inherited& inherited, const Settings& settings) {
+  const auto label = [&](const Symbol& key) { return mark_of(pod, inherited, key).view(); };
   Traits traits{.priority = pod.priority, .never_preempts = pod.never_preempts};
   traits.served = std::ranges::count(settings.schedulers, pod.scheduler) > 0;
   traits.model = sole_value(*pod.constraints, settings.model_label);
@@ -73,16 +70,18 @@ Traits traits_of(const Pod& pod, const Settings& settings) {
   if (traits.node_bound) {
     return traits;
   }
-  const Symbol& group = label_value(pod.labels, keys().group);
-  traits.group = group.empty() ? pod.group_annotation : group;
-  traits.job = job_of(pod, traits.group);
+  const Symbol& own = group_named_in(pod.labels, pod.group_annotation);
+  const Symbol& group =
+      own.empty() ? group_named_in(inherited.marks.labels, inherited.marks.group_annotation) : own;
+  traits.job = job_of(pod, inherited, group);
+  traits.group = group.empty() && inherited.in_gang ? Symbol{without_namespace(traits.job)} : group;
   const std::string_view app = label(keys().app);
-  traits.app = app.empty() ? traits.job : qualified(pod.ns, "App", app);
-  traits.type = label_value(pod.labels, keys().type);
+  traits.app = app.empty() ? traits.job : job_key(pod.ns, "App", app);
+  traits.type = mark_of(pod, inherited, keys().type);
   traits.labelled_driver = label(keys().role) == "driver" || label(keys().spark_role) == "driver" ||
                            label(keys().ray_node_type) == "head";
   traits.opted_out = label(keys().preemptible) == "false";
-  read_exclusivity(pod, settings, traits);
+  read_exclusivity(label(keys().exclusive), settings, traits);
   return traits;
 }
 
@@ -93,5 +92,14 @@ std::string_view bare_name(const Symbol& job) { return after_slash(without_names
 const Symbol& queue_label(const Labels& labels) { return label_value(labels, keys().queue); }
 
 bool is_system_critical(const Pod& pod) { return pod.priority >= kSystemCriticalPriority; }
+
+const Symbol& queue_named_by(const Pod& pod, const Inherited& inherited) {
+  return inherited.queue.empty() ? mark_of(pod, inherited, keys().queue) : inherited.queue;
+}
+
+bool is_service(const Pod& pod) {
+  const JobKind* kind = job_kind_named(pod.controller.kind.view());
+  return kind == nullptr ? pod.controller.kind.view() == "ReplicaSet" : kind->suspend_in.empty();
+}
 
 }  // namespace muster

@@ -2,7 +2,14 @@
 
 #include <algorithm>
 
+#include "muster/cache/workloads/families.hpp"
+
 namespace muster {
+
+Time job_submitted(const Task& task) {
+  const Job* job = task.family == nullptr ? nullptr : lineage_of(task).job();
+  return job == nullptr || job->is_service() || job->created == Time{} ? kNever : job->created;
+}
 
 JobTerms terms_of(std::span<const Task* const> pods, const Group* group) {
   if (pods.empty()) {
@@ -19,6 +26,16 @@ JobTerms terms_of(std::span<const Task* const> pods, const Group* group) {
 
 bool Workload::gated() const {
   return std::ranges::any_of(std::span{members}.first(quorum), &Task::gated);
+}
+
+bool Workload::lacks_pods() const {
+  return std::ranges::any_of(std::span{members}.first(quorum),
+                             [](const Task* pod) { return pod->stand_in && !pod->comes_later; });
+}
+
+bool Workload::is_guessed() const {
+  return std::ranges::any_of(std::span{members}.first(quorum),
+                             [](const Task* pod) { return pod->stand_in && !pod->tried; });
 }
 
 std::string Workload::title() const {
@@ -42,7 +59,7 @@ Workload workload_of(const Task& task) {
   return {.id = task.id,
           .account = task.account,
           .group = task.group,
-          .submitted = task.pod.created,
+          .submitted = std::min(task.pod.created, job_submitted(task)),
           .members = {&task},
           .quorum = 1,
           .pod_sets = {{.pods = {&task}, .minimum = 1}},
@@ -51,12 +68,13 @@ Workload workload_of(const Task& task) {
 
 Workload workload_of(const Group& group) {
   const PodGroup* object = group.object();
-  const Time first_pod = group.tasks.empty() ? Time{} : (*group.tasks.begin())->pod.created;
+  const Time job_created = group.tasks.empty() ? kNever : job_submitted(**group.tasks.rbegin());
+  const Time oldest = group.tasks.empty() ? Time{} : (*group.tasks.begin())->pod.created;
   return {.id = group.id,
           .account = group.account(),
           .group = &group,
           .whole_group = true,
-          .submitted = object != nullptr ? object->created : first_pod,
+          .submitted = std::min(object != nullptr ? object->created : oldest, job_created),
           .terms = terms_of({}, &group)};
 }
 

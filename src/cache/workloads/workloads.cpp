@@ -95,7 +95,7 @@ void Workloads::leave(Task& task) {
 Roster Workloads::present_roster(const Group& group) const {
   Roster roster;
   for (const Task* task : group.tasks) {
-    if (task->pod.topology->segment_size && is_member(*task)) {
+    if (task->topology()->segment_size && is_member(*task)) {
       roster.note(task->pod, find_job(job_uid_of(task->pod)), group.counts.members());
     }
   }
@@ -113,7 +113,7 @@ void Workloads::keep_roster(Group& group, const Task& member) const {
 }
 
 void Workloads::count(Task& task, int sign) {
-  if (sign > 0 && task.group != nullptr && task.pod.topology->segment_size && is_member(task)) {
+  if (sign > 0 && task.group != nullptr && task.topology()->segment_size && is_member(task)) {
     keep_roster(*task.group, task);
   }
   if (task.traits.node_bound) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backlog/asks.hpp"
+#include "muster/policy/eviction/stuck.hpp"
 
 namespace muster {
 namespace {
@@ -43,6 +44,19 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
     }
   }
   return false;
+}
+
+/// A gang that got stuck goes back to those nodes only if it fits nowhere else.
+Assignments away_from(const Cache& cache, Ask ask, const std::vector<Symbol>& stuck_on,
+                      Assignments anywhere) {
+  if (stuck_on.empty()) {
+    return anywhere;
+  }
+  const Nodes others = nodes_other_than(cache, stuck_on);
+  ask.scope = Scope::among(others);
+  ask.freed = nullptr;
+  Decision decision = decide(cache, ask, Detail::BestNodes);
+  return std::move(fits(decision) ? std::get<Fits>(decision).assignments : anywhere);
 }
 
 }  // namespace
@@ -86,12 +100,13 @@ void Admitter::serve(EquivalenceClass& peers) {
       peers.has_share || (!cache.promised().empty() &&
                           (*cache.promised().begin())->traits.priority < peers.key->terms.priority);
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
-  const Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
+  Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (fits(decision) && serve_ungated_first(peers, ask)) {
     return;
   }
-  if (const auto* found = std::get_if<Fits>(&decision)) {
-    admit(peers, found->assignments, takes_turn);
+  if (auto* found = std::get_if<Fits>(&decision)) {
+    admit(peers, away_from(cache, ask, work.retry.stuck_on, std::move(found->assignments)),
+          takes_turn);
   } else {
     block(peers, ask, decision);
   }
@@ -138,8 +153,9 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
   const bool took_long = context_.cache.effort() - effort_before > effort::kSearch / 2;
   const bool has_room = work.is(WorkState::AwaitingVictims) || work.is_ready();
-  const bool asks_for_gate =
-      !has_room && peers.key->gated && std::holds_alternative<LacksRoom>(decision);
+  const bool asks_for_gate = !has_room && peers.key->gated &&
+                             peers.key->presence == Presence::Real &&
+                             std::holds_alternative<LacksRoom>(decision);
   const Decision verdict = asks_for_gate ? open_gates(ask) : decision;
   if (fits(verdict)) {
     return;
@@ -153,6 +169,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   } else {
     if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.quorum > 0) {
       reservations_.withdraw(work);
+      suspender_.make_real(work);
     } else if (peers.search_due && make_room(peers, took_long)) {
       return;
     }
@@ -239,7 +256,8 @@ bool Admitter::make_room(EquivalenceClass& peers, bool verbs_first) {
 
 void Admitter::carry_out(Work& work, const EvictionPlan& plan, EvictionReason reason) {
   reservations_.make_room(work, plan, std::move(reason));
-  const bool evicts = !plan.victims.empty() && plan.victims.front().task->evicting;
+  const bool evicts =
+      !plan.victims.empty() && plan.victims.front().task->evicting && !work.is_guessed();
   if (const auto ahead = evicts ? judge_.foresee(work, plan) : std::nullopt) {
     Work& next = *backlog_.find_work(ahead->next);
     reservations_.make_room(next, ahead->eviction.plan,

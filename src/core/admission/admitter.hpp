@@ -15,11 +15,12 @@ namespace muster {
 class Admitter final : public Part {
  public:
   Admitter(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor,
-           const EvictionJudge& judge)
+           Suspender& suspender, const EvictionJudge& judge)
       : Part(context, Step::Lapse),
         backlog_(backlog),
         reservations_(reservations),
         evictor_(evictor),
+        suspender_(suspender),
         judge_(judge),
         starvation_(context, backlog, reservations),
         sweep_(context, backlog) {}
@@ -66,6 +67,7 @@ class Admitter final : public Part {
   Backlog& backlog_;
   Reservations& reservations_;
   Evictor& evictor_;
+  Suspender& suspender_;
   const EvictionJudge& judge_;
   bool first_pass_ = false;
   std::int64_t lowest_admitted_ = INT64_MAX;  ///< the precedence, in this pass

@@ -77,7 +77,7 @@ std::optional<EvictionJudge::Foresight> EvictionJudge::foresee(const Work& work,
   for (const auto& [key, peers] : backlog_.classes()) {
     const auto other =
         std::ranges::find_if(peers.works, [&](const Work* one) { return one != &work; });
-    if (other != peers.works.end() && key.quorum > 0 && !peers.never_fits &&
+    if (other != peers.works.end() && key.quorum > 0 && !peers.never_fits && !key.guessed &&
         ((*other)->is(WorkState::Queued) || (*other)->is(WorkState::Starving)) &&
         (peers.has_share || cache.has_bound_below(key.terms.priority))) {
       others.push_back(*other);

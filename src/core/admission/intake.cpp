@@ -1,8 +1,10 @@
 #include "admission/intake.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "admission/keeping.hpp"
+#include "muster/model/duration.hpp"
 #include "muster/policy/topology/growth.hpp"
 
 namespace muster {
@@ -37,8 +39,8 @@ void Intake::review_task(Task& task) {
     reservations_.withdraw(*work);
   }
   // A pod that only a verb has told of cannot be woken, so it gets no turn.
-  queue_up(*work,
-           task.state == TaskState::Pending && (task.watched || work->reserved() != nullptr));
+  queue_up(*work, task.state == TaskState::Pending &&
+                      (task.watched || task.stand_in || work->reserved() != nullptr));
 }
 
 void Intake::review_group(Group& group) {
@@ -55,6 +57,7 @@ void Intake::review_group(Group& group) {
   follow_stage(*work, stage);
   check_reservation(*work);
   gather_members(*work);
+  back_off_if_stuck(*work);
 
   if (stage == Stage::Barred || stage == Stage::Open || work->obstacle) {
     reservations_.withdraw(*work);
@@ -149,6 +152,7 @@ void Intake::gather_members(Work& work) {
   }
   std::ptrdiff_t missing = group.missing();
   Members members;
+  std::map<Symbol, std::int32_t> covered;
   for (const Task* task : group.tasks) {
     if ((!task->waiting() && !task->awaits_gang()) || !group.growth.has_turn(task->id)) {
       continue;
@@ -157,6 +161,7 @@ void Intake::gather_members(Work& work) {
     if ((own != nullptr && own->reserved() != nullptr) ||
         (work.is(WorkState::Finishing) && task->reservation)) {
       --missing;
+      ++covered[task->inherited->role];
     } else if (auto obstacle = obstacle_of(context_.cache, *task)) {
       work.obstacle = std::move(obstacle);
       work.obstacle->group = group.full_name;
@@ -174,6 +179,13 @@ void Intake::gather_members(Work& work) {
     };
     std::ranges::stable_sort(members, {}, keys);
   }
+  if (group.minima.size() > 1 && group.growth.size == 0) {
+    // No role's pod can stand in for another's.
+    std::erase_if(members, [&](const Task* task) {
+      const Symbol& role = task->inherited->role;
+      return group.margin_of(role) + covered[role]++ >= 0;
+    });
+  }
   // A refused pod stops the group only if the quorum cannot do without it.
   std::ptrdiff_t quorum = 0;
   if (work.stage() == Stage::Finishing || std::ssize(members) >= missing) {
@@ -187,10 +199,33 @@ void Intake::gather_members(Work& work) {
   }
 }
 
+void Intake::back_off_if_stuck(Work& work) {
+  const Task* first =
+      work.members.empty() || work.group->has_member_on_node() ? nullptr : work.members.front();
+  const auto stuck = first == nullptr || first->pod.controller.kind.empty()
+                         ? std::nullopt
+                         : cycles_.last_stuck(first->traits.job);
+  work.retry.stuck_on = stuck ? *stuck->on : std::vector<Symbol>{};
+  if (const Time until = stuck ? cycles_.evicted_at(first->traits.job) + stuck->pause : Time::min();
+      until > context_.now) {
+    work.obstacle = {.rule = Rule::StuckBackOff,
+                     .group = work.group->full_name,
+                     .detail = format_duration(stuck->pause)};
+    backs_off_.set(&work, until);
+  }
+}
+
 void Intake::queue_up(Work& work, bool wanted) {
+  if (work.reserved() != nullptr && work.reserved()->tentative && !work.is_guessed()) {
+    reservations_.revoke(work);
+  }
   EvictionHistory history;
   if (!work.members.empty()) {
     cycles_.recall(*work.members.front(), history);
+    work.retry.evicted_at = cycles_.evicted_at(work.members.front()->traits.job);
+  }
+  if (history.overran && !work.whole_group) {
+    work.submitted = work.members.front()->pod.created;  // it comes back last in line
   }
   work.retry.overran = history.overran;
   work.retry.restrained = history.overran || !history.spared_by_priority.empty();
@@ -217,12 +252,15 @@ void Intake::follow_wait(Work& work, bool waits) {
 
 void Intake::forget(Work& work) {
   overdue_.cancel(&work);
+  backs_off_.cancel(&work);
   reservations_.forget(work);
 }
 
 void Intake::advance() {
-  while (const auto work = overdue_.take_due(context_.now)) {
-    reservations_.touch(**work);
+  for (Timers<Work*>* timers : {&overdue_, &backs_off_}) {
+    while (const auto work = timers->take_due(context_.now)) {
+      reservations_.touch(**work);
+    }
   }
 }
 

@@ -57,12 +57,12 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
   Members members{&task};
   if (group != nullptr) {
     std::ranges::copy_if(group->tasks, std::back_inserter(members), &Task::waiting);
-  } else if (task.pod.min_member) {
-    size = parse_min_member(*task.pod.min_member);
+  } else if (task.min_member()) {
+    size = parse_min_member(*task.min_member());
   }
   if (size == 0) {
-    refusal = task.pod.min_member ? bad_min_member(*task.pod.min_member)
-                                  : Refusal{.rule = Rule::GroupSizeUnknown};
+    refusal = task.min_member() ? bad_min_member(*task.min_member())
+                                : Refusal{.rule = Rule::GroupSizeUnknown};
   } else if (std::ssize(members) < size) {
     refusal = Refusal{.rule = Rule::GroupIncomplete, .limit = size, .used = std::ssize(members)};
   } else {

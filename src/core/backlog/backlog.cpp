@@ -262,10 +262,8 @@ void Backlog::on_share_freed(const Account& account) {
   if (queue == nullptr || std::ranges::none_of(queue->deserved, has_left)) {
     return;
   }
-  for (auto entry = classes_.lower_bound(
-           {.account = account.key, .terms = {.priority = INT32_MIN, .limit = {}}});
-       entry != classes_.end() && entry->first.account == account.key; ++entry) {
-    EquivalenceClass& peers = entry->second;
+  for (const auto& entry : classes_of(account)) {
+    EquivalenceClass& peers = *entry.second.head().peers;
     const auto now_fits = [&](const Resources::Entry& deserved) {
       const Amount asked = peers.request[context_.cache.model_names().plain(deserved.name)];
       return asked > 0 &&

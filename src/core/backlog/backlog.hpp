@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -77,6 +78,17 @@ class Backlog {
     return classes_;
   }
   [[nodiscard]] const std::set<EquivalenceClass*>& short_of_room() const { return short_of_room_; }
+  /// Those of new work in this account.
+  [[nodiscard]] auto classes_of(const Account& account) const {
+    const auto first = classes_.lower_bound(
+        {.account = account.key, .terms = {.priority = INT32_MIN, .limit = {}}});
+    const auto is_its = [key = account.key](const auto& entry) {
+      return entry.first.account == key;
+    };
+    return std::ranges::subrange{first, classes_.end()} | std::views::take_while(is_its);
+  }
+  /// The classes that have been refused and could fit one day, the most important first.
+  [[nodiscard]] auto blocked() const { return std::views::values(by_precedence_); }
   /// The classes whose work fits and is left to kube-scheduler.
   [[nodiscard]] const std::set<EquivalenceClass*>& left_open() const { return left_open_; }
   void have_open_classes_take_turns();

@@ -4,12 +4,30 @@
 
 namespace muster {
 
+namespace {
+
+Presence presence_of(const Work& work) {
+  Presence presence = work.lacks_pods() ? Presence::Coming : Presence::Real;
+  for (const Task* member : work.members) {
+    if (member->suspended) {
+      presence =
+          std::max(presence, lineage_of(*member).job()->deadline ? Presence::SuspendedUntilStart
+                                                                 : Presence::Suspended);
+    }
+  }
+  return presence;
+}
+
+}  // namespace
+
 EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   EquivalenceClass::Key key{.account = work.account->key,
                             .terms = work.terms,
                             .overdue = work.overdue,
                             .group = work.whole_group,
                             .gated = work.gated(),
+                            .presence = presence_of(work),
+                            .guessed = work.is_guessed(),
                             .quorum = work.quorum};
   if (work.retry.owed_room || work.is(WorkState::AwaitingVictims)) {
     key.tier = SortKey::Tier::OwedRoom;
@@ -26,7 +44,7 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   if (key.tier != SortKey::Tier::New || work.reserved() != nullptr ||
       work.is(WorkState::Starving) || work.retry.ban || !work.retry.vetoed_on.empty() ||
       work.retry.starved_at != Time::min() ||
-      (!work.whole_group && work.members.front()->pod.topology->segment_size)) {
+      (!work.whole_group && work.members.front()->topology()->segment_size)) {
     key.solo = work.serial;
   }
   key.restrained = work.retry.restrained ? work.members.front()->traits.job : Symbol{};

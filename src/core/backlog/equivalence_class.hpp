@@ -14,6 +14,14 @@
 
 namespace muster {
 
+/// Whether the pods that must start first exist.
+enum class Presence : std::uint8_t {
+  Real,
+  Coming,
+  Suspended,
+  SuspendedUntilStart,  ///< its deadline would run while it waits
+};
+
 /// Waiting work that differs only in age. If the oldest cannot start, none of it can. So only the
 /// oldest is tried, and a backlog of thousands costs as much as its few kinds.
 struct EquivalenceClass {
@@ -34,6 +42,8 @@ struct EquivalenceClass {
     bool overdue = false;
     bool group = false;
     bool gated = false;
+    Presence presence = Presence::Real;
+    bool guessed = false;
     std::size_t quorum = 0;
     Symbol within;           ///< the running group whose quota an extra member may use
     std::uint64_t solo = 0;  ///< the serial of work that has reservations or a history of its own

@@ -1,5 +1,7 @@
 #include "backlog/reasons.hpp"
 
+#include <algorithm>
+
 #include "backlog/asks.hpp"
 
 namespace muster {
@@ -58,6 +60,25 @@ std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal
   const Ask ask = ask_of(work);
   const Decision decision = decide(cache, ask, Detail::Quota);
   return fits(decision) ? reason : refusal_in(decision, ask);
+}
+
+std::optional<Refusal> stuck_reason(const Group& group, const Work* work) {
+  const bool mending =
+      work != nullptr && (work->is_ready() || work->is(WorkState::AwaitingVictims));
+  if (!group.is_stuck() || (mending && group.counts.stalled == 0)) {
+    return std::nullopt;
+  }
+  Refusal reason{.rule = Rule::Stuck,
+                 .group = group.full_name,
+                 .detail = "a replacement pod cannot be placed"};
+  if (const auto stalled = std::ranges::find_if(group.tasks, &Task::stalled);
+      stalled != group.tasks.end()) {
+    reason.detail =
+        "pod " + (*stalled)->pod.name +
+        ((*stalled)->node->unreachable ? " is on a node that is unreachable"
+                                       : " cannot pull its image or create its container");
+  }
+  return reason;
 }
 
 }  // namespace muster

@@ -18,4 +18,7 @@ std::optional<Refusal> known_reason(const Context& context, const Backlog& backl
 std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal> reason,
                                        const Work& work);
 
+/// Absent unless the gang is stuck. It is not while room is being found for its replacements.
+std::optional<Refusal> stuck_reason(const Group& group, const Work* work);
+
 }  // namespace muster

@@ -92,7 +92,11 @@ Time Work::waiting_since() const {
   }
   Time oldest = kNever;
   for (const Task* member : std::span{members}.first(quorum)) {
-    oldest = std::min(oldest, or_since(member->pod.created));
+    const Job* job = lineage_of(*member).job();
+    const bool is_first_try = job != nullptr && job->succeeded == 0 && !job->has_failed_pods &&
+                              (group == nullptr || !group->has_member_on_node());
+    oldest = std::min({oldest, or_since(member->pod.created),
+                       is_first_try ? std::max(job_submitted(*member), retry.evicted_at) : kNever});
   }
   return oldest;
 }

@@ -62,8 +62,10 @@ struct RetryState {
   bool restrained = false;             ///< `EvictionCycles` limits whom its job may evict
   WorkloadId taken_by{};               ///< see `EvictionHistory`
   bool overran = false;                ///< see `EvictionHistory`
+  Time evicted_at = Time::min();       ///< of its job, the last time
   std::size_t fingerprint = 0;         ///< of its pods, at its last failure
   std::vector<Symbol> vetoed_on;       ///< see `EvictionHistory`
+  std::vector<Symbol> stuck_on;        ///< the nodes on which its gang last got stuck
   std::size_t rehearsed = 0;           ///< fingerprint of the victims that a dry run last announced
 };
 
@@ -111,7 +113,9 @@ class Work : public Workload {
     return starving() != nullptr && starving()->keep.firm;
   }
   /// When its reservations end. `kNever` if it has none, or starves.
-  [[nodiscard]] Time reserved_until() const { return is_ready() ? hold_->until : kNever; }
+  [[nodiscard]] Time reserved_until() const {
+    return is_ready() || (hold_ && hold_->tentative) ? hold_->until : kNever;
+  }
   /// When the quota that it was given before its pods existed ends. That outlasts `QuotaOnly`.
   [[nodiscard]] Time quota_until() const { return quota_until_; }
   [[nodiscard]] Time backs_off_until() const {
@@ -149,8 +153,9 @@ class Work : public Workload {
   }
   /// For `QuotaAsk::seniority`.
   [[nodiscard]] std::uint64_t quota_seniority() const;
-  /// Since when the cluster has shown it waiting, whoever led: the creation of its oldest pod, or
-  /// of a PodGroup that asks for quota first. `kNever` if it asks for nothing.
+  /// Since when the cluster has shown it waiting, whoever led: the creation of its oldest pod, of
+  /// its job until that has had pods end, or of a PodGroup that asks for quota first. `kNever` if
+  /// it asks for nothing.
   [[nodiscard]] Time waiting_since() const;
   /// Whether a reservation or a starving turn has gone unused. `since` then dates from that.
   [[nodiscard]] bool has_had_a_turn() const {

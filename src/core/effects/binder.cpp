@@ -241,7 +241,13 @@ void Binder::follow_up(Task& task) {
 
 void Binder::conclude(Group& group) {
   const Stage stage = group.counts.held == 0 ? Stage::Barred : stage_of(group);
-  const bool complete = stage == Stage::Quorum && group.counts.held == group.missing();
+  // The pods of a later stage are made only once these run, so their reservations must do.
+  const Work* work =
+      stage == Stage::Quorum && group.counts.later > 0 ? backlog_.find(group) : nullptr;
+  const auto later = work != nullptr && work->is_ready()
+                         ? std::ranges::count_if(work->reserved()->pods, &Task::comes_later)
+                         : 0;
+  const bool complete = stage == Stage::Quorum && group.counts.held + later == group.missing();
   if (!complete && stage != Stage::Finishing) {
     return;
   }

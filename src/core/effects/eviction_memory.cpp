@@ -105,6 +105,11 @@ bool EvictionCycles::note_eviction(const Task& victim, LastEviction eviction, Sh
   // A gang's pods go one after another. The first says why, and the rest only follow it.
   if (!last || last->at + kOneEviction <= eviction.at || last->cause != eviction.cause) {
     last = eviction;
+    if (eviction.cause == Cause::BrokenGang) {
+      Record& record = record_of(victim.traits.job);
+      ++record.times_stuck;
+      record.lost_nodes = nodes;
+    }
   }
   if (eviction.passed_limit) {
     return note_overrun(victim, *eviction.passed_limit);
@@ -129,7 +134,8 @@ std::optional<WorkloadMemory::Eviction> EvictionCycles::saved(const Symbol& job)
                                  .queue = record.last->queue,
                                  .beneficiary = record.last->beneficiary.uid,
                                  .passed_limit = record.passed_limit,
-                                 .submission = record.submission};
+                                 .submission = record.submission,
+                                 .times_stuck = record.times_stuck};
   std::ranges::transform(record.chain, std::back_inserter(saved.chain), &Beneficiary::uid);
   std::ranges::copy(*record.lost_nodes | std::views::take(kMostNodesSaved),
                     std::back_inserter(saved.lost_nodes));
@@ -164,6 +170,7 @@ std::vector<Symbol> EvictionCycles::restore(std::vector<SavedEviction> saved) {
                    .queue = eviction.queue,
                    .beneficiary = by_uid.at(eviction.beneficiary),
                    .passed_limit = cause == Cause::Overrun ? eviction.passed_limit : std::nullopt};
+    record.times_stuck = eviction.times_stuck;
     record.chain.clear();
     for (const Symbol& uid : eviction.chain | std::views::take(kLongestChain)) {
       record.chain.push_back(by_uid.at(uid));
@@ -179,6 +186,21 @@ std::vector<Symbol> EvictionCycles::restore(std::vector<SavedEviction> saved) {
     news.push_back(job);
   }
   return news;
+}
+
+Time EvictionCycles::evicted_at(const Symbol& job) const {
+  const auto found = by_job_.find(job);
+  return found == by_job_.end() || !found->second.last ? Time::min() : found->second.last->at;
+}
+
+std::optional<EvictionCycles::Stuck> EvictionCycles::last_stuck(const Symbol& job) const {
+  const auto found = by_job_.find(job);
+  if (found == by_job_.end() || !found->second.last ||
+      found->second.last->cause != Cause::BrokenGang) {
+    return std::nullopt;
+  }
+  return Stuck{.pause = back_off(1min, found->second.times_stuck - 1, 1h),
+               .on = found->second.lost_nodes};
 }
 
 void EvictionCycles::inherit(const Task& task) {

@@ -61,10 +61,15 @@ struct SavedEviction {
 class EvictionCycles {
  public:
   using SharedNames = Rare<std::vector<Symbol>>;
+  struct Stuck {
+    Duration pause;  ///< how long it waits for that
+    SharedNames on;  ///< the nodes of the members that could not run
+  };
+
   explicit EvictionCycles(const Cache& cache) : cache_(cache) {}
 
-  /// `nodes` are those of all the plan's victims, in order. Returns whether the job has just been
-  /// banned from evicting.
+  /// `nodes` are those of all the plan's victims, or of a stuck gang's stalled ones, in order.
+  /// Returns whether the job has just been banned from evicting.
   bool note_eviction(const Task& victim, LastEviction eviction, SharedNames nodes);
   /// A reservation that is taken can close a circle, just as an eviction can.
   void note_takeover(const Task& loser, const Task& taker);
@@ -73,6 +78,10 @@ class EvictionCycles {
   /// Fills in whom this pod may no longer evict.
   void recall(const Task& task, EvictionHistory& history) const;
 
+  /// `Time::min()` if it has not been evicted.
+  [[nodiscard]] Time evicted_at(const Symbol& job) const;
+  /// Absent unless it was stopped, then, because it was stuck.
+  [[nodiscard]] std::optional<Stuck> last_stuck(const Symbol& job) const;
   [[nodiscard]] const LastEviction& last_eviction_of(const Symbol& job) const {
     return *by_job_.at(job).last;
   }
@@ -96,6 +105,7 @@ class EvictionCycles {
     std::optional<Duration> passed_limit;
     Symbol submission;  ///< tells the job that passed it from a later one of its name
     std::optional<LastEviction> last;
+    std::int32_t times_stuck = 0;
     std::string carrying_pod;
     bool seen = true;  ///< it has had a pod since the last check but one
   };

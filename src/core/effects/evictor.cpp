@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "effects/whole_jobs.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kPatience = 30s;  // with a refused Eviction, or a deletion that never comes
+/// A controller may be held to 20 calls a second.
+constexpr Duration kPatienceWithController = 2min;
 constexpr Duration kFirstRetry = 500ms;
 constexpr Duration kLongestRetry = 5s;
 /// A mark that cannot be written must not stop an eviction.
@@ -54,19 +57,28 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
   Round& round = rounds_[number];
   round.reason = std::move(reason);
   round.open = victims.size();
-  std::vector<Symbol> nodes(victims.size());
-  std::ranges::transform(victims, nodes.begin(),
-                         [](const Victim& victim) { return victim.task->node->node.name; });
+  std::vector<Symbol> nodes;
+  for (const Victim& victim : victims) {
+    if (round.reason.cause != Cause::BrokenGang || victim.task->stalled) {
+      nodes.push_back(victim.task->node->node.name);
+    }
+  }
   std::ranges::sort(nodes);
   round.nodes = Rare{std::move(nodes)};
+  const auto suspensions = suspensions_of(victims, round.reason.cause == Cause::Hold);
   for (const Victim& victim : victims) {
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};
-    Entry& entry = round.entries.emplace_back(Entry{.task = &task,
-                                                    .pod = ref_of(task.pod),
-                                                    .follows = !victim.chosen,
-                                                    .passed_limit = limit_passed_by(victim)});
+    Entry& entry = round.entries.emplace_back(
+        Entry{.task = &task,
+              .pod = ref_of(task.pod),
+              .job = suspensions.contains(&task) ? suspensions.at(&task)->key : Symbol{},
+              .follows = !victim.chosen,
+              .passed_limit = limit_passed_by(victim)});
     context_.cache.set_evicting(task, context_.now);
+    if (round.reason.tentative) {
+      continue;
+    }
     if (round.reason.schedulers_node == nullptr) {
       entry.step = Progress::Probing;
       ++round.probing;
@@ -80,7 +92,8 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
     if (victims[i].breaker != nullptr) {
       round.entries[i].breaker = round_of_.at(victims[i].breaker).entry;
     }
-    if (round.entries[i].follows && writer_.is_started()) {
+    if (round.entries[i].follows && round.entries[i].job.empty() && !round.reason.tentative &&
+        writer_.is_started()) {
       mark(round, round.entries[i]);
     }
   }
@@ -103,9 +116,17 @@ void Evictor::review_mark(Task& task) {
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     writer_.save(&task.pod, &WorkloadMemory::goes_with, {});
+    if (task.pod.untracked && !retracks_.has(&task)) {
+      retracks_.set(&task, context_.now);
+    }
     return;
   }
   Round& round = rounds_.at(found->second.round);
+  if (Entry& entry = round.entries[found->second.entry];
+      task.pod.untracked && std::exchange(entry.is_being_untracked, false)) {
+    entry.retry_at = context_.now;
+    retries_.set(found->second.round, context_.now);
+  }
   if (task.pod.memory->goes_with &&
       std::exchange(round.entries[found->second.entry].being_marked, false) &&
       --round.being_marked == 0) {
@@ -117,8 +138,21 @@ void Evictor::resume() {
   Cache& cache = context_.cache;
   std::map<std::pair<Symbol, Cause>, std::vector<Victim>> rests;
   cache.tasks().for_each([&](const Task& task) {
+    if (task.state != TaskState::Bound) {
+      return;
+    }
+    if (task.pod.untracked) {
+      cache.touch(task);
+    }
+    if (const Job* job = lineage_of(task).job(); job != nullptr && job->is_suspended_by_muster()) {
+      if (const std::optional<Cause> cause = cause_named(job->suspended_for.view())) {
+        rests[{job->uid, *cause}].push_back(
+            {.task = &task, .overrun = cause == Cause::Overrun && is_overrun(cache, task)});
+      }
+      return;
+    }
     const auto& mark = task.pod.memory->goes_with;
-    if (!mark || task.state != TaskState::Bound) {
+    if (!mark) {
       return;
     }
     const Task* breaker = cache.find_task(mark->breaker.view());
@@ -239,6 +273,7 @@ void Evictor::review_task(Task& task) {
     return;
   }
   memory_.refused.forget(task);
+  retracks_.cancel(&task);
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     return;
@@ -283,7 +318,7 @@ void Evictor::announce(const Round& round, Entry& entry) {
   log_.note({.ns = victim.pod.ns,
              .key = job_key_of(victim),
              .job = victim.traits.job,
-             .gang = victim.group == nullptr ? Symbol{} : victim.group->name},
+             .gang = victim.group == nullptr ? Symbol{} : victim.group->label()},
             eviction);
   context_.cache.touch(*entry.task);
   if (memory_.cycles.note_eviction(victim, eviction, round.nodes)) {
@@ -338,10 +373,61 @@ void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
   }
 }
 
-void Evictor::send(std::uint64_t number, Entry& entry) {
+bool Evictor::suspend(Round& round, const Symbol& job) {
+  const Family* top = context_.cache.families().find(job);
+  Members pods;
+  bool overran = false;
+  for (const Entry& entry : round.entries) {
+    if (entry.job == job && entry.task != nullptr) {
+      pods.push_back(entry.task);
+      overran |= entry.passed_limit.has_value();
+    }
+  }
+  if (top == nullptr || top->job == nullptr ||
+      (!top->job->suspended && !budgets_cover(context_.cache, pods))) {
+    return false;
+  }
+  using enum ChangeJob::To;
+  // A CronJob's next run would not come beside a held one.
+  const bool runs_again = !top->job->controller.kind.empty();
+  suspender_.stop(*top,
+                  !overran     ? Suspend
+                  : runs_again ? Fail
+                               : Hold,
+                  overran ? Cause::Overrun : round.reason.cause);
+  for (Entry& entry : round.entries) {
+    if (entry.job == job && entry.task != nullptr) {
+      entry.step = Progress::Expected;
+      entry.give_up_at = context_.now + kPatienceWithController;
+    }
+  }
+  return true;
+}
+
+bool Evictor::send(std::uint64_t number, Entry& entry) {
+  if (!entry.job.empty()) {
+    return suspend(rounds_.at(number), entry.job);
+  }
+  entry.give_up_at = std::min(entry.give_up_at, context_.now + kPatience);
+  if (would_lose_retry(*entry.task) && !entry.task->pod.untracked) {
+    entry.retry_at = context_.now + kLongestRetry;
+    entry.is_being_untracked = true;
+    context_.actions.emplace_back(UntrackPod{.pod = entry.pod});
+    return true;
+  }
   entry.step = Progress::Sent;
-  entry.give_up_at = entry.attempts++ == 0 ? context_.now + kPatience : entry.give_up_at;
+  ++entry.attempts;
   context_.actions.emplace_back(EvictPod{.pod = entry.pod, .round = number});
+  return true;
+}
+
+void Evictor::give_up(std::uint64_t number, Entry& entry) {
+  if (entry.step == Progress::Waiting || !entry.job.empty()) {
+    memory_.refused.note(*entry.task, context_.now);
+  }
+  suspender_.call_off(entry.job);
+  close(rounds_.at(number), entry, Progress::Spared);
+  abandon(number);
 }
 
 void Evictor::proceed(std::uint64_t number) {
@@ -352,22 +438,20 @@ void Evictor::proceed(std::uint64_t number) {
   }
   Time next = kNever;
   for (Entry& entry : round.entries) {
-    if (entry.step != Progress::Waiting && entry.step != Progress::Expected) {
+    if (round.reason.tentative ||
+        (entry.step != Progress::Waiting && entry.step != Progress::Expected)) {
       continue;
     }
     if (entry.give_up_at != kNever && context_.in_outage()) {
       entry.give_up_at = context_.now + kPatience;  // other victims would make these needless
     }
     if (entry.give_up_at <= context_.now) {
-      if (entry.step == Progress::Waiting) {
-        memory_.refused.note(*entry.task, context_.now);
-      }
-      close(round, entry, Progress::Spared);
-      abandon(number);
+      give_up(number, entry);
       return;
     }
     next = std::min(next, entry.give_up_at);
-    const bool cued = !entry.follows || round.entries[*entry.breaker].step == Progress::Gone;
+    const bool cued = !entry.follows || !entry.job.empty() ||
+                      round.entries[*entry.breaker].step == Progress::Gone;
     if (entry.step == Progress::Expected || round.probing > 0 || !cued) {
       continue;
     }
@@ -376,8 +460,11 @@ void Evictor::proceed(std::uint64_t number) {
       next = std::min(next, round.marks_due);
     } else if (context_.stale || entry.retry_at > context_.now) {
       next = std::min(next, std::max(entry.retry_at, context_.now + kFirstRetry));
-    } else {
-      send(number, entry);
+    } else if (!send(number, entry)) {
+      give_up(number, entry);
+      return;
+    } else if (entry.step != Progress::Sent) {
+      next = std::min(next, entry.step == Progress::Waiting ? entry.retry_at : entry.give_up_at);
     }
   }
   if (next != kNever) {
@@ -390,6 +477,12 @@ void Evictor::advance() {
   context_.wakeups += memory_.refused.advance(context_.now) ? 1U : 0U;
   while (const auto number = retries_.take_due(context_.now)) {
     proceed(*number);
+  }
+  while (const auto task = retracks_.take_due(context_.now)) {
+    if ((*task)->pod.untracked && !is_evicting(**task)) {
+      context_.actions.emplace_back(UntrackPod{.pod = ref_of((*task)->pod), .untracked = false});
+      retracks_.set(*task, context_.now + kLongestRetry);
+    }
   }
 }
 

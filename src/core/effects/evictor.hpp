@@ -10,6 +10,7 @@
 #include "effects/eviction_log.hpp"
 #include "effects/eviction_memory.hpp"
 #include "effects/memory_writer.hpp"
+#include "effects/suspender.hpp"
 #include "muster/core/records.hpp"
 #include "muster/policy/eviction/eviction_plan.hpp"
 #include "part.hpp"
@@ -26,17 +27,19 @@ struct EvictionReason {
   /// kube-scheduler deletes the victims on this node itself. Null for Muster's own loop.
   const NodeState* schedulers_node = nullptr;
   std::int64_t budget_violations = 0;
+  bool tentative = false;  ///< see `Hold`
 };
 
 VictimView view_of(const Victim& victim);
 
 /// Carries out plans. The evictions of one plan are a *round*, which has three steps: a dry run for
 /// every victim, then the chosen victims, and then the rest of each job that is seen to be broken.
-/// That rest is marked first, so that the next leader can finish what this one began.
+/// That rest is marked first, so that the next leader can finish what this one began. A job that
+/// can be suspended goes by that, in one step.
 class Evictor final : public Part {
  public:
-  Evictor(Context& context, EvictionMemory& memory, MemoryWriter& writer)
-      : Part(context, Step::Act), memory_(memory), writer_(writer) {}
+  Evictor(Context& context, EvictionMemory& memory, MemoryWriter& writer, Suspender& suspender)
+      : Part(context, Step::Act), memory_(memory), writer_(writer), suspender_(suspender) {}
 
   /// Marks the victims as being evicted, and returns the round's number.
   std::uint64_t begin(const std::vector<Victim>& victims, EvictionReason reason);
@@ -61,7 +64,8 @@ class Evictor final : public Part {
   void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
   void advance() override;
   [[nodiscard]] Time next_due() const override {
-    return std::min({retries_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
+    return std::min(
+        {retries_.next(), retracks_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
   }
 
   /// Rounds that could not be carried out since the last call.
@@ -78,7 +82,7 @@ class Evictor final : public Part {
     Probing,   ///< its dry run is on its way
     Waiting,   ///< for the other dry runs, its job's breaker, or a retry
     Sent,      ///< its Eviction is on its way
-    Expected,  ///< its Eviction was accepted, or kube-scheduler is to delete it
+    Expected,  ///< its Eviction was accepted, or kube-scheduler or its controller is to delete it
     Gone,      ///< seen terminating or gone
     Spared,
   };
@@ -87,10 +91,12 @@ class Evictor final : public Part {
     PodRef pod;
     Progress step = Progress::Waiting;
     std::optional<std::size_t> breaker;
+    Symbol job;  ///< the key of its family, if it goes by that job's suspension
     bool follows = false;
     std::optional<Duration> passed_limit;
     bool announced = false;
     bool being_marked = false;
+    bool is_being_untracked = false;
     int attempts = 0;
     Time retry_at = Time::min();
     Time give_up_at = kNever;
@@ -113,16 +119,21 @@ class Evictor final : public Part {
   void mark(Round& round, Entry& entry);
   void review_mark(Task& task);
   void proceed(std::uint64_t number);
-  void send(std::uint64_t number, Entry& entry);
+  /// Returns false if the round has had to be given up.
+  bool send(std::uint64_t number, Entry& entry);
+  bool suspend(Round& round, const Symbol& job);
   void probed(std::uint64_t number, Entry& entry, EvictionResult result,
               const std::string& message);
   void close(Round& round, Entry& entry, Progress step);
   void abandon(std::uint64_t number);
+  void give_up(std::uint64_t number, Entry& entry);
   void announce(const Round& round, Entry& entry);
   [[nodiscard]] static bool is_committed(const Round& round, const Entry& entry);
 
   EvictionMemory& memory_;
   MemoryWriter& writer_;
+  Suspender& suspender_;
+  Timers<const Task*> retracks_;  ///< spared pods that lack their Job's finalizer
   std::map<std::uint64_t, Round> rounds_;
   std::unordered_map<const Task*, Position> round_of_;
   Timers<std::uint64_t> retries_;

@@ -19,7 +19,7 @@ TraceJob trace_of(const Task& task) {
                .time_limit = task.timing.limit,
                .priority = task.traits.priority,
                .request = Cache::plain_charge(task),
-               .topology = *pod.topology};
+               .topology = *task.topology()};
   job.request.add(pods_resource(), -job.request[pods_resource()]);
   const auto add_exact = [&](const Selector& selector) {
     for (const Requirement& requirement : selector) {
@@ -83,7 +83,7 @@ void History::review_group(Group& group) {
       std::ranges::max_element(ending.by_request, {}, [&](const auto& entry) {
         return std::pair{accelerators.count_in(entry.first) * entry.second.pods, entry.second.pods};
       })->second;
-  job.name = group.name.str();
+  job.name = group.is_job() ? bare_name(group.full_name) : group.name.view();
   job.submit = ending.submit;
   job.pods = std::min(job.pods, ending.most_at_once);
   record(std::move(job), ending.start);

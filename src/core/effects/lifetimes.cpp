@@ -11,6 +11,14 @@ constexpr Duration kAssumedWithVolumes = 11min;
 constexpr Duration kUnwatched = 60s;
 constexpr Duration kPastGracePeriod = 30s;
 constexpr Duration kRememberDeletion = 30s;
+constexpr Duration kBetweenFailures = 5s;
+
+/// A Job with a podFailurePolicy replaces a pod only once that has a final phase.
+bool blocks_its_replacement(const Task& task) {
+  const Lineage lineage = lineage_of(task);
+  return task.traits.served && !lineage.families.empty() &&
+         lineage.families.front()->job->ignores_disruption;
+}
 
 }  // namespace
 
@@ -24,14 +32,16 @@ void Lifetimes::review_task(Task& task) {
   if (task.state != TaskState::Assumed || task.gone) {
     assumed_.cancel(&task);
   }
-  if (task.watched || task.gone) {
+  if (task.watched || task.stand_in || task.gone) {
     unwatched_.cancel(&task);
   } else {
     unwatched_.set(&task, now + kUnwatched);
   }
-  if (task.state == TaskState::Releasing && !task.stuck && !task.gone) {
+  if (task.state == TaskState::Releasing && !task.gone &&
+      (!task.stuck || blocks_its_replacement(task))) {
     // Never before now, so that a clock that is ahead of the API server's does no harm.
-    const Time due = std::max(*task.pod.deletion, now) + kPastGracePeriod;
+    const Time due =
+        task.stuck ? now + kBetweenFailures : std::max(*task.pod.deletion, now) + kPastGracePeriod;
     if (terminating_.when(&task) > due) {
       terminating_.set(&task, due);
     }
@@ -68,7 +78,10 @@ void Lifetimes::advance() {
     if (context_.stale) {
       terminating_.set(*task, now + kPastGracePeriod);  // it may be long gone
     } else if ((*task)->state == TaskState::Releasing && !(*task)->gone) {
-      cache.set_stuck(**task);
+      if (blocks_its_replacement(**task) && (*task)->node->unreachable && context_.active()) {
+        context_.actions.emplace_back(FailPod{.pod = ref_of((*task)->pod)});
+      }
+      (*task)->stuck ? cache.touch(**task) : cache.set_stuck(**task);
     }
   }
   while (const auto group = incomplete_.take_due(now)) {

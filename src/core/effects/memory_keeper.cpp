@@ -6,7 +6,7 @@ namespace muster {
 namespace {
 
 /// A lone pod waits by itself, even if it is one of a Job's many.
-std::optional<Carrier> carrier_of_wait(const Cache& cache, const Work& work) {
+std::optional<Carrier> carrier_of_wait(const Work& work) {
   if (!work.whole_group) {
     return &work.members.front()->pod;
   }
@@ -16,14 +16,16 @@ std::optional<Carrier> carrier_of_wait(const Cache& cache, const Work& work) {
   }
   const auto first =
       std::ranges::find_if(group.tasks, [](const Task* task) { return is_member(*task); });
-  return first == group.tasks.end() ? std::nullopt : std::optional{carrier_of(cache, **first)};
+  return first == group.tasks.end() ? std::nullopt : std::optional{carrier_of(**first)};
 }
 
 std::optional<Time> unless(Time time, Time unset) {
   return time == unset ? std::nullopt : std::optional{time};
 }
 
-bool will_last(const Task* task) { return task != nullptr && is_member(*task) && !task->evicting; }
+bool will_last(const Task* task) {
+  return task != nullptr && is_member(*task) && !task->evicting && !task->stand_in;
+}
 
 }  // namespace
 
@@ -40,13 +42,13 @@ void MemoryKeeper::save_wait(const Work& work) {
             .first_absent = retry.first_absent,
             .ban = retry.ban ? retry.ban->saved() : std::nullopt};
   }
-  if (const auto carrier = carrier_of_wait(context_.cache, work)) {
+  if (const auto carrier = carrier_of_wait(work)) {
     writer_.save(*carrier, &WorkloadMemory::wait, wait);
   }
 }
 
 void MemoryKeeper::restore_wait(Work& work) {
-  const auto carrier = carrier_of_wait(context_.cache, work);
+  const auto carrier = carrier_of_wait(work);
   if (!carrier || !memory_on(*carrier).wait || (work.whole_group && work.stage() == Stage::Open)) {
     return;
   }
@@ -76,7 +78,7 @@ void MemoryKeeper::follow_up(Task& task) {
   if (!eviction) {
     return;
   }
-  Carrier carrier = carrier_of(context_.cache, task);
+  Carrier carrier = carrier_of(task);
   if (std::holds_alternative<const Pod*>(carrier)) {
     // One pod carries it for the whole job, until that pod goes.
     std::string& uid = cycles_.carrying_pod(task.traits.job);
@@ -117,8 +119,10 @@ void MemoryKeeper::restore_evictions() {
       read(*group.object(), "");
     }
   });
-  for (const auto& [name, job] : cache.objects().all<Job>()) {
-    read(job.value, "");
+  for (const JobKind& kind : kJobKinds) {
+    for (const auto& [name, job] : cache.objects().all<Job>(kind.kind)) {
+      read(job.value, "");
+    }
   }
   for (const Symbol& job : cycles_.restore(std::move(found))) {
     evictor_.log_last_eviction_of(job);

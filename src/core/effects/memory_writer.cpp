@@ -10,17 +10,14 @@ constexpr Duration kLongestBetweenSaves = std::chrono::minutes{5};
 
 SaveMemory address_of(Carrier carrier) {
   return std::visit(
-      Overloaded{[](const Pod* pod) { return SaveMemory{.object = ref_of(*pod)}; },
-                 [](const Job* job) {
-                   return SaveMemory{
-                       .kind = Kind::Job,
-                       .object = {.ns = job->ns, .name = job->name.str(), .uid = job->uid.str()}};
-                 },
-                 [](const PodGroup* group) {
-                   return SaveMemory{
-                       .kind = kind_of(group->api),
-                       .object = {.ns = group->ns, .name = group->name.str(), .uid = group->uid}};
-                 }},
+      Overloaded{
+          [](const Pod* pod) { return SaveMemory{.object = ref_of(*pod)}; },
+          [](const Job* job) { return SaveMemory{.kind = job->kind, .object = ref_of(*job)}; },
+          [](const PodGroup* group) {
+            return SaveMemory{
+                .kind = kind_of(group->api),
+                .object = {.ns = group->ns, .name = group->name.str(), .uid = group->uid}};
+          }},
       carrier);
 }
 
@@ -28,9 +25,9 @@ SaveMemory address_of(Carrier carrier) {
 const WorkloadMemory* shown_for(const Cache& cache, const SaveMemory& write) {
   if (write.kind == Kind::Pod) {
     const Task* task = cache.find_task(write.object.uid);
-    return task == nullptr ? nullptr : &*task->pod.memory;
+    return task == nullptr || task->stand_in ? nullptr : &*task->pod.memory;
   }
-  if (write.kind == Kind::Job) {
+  if (job_kind_of(write.kind) != nullptr) {
     const Job* job = cache.workloads().find_job(Symbol{write.object.uid});
     return job == nullptr ? nullptr : &*job->memory;
   }
@@ -41,12 +38,12 @@ const WorkloadMemory* shown_for(const Cache& cache, const SaveMemory& write) {
 
 }  // namespace
 
-Carrier carrier_of(const Cache& cache, const Task& task) {
+Carrier carrier_of(const Task& task) {
   if (task.group != nullptr && task.group->own_object() != nullptr) {
     return task.group->object();
   }
-  const Job* job = cache.workloads().find_job(job_uid_of(task.pod));
-  return job != nullptr ? Carrier{job} : Carrier{&task.pod};
+  const Job* job = lineage_of(task).job();
+  return job != nullptr && !job->is_service() ? Carrier{job} : Carrier{&task.pod};
 }
 
 const WorkloadMemory& memory_on(Carrier carrier) {

@@ -13,8 +13,9 @@ namespace muster {
 /// An object that can carry a `WorkloadMemory`. It is valid until the cache next changes.
 using Carrier = std::variant<const Pod*, const Job*, const PodGroup*>;
 
-/// The object of the pod's job: its PodGroup, else its Job. Where there is none, the pod itself.
-Carrier carrier_of(const Cache& cache, const Task& task);
+/// The object of the pod's job: its PodGroup, else its top owner. For a service, or where there is
+/// none, the pod itself.
+Carrier carrier_of(const Task& task);
 const WorkloadMemory& memory_on(Carrier carrier);
 
 /// Writes memories to their objects when they change, and again until the watch shows them.

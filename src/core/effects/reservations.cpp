@@ -108,9 +108,15 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
   const bool cleared = !plan.victims.empty() ||
                        (plan.displaced.empty() && context_.cache.has_terminating()) ||
                        std::ranges::any_of(plan.displaced, has_cleared_room);
+  const bool tentative = reason.tentative = !plan.victims.empty() && work.is_guessed();
   const bool spared = displace(work, plan, reason.schedulers_node == nullptr);
-  Hold& hold = grant(work, plan.assignments,
-                     {.kind = HoldKind::Awaited, .displaced = true, .cleared = cleared});
+  Hold& hold =
+      grant(work, plan.assignments,
+            {.kind = HoldKind::Awaited,
+             .until = tentative ? context_.now + context_.settings().group_timeout : kNever,
+             .displaced = true,
+             .tentative = tentative,
+             .cleared = cleared && !tentative});
   if (!plan.victims.empty()) {
     hold.round = evictor_.begin(plan.victims, std::move(reason));
     by_round_[hold.round] = &work;
@@ -306,6 +312,19 @@ void Reservations::post_quota_reservation(Work& work) {
 }
 
 void Reservations::review_changes(const Changes& changes) {
+  for (const auto& [task, resized] : changes.arrived) {
+    Work* work = task->reservation ? backlog_.find_work(task->reservation->hold->owner) : nullptr;
+    // Its controller is at work, so the rest of its pods get their time.
+    if (work != nullptr && work->reserved_until() != kNever) {
+      const Duration more =
+          work->whole_group ? gang_timeout(*work->group, context_.settings()) : kTurn;
+      work->hold()->until = std::max(work->hold()->until, context_.now + more);
+      schedule(*work);
+    }
+    if (work != nullptr && resized) {
+      check_quota(*work);
+    }
+  }
   // Linking the queues anew has dropped what they kept.
   for (const auto& [serial, work] :
        changes.queues ? quota_starvers_ : decltype(quota_starvers_){}) {
@@ -387,6 +406,9 @@ void Reservations::lapse(Work& work) {
     if (work.is(WorkState::Finishing) && task->waiting()) {
       waiting.push_back(task);
     }
+    if (task->stand_in && !task->comes_later && !task->suspended) {
+      context_.cache.give_up_on(*task);
+    }
     if (task->state != TaskState::Binding) {
       retry.absent.insert(task->pod.uid);
       retry.first_absent =
@@ -408,9 +430,14 @@ void Reservations::on_deadline(Work& work) {
   if (const Hold* set = work.reserved(); work.reserved_until() <= now) {
     const bool queued_behind_others = !work.whole_group && last_arrival_ + kBusyWithin > now &&
                                       now < set->since + kLongestLoneReservation;
-    // Bindings that have been sent get their answer first.
-    if (queued_behind_others || std::ranges::all_of(set->pods, &Task::issued)) {
-      work.hold()->until = now + kBusyWithin;
+    // Bindings that have been sent get their answer first, and a later stage takes its time.
+    const auto is_not_late = [](const Task* task) { return task->issued || task->comes_later; };
+    if (set->tentative) {
+      lapse(work);
+    } else if (queued_behind_others || std::ranges::all_of(set->pods, is_not_late)) {
+      work.hold()->until =
+          now + (std::ranges::any_of(set->pods, &Task::comes_later) ? kLongestLoneReservation
+                                                                    : kBusyWithin);
     } else if ((context_.in_outage() && (set->displaced || work.is(WorkState::Finishing))) ||
                std::ranges::any_of(set->pods, [&](const Task* task) {
                  return is_hidden_from_scheduler(context_.cache, *task);

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <vector>
+
+#include "backlog/asks.hpp"
+#include "muster/policy/eviction/stuck.hpp"
 
 namespace muster {
 namespace {
@@ -22,6 +26,15 @@ bool has_fresh_mark(const Group& group, Time now) {
                   task->pod.bound_at.value_or(task->pod.created) + kMarkBelieved > now;
          });
 }
+
+/// Whether a controller would make each of its pods again.
+bool comes_back(const Group& group) {
+  return std::ranges::none_of(group.tasks, [](const Task* task) {
+    return is_member(*task) && task->pod.controller.kind.empty();
+  });
+}
+
+bool is_unfit(const Group& group) { return group.is_broken() || group.is_stuck(); }
 
 }  // namespace
 
@@ -45,7 +58,7 @@ void Rollbacks::conclude(Group& group) {
   const bool launching =
       troubles_.contains(&group) && !group.run.running && group.has_member_on_node();
   const bool being_evicted = troubles_.contains(&group) && group.counts.evicting > 0;
-  if (launching || being_evicted || group.is_broken()) {
+  if (launching || being_evicted || is_unfit(group)) {
     follow(group, troubles_[&group]);
   } else {
     troubles_.erase(&group);
@@ -71,11 +84,14 @@ void Rollbacks::follow(Group& group, Trouble& trouble) {
     trouble.launching = trouble.launch_failed = true;
     trouble.clock = now;
   }
-  if (!group.is_broken() && group.counts.evicting == 0) {
-    trouble.broken_since = kNever;
-  } else if (group.is_broken() && trouble.broken_since == kNever) {
-    trouble.broken_since = now;
-    trouble.clock = trouble.launch_failed ? trouble.clock : now;
+  if (is_unfit(group) || group.counts.evicting == 0) {
+    trouble.broken_since = is_unfit(group) ? std::min(trouble.broken_since, now) : kNever;
+    const bool timed =
+        is_unfit(group) &&
+        (comes_back(group) ? group.is_stuck() : context_.settings().stops_bare_gangs);
+    if (!std::exchange(trouble.timed, timed) && timed && !trouble.launch_failed) {
+      trouble.clock = now;
+    }
   }
   if (group.counts.bound > trouble.bound) {
     trouble.bound = group.counts.bound;
@@ -88,7 +104,8 @@ Time Rollbacks::deadline_of(const Group& group, const Trouble& trouble) const {
   const Settings& settings = context_.settings();
   const std::optional<Duration> limit =
       trouble.launch_failed ? gang_timeout(group, settings) : settings.broken_gang_timeout;
-  if (!limit || !group.is_broken() || !context_.leading || context_.stale ||
+  const bool runs = trouble.launch_failed ? group.is_broken() : trouble.timed && is_unfit(group);
+  if (!limit || !runs || !context_.leading || context_.stale ||
       settings.evictions == Evictions::Off) {
     return kNever;
   }
@@ -124,6 +141,22 @@ bool Rollbacks::write_mark(const Group& group) {
   return written;
 }
 
+bool Rollbacks::is_worth_stopping(const Group& group) const {
+  constexpr std::size_t kMostAsked = 16;
+  const Cache& cache = context_.cache;
+  std::vector<const Group*> stuck;
+  for (const auto& [other, trouble] : troubles_) {
+    if (trouble.timed && trouble.clock + *context_.settings().broken_gang_timeout <= context_.now) {
+      stuck.push_back(other);
+    }
+  }
+  std::vector<Ask> waiting;
+  for (const EquivalenceClass* peers : backlog_.blocked() | std::views::take(kMostAsked)) {
+    waiting.push_back(ask_of(peers->head()));
+  }
+  return could_start_elsewhere(cache, group) || is_in_the_way(cache, group, stuck, waiting);
+}
+
 void Rollbacks::judge(Group& group) {
   Trouble& trouble = troubles_.at(&group);
   if (deadline_of(group, trouble) > context_.now) {
@@ -131,10 +164,15 @@ void Rollbacks::judge(Group& group) {
   }
   Work& work = backlog_.work_of(workload_of(group));
   // A group that lost a member is spared while room is being found for the replacement.
-  const bool mending =
-      !trouble.launch_failed && (work.is_ready() || work.is(WorkState::AwaitingVictims));
+  const bool mending = !trouble.launch_failed && group.counts.stalled == 0 &&
+                       (work.is_ready() || work.is(WorkState::AwaitingVictims));
   if (group.counts.issued > 0 || mending || work.is(WorkState::RollingBack)) {
     deadlines_.set(&group, context_.now + kBetweenJudgements);
+    return;
+  }
+  if (!trouble.launch_failed && comes_back(group) && !is_worth_stopping(group)) {
+    trouble.retry_at = context_.now + kFirstRepeat;
+    schedule(group, trouble);
     return;
   }
   std::vector<Victim> victims;

@@ -14,8 +14,8 @@ namespace muster {
 ///
 /// A *launch* is the sending of a quorum's Bindings. If one of them fails, and the group then makes
 /// no progress for a hold's time, its bound members are evicted. One of them gets an annotation, so
-/// that the next leader knows. A group that breaks in any other way is evicted only after
-/// `--broken-gang-timeout`.
+/// that the next leader knows. A group that is stuck is evicted after `--broken-gang-timeout`, if
+/// that helps it or other work.
 class Rollbacks final : public Part {
  public:
   Rollbacks(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
@@ -40,7 +40,8 @@ class Rollbacks final : public Part {
     std::unordered_set<std::string> failed;  ///< the UIDs of the pods whose Binding has failed
     std::int32_t bound = 0;
     Time broken_since = kNever;
-    Time clock;  ///< the deadline counts from here
+    bool timed = false;  ///< `--broken-gang-timeout` runs
+    Time clock;          ///< the deadline counts from here
     Time retry_at = Time::min();
     int attempts = 0;
   };
@@ -49,6 +50,7 @@ class Rollbacks final : public Part {
   [[nodiscard]] Time deadline_of(const Group& group, const Trouble& trouble) const;
   void schedule(Group& group, const Trouble& trouble);
   void judge(Group& group);
+  [[nodiscard]] bool is_worth_stopping(const Group& group) const;
   /// Returns whether the annotation on the group's members was wrong.
   bool write_mark(const Group& group);
 

@@ -61,6 +61,9 @@ void Waker::note_preemption(Task& task) {
 }
 
 void Waker::inherit(Task& task) {
+  if (task.stand_in) {
+    return;
+  }
   Waiter& waiter = waiter_of(task);
   waiter.refused |= task.pod.unschedulable;
   waiter.nominated |= !task.pod.nominated_node.empty();
@@ -76,7 +79,9 @@ Time Waker::oldest_waiting() const {
   Time oldest = kNever;
   for (const auto& [task, waiter] : waiters_) {
     if (task->waiting()) {
-      oldest = std::min(oldest, task->pod.created == Time{} ? waiter.since : task->pod.created);
+      const Time created =
+          task->suspended ? std::min(task->pod.created, job_submitted(*task)) : task->pod.created;
+      oldest = std::min(oldest, created == Time{} ? waiter.since : created);
     }
   }
   return oldest;
@@ -114,8 +119,9 @@ Waker::PendingPatch Waker::patch_for(const Task& task, const Waiter& waiter) con
 }
 
 void Waker::follow_up(Task& task) {
-  if (!task.waiting() && (task.state != TaskState::Binding || task.gone) &&
-      (!task.pod.gated_by_other || task.gone)) {
+  const bool waits = task.waiting() ||
+                     (!task.gone && (task.state == TaskState::Binding || task.pod.gated_by_other));
+  if (!waits || (task.stand_in && !task.leads)) {
     if (const auto found = waiters_.find(&task); found != waiters_.end()) {
       rotation_.erase(found->second.in_rotation);
       waiters_.erase(found);
@@ -187,7 +193,8 @@ void Waker::send_patch(Task& task, Waiter& waiter) {
 }
 
 bool Waker::explain(const Task& task, Waiter& waiter) {
-  if (task.state != TaskState::Pending || !task.watched || task.pod.gated_by_other) {
+  if (task.state != TaskState::Pending || !(task.watched || task.suspended) ||
+      task.pod.gated_by_other) {
     return false;
   }
   if (waiter.since + kBeforeExplaining > context_.now) {
@@ -207,6 +214,12 @@ bool Waker::explain(const Task& task, Waiter& waiter) {
   }
   waiter.explained = text;
   waiter.explained_at = context_.now;
+  if (task.stand_in) {
+    const Job& job = *lineage_of(task).job();
+    context_.actions.emplace_back(
+        RecordEvent{.pod = ref_of(job), .kind = job.kind, .reason = "Waiting", .message = text});
+    return true;
+  }
   if (task.gated()) {
     context_.actions.emplace_back(ExplainGate{.pod = ref_of(task.pod), .message = text});
   }

@@ -1,8 +1,10 @@
 #include "effects/warnings.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
+#include "backlog/reasons.hpp"
 #include "muster/model/names.hpp"
 #include "muster/policy/eligibility.hpp"
 
@@ -17,7 +19,7 @@ std::optional<RecordEvent> warning_for(const Task& task) {
         .message = describe({.rule = Rule::Unreadable, .detail = pod.problem.str()}) +
                    "; the rest of it is counted"};
   }
-  if (pod.min_member && task.traits.group.empty() && task.waiting()) {
+  if (task.min_member() && !task.stand_in && task.traits.group.empty() && task.waiting()) {
     return RecordEvent{.reason = "NoGroup",
                        .message = "muster: the annotation " +
                                   std::string{names::kMinMemberAnnotation} +
@@ -57,13 +59,29 @@ std::optional<RecordEvent> warning_for(const Group& group) {
 
 }  // namespace
 
+void Warnings::warn_of_stall(const Group& group) {
+  if (group.counts.stalled == 0 || !group.is_stuck() || !context_.active()) {
+    stalled_.erase(&group);
+  } else if (stalled_.insert(&group).second) {
+    const Task& task = **std::ranges::find_if(group.tasks, &Task::stalled);
+    const Job* job = lineage_of(task).job();
+    context_.actions.emplace_back(
+        RecordEvent{.pod = job != nullptr ? ref_of(*job) : ref_of(task.pod),
+                    .kind = job != nullptr ? job->kind : Kind::Pod,
+                    .warning = true,
+                    .reason = "Stuck",
+                    .message = describe(*stuck_reason(group, nullptr))});
+  }
+}
+
 void Warnings::review_group(Group& group) {
+  warn_of_stall(group);
   std::optional<RecordEvent> warning = context_.active() ? warning_for(group) : std::nullopt;
   if (!warning) {
     last_said_.erase(&group);
   } else if (std::exchange(last_said_[&group], warning->message) != warning->message) {
     warning->pod = {.ns = group.ns, .name = group.name.str(), .uid = group.object()->uid};
-    warning->group_api = group.object()->api;
+    warning->kind = kind_of(group.object()->api);
     warning->warning = true;
     context_.actions.emplace_back(std::move(*warning));
   }

@@ -17,6 +17,9 @@ class Warnings final : public Part {
   void review_group(Group& group) override;
 
  private:
+  void warn_of_stall(const Group& group);
+
+  std::unordered_set<const Group*> stalled_;
   std::unordered_set<const Task*> warned_;
   std::unordered_map<const Group*, std::string> last_said_;
 };

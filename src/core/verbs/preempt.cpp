@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backlog/asks.hpp"
+#include "effects/whole_jobs.hpp"
 #include "verbs/subject.hpp"
 
 namespace muster {
@@ -77,6 +78,12 @@ class Preemption {
       return veto({.kind = FitsUnseen, .node = Symbol{freed->node}});
     }
     const EvictionPlan& plan = evict.plan;
+    // Only the cluster's own pods pass a budget by, whatever that costs the victim.
+    if (need_musters_care(plan.victims) && !(plan.budget_violations > 0 && is_exempt(task_)) &&
+        subject_.editable() != nullptr) {
+      leave_to_loop(parts_, subject_.editable(), offered_);
+      return veto({StopsJobItself});
+    }
     const NodeState& node = *plan.assignments.front().node;
     reserve(plan, {.cause = evict.cause,
                    .beneficiary = "pod " + full_name(task_.pod),

@@ -28,6 +28,8 @@ CauseText text_of(Cause cause) {
       return {"rollback", "its quorum could not be bound in time"};
     case Cause::BrokenGang:
       return {"broken-gang", "it has been below its minimum for longer than --broken-gang-timeout"};
+    case Cause::Hold:
+      return {"hold", "its job has the annotation muster.scheduler/hold"};
     case Cause::Count:
       break;
   }

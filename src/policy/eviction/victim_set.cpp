@@ -23,8 +23,7 @@ Members job_of(const Cache& cache, const Task& first) {
       }
     }
   };
-  if (const auto* siblings =
-          first.group == nullptr ? cache.workloads().job_tasks(first.traits.job) : nullptr) {
+  if (const auto* siblings = cache.workloads().job_tasks(first.traits.job)) {
     add(*siblings);
   }
   // The list grows meanwhile: an owned pod may be in a group, or own pods itself.
@@ -55,14 +54,21 @@ Amount VictimSet::taken(const QueueState& level, const Symbol& resource) const {
   return amount_in(taken_by_queue_, &level, resource);
 }
 
-bool VictimSet::is_below_minimum(const Group& group, std::int32_t further) const {
-  const auto loss = losses_.find(&group);
-  const std::int32_t lost = further + (loss == losses_.end() ? 0 : loss->second.members);
-  return group.standing() - lost < std::max(group.quorum(), group.run.size);
+bool VictimSet::is_below_minimum(const Task& member, std::int32_t further) const {
+  const Group& group = *member.group;
+  const Symbol& role = member.inherited->role;
+  std::int32_t lost = further;
+  std::int32_t lost_of_role = further;
+  if (const auto loss = losses_.find(&group); loss != losses_.end()) {
+    lost += loss->second.members;
+    lost_of_role += loss->second.by_role.contains(role) ? loss->second.by_role.at(role) : 0;
+  }
+  return group.standing() - lost < std::max(group.quorum(), group.run.size) ||
+         (group.is_job() && group.margin_of(role) < lost_of_role);
 }
 
 bool VictimSet::would_break_group(const Task& task) const {
-  return task.group != nullptr && is_below_minimum(*task.group, 1);
+  return task.group != nullptr && is_below_minimum(task, 1);
 }
 
 bool VictimSet::is_past_budget(const Task& task) const {
@@ -138,8 +144,8 @@ bool VictimSet::try_mending(const Members& job, const Members& order, const Suff
     }
   }
   const bool whole = std::ranges::none_of(job, [&](const Task* task) {
-    return has(*task) && (is_driver(*cache_, *task) ||
-                          (task->group != nullptr && is_below_minimum(*task->group, 0)));
+    return has(*task) &&
+           (is_driver(*cache_, *task) || (task->group != nullptr && is_below_minimum(*task, 0)));
   });
   if (!whole) {
     for (const Task* task : spared) {
@@ -202,6 +208,7 @@ void VictimSet::count(const Task& task, int sign) {
     GroupLoss& loss = losses_[task.group];
     relief -= relief_from(*task.group, loss);
     loss.members += sign;
+    loss.by_role[task.inherited->role] += sign;
     loss.request.add(request, sign);
     relief += relief_from(*task.group, loss);
   }

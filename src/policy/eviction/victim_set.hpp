@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -58,12 +59,13 @@ class VictimSet {
   struct GroupLoss {
     std::int32_t members = 0;
     Resources request;
+    std::map<Symbol, std::int32_t> by_role;
   };
 
   void count(const Task& task, int sign);
   void count_budgets(const Task& task, int sign);
   [[nodiscard]] Resources relief_from(const Group& group, const GroupLoss& loss) const;
-  [[nodiscard]] bool is_below_minimum(const Group& group, std::int32_t further) const;
+  [[nodiscard]] bool is_below_minimum(const Task& member, std::int32_t further) const;
   [[nodiscard]] std::int64_t& allowance_of(const Budget& budget) const;
   bool try_sparing(const Task& task, const Suffices& suffices);
   bool try_mending(const Members& job, const Members& order, const Suffices& suffices);

@@ -137,7 +137,7 @@ Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& sett
   if (task.traits.node_bound) {
     return {};
   }
-  if (const auto& topology = task.pod.topology;
+  if (const auto& topology = task.topology();
       topology && topology->required &&
       find_label(node.node.labels, *topology->required) == nullptr) {
     return {.broken_rule = Rule::NoDomain};

@@ -65,7 +65,7 @@ Assignments place_by_preference(const Overlay& overlay, const Members& members,
   std::vector<Symbol> apart = kin_keys_of(overlay.cache(), alike.front()->pod).apart;
   const bool apart_by_host = std::erase(apart, Symbol{names::kHostname}) > 0;
   const auto is_stated = [](const Unit& unit) {
-    return unit.required != nullptr || unit.members.front()->pod.topology;
+    return unit.required != nullptr || unit.members.front()->topology();
   };
   // What the gang says goes before the closeness that `--topology-levels` gives to every gang.
   if (!apart.empty() && std::ranges::none_of(overlay.layout()->units, is_stated)) {

@@ -46,24 +46,35 @@ class LayoutMaker {
         asking_(ask.members.begin(), ask.members.end()) {}
 
   Layout make() && {
-    const bool annotated = !group_.counts.topologies.empty();
-    if (annotated) {
-      topology_ = group_.counts.topologies.begin()->first;
-    } else {
+    for (const auto& [topology, members] : group_.counts.topologies) {
+      topology_ = topology;
+      add_like_members();
+    }
+    if (group_.counts.topologies.empty()) {
       add_sharers();
       add_implied();
+      add_like_members();
     }
+    return std::move(layout_);
+  }
+
+ private:
+  /// Those that have `topology_`.
+  void add_like_members() {
     Members members = ask_.members;
     std::erase_if(members, [&](const Task* member) {
       return !is_bound_by_topology(*member) || layout_.positions.contains(member);
     });
     model_ = unit_for(cache_, topology_);
     if (members.empty() || (model_.required == nullptr && model_.close.empty())) {
-      return std::move(layout_);
+      return;
     }
     const std::int32_t size = parse_min_member(topology_.segment_size.value_or(Symbol{}));
     if (size == 0) {
-      model_.coming = std::max(0, group_.expectation.most.value_or(0) - group_.counts.members());
+      model_.coming =
+          group_.counts.topologies.size() > 1
+              ? 0
+              : std::max(0, group_.expectation.most.value_or(0) - group_.counts.members());
 
       add(model_, std::move(members), first_anchor());
     } else if (members.size() == 1 && ask_.scope.kind == Scope::Kind::Offered &&
@@ -73,12 +84,10 @@ class LayoutMaker {
     } else {
       add_segments(size);
     }
-    return std::move(layout_);
   }
 
- private:
   [[nodiscard]] bool is_bound_by_topology(const Task& task) const {
-    return *task.pod.topology == topology_;
+    return *task.topology() == topology_;
   }
 
   void add(Unit unit, Members members, const NodeState* anchor) {
@@ -214,6 +223,7 @@ class LayoutMaker {
         add(model_, std::move(segment.asking), segment.anchor);
       }
     }
+    layout_.around_segments.clear();
     for (const Symbol& level : cache_.settings().topology_levels) {
       layout_.around_segments.push_back(&cache_.domains_of(level));
       if (layout_.around_segments.back() == &holder) {

@@ -13,9 +13,9 @@ namespace muster::views {
 namespace {
 
 constexpr auto kMusterJobColumns = std::to_array<ViewColumn>({
-    {"Name", "The name of its PodGroup, its controller or its one pod."},
+    {"Name", "The name of its PodGroup, its top owner or its one pod."},
     {"Queue", "The queue that it is charged to."},
-    {"State", "Waiting, Starting, Running, Terminating, Evicted or Ended."},
+    {"State", "Waiting, Held, Starting, Running, Stuck, Terminating, Evicted or Ended."},
     {"Pods", "Its pods that run, and those that run or wait."},
     {"Accelerators", "The GPUs and other devices that those pods request."},
     {"Place", "Its place in the line of the whole cluster."},

@@ -127,6 +127,7 @@ json::object view_status(const JobView& job, Time now) {
   put_count(pods, "waiting", job.pods.waiting);
   put_count(pods, "starting", job.pods.starting);
   put_count(pods, "running", job.pods.running);
+  put_count(pods, "stuck", job.pods.stuck);
   put_count(pods, "terminating", job.pods.terminating);
   put_count(pods, "succeeded", job.pods.succeeded);
   put_count(pods, "failed", job.pods.failed);

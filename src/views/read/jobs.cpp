@@ -57,7 +57,8 @@ void add_waiting(const Parts& parts, const Task& task, Time now, JobView& job) {
   ++job.pods.waiting;
   const Work* work = parts.backlog.owner_of(task);
   const bool in_line = work != nullptr && work->peers != nullptr && work->place > 0;
-  if (job.wait && (!in_line || work->place >= job.wait->place.value_or(SIZE_MAX))) {
+  if (job.wait &&
+      (!in_line || job.pods.stuck > 0 || work->place >= job.wait->place.value_or(SIZE_MAX))) {
     return;
   }
   if (std::optional<WaitView> wait = wait_of(parts, task, work, now)) {
@@ -69,7 +70,7 @@ void add_waiting(const Parts& parts, const Task& task, Time now, JobView& job) {
 }
 
 void add_running(const Task& task, JobView& job) {
-  ++job.pods.running;
+  ++(job.stuck && task.stalled ? job.pods.stuck : job.pods.running);
   job.started = std::min(job.started, task.timing.started);
   job.limit_ends_at = std::min(job.limit_ends_at, limit_end_of(task));
   job.backfilled = job.backfilled || is_backfilled(task);
@@ -85,8 +86,12 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
            .labels = task.pod.labels,
            .priority = task.traits.priority};
     if (task.group != nullptr) {
-      job.gang = task.group->name;
+      job.gang = task.group->label();
       job.min_member = task.group->min_member();
+      if (const auto reason = stuck_reason(*task.group, parts.backlog.find(*task.group))) {
+        job.stuck = true;
+        job.wait = std::make_shared<const WaitView>(WaitView{*reason});
+      }
     }
   } else if (job.labels != task.pod.labels) {
     std::erase_if(job.labels, [&](const Label& label) {
@@ -94,7 +99,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
       return value == nullptr || *value != label.value;
     });
   }
-  job.created = std::min(job.created, task.pod.created);
+  job.created = std::min({job.created, task.pod.created, job_submitted(task)});
   if (task.state == TaskState::Ended) {
     ++(task.pod.phase == PodPhase::Succeeded ? job.pods.succeeded : job.pods.failed);
     return;

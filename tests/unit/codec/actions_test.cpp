@@ -64,7 +64,7 @@ TEST_CASE("a queue's status is replaced whole") {
 
 TEST_CASE("an Event names its pod, and its message is cut between characters") {
   const std::string start(1023, 'x');
-  const Body body = encode_action(RecordEvent{pod(), std::nullopt, true, "Evicted", start + "é"},
+  const Body body = encode_action(RecordEvent{pod(), Kind::Pod, true, "Evicted", start + "é"},
                                   "host", Time{Duration{1500}});
   CHECK(json_at(body.text, "/involvedObject") ==
         expected("{'apiVersion':'v1','kind':'Pod','namespace':'ml','name':'p','uid':'u'}"));

@@ -74,7 +74,7 @@ TEST_CASE("other kinds, and other APIs' kinds of the same name, are ignored") {
   CHECK(only<PodGroup>(R"(
 kind: List
 items:
-- {apiVersion: apps/v1, kind: Deployment, spec: 7}
+- {apiVersion: apps/v1, kind: DaemonSet, spec: 7}
 - {apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: q}}
 - {apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: n}}
 - {apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: g}}

@@ -1,1 +1,1 @@
-muster_unit_test(core muster_views)
+muster_unit_test(core muster_views muster_codec muster_sim)

@@ -18,7 +18,10 @@ struct FailedLaunch : Scene {
 TEST_CASE_FIXTURE(Scene,
                   "a group that lost a member is counted, and evicted only after the timeout") {
   bool times_out = true;
-  SUBCASE("with the flag") { settings.broken_gang_timeout = 20min; }
+  SUBCASE("with the flag") {
+    settings.broken_gang_timeout = 20min;
+    settings.stops_bare_gangs = true;
+  }
   SUBCASE("without it") { times_out = false; }
   add(NodeOf("n", gpus(3)), gang_of(PodOf("g", gpus(1)), 3));
   place_all();
@@ -34,6 +37,7 @@ TEST_CASE_FIXTURE(Scene,
 
 TEST_CASE_FIXTURE(Scene, "a group whose members succeed one by one is not broken") {
   settings.broken_gang_timeout = 1min;
+  settings.stops_bare_gangs = true;
   Job job = job_of("j", 2);
   add(NodeOf("n", gpus(2)), job, gang_of(PodOf("g", gpus(1)).owned("Job", "j"), 2));
   place_all();
@@ -49,7 +53,7 @@ TEST_CASE_FIXTURE(Scene, "a group whose members succeed one by one is not broken
 }
 
 TEST_CASE_FIXTURE(Scene, "an outage does not count towards --broken-gang-timeout") {
-  settings.broken_gang_timeout = 10min;
+  settings.stops_bare_gangs = true;
   add(NodeOf("n", gpus(2)), gang_of(PodOf("g", gpus(1)), 2));
   place_all();
   remove("g-1");

@@ -1,8 +1,10 @@
 #include "scene.hpp"
 
+#include <ranges>
 #include <stdexcept>
 
 #include "muster/model/overloaded.hpp"
+#include "muster/sim/in_memory.hpp"
 
 namespace muster::testing {
 namespace {
@@ -133,8 +135,13 @@ void Scene::perform(const Action& action) {
     const ReadResult result = found ? ReadResult::Found : ReadResult::Gone;
     core_->pod_read(read->pod.uid, writes_fail ? ReadResult::Failed : result,
                     found ? pod(read->pod.name).node : Symbol{}, now_);
+  } else if (const auto* owner = std::get_if<ReadOwner>(&action)) {
+    if (!writes_fail) {
+      core_->owner_is_absent(*owner, now_);
+    }
   } else if (!writes_fail) {
     patch(action);
+    change_job(action);
   }
 }
 
@@ -186,6 +193,10 @@ void Scene::patch(const Action& action) {
     change(mark->pod, &Pod::failed_launch, mark->failed);
   } else if (const auto* record = std::get_if<RecordQueue>(&action)) {
     change(record->pod, &Pod::started_in, record->queue);
+  } else if (const auto* untrack = std::get_if<UntrackPod>(&action)) {
+    change(untrack->pod, &Pod::untracked, untrack->untracked);
+  } else if (const auto* fail = std::get_if<FailPod>(&action)) {
+    change(fail->pod, &Pod::phase, PodPhase::Failed);
   } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
     const auto put_saved = [&](auto object) {
       object.memory = Rare{save->memory};
@@ -193,7 +204,7 @@ void Scene::patch(const Action& action) {
     };
     if (save->kind == Kind::Pod) {
       change(save->object, &Pod::memory, Rare{save->memory});
-    } else if (save->kind == Kind::Job) {
+    } else if (job_kind_of(save->kind) != nullptr) {
       put_saved(*core_->find_job(Symbol{save->object.uid}));
     } else {
       put_saved(
@@ -208,6 +219,22 @@ void Scene::patch(const Action& action) {
     object.status = usage->status;
     put(object);
   }
+}
+
+void Scene::change_job(const Action& action) {
+  if (const auto* change = std::get_if<ChangeJob>(&action)) {
+    put(sim::changed(*core_->find_job(Symbol{change->job.uid}), *change));
+  } else if (const auto* trial = std::get_if<TryPod>(&action)) {
+    const Job& job = *core_->find_job(Symbol{trial->job.uid});
+    Pod tried = *std::ranges::find(job.roles, trial->role, &Role::name)->pod;
+    tried.request = tried.request + added_at_admission;
+    core_->pod_tried(*trial, tried, now_);
+  }
+}
+
+std::vector<Pod> Scene::pods() const {
+  const auto all = std::views::values(pods_);
+  return {all.begin(), all.end()};
 }
 
 Names Scene::all_nodes() const {

@@ -43,6 +43,7 @@ class Scene {
   [[nodiscard]] Time now() const { return now_; }
   /// As the API server has it.
   [[nodiscard]] Pod pod(const std::string& name) const { return pods_.at(name); }
+  [[nodiscard]] std::vector<Pod> pods() const;
   /// Performs the core's actions, and lets it work, until it is idle.
   void settle();
 
@@ -91,6 +92,7 @@ class Scene {
   std::map<std::string, EvictionResult> dry_run_results;
   std::map<std::string, EvictionResult> eviction_results;
   bool writes_fail = false;
+  Resources added_at_admission;  ///< to each pod of a job, as by a LimitRange
 
   std::vector<Action> actions;
   std::map<CallId, std::string> answers;
@@ -104,6 +106,7 @@ class Scene {
   void bind_pod(const BindPod& binding);
   void evict_pod(const EvictPod& eviction);
   void patch(const Action& action);
+  void change_job(const Action& action);
   [[nodiscard]] Names all_nodes() const;
 
   std::unique_ptr<Core> core_;

@@ -29,12 +29,23 @@ struct MemberCounts {
     friend bool operator==(const OfJob&, const OfJob&) = default;
   };
 
+  /// The members of one role of a job that is a gang.
+  struct OfRole {
+    std::int32_t members = 0;
+    std::int32_t staying = 0;
+    std::int32_t at_hand = 0;  ///< waiting or held
+    friend bool operator==(const OfRole&, const OfRole&) = default;
+  };
+
   std::int32_t waiting = 0;
+  std::int32_t stand_ins = 0;  ///< among `waiting`
+  std::int32_t later = 0;      ///< among `stand_ins`
   std::int32_t held = 0;
   std::int32_t issued = 0;
   std::int32_t bound = 0;
   std::int32_t evicting = 0;  ///< among `bound`
   std::int32_t marked = 0;    ///< among `bound`, with the annotation muster.scheduler/failed-start
+  std::int32_t stalled = 0;   ///< among `bound`
   std::int32_t terminating = 0;
   std::int32_t stuck = 0;  ///< of the terminating ones
   std::int32_t succeeded = 0;
@@ -43,8 +54,9 @@ struct MemberCounts {
   std::map<std::int32_t, std::int32_t> sizes;  ///< members by min-member annotation; 0 is a bad one
   std::map<std::int32_t, std::int32_t> started_with;  ///< bound members by that annotation
   std::map<Symbol, OfJob> jobs;                       ///< by the Job's UID
-  std::int32_t limited = 0;                           ///< members with a time limit
-  std::map<Duration, std::int32_t> limits;            ///< those members, by their limit
+  std::map<Symbol, OfRole> roles;
+  std::int32_t limited = 0;                 ///< members with a time limit
+  std::map<Duration, std::int32_t> limits;  ///< those members, by their limit
   std::map<Time, std::int32_t> starts;  ///< bound members with a limit or a minRunTime, by start
   std::map<Topology, std::int32_t> topologies;  ///< members by their annotations, if they have any
   Usage usage;
@@ -71,6 +83,7 @@ struct Run {
   std::int32_t size = 0;  ///< how many that took; it follows minMember once that is met
   std::int32_t succeeded = 0;
   std::int32_t measured = 0;  ///< the number of pods in `quorum_request`
+  std::map<Symbol, std::int32_t> succeeded_by_role;
   Resources succeeded_request;
   Resources quorum_request;  ///< of its first minMember pods; used if minResources is not set
 };
@@ -89,7 +102,8 @@ struct Growth {
   friend bool operator==(const Growth&, const Growth&) = default;
 };
 
-/// A gang: the pods that share a group name, and the PodGroup of that name if there is one.
+/// A gang: the pods that share a group name, and the PodGroup of that name if there is one. Or the
+/// pods of a job that is a gang, under the name `Kind/name`.
 struct Group {
   WorkloadId id{};
   Symbol ns;
@@ -110,6 +124,7 @@ struct Group {
 
   Run run;
   std::optional<Roster> roster;  ///< of its pods that have segments, while any is on a node
+  std::map<Symbol, std::int32_t> minima;  ///< by role; empty unless it is a job
   Growth growth;
 
   Expectation expectation;
@@ -129,6 +144,9 @@ struct Group {
   bool touched = false;
   std::size_t slot = 0;
 
+  [[nodiscard]] bool is_job() const { return !minima.empty(); }
+  /// Empty unless its pods name it.
+  [[nodiscard]] Symbol label() const { return is_job() ? Symbol{} : name; }
   [[nodiscard]] const PodGroup* object() const;
   /// Null for a latecomer, which only shares its PodGroup.
   [[nodiscard]] const PodGroup* own_object() const { return base == nullptr ? object() : nullptr; }
@@ -155,11 +173,19 @@ struct Group {
   }
   /// It holds nodes with too few members to do its work.
   [[nodiscard]] bool is_broken() const;
+  /// It is broken or too few of its members can work, and not because pods are merely gone.
+  [[nodiscard]] bool is_stuck() const;
   /// It lacks pods, and only time can tell whether they will come.
   [[nodiscard]] bool awaits_unknown_pods() const;
   [[nodiscard]] bool has_member_on_node() const { return counts.bound + counts.issued > 0; }
   /// Members that count towards the quorum and are not about to be evicted.
-  [[nodiscard]] std::int32_t standing() const { return counts.staying() + run.succeeded; }
+  [[nodiscard]] std::int32_t standing() const {
+    return counts.staying() + run.succeeded - surplus();
+  }
+  /// By how many members this role is above its minimum, or below it.
+  [[nodiscard]] std::int32_t margin_of(const Symbol& role) const;
+  /// The waiting members that would count towards the quorum.
+  [[nodiscard]] std::int32_t at_hand() const;
   [[nodiscard]] bool vacant() const {
     return tasks.empty() && latecomers.empty() && own_object() == nullptr;
   }
@@ -188,6 +214,9 @@ struct Group {
 
  private:
   [[nodiscard]] std::int32_t quorum_by_jobs() const;
+  /// One role's extra members do not make up for another's missing ones.
+  [[nodiscard]] std::int32_t surplus() const;
+  [[nodiscard]] std::int32_t least_to_work() const;
   void start_run();
 };
 

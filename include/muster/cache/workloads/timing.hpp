@@ -10,11 +10,12 @@
 namespace muster {
 
 struct QueueState;
+struct Task;
 
 /// What a queue and its ancestors say about time.
 struct QueueTimes {
   Duration default_limit = kNoLimit;  ///< the nearest
-  Duration max_limit = kNoLimit;      ///< the least
+  Duration max_limit = kNoLimit;      ///< the least, below any queue that says `none`
   Duration min_run{};                 ///< the nearest
 
   friend bool operator==(const QueueTimes&, const QueueTimes&) = default;
@@ -31,10 +32,9 @@ struct Timing {
   [[nodiscard]] bool has_rules() const { return limit != kNoLimit || min_run > Duration{}; }
 };
 
-[[nodiscard]] bool has_bad_time_limit(const Pod& pod);
-/// The lesser of the pod's annotation and its activeDeadlineSeconds.
-Duration asked_limit(const Pod& pod);
-/// What it asks for, else its queue's default, else its queue's maximum.
-Duration limit_in_queue(const Pod& pod, const QueueTimes& times);
+[[nodiscard]] bool has_bad_time_limit(const Task& task);
+/// What it and its job ask for, else its queue's default, else its queue's maximum. A service has
+/// no default.
+Duration limit_in_queue(const Task& task, const QueueTimes& times);
 
 }  // namespace muster

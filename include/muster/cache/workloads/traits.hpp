@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "muster/cache/workloads/inherited.hpp"
 #include "muster/model/pod.hpp"
 #include "muster/model/settings.hpp"
 
@@ -28,7 +29,7 @@ struct Traits {
   bool opted_out = false;
 };
 
-Traits traits_of(const Pod& pod, const Settings& settings);
+Traits traits_of(const Pod& pod, const Inherited& inherited, const Settings& settings);
 
 /// `Kind/name` of a job or an application.
 std::string_view without_namespace(const Symbol& job);
@@ -36,6 +37,10 @@ std::string_view without_namespace(const Symbol& job);
 std::string_view bare_name(const Symbol& job);
 /// The queue that the pod's own label names, or empty.
 const Symbol& queue_label(const Labels& labels);
+/// The queue that its job, or else the pod, names.
+const Symbol& queue_named_by(const Pod& pod, const Inherited& inherited);
+/// A pod of a Deployment, a StatefulSet or a LeaderWorkerSet.
+bool is_service(const Pod& pod);
 bool is_system_critical(const Pod& pod);
 
 }  // namespace muster

@@ -39,12 +39,18 @@ struct Workload {
   }
   /// Whether one of the first members still has Muster's scheduling gate.
   [[nodiscard]] bool gated() const;
+  /// Whether one of them has yet to be made, though it will not wait for the others to start.
+  [[nodiscard]] bool lacks_pods() const;
+  /// Whether one of them is known only by its template, which admission may change.
+  [[nodiscard]] bool is_guessed() const;
   /// `pod ns/name` or `group ns/name`
   [[nodiscard]] std::string title() const;
   /// The same workload, with other pods.
   [[nodiscard]] Workload with(const Cache& cache, Members pods, std::size_t first) const;
 };
 
+/// When its job was created, which gives all its pods their place in line. `kNever` for a service.
+Time job_submitted(const Task& task);
 /// A pod that goes alone.
 Workload workload_of(const Task& task);
 /// A gang with no pods. Its PodGroup may ask for quota all the same.

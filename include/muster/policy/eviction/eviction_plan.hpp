@@ -19,6 +19,7 @@ enum class Cause : std::uint8_t {
   Overrun,
   Rollback,
   BrokenGang,
+  Hold,
   Count
 };
 

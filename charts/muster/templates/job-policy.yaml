@@ -1,0 +1,67 @@
+{{- if .Values.admissionPolicy.enabled }}
+{{- $name := printf "%s-jobs" (include "muster.name" .) -}}
+# A job that runs keeps its queue and its limit, and its owner sets and lifts only some holds.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels: {{- include "muster.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      {{- include "muster.jobRules" "CREATE, UPDATE" | trim | nindent 6 }}
+  variables:
+    - name: before
+      expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
+    - name: hold
+      expression: object.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+    - name: holdBefore
+      expression: >-
+        request.operation == "CREATE" ? "" :
+        oldObject.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+    - name: runPolicy
+      expression: dyn(object).spec.?runPolicy.orValue(dyn(object).spec)
+    - name: runPolicyBefore
+      expression: variables.before.spec.?runPolicy.orValue(variables.before.spec)
+    - name: mayChangeTerms
+      expression: variables.runPolicyBefore.?suspend.orValue(false) || {{ include "muster.mayUpdateQueues" . }}
+    - name: isMusters
+      expression: >-
+        namespaceObject.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
+        object.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
+        dyn(object).spec.?template.?spec.?schedulerName.orValue("") in {{ include "muster.schedulerNames" . }}
+  validations:
+    - expression: >-
+        variables.hold == variables.holdBefore ||
+        (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
+        {{ include "muster.mayWriteRecords" . }}
+      message: >-
+        you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
+        "time-limit"; any other change is for someone who may update Queues
+    - expression: >-
+        object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
+        variables.before.metadata.?annotations[?"muster.scheduler/time-limit"] || variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may change the annotation muster.scheduler/time-limit, unless the job
+        is suspended; hold it first
+    - expression: >-
+        !variables.runPolicyBefore.?activeDeadlineSeconds.hasValue() ||
+        (variables.runPolicy.?activeDeadlineSeconds.hasValue() &&
+        variables.runPolicy.activeDeadlineSeconds <= variables.runPolicyBefore.activeDeadlineSeconds) ||
+        !variables.isMusters || variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may raise activeDeadlineSeconds, unless the job is suspended; hold it
+        first
+    # A service cannot be suspended. Its pods that run keep their queue all the same.
+    - expression: >-
+        object.metadata.?labels[?"muster.scheduler/queue"] ==
+        variables.before.metadata.?labels[?"muster.scheduler/queue"] ||
+        request.resource.group in {{ include "muster.serviceKinds" . | fromYaml | keys | sortAlpha | toJson }} ||
+        variables.mayChangeTerms
+      message: >-
+        only someone who may update Queues may change the label muster.scheduler/queue, unless the job is
+        suspended; hold it first
+---
+{{ include "muster.policyBinding" (list . $name) }}
+{{- end }}
