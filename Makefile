@@ -18,7 +18,7 @@ CLANG := -DCMAKE_CXX_COMPILER=clang++-19
 
 # The targets share apt and the machine's cores. Ninja builds in parallel by itself.
 .NOTPARALLEL:
-.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest judge judge-quick soak fuzz bench \
+.PHONY: build run test unit lint lint-quick tidy format e2e e2e-oldest e2e-operators judge judge-quick soak fuzz bench \
         bench-traces package image image-test newest-libraries install manifests tools clean
 
 build:
@@ -72,9 +72,14 @@ e2e: build tools
 	@scripts/install-packages run package lint e2e browser
 	$(PYTHON) -m pytest -n $(WORKERS) $(ARGS)
 
-# That version has no resource.k8s.io/v1.
+# That version has no resource.k8s.io/v1, and no MutatingAdmissionPolicy.
 e2e-oldest:
-	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore=tests/e2e/test_devices.py $(ARGS)"
+	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore=tests/e2e/test_devices.py -k 'not mutating_policies' $(ARGS)"
+
+e2e-operators: build tools
+	$(if $(OPERATORS),,$(error set OPERATORS to a folder of programs and CRDs; see docs/development.md))
+	@scripts/install-packages run e2e
+	OPERATORS="$(OPERATORS)" $(PYTHON) -m pytest tests/operators $(ARGS)
 
 judge: build
 	@scripts/install-packages e2e
@@ -98,6 +103,7 @@ bench: build tools
 	$(call configure,build-bench,-DCMAKE_BUILD_TYPE=Release -DMUSTER_BENCH=ON)
 	cmake --build build-bench --target benchmarks
 	tests/bench/run build-bench
+	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/job_pace.py
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/beside_stock.py $(ARGS)
 	$(if $(TRACES),$(MAKE) bench-traces,@echo "Set TRACES=FOLDER to measure packing and waiting too.")
 

@@ -44,9 +44,11 @@ std::size_t Cluster::count(Kind kind) const {
     case Kind::Namespace:
       return leaves_ + 1;
     case Kind::Pod:
-      return (nodes_ * kPodsPerNode) + (batches_ * kBatch);
+      return (nodes_ * kPodsPerNode) + (flavour_ == Flavour::Suspended ? 0 : batches_ * kBatch);
+    case Kind::Job:
+      return flavour_ == Flavour::Suspended ? batches_ * kBatch : 0;
     case Kind::PodGroup:
-      return batches_ / 2;
+      return flavour_ == Flavour::Suspended ? 0 : batches_ / 2;
     case Kind::Queue:
       return leaves_ + parents_ + 1;
     case Kind::Budget:
@@ -95,6 +97,8 @@ std::string Cluster::object(Kind kind, std::size_t place) const {
     case Kind::Pod:
       return pod_json(place < running_pods ? running(place % nodes_, place / nodes_)
                                            : waiting(place - running_pods));
+    case Kind::Job:
+      return suspended_job_json(waiting(place), place / kBatch % 2 == 0 ? kBatch : 1);
     case Kind::DeviceClass:
       return device_class_json();
     case Kind::ResourceSlice:
@@ -201,7 +205,11 @@ PodShape Cluster::waiting(std::size_t place) const {
           .limit_seconds = flavour_ == Flavour::Timed ? 1'800 * (1 + (batch % 48)) : 0};
 }
 
-PodShape Cluster::blocked_pod() const { return waiting(kBatch); }
+PodShape Cluster::blocked_pod() const {
+  PodShape pod = waiting(kBatch);
+  pod.name += flavour_ == Flavour::Suspended ? "-0.planned" : "";
+  return pod;
+}
 
 PodShape Cluster::newcomer(std::string name) const {
   return {.ns = queue_name(leaves_ + parents_), .name = std::move(name), .owner = "newcomers"};

@@ -12,14 +12,16 @@
 namespace muster::bench {
 
 inline constexpr std::size_t kPageSize = 500;
-inline constexpr std::array kKinds{
-    Kind::Node, Kind::Namespace,   Kind::Queue,         Kind::PodGroup,      Kind::Budget,
-    Kind::Pod,  Kind::DeviceClass, Kind::ResourceSlice, Kind::ResourceClaim, Kind::ClaimTemplate};
+inline constexpr std::array kKinds{Kind::Node,          Kind::Namespace,    Kind::Queue,
+                                   Kind::PodGroup,      Kind::Budget,       Kind::Job,
+                                   Kind::Pod,           Kind::DeviceClass,  Kind::ResourceSlice,
+                                   Kind::ResourceClaim, Kind::ClaimTemplate};
 
 enum class Flavour : std::uint8_t {
   Plain,
-  Timed,    ///< every pod has a time limit
-  Devices,  ///< the GPUs are DRA devices, and each one in use has a claim of its own
+  Timed,      ///< every pod has a time limit
+  Devices,    ///< the GPUs are DRA devices, and each one in use has a claim of its own
+  Suspended,  ///< the backlog is Jobs that have no pods, as many as it otherwise has pods
 };
 
 /// A cluster whose objects are computed from their positions, so that it takes no memory.

@@ -154,6 +154,20 @@ std::string pod_json(const PodShape& pod) {
                {"status", status_of(pod, resources)}});
 }
 
+std::string suspended_job_json(PodShape pod, std::size_t pods) {
+  pod.group.clear();
+  pod.gated = false;
+  return fill(one_line(R"({"metadata":{"name":"<name>","namespace":"<ns>","uid":"<uid>",
+"resourceVersion":"1","creationTimestamp":"2026-01-01T10:00:00Z","annotations":{
+"muster.scheduler/gang":"true","muster.scheduler/suspended-by-muster":"waiting"}},
+"spec":{"suspend":true,"parallelism":<pods>,"completions":<pods>,"template":<pod>}})"),
+              {{"name", pod.name},
+               {"ns", pod.ns},
+               {"uid", uid_of(pod.ns, pod.name)},
+               {"pods", std::to_string(pods)},
+               {"pod", pod_json(pod)}});
+}
+
 std::string node_json(std::string_view name, std::string_view zone, std::size_t revision,
                       std::size_t gpus) {
   static const std::string images = repeated(

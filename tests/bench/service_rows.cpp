@@ -334,6 +334,11 @@ void measure_timed(double scale, const fs::path& program, const fs::path& folder
   ServiceBench{scale, program, folder, "Spread", Flavour::Timed}.run_briefly(kMostMegabytes);
 }
 
+void measure_suspended(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE, WHERE EACH WAITING POD IS A SUSPENDED JOB OF ONE POD OR OF EIGHT");
+  ServiceBench{scale, program, folder, "Spread", Flavour::Suspended}.run_briefly(400);
+}
+
 void measure_devices(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, WITH EIGHT DRA DEVICES AND EIGHT CLAIMS ON EACH NODE");
   ServiceBench{scale, program, folder, "Spread", Flavour::Devices}.run_briefly(400);

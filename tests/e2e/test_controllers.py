@@ -101,10 +101,7 @@ def test_a_second_job_with_the_same_label_waits_for_its_own_quorum(lab):
 def test_the_example_job_runs_again_after_a_reclaim(lab):
     example = yaml.safe_load((ROOT / "manifests/examples/job.yaml").read_text())
     example["metadata"]["namespace"] = "default"
-    # With two pods, the Job controller's own back-off is 20 s.
     example["spec"] |= {"backoffLimit": 0, "parallelism": 2, "completions": 2}
-    example["spec"]["template"]["metadata"]["annotations"]["muster.scheduler/min-member"] = "2"
-    del example["spec"]["template"]["spec"]["schedulerName"]
     start_with_jobs(
         lab, node("n", cpu="1"), queue("research"), queue("owed", deserved={"cpu": "1"}), example
     )
@@ -114,7 +111,7 @@ def test_the_example_job_runs_again_after_a_reclaim(lab):
     lab.expect_evicted(*first)
     lab.delete("owner")
     assert not set(lab.expect_running("train", 2)) & set(first)
-    assert not lab.status(example).get("conditions")
+    assert not lab.status(example).get("failed")
 
 
 def test_pack_packs_a_deployment(lab):

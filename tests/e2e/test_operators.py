@@ -17,8 +17,10 @@ from harness.objects import (
     pod,
     pod_group,
     queue,
+    template,
     volcano_group,
 )
+from harness.site import Site, plain_job, trainer
 from harness.system import ROOT, eventually, wait_for
 
 VOLCANO = ("--pod-group-api", "scheduling.volcano.sh")
@@ -164,3 +166,125 @@ def test_a_budget_that_always_allows_unhealthy_pods_protects_only_ready_ones(lab
     assert wait_for(
         lambda: "default/all" in lab.view("/v1/pods/default/b-0")["displacement"]["whyNobody"]
     )
+
+
+def operators_job(kind, version, spec):
+    metadata = {"name": "job", "namespace": "a"}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+
+
+MODEL = template(trainer("a", 4))
+WORKERS = {"replicas": 3, "template": MODEL}
+RAY = {"headGroupSpec": {"template": MODEL}, "workerGroupSpecs": [{"groupName": "w", **WORKERS}]}
+# Each job with its pods' label for their role, and the roles of its pods, stage by stage.
+OPERATORS_JOBS = {
+    "PyTorchJob": (
+        "kubeflow.org/v1",
+        {"pytorchReplicaSpecs": {"Master": {"template": MODEL}, "Worker": WORKERS}},
+        "training.kubeflow.org/replica-type",
+        [["master", "worker", "worker", "worker"]],
+    ),
+    "MPIJob": (
+        "kubeflow.org/v2beta1",
+        {
+            "launcherCreationPolicy": "WaitForWorkersReady",
+            "mpiReplicaSpecs": {"Launcher": {"template": MODEL}, "Worker": WORKERS},
+        },
+        "training.kubeflow.org/job-role",
+        [["worker"] * 3, ["launcher"]],
+    ),
+    "RayCluster": ("ray.io/v1", RAY, "ray.io/group", [["headgroup", "w", "w", "w"]]),
+    "RayJob": (
+        "ray.io/v1",
+        {"shutdownAfterJobFinishes": True, "rayClusterSpec": RAY},
+        "ray.io/group",
+        [["headgroup", "w", "w", "w"]],
+    ),
+}
+
+
+def controlled(lab, made, owner):
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    identity = {key: lab.get(owner)["metadata"][key] for key in ("name", "uid")}
+    made["metadata"]["ownerReferences"] = [reference | identity | {"controller": True}]
+    return made
+
+
+def install_kinds(lab, **versions):
+    lab.create(
+        *(open_crd(*version.split("/"), kind, "Namespaced") for kind, version in versions.items())
+    )
+
+
+def take_back_from(site, made):
+    """Muster suspends the job, and its operator then deletes the pods."""
+    site.lab.create(plain_job("owner", "b", 8))
+    eventually(lambda: site.is_suspended(made), True)
+    assert site.lab.evicted == []
+    for name in site.lab.placed("job-"):
+        site.lab.delete(name)
+    site.runs("owner", 8)
+    site.finish("owner")
+    eventually(lambda: site.is_suspended(made), False)
+    site.replica.verify()
+
+
+@pytest.mark.parametrize("kind", OPERATORS_JOBS)
+def test_an_operators_job_is_a_gang_with_no_pod_group_and_is_stopped_whole(bare_lab, kind):
+    lab, (version, spec, label, stages) = bare_lab, OPERATORS_JOBS[kind]
+    install_kinds(lab, **{"RayCluster": "ray.io/v1", kind: version})
+    site = Site(lab, 2)
+    site.submit(plain_job("first", "a", 1), 1)
+    lab.create(owner := (made := operators_job(kind, version, spec)))
+    if kind == "RayJob":
+        lab.create(owner := controlled(lab, operators_job("RayCluster", version, RAY), made))
+    count = 0
+    for stage in stages:
+        for role in stage:
+            member = controlled(lab, trainer("a", 4, labels={label: role}), owner)
+            member["metadata"]["name"] = f"job-{(count := count + 1)}"
+            lab.create(member)
+        if stage is stages[0]:
+            site.runs("job", 0, steady=1)
+            site.finish("first")
+        site.runs("job", count)
+    take_back_from(site, made)
+
+
+def test_a_train_job_is_suspended_and_not_its_job_set(bare_lab):
+    lab, versions = (
+        bare_lab,
+        {"TrainJob": "trainer.kubeflow.org/v1alpha1", "JobSet": "jobset.x-k8s.io/v1alpha2"},
+    )
+    install_kinds(lab, **versions)
+    site = Site(lab, 2)
+    child = job("job-node", 4, trainer("a", 4))
+    spec = {"replicatedJobs": [{"name": "node", "template": {"spec": child["spec"]}}]}
+    lab.create(made := operators_job("TrainJob", versions["TrainJob"], {"suspend": False}))
+    eventually(lambda: site.is_suspended(made), False)
+    lab.create(job_set := controlled(lab, operators_job("JobSet", versions["JobSet"], spec), made))
+    role = {"jobset.sigs.k8s.io/replicatedjob-name": "node"}
+    child["metadata"]["labels"] = child["spec"]["template"]["metadata"]["labels"] = role
+    lab.create(controlled(lab, child, job_set))
+    site.runs("job", 4)
+    lab.kill("controllers")
+    lab.create(rival := trainer("b", 8))
+    eventually(lambda: site.is_suspended(made), True)
+    assert not site.is_suspended(job_set)
+    for name in lab.placed("job-"):
+        lab.delete(name)
+    lab.expect(rival["metadata"]["name"], 1)
+
+
+def test_a_spark_application_waits_suspended_for_its_drivers_quota(bare_lab):
+    lab, version = bare_lab, "sparkoperator.k8s.io/v1beta2"
+    install_kinds(lab, SparkApplication=version)
+    site = Site(lab, 1)
+    lab.patch(queue("a"), {"spec": {"capability": {"cpu": "7"}}})
+    site.submit(plain_job("first", "a", 1), 1)
+    lab.create(plain_job("second", "a", 1))
+    eventually(lambda: len(lab.gated()), 1)
+    lab.create(made := operators_job("SparkApplication", version, {"driver": {"cores": 2}}))
+    assert site.is_suspended(made)
+    site.finish("first")
+    eventually(lambda: site.is_suspended(made), False)

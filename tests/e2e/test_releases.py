@@ -18,6 +18,7 @@ CHANGED_DEFAULTS = {
         ("--placement", "Spread", "Auto"),
         ("--usage-half-life", "off", "7d"),
         ("--max-wait", "off", "14d"),
+        ("--broken-gang-timeout", "off", "10m"),
     ]
 }
 

@@ -112,6 +112,7 @@ def test_a_job_carries_its_overrun_while_it_has_no_pod(lab):
     assert wait_for(lambda: "overrun" in str(lab.get(long)["metadata"].get("annotations")))
     lab.kill("muster")
     lab.start_muster()
+    lab.patch(long, {"metadata": {"annotations": {"muster.scheduler/hold": None}}})
     assert wait_for(lambda: lab.pods.keys() - {first, "next"}, 30)
     lab.expect_evicted(first, steady=3)
 

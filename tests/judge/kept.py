@@ -1,6 +1,6 @@
 """Worlds that hold a rule which the draws of a quick run do not reach."""
 
-from world import GPU, Job, Node, Queue, World
+from world import DAY, GPU, Job, Node, Queue, World
 
 URGENT = 2_000_000_000
 
@@ -83,7 +83,40 @@ DISPLACED_WOULD_RECLAIM = World(
     ],
 )
 
+# `j2` takes the room for which two suspended jobs in turn would have evicted `j7`.
+ROOM_OF_A_TEMPLATE = World(
+    nodes=[Node("n0", 8), Node("n1", 4)],
+    queues=[Queue("a"), Queue("b", guarantee={GPU: 5}), Queue("c", deserved={GPU: 5})],
+    jobs=[
+        Job("j1", 1800, 4100, {GPU: 4}, queue="a"),
+        Job("j2", 1600, 4200, {GPU: 4}, queue="c"),
+        Job("j3", 700, 3100, {GPU: 2}, pods=2, queue="a"),
+        Job("j7", 300, 3500, {GPU: 2}, pods=2, queue="c", limit=1600),
+    ],
+)
+
+# `j3` evicts `j9`. That leaves room for `j2`, so `j0` can have what was kept for `j2`.
+KEPT_ROOM_COMES_FREE = World(
+    nodes=[Node("n0", 4, "H"), Node("n1", 8, "H"), Node("n2", 4)],
+    queues=[
+        Queue("a", "org", deserved={f"{GPU}@A": 8}),
+        Queue("b", "org", deserved={GPU: 2}),
+        Queue("org", capability={GPU: 11}, deserved={GPU: 10}),
+    ],
+    jobs=[
+        Job("j0", 18 * DAY, 55 * DAY, {GPU: 1}, queue="a"),
+        Job("j2", 12 * DAY, 48 * DAY, {GPU: 4, "cpu": 32}, priority=10),
+        Job("j3", 16 * DAY, 37 * DAY, {GPU: 4, "cpu": 32}, queue="a", priority=100, model="H"),
+        Job("j4", 0, 45 * DAY, {GPU: 1}, queue="b"),
+        Job("j7", 8 * DAY, 12 * DAY, {GPU: 2}, pods=2, queue="b", model="A"),
+        Job("j9", 7 * DAY, 40 * DAY, {GPU: 4, "cpu": 48}, queue="a"),
+        Job("j10", 8 * DAY, 12 * DAY, {GPU: 8}),
+    ],
+)
+
 KEPT = {
+    "kept room comes free": KEPT_ROOM_COMES_FREE,
+    "room of a template": ROOM_OF_A_TEMPLATE,
     "room would be taken": ROOM_WOULD_BE_TAKEN,
     "two preempt at once": TWO_PREEMPT_AT_ONCE,
     "two plans at once": TWO_PLANS_AT_ONCE,

@@ -25,6 +25,10 @@ def waits(pod):
     return not pod["spec"].get("nodeName") and "deletionTimestamp" not in pod["metadata"]
 
 
+def is_stuck(pod):
+    return bool(pod["status"].get("containerStatuses"))
+
+
 def size_of(pod):
     return int(pod["metadata"]["annotations"]["muster.scheduler/min-member"])
 
@@ -34,6 +38,7 @@ class Judge:
         self.nodes, self.gpus_a_node, self.capability = nodes, gpus_a_node, capability
         self.faults = []
         self.evictions = []  # (victim job, the jobs that waited and may take its room)
+        self.let_go = 0
         self._pods = {}
         self._evicted = set()
         self._seen_over = set()
@@ -49,8 +54,7 @@ class Judge:
             for _, heirs in self.evictions:
                 if label(pod, GROUP) in heirs:
                     heirs[label(pod, GROUP)] = True
-        conditions = pod["status"].get("conditions", [])
-        if any(c["type"] == "DisruptionTarget" for c in conditions) and uid not in self._evicted:
+        if holds_room(pod) and "deletionTimestamp" in pod["metadata"] and uid not in self._evicted:
             self._note_eviction(pod)
 
     def _note_eviction(self, victim):
@@ -61,6 +65,9 @@ class Judge:
             for p in pods
             if label(p, GROUP) == label(victim, GROUP) and not waits(p)
         }
+        if any(label(p, GROUP) == label(victim, GROUP) and is_stuck(p) for p in pods):
+            self.let_go += 1
+            return
         heirs = {
             label(p, GROUP): False
             for p in pods

@@ -36,7 +36,7 @@ spec:
     - expression: >-
         !variables.creating || object.spec.schedulerName != "default-scheduler" || object.spec.?nodeName.orValue("") != ""
       message: >-
-        this namespace has a queue, so spec.schedulerName must be {{ .Values.schedulerName }}; Muster's webhook sets that, and
+        this namespace has a queue, so spec.schedulerName must be {{ include "muster.schedulerNames" . | fromJsonArray | join " or " }}; Muster's webhook sets that, and
         has not answered, so Muster may be down; set it yourself, and the pod waits for Muster
     {{- end }}
     - expression: '!variables.creating || object.spec.schedulerName in {{ include "muster.schedulerNames" . }}'

@@ -409,7 +409,8 @@ bool Evictor::send(std::uint64_t number, Entry& entry) {
     return suspend(rounds_.at(number), entry.job);
   }
   entry.give_up_at = std::min(entry.give_up_at, context_.now + kPatience);
-  if (would_lose_retry(*entry.task) && !entry.task->pod.untracked) {
+  // Even a failure that a Job ignores delays its next pods, for up to ten minutes.
+  if (tracking_job_of(*entry.task) != nullptr && !entry.task->pod.untracked) {
     entry.retry_at = context_.now + kLongestRetry;
     entry.is_being_untracked = true;
     context_.actions.emplace_back(UntrackPod{.pod = entry.pod});

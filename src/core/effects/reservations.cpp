@@ -120,6 +120,13 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
   if (!plan.victims.empty()) {
     hold.round = evictor_.begin(plan.victims, std::move(reason));
     by_round_[hold.round] = &work;
+    // The victims may leave more room than the work needs, and starving work has first claim to it.
+    for (const Work* starving : room_starvers_) {
+      if (starving->peers != nullptr) {
+        starving->peers->search_due = true;
+        backlog_.recheck(*starving->peers);
+      }
+    }
   }
   if (spared) {
     Ask ask = ask_of(context_.cache, work, members_of(plan.assignments));
@@ -132,9 +139,11 @@ void Reservations::make_room(Work& work, const EvictionPlan& plan, EvictionReaso
 }
 
 /// The other work's victims are spared if they still can be. The plan may have counted on them, and
-/// must then be made again. If that leads back here, they go after all.
+/// must then be made again. If that leads back here, they go after all, unless nothing has
+/// confirmed the template that they would go for.
 bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_again) {
   may_plan_again = may_plan_again && !work.retry.spared_others_victims;
+  bool spared = false;
   for (const Task* task : plan.displaced) {
     Work* other = task->reservation ? backlog_.find_work(task->reservation->hold->owner) : nullptr;
     if (other == nullptr) {
@@ -142,8 +151,8 @@ bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_
     }
     context_.note(work.title() + " takes the room that " + other->title() + " waited for");
     const std::uint64_t round = other->reserved()->round;
-    if (may_plan_again && evictor_.may_spare(round)) {
-      work.retry.spared_others_victims = true;
+    if ((may_plan_again && evictor_.may_spare(round)) || other->reserved()->tentative) {
+      spared = work.retry.spared_others_victims = true;
       other->retry.taken_by = work.id;
 
       drop(*other);
@@ -154,7 +163,7 @@ bool Reservations::displace(Work& work, const EvictionPlan& plan, bool may_plan_
     evictor_.note_takeover(*task, *plan.assignments.front().task);
     revoke(*other);
   }
-  return may_plan_again && work.retry.spared_others_victims;
+  return spared;
 }
 
 void Reservations::keep_nodes(Work& work, const Assignments& assignments, Hold terms) {
@@ -190,7 +199,15 @@ void Reservations::release(Work& work) {
     // Room that was not free yet was kept from others in ways that the cache does not report.
     context_.wakeups += work.is_ready() ? 0U : 1U;
   }
-  vacancies_ += std::erase(room_starvers_, &work);
+  if (std::erase(room_starvers_, &work) > 0) {
+    ++vacancies_;
+    // With the room that was kept, some work may fit without its victims.
+    for (const auto& [round, evicting] : by_round_) {
+      if (evicting->peers != nullptr && evictor_.may_spare(round)) {
+        backlog_.recheck(*evicting->peers);
+      }
+    }
+  }
   work.release();
   touch(work);
 }

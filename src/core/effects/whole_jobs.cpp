@@ -45,15 +45,16 @@ std::unordered_map<const Task*, const Family*> suspensions_of(const std::vector<
   return suspensions;
 }
 
-bool would_lose_retry(const Task& victim) {
+const Job* tracking_job_of(const Task& victim) {
   const Lineage lineage = lineage_of(victim);
   const Job* job = lineage.families.empty() ? nullptr : lineage.families.front()->job;
-  return job != nullptr && job->kind == Kind::Job && !job->ignores_disruption && !job->stopped;
+  return job != nullptr && job->kind == Kind::Job && !job->stopped ? job : nullptr;
 }
 
 bool need_musters_care(const std::vector<Victim>& victims) {
   return !suspensions_of(victims).empty() || std::ranges::any_of(victims, [](const Victim& victim) {
-    return would_lose_retry(*victim.task);
+    const Job* job = tracking_job_of(*victim.task);
+    return job != nullptr && !job->ignores_disruption;
   });
 }
 

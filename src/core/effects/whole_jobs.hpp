@@ -14,8 +14,8 @@ namespace muster {
 std::unordered_map<const Task*, const Family*> suspensions_of(const std::vector<Victim>& victims,
                                                               bool all_of_them = false);
 
-/// Whether its Job would count its eviction as a failure.
-bool would_lose_retry(const Task& victim);
+/// The Job that would see its eviction as a failure. Null if there is none.
+const Job* tracking_job_of(const Task& victim);
 
 /// Whether kube-scheduler must not delete these victims itself.
 bool need_musters_care(const std::vector<Victim>& victims);

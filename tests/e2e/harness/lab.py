@@ -26,6 +26,7 @@ class Lab(Sandbox, Api):
         Api.__init__(self, folder, plane.port, plane.api_ca)
         self.plane = plane
         self.kubelet = True  # mark bound pods Running, and finish their deletions
+        self.dead_nodes: set[str] = set()  # these have no kubelet
         self.pods: dict[str, Json] = {}
         self.bound_at: dict[str, float] = {}  # every pod that was ever seen on a node
         self.evicted: list[str] = []  # every pod that someone deleted gracefully, in order
@@ -110,7 +111,7 @@ class Lab(Sandbox, Api):
         context = self.client(False)
         self.await_start("scheduler", lambda: tls.status_of(port, context, "/healthz") == 200)
 
-    def start_controllers(self, *names: str) -> None:
+    def start_controllers(self, *names: str, calls_a_second: int = 20) -> None:
         self.spawn(
             "controllers",
             tool("kube-controller-manager"),
@@ -118,6 +119,8 @@ class Lab(Sandbox, Api):
             f"--controllers={','.join(names)}",
             "--leader-elect=false",
             "--secure-port=0",
+            f"--kube-api-qps={calls_a_second}",
+            f"--kube-api-burst={calls_a_second * 3 // 2}",
             f"--flex-volume-plugin-dir={self.dir}/volume-plugins",
         )
 
@@ -225,7 +228,7 @@ class Lab(Sandbox, Api):
             self.pods[name] = pod
         for listener in self.on_pod:
             listener(change, pod)
-        if self.kubelet and on_node and change != "DELETED":
+        if self.kubelet and on_node and on_node not in self.dead_nodes and change != "DELETED":
             self._act_as_kubelet(pod)
 
     def _act_as_kubelet(self, pod: Json) -> None:

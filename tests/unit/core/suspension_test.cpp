@@ -144,20 +144,12 @@ TEST_CASE_FIXTURE(Teams, "a job with a deadline reclaims once a dry run confirms
 }
 
 TEST_CASE_FIXTURE(Teams, "a sweep loses only the pods that are needed, and no retry") {
-  bool has_policy = true;
-  SUBCASE("the webhook gave it a policy") { submit(batch_job("sweep", 8, kInA)); }
-  SUBCASE("it can have none") {
-    has_policy = false;
-    submit(batch_job("sweep", 8, kInA));
-    Job plain = job("sweep");
-    plain.ignores_disruption = false;
-    add(plain);
-  }
+  submit(batch_job("sweep", 8, kInA));
   submit(gang_job("owner", 4, "b"));
   CHECK(running("owner") == 4);
   CHECK(running("sweep") == 4);
   CHECK(evicted.size() == 4);
-  CHECK(seen<UntrackPod>().size() == (has_policy ? 0 : 4));
+  CHECK(seen<UntrackPod>().size() == 4);
 }
 
 TEST_CASE_FIXTURE(OneNode, "kube-scheduler is not left to delete a job's pods") {
