@@ -87,12 +87,13 @@ function evictionPart(eviction) {
  * @param {NonNullable<Job["status"]["wouldEvict"]>} plan
  * @returns {HTMLElement}
  */
-function evictionPlanPart({ pods = 0, victims = [], cause, underWay, whyNobody }) {
+function evictionPlanPart(plan) {
+  const { pods = 0, victims = [], cause, underWay, whyNobody, lostAcceleratorHours = 0 } = plan;
   if (pods === 0) return part("Whom it would evict", `Nobody${whyNobody ? `: ${whyNobody}` : ""}.`);
   const unnamed = pods - victims.length;
   return part(
     underWay ? "Whom it is evicting" : "Whom it would evict",
-    `${counted(pods, "pod")} (${cause}).`,
+    `${counted(pods, "pod")} (${cause}), which lose ${lostAcceleratorHours} GPU-hours.`,
     el(
       "ul",
       {},

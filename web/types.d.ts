@@ -37,6 +37,7 @@ interface Job {
     wouldEvict?: {
       cause?: string;
       underWay?: boolean;
+      lostAcceleratorHours?: number;
       pods?: number;
       victims?: string[];
       whyNobody?: string;

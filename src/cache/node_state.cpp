@@ -62,7 +62,13 @@ Resources size_of(const NodeState& state) {
 
 void Occupancy::add(const Task& task, RoomUse use) {
   add_planned(task, use, use == RoomUse::Starving ? task.reservation->hold->keep : Keep{});
-  occupants.back().planned = false;
+  Occupant& added = occupants.back();
+  added.planned = false;
+  if (use == RoomUse::Firm && task.traits.accelerated && task.timing.started != kNever) {
+    added.accelerated = true;
+    added.time = task.timing.started;
+    newest_start = std::max(newest_start, added.time);
+  }
 }
 
 void Occupancy::add_planned(const Task& task, RoomUse use, Keep keep) {
@@ -89,6 +95,12 @@ void Occupancy::remove(const Task& task) {
   const Occupant occupant = *found;
   occupants.erase(found);
   count(*this, occupant, -1);
+  if (occupant.accelerated && occupant.time == newest_start) {
+    newest_start = Time::min();
+    for (const Occupant& other : occupants) {
+      newest_start = other.accelerated ? std::max(newest_start, other.time) : newest_start;
+    }
+  }
   if (occupant.use == RoomUse::Firm && occupant.priority == lowest_priority) {
     lowest_priority = INT64_MAX;
     for (const Occupant& other : occupants) {

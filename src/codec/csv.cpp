@@ -41,12 +41,18 @@ std::string_view take_line(std::string_view& text) {
 
 }  // namespace
 
+char delimiter_of(std::string_view text) {
+  const std::size_t first = text.find_first_of(",;\t|");
+  return first == std::string_view::npos ? ',' : text[first];
+}
+
 void read_csv(std::string_view text, const std::function<void(const CsvRow&)>& take) {
   csv_parser parser{};
   csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
   const std::unique_ptr<csv_parser, decltype(&csv_free)> owner{&parser, csv_free};
   constexpr std::size_t kGrowth = 1 << 20;  // libcsv's buffer grows in fixed steps
   csv_set_blk_size(&parser, kGrowth);
+  csv_set_delim(&parser, static_cast<unsigned char>(delimiter_of(text)));
   text = without_byte_order_mark(text);
   Gathered gathered;
   std::size_t first_line = 1;
@@ -61,8 +67,7 @@ void read_csv(std::string_view text, const std::function<void(const CsvRow&)>& t
                     &gathered) != line.size() ||
           (text.empty() &&
            csv_fini(&parser, Gathered::cell, Gathered::end_of_row, &gathered) != 0)) {
-        throw DecodeError{
-            "a quotation mark is misplaced or not closed, or the columns are not parted by commas"};
+        throw DecodeError{"a quotation mark is misplaced or not closed"};
       }
       for (const CsvRow& row : gathered.complete) {
         if (row.size() > kMostCells) {

@@ -11,6 +11,8 @@ namespace muster::codec {
 
 using CsvRow = std::vector<std::string>;
 
+/// The first comma, semicolon, tab or bar. No heading has one of those in it.
+char delimiter_of(std::string_view text);
 /// Calls `take` with each row that has some text. Any error gets the row's line put before it.
 void read_csv(std::string_view text, const std::function<void(const CsvRow&)>& take);
 

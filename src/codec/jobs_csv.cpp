@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <charconv>
-#include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 #include <sstream>
 
+#include "cells.hpp"
 #include "csv.hpp"
 #include "field.hpp"
 #include "muster/codec/text.hpp"
@@ -20,34 +20,9 @@
 namespace muster::codec {
 namespace {
 
-constexpr std::int32_t kMostPodsOfAJob = 10'000;
 constexpr std::size_t kLongestCell = 1'024;
 /// Users choose the names of resources, and each one is a cell of every row.
 constexpr std::size_t kMostResourceColumns = 64;
-
-[[noreturn]] void reject_cell(std::string_view cell, std::string_view complaint) {
-  throw DecodeError{"\"" + excerpt(cell) + "\" " + std::string{complaint}};
-}
-
-Duration read_time_cell(std::string_view cell) {
-  constexpr double kMostSeconds = 4e9;  // enough for a Unix time
-  const std::optional<double> seconds = read_decimal(cell);
-  const std::optional<Duration> duration = read_duration(cell);
-  if (seconds ? *seconds > kMostSeconds : !duration || *duration > kLongestDuration) {
-    reject_cell(cell, "is not a time; write seconds such as 5400, or a duration such as 90m");
-  }
-  return seconds ? Duration{std::llround(*seconds * 1000)} : *duration;
-}
-
-std::int32_t read_number_cell(std::string_view cell, std::int32_t least, std::int32_t most) {
-  std::int32_t value = 0;
-  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
-  if (error != std::errc{} || end != cell.end() || value < least || value > most) {
-    reject_cell(cell, "is not a whole number from " + std::to_string(least) + " to " +
-                          std::to_string(most));
-  }
-  return value;
-}
 
 /// A spreadsheet may capitalise a name, and the job would then pass its namespace's quota unseen.
 void read_namespace_cell(std::string_view cell, TraceJob& job) {
@@ -85,16 +60,18 @@ std::string selector_cell(const Labels& labels) {
 struct JobColumn {
   std::string_view name;
   bool required;
+
   /// Is given only a cell with some text.
   void (*read)(std::string_view cell, TraceJob& job);
-  std::string (*write)(const TraceJob& job);
+  std::string (*write)(const TraceJob& job);  ///< null if it is only read
+  bool is_text = false;
 };
 
 template <Symbol TraceJob::* Member>
 constexpr JobColumn text_column(std::string_view name) {
   return {name, false,
           [](std::string_view cell, TraceJob& job) { job.*Member = Symbol{from_cell_text(cell)}; },
-          [](const TraceJob& job) { return as_cell_text((job.*Member).view()); }};
+          [](const TraceJob& job) { return as_cell_text((job.*Member).view()); }, true};
 }
 
 template <std::optional<Symbol> Topology::* Member>
@@ -112,12 +89,14 @@ constexpr std::string_view kSubmit = "submit";
 
 constexpr auto kJobColumns = std::to_array<JobColumn>({
     {"name", true, [](std::string_view cell, TraceJob& job) { job.name = from_cell_text(cell); },
-     [](const TraceJob& job) { return as_cell_text(job.name); }},
+     [](const TraceJob& job) { return as_cell_text(job.name); }, true},
     {kSubmit, true,
      [](std::string_view cell, TraceJob& job) {
-       const std::optional<Time> date = parse_time(cell);
-       if (date ? *date < Time{} : cell.find(':') != std::string_view::npos) {
-         reject_cell(cell, "is not an RFC 3339 time such as 2026-01-31T09:00:00Z");
+       const std::optional<Time> date = parse_typed_time(cell);
+       const bool looks_dated =
+           cell.find_first_of("/ T") != std::string_view::npos || std::ranges::count(cell, '-') > 1;
+       if (date ? *date < Time{} : looks_dated) {
+         reject_cell(cell, "is not a date such as 2026-01-31 09:00:00, with the year first");
        }
        job.submit = date ? *date : Time{read_time_cell(cell)};
      },
@@ -140,6 +119,9 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
      [](const TraceJob& job) { return std::to_string(job.priority); }},
     {"time-limit", false,
      [](std::string_view cell, TraceJob& job) {
+       if (equal_in_any_case(cell, "UNLIMITED") || equal_in_any_case(cell, "Partition_Limit")) {
+         return;
+       }
        job.time_limit = read_time_cell(cell);
        if (job.time_limit == Duration{} || job.time_limit > kLongestLimit) {
          reject_cell(cell, "is not a time limit such as 5400 or 90m, above 0 and up to 3650d");
@@ -162,6 +144,7 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
      [](const TraceJob& job) {
        return as_cell_text(job.topology.segment_size.value_or(Symbol{}).view());
      }},
+    {"tres", false, read_tres_cell, nullptr},
 });
 
 bool is_resource_column(std::string_view name) {
@@ -170,7 +153,8 @@ bool is_resource_column(std::string_view name) {
 
 class JobReader {
  public:
-  explicit JobReader(std::span<const Symbol> known_resources) : known_(known_resources) {}
+  JobReader(std::span<const Symbol> known_resources, bool decimal_commas)
+      : known_(known_resources), decimal_commas_(decimal_commas) {}
 
   void take(const CsvRow& row) { headings_.empty() ? read_headings(row) : read_job(row); }
 
@@ -188,9 +172,6 @@ class JobReader {
   };
 
   [[nodiscard]] Heading read_heading(std::string_view cell) const {
-    if (cell.find_first_of(";\t") != std::string_view::npos) {
-      throw DecodeError{"the columns are parted by semicolons or tabs; save the file with commas"};
-    }
     const std::string name = boost::algorithm::to_lower_copy(std::string{cell});
     const auto* column = std::ranges::find(kJobColumns, name, &JobColumn::name);
     if (column != kJobColumns.end()) {
@@ -238,7 +219,7 @@ class JobReader {
     }
     heading.column->read(cell, job);
     if (heading.column->name == kSubmit) {
-      const bool dated = parse_time(cell).has_value();
+      const bool dated = parse_typed_time(cell).has_value();
       if (std::exchange(trace_.dated, dated) != dated && !trace_.jobs.empty()) {
         reject_cell(cell, "is not of the same kind as above; write all as dates, or none");
       }
@@ -253,7 +234,12 @@ class JobReader {
       if (!cell.empty() && heading.name.empty()) {
         reject_cell(cell, "is in a column that has no name");
       } else if (!cell.empty()) {
-        within([&] { return heading.name.str(); }, [&] { read_cell(heading, cell, job); });
+        within([&] { return heading.name.str(); },
+               [&] {
+                 const bool is_text = heading.column != nullptr && heading.column->is_text;
+                 read_cell(heading, decimal_commas_ && !is_text ? with_decimal_point(cell) : cell,
+                           job);
+               });
       } else if (heading.column != nullptr && heading.column->required) {
         throw DecodeError{heading.name.str() + " is empty"};
       }
@@ -262,6 +248,7 @@ class JobReader {
   }
 
   std::span<const Symbol> known_;
+  bool decimal_commas_;
   std::vector<Heading> headings_;
   Trace trace_;
 };
@@ -291,7 +278,7 @@ std::vector<Symbol> resource_columns(const std::vector<TraceJob>& jobs) {
 }  // namespace
 
 Trace decode_jobs(std::string_view text, std::span<const Symbol> known_resources) {
-  JobReader reader{known_resources};
+  JobReader reader{known_resources, delimiter_of(text) != ','};
   read_csv(text, [&](const CsvRow& row) { reader.take(row); });
   return std::move(reader).finish();
 }
@@ -302,7 +289,8 @@ std::string encode_jobs(std::vector<TraceJob> jobs) {
   std::string text;
   const auto append = [&](const auto& column_cell, const auto& resource_cell) {
     CsvRow row;
-    std::ranges::transform(kJobColumns, std::back_inserter(row), column_cell);
+    std::ranges::transform(kJobColumns | std::views::filter(&JobColumn::write),
+                           std::back_inserter(row), column_cell);
     std::ranges::transform(resources, std::back_inserter(row), resource_cell);
     append_csv(text, row);
   };

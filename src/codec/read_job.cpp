@@ -1,5 +1,6 @@
 #include <charconv>
 
+#include "muster/codec/timestamp.hpp"
 #include "muster/model/names.hpp"
 #include "read.hpp"
 #include "saved_jobs.hpp"
@@ -90,6 +91,7 @@ Marks read_marks_in(const Field& annotations) {
   marks.gang = as_written(names::kGang);
   marks.min_member = as_written(names::kMinMemberAnnotation);
   marks.time_limit = as_written(names::kTimeLimitAnnotation);
+  marks.checkpointed_at = parse_time(annotations[names::kCheckpointedAt].text()).value_or(Time{});
   marks.topology = Rare{Topology{.required = as_written(names::kRequiredTopology),
                                  .preferred = as_written(names::kPreferredTopology),
                                  .segment_size = as_written(names::kSegmentSize)}};

@@ -25,6 +25,7 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   pod.min_member = std::move(marks.min_member);
   pod.time_limit = std::move(marks.time_limit);
   pod.topology = std::move(marks.topology);
+  pod.checkpointed_at = marks.checkpointed_at;
   pod.mirror = static_cast<bool>(annotations[kMirrorAnnotation]);
   const std::string_view quorum = annotations[names::kQuorumAnnotation].text();
   std::from_chars(quorum.begin(), quorum.end(), pod.started_with);

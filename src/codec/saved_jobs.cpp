@@ -25,6 +25,8 @@ json::object annotations_of(const Marks& marks) {
   put_if_set(annotations, names::kGang, marks.gang);
   put_if_set(annotations, names::kMinMemberAnnotation, marks.min_member);
   put_if_set(annotations, names::kTimeLimitAnnotation, marks.time_limit);
+  put(annotations, names::kCheckpointedAt,
+      marks.checkpointed_at == Time{} ? "" : format_time(marks.checkpointed_at));
   put_if_set(annotations, names::kRequiredTopology, marks.topology->required);
   put_if_set(annotations, names::kPreferredTopology, marks.topology->preferred);
   put_if_set(annotations, names::kSegmentSize, marks.topology->segment_size);

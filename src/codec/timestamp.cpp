@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include <algorithm>
 #include <ctime>
 
 namespace muster::codec {
@@ -60,6 +61,21 @@ std::string format_time(Time time) {
 
 std::string format_precise_time(Time time) {
   return fmt::format("{:%FT%T}.{:03}Z", calendar_of(time), fraction_of(time).count());
+}
+
+std::optional<Time> parse_typed_time(std::string_view text) {
+  constexpr std::string_view kMidnight = "0000-00-00T00:00:00";
+  constexpr std::size_t kDate = kMidnight.find('T');
+  const std::size_t zone = std::min(text.find_first_of(".Z+- ", kDate + 1), text.size());
+  if (zone != kDate && zone != kMidnight.rfind(':') && zone != kMidnight.size()) {
+    return std::nullopt;
+  }
+  std::string whole = std::string{text.substr(0, zone)} + std::string{kMidnight.substr(zone)};
+  whole[kDate] = whole[kDate] == ' ' ? 'T' : whole[kDate];
+  std::string rest{text.substr(zone)};
+  std::erase(rest, ' ');
+  rest = rest.ends_with("UTC") ? rest.substr(0, rest.size() - 3) : rest;
+  return parse_time(whole + rest + (rest.find_first_of("Z+-") == std::string::npos ? "Z" : ""));
 }
 
 }  // namespace muster::codec

@@ -135,6 +135,8 @@ json::object write_pod_metadata(const Pod& pod) {
       pod.started_with == 0 ? "" : std::to_string(pod.started_with));
   put(annotations, names::kLeaderGroupSize,
       pod.group_size == 0 ? "" : std::to_string(pod.group_size));
+  put(annotations, names::kCheckpointedAt,
+      pod.checkpointed_at == Time{} ? "" : format_time(pod.checkpointed_at));
   put(annotations, names::kUntracked, pod.untracked ? "true" : "");
   put(annotations, names::kFailedLaunchAnnotation, pod.failed_launch ? "true" : "");
   put(annotations, names::kStartedInAnnotation, write_started_in(pod.started_in, pod.uid));

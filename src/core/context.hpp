@@ -50,6 +50,7 @@ struct Context {
   std::vector<Action> actions;
   std::map<std::string_view, std::uint64_t> refusals;
   std::map<std::string_view, std::uint64_t> evictions;
+  std::map<std::pair<Symbol, std::string_view>, double> lost_hours;  ///< by queue and cause
 
   [[nodiscard]] bool active() const { return synced && leading; }
   /// The API server is away, or has only just come back. A missed deadline is then nobody's fault.

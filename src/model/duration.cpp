@@ -62,4 +62,9 @@ std::string format_duration(Duration duration) {
   return text.empty() ? "0s" : text;
 }
 
+std::string format_gpu_hours(double hours) {
+  const std::int64_t tenths = std::llround(hours * 10);
+  return std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " GPU-hours";
+}
+
 }  // namespace muster

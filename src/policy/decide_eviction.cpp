@@ -7,6 +7,7 @@
 #include "eviction/bars.hpp"
 #include "eviction/reclaimers.hpp"
 #include "eviction/searches.hpp"
+#include "eviction/shares.hpp"
 #include "eviction/takeover.hpp"
 #include "eviction/waiting.hpp"
 #include "muster/policy/decide.hpp"
@@ -95,6 +96,8 @@ std::optional<EvictionPlan> search(const Preemptor& preemptor, bool beyond_sched
   const auto marked = [&](std::optional<EvictionPlan> plan) {
     for (Victim& victim : plan ? std::span{plan->victims} : std::span<Victim>{}) {
       victim.overrun = is_overrun(preemptor.cache, *victim.task);
+      victim.by_priority =
+          preemptor.with_priority && !victim.overrun && !crosses_queues(preemptor, *victim.task);
     }
     return plan;
   };
@@ -154,6 +157,7 @@ class Attempts {
         add_right(basis, true);
       }
     }
+    add_both_rights();
   }
 
   std::optional<EvictionDecision> run() {
@@ -239,6 +243,27 @@ class Attempts {
     }
   }
 
+  /// Only where neither right does by itself.
+  void add_both_rights() {
+    const auto reclaim = std::ranges::find(rights_, Basis::Reclaim, &Preemptor::basis);
+    if (by_verb() || reclaim == rights_.end() || ask_.quota.queue == nullptr) {
+      return;
+    }
+    Preemptor both = *reclaim;
+    both.with_priority = beyond_share(ask_.quota);
+    if (could_have_victims(both)) {
+      searchers_.push_back(std::move(both));
+    }
+  }
+
+  bool needs_both_rights(const EvictionPlan& plan) {
+    const auto is_reclaimed = [](const Victim& victim) {
+      return !victim.by_priority && !victim.overrun;
+    };
+    return std::ranges::any_of(plan.victims, &Victim::by_priority) &&
+           std::ranges::any_of(plan.victims, is_reclaimed) && !is_quicker_by_verb();
+  }
+
   /// The gentlest way comes first: to wait, to take a reservation, to evict, and then to do both.
   std::optional<EvictionDecision> attempt(std::size_t max_effort) {
     displace({});
@@ -284,9 +309,10 @@ class Attempts {
         ask_.terms.never_preempts || !could_have_victims(rights_.back())) {
       return false;
     }
-    ask_.displaced.clear();
+    Ask alone = ask_;
+    alone.displaced.clear();
     allowance_.renew(terms_.max_effort / 4);
-    return search_one_node(rights_.back(), ask_.scope).has_value();
+    return search_one_node(rights_.back().asking(alone), ask_.scope).has_value();
   }
 
   void displace(const Members& waiting) {
@@ -320,7 +346,8 @@ class Attempts {
         if (plan) {
           plan->displaced = displaced_by(*plan, preemptor);
         }
-        if (plan && !would_be_reclaimed(preemptor, *plan)) {
+        if (plan && !would_be_reclaimed(preemptor, *plan) &&
+            (!preemptor.with_priority || needs_both_rights(*plan))) {
           const Cause cause = cause_of(preemptor, *plan);
           return Evict{.plan = std::move(*plan), .cause = cause};
         }

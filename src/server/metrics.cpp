@@ -6,6 +6,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <deque>
+#include <ranges>
 
 #include "muster/codec/text.hpp"
 
@@ -17,6 +18,8 @@ using prometheus::MetricType;
 
 /// Users choose the names of resources, so only this many that no limit names get a series.
 constexpr std::size_t kMaxUnlimitedResources = 16;
+
+constexpr double kSecondsAnHour = 3'600;
 
 /// The exposition format has no escape for a control character. Doubling backslashes first keeps
 /// two different names apart.
@@ -109,7 +112,6 @@ void add_queues(const std::vector<QueueView>& queues, Scrape& out) {
 }
 
 void add_use_over_time(const std::vector<QueueView>& queues, Scrape& out) {
-  constexpr double kSecondsAnHour = 3'600;
   Series& held = out.counter("muster_queue_resource_seconds_total",
                              "All that a queue and its subtree have held. CPU is in cores.");
   Series& past = out.gauge("muster_queue_past_use",
@@ -124,6 +126,23 @@ void add_use_over_time(const std::vector<QueueView>& queues, Scrape& out) {
       past.add(use, {name, {"resource", resource.view()}});
     }
     weight.add(queue.spec.weight, {name});
+  }
+}
+
+void add_lost_work(const Statistics& core, const std::vector<QueueView>& queues, Scrape& out) {
+  Series& lost =
+      out.counter("muster_lost_accelerator_seconds_total",
+                  "The work that evictions have destroyed, by the victim's queue and the cause.");
+  const auto add = [&](const Symbol& queue) {
+    for (const std::string_view cause : std::views::keys(core.evictions)) {
+      const auto hours = core.lost_hours.find({queue, cause});
+      lost.add(hours == core.lost_hours.end() ? 0 : hours->second * kSecondsAnHour,
+               {{"queue", queue.view()}, {"cause", cause}});
+    }
+  };
+  add({});
+  for (const QueueView& queue : queues) {
+    add(queue.name);
   }
 }
 
@@ -226,6 +245,7 @@ std::string Metrics::render(const Readings& readings) const {
   add_core(readings.core, scrape);
   add_queues(readings.queues, scrape);
   add_use_over_time(readings.queues, scrape);
+  add_lost_work(readings.core, readings.queues, scrape);
   add_source(readings, scrape);
   add_server(readings, scrape);
   std::vector<MetricFamily> families = durations_->registry.Collect();

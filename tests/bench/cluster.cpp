@@ -212,7 +212,10 @@ PodShape Cluster::blocked_pod() const {
 }
 
 PodShape Cluster::newcomer(std::string name) const {
-  return {.ns = queue_name(leaves_ + parents_), .name = std::move(name), .owner = "newcomers"};
+  return {.ns = queue_name(leaves_ + parents_),
+          .name = std::move(name),
+          .owner_kind = "Workflow",
+          .owner = "newcomers"};
 }
 
 std::vector<PodShape> Cluster::new_group(const std::string& name, std::size_t size) const {

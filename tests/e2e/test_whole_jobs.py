@@ -126,6 +126,7 @@ def test_no_job_stays_suspended_after_a_kill_a_failover_or_an_uninstall(bare_lab
 
     standby.stop()
     assert site.is_suspended(jobs[2])
+    lab.kill("controllers")  # the test runs the hook's Job itself
     site.release.uninstall()
     assert [site.is_suspended(each) for each in jobs] == [False, False, False, True]
 

@@ -109,8 +109,9 @@ class Users:
 
 
 def register_webhook(lab):
-    (made,) = (d for d in render({"schedulerName": "default-scheduler"}) if "webhooks" in d)
+    (made,) = (d for d in render() if "webhooks" in d)
     for webhook in made["webhooks"]:
+        del webhook["matchConditions"]  # here Muster serves the default scheduler
         webhook["clientConfig"] = {
             "url": f"https://127.0.0.1:{lab.muster_port}/mutate",
             "caBundle": base64.b64encode(lab.cert.read_bytes()).decode(),

@@ -31,8 +31,10 @@ struct Occupancy {
     RoomUse use = RoomUse::Firm;
     bool firm = false;           ///< see `Keep`
     bool stops_reclaim = false;  ///< the same
-    bool planned = false;        ///< a plan has put it here, so its task does not say when it ends
-    /// For `Starving`, when it starts. For any other pod that is planned, when it ends.
+    bool accelerated = false;
+    bool planned = false;  ///< a plan has put it here, so its task does not say when it ends
+    /// For `Starving`, when it starts. For any other pod that is planned, when it ends. For one
+    /// that runs, when it started.
     Time time = kNever;
 
     [[nodiscard]] Keep keep() const {
@@ -47,6 +49,7 @@ struct Occupancy {
   std::int32_t repelling = 0;  ///< occupants with anti-affinity
   std::int32_t reservations = 0;
   std::int64_t lowest_priority = INT64_MAX;  ///< among the `Firm` occupants
+  Time newest_start = Time::min();           ///< among the `Firm` occupants that have accelerators
   RoomLedger ledger;
 
   void add(const Task& task, RoomUse use);

@@ -61,6 +61,7 @@ struct EvictionPlanView {
   bool under_way = false;
   std::vector<VictimView> victims;
   std::int64_t jobs_broken = 0;
+  double lost_hours = 0;  ///< of accelerators
   std::int64_t budget_violations = 0;
   std::optional<WhyNobody> why_nobody;
 };
@@ -86,6 +87,7 @@ struct PodBrief {
 struct Statistics {
   std::map<std::string_view, std::uint64_t> refusals;   ///< of whole verbs, by rule, since start
   std::map<std::string_view, std::uint64_t> evictions;  ///< by cause, `rollback` too, since start
+  std::map<std::pair<Symbol, std::string_view>, double> lost_hours;  ///< by queue and cause
   std::map<GroupPhase, std::int64_t> groups;
   std::int64_t waiting_pods = 0;
   std::int64_t held_binds = 0;

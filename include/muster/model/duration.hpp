@@ -21,4 +21,7 @@ std::string format_duration(Duration duration);
 /// A number with no sign or exponent.
 std::optional<double> read_decimal(std::string_view text);
 
+/// Such as `12.5 GPU-hours`.
+std::string format_gpu_hours(double hours);
+
 }  // namespace muster

@@ -54,6 +54,7 @@ struct Marks {
   std::optional<Symbol> gang;
   std::optional<Symbol> min_member;
   std::optional<Symbol> time_limit;
+  Time checkpointed_at;
   Rare<Topology> topology;
   friend bool operator==(const Marks&, const Marks&) = default;
 };

@@ -29,6 +29,7 @@ inline constexpr std::string_view kSuspended = "muster.scheduler/suspended-by-mu
 inline constexpr std::string_view kSuspendedToWait = "waiting";
 /// On a victim whose Job's finalizer Muster has taken off, so that its end is not counted.
 inline constexpr std::string_view kUntracked = "muster.scheduler/untracked";
+inline constexpr std::string_view kCheckpointedAt = "muster.scheduler/checkpointed-at";
 inline constexpr std::string_view kWokenAnnotation = "muster.scheduler/woken";
 /// Muster writes these two on group members, for the next leader: the size with which the group
 /// started, and that one of its Bindings failed.

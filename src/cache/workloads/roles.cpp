@@ -23,6 +23,7 @@ void fill_in(Marks& marks, const Marks& above) {
   fill(marks.gang, above.gang);
   fill(marks.min_member, above.min_member);
   fill(marks.time_limit, above.time_limit);
+  marks.checkpointed_at = std::max(marks.checkpointed_at, above.checkpointed_at);
   if (above.topology) {
     Topology topology = *marks.topology;
     fill(topology.required, above.topology->required);

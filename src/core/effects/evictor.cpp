@@ -4,6 +4,7 @@
 
 #include "effects/whole_jobs.hpp"
 #include "muster/model/duration.hpp"
+#include "muster/policy/eviction/lost_work.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
@@ -33,9 +34,11 @@ std::string beneficiary_as_seen_in(const Symbol& ns, const EvictionReason& reaso
   return "for " + (ns == reason.ns ? reason.beneficiary : "a job in another namespace");
 }
 
-std::string grounds(const EvictionReason& reason, bool with_job,
-                    std::optional<Duration> passed_limit) {
-  const Cause cause = passed_limit ? Cause::Overrun : reason.cause;
+Cause cause_for(const Victim& victim, const EvictionReason& reason) {
+  return victim.overrun ? Cause::Overrun : victim.by_priority ? Cause::Priority : reason.cause;
+}
+
+std::string grounds(Cause cause, bool with_job, std::optional<Duration> passed_limit) {
   return " (" + std::string{name_of(cause)} + "): " + grounds_of(cause, passed_limit) +
          (with_job ? "; this pod goes because its job is broken" : "");
 }
@@ -74,6 +77,8 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
               .pod = ref_of(task.pod),
               .job = suspensions.contains(&task) ? suspensions.at(&task)->key : Symbol{},
               .follows = !victim.chosen,
+              .cause = cause_for(victim, round.reason),
+              .lost_hours = lost_hours_of(context_.cache, task),
               .passed_limit = limit_passed_by(victim)});
     context_.cache.set_evicting(task, context_.now);
     if (round.reason.tentative) {
@@ -102,7 +107,7 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
 }
 
 void Evictor::mark(Round& round, Entry& entry) {
-  const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
+  const Cause cause = entry.cause;
   writer_.save(&entry.task->pod, &WorkloadMemory::goes_with,
                {{.breaker = Symbol{round.entries[*entry.breaker].pod.uid},
                  .at = context_.now,
@@ -181,8 +186,11 @@ void Evictor::log_last_eviction_of(const Symbol& job) {
 }
 
 void Evictor::rehearse(const std::vector<Victim>& victims, const EvictionReason& reason) {
+  const std::string lost =
+      "; the plan would lose " + format_gpu_hours(lost_hours_of(context_.cache, victims));
   for (const Victim& victim : victims) {
-    const std::string why = grounds(reason, !victim.chosen, limit_passed_by(victim));
+    const std::string why =
+        grounds(cause_for(victim, reason), !victim.chosen, limit_passed_by(victim)) + lost;
     context_.actions.emplace_back(
         RecordEvent{.pod = ref_of(victim.task->pod),
                     .reason = "WouldEvict",
@@ -297,7 +305,7 @@ void Evictor::announce(const Round& round, Entry& entry) {
   if (std::exchange(entry.announced, true)) {
     return;
   }
-  const std::string why = grounds(round.reason, entry.follows, entry.passed_limit);
+  const std::string why = grounds(entry.cause, entry.follows, entry.passed_limit);
   context_.actions.emplace_back(RecordEvent{
       .pod = entry.pod,
       .warning = true,
@@ -306,7 +314,7 @@ void Evictor::announce(const Round& round, Entry& entry) {
           "Muster evicted this pod " + beneficiary_as_seen_in(entry.pod.ns, round.reason) + why});
   context_.note("evicted pod " + entry.pod.ns.str() + "/" + entry.pod.name + " " +
                 beneficiary_as_seen_in(round.reason.ns, round.reason) + why);
-  const Cause cause = entry.passed_limit ? Cause::Overrun : round.reason.cause;
+  const Cause cause = entry.cause;
   ++context_.evictions[name_of(cause)];
   const Task& victim = *entry.task;
   const LastEviction eviction{
@@ -315,6 +323,7 @@ void Evictor::announce(const Round& round, Entry& entry) {
       .queue = victim.account->queue == nullptr ? Symbol{} : victim.account->queue->name(),
       .beneficiary = round.reason.for_pod,
       .passed_limit = entry.passed_limit};
+  context_.lost_hours[{eviction.queue, name_of(cause)}] += entry.lost_hours;
   log_.note({.ns = victim.pod.ns,
              .key = job_key_of(victim),
              .job = victim.traits.job,
@@ -376,11 +385,11 @@ void Evictor::probed(std::uint64_t number, Entry& entry, EvictionResult result,
 bool Evictor::suspend(Round& round, const Symbol& job) {
   const Family* top = context_.cache.families().find(job);
   Members pods;
-  bool overran = false;
+  Cause cause = round.reason.cause;
   for (const Entry& entry : round.entries) {
     if (entry.job == job && entry.task != nullptr) {
       pods.push_back(entry.task);
-      overran |= entry.passed_limit.has_value();
+      cause = cause == Cause::Overrun && pods.size() > 1 ? cause : entry.cause;
     }
   }
   if (top == nullptr || top->job == nullptr ||
@@ -390,11 +399,7 @@ bool Evictor::suspend(Round& round, const Symbol& job) {
   using enum ChangeJob::To;
   // A CronJob's next run would not come beside a held one.
   const bool runs_again = !top->job->controller.kind.empty();
-  suspender_.stop(*top,
-                  !overran     ? Suspend
-                  : runs_again ? Fail
-                               : Hold,
-                  overran ? Cause::Overrun : round.reason.cause);
+  suspender_.stop(*top, cause != Cause::Overrun ? Suspend : runs_again ? Fail : Hold, cause);
   for (Entry& entry : round.entries) {
     if (entry.job == job && entry.task != nullptr) {
       entry.step = Progress::Expected;
@@ -498,6 +503,7 @@ void Evictor::describe(std::uint64_t number, EvictionPlanView& view) const {
   for (std::size_t i = 0; i < round.entries.size(); ++i) {
     const Entry& entry = round.entries[i];
     view.jobs_broken += entry.breaker == i ? 1 : 0;
+    view.lost_hours += entry.step == Progress::Spared ? 0 : entry.lost_hours;
     if (entry.task != nullptr) {
       view.victims.push_back(view_of({.task = entry.task, .chosen = !entry.follows}));
     }

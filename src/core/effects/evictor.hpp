@@ -93,6 +93,8 @@ class Evictor final : public Part {
     std::optional<std::size_t> breaker;
     Symbol job;  ///< the key of its family, if it goes by that job's suspension
     bool follows = false;
+    Cause cause = Cause::Priority;
+    double lost_hours = 0;
     std::optional<Duration> passed_limit;
     bool announced = false;
     bool being_marked = false;

@@ -16,11 +16,20 @@ struct Candidate {
   bool driver = false;
   bool opted_out = false;
   std::int64_t priority = 0;
+  double loss = 0;  ///< see `rank_by_loss`
   bool breaks_group = false;
   Ratio unneeded;
   std::int64_t seniority = 0;
   std::array<Ratio, 4> shares;  ///< its largest shares of the short resources, largest first
+  double weight =
+      1;  ///< what an hour of its age costs, for each part of the shortfall that it meets
 };
+
+/// Sets each one's `loss`. Those of one priority that started together get the least among them, so
+/// that the later keys decide. Returns false if they all started together.
+bool rank_by_loss(const Cache& cache, std::vector<Candidate>& candidates);
+/// Exchanges `first` for the one of its queue that a checkpoint makes cheaper, if there is one.
+void prefer_checkpointed(const Cache& cache, Candidate& first, std::vector<Candidate>& others);
 
 /// Gives candidates in the order in which to take them.
 ///

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <unordered_set>
 
 #include "candidate_order.hpp"
@@ -15,6 +16,8 @@ namespace {
 /// How often the order is run again with other candidates first, and on how many candidates in all.
 constexpr std::size_t kMostRetries = 16;
 constexpr std::size_t kCandidatesRetried = 4'096;
+/// Up to this many candidates are weighed again after each victim, by what is then still short.
+constexpr std::size_t kFewCandidates = 64;
 
 /// One run through the candidates.
 class Chooser {
@@ -127,7 +130,13 @@ class Chooser {
         continue;
       }
       order_.pop();
-      if (!victim_set_.has(task) && take(candidate, within_budgets) && note_what_is_short()) {
+      if (has_checkpoints_) {
+        std::vector<Candidate> others = order_.take_all();
+        prefer_checkpointed(cache_, candidate, others);
+        put_in_order(std::move(others));
+      }
+      if (!victim_set_.has(*candidate.task) && take(candidate, within_budgets) &&
+          (note_what_is_short() || weighs_again_)) {
         put_in_order(order_.take_all());
       }
     }
@@ -186,8 +195,49 @@ class Chooser {
     for (Candidate& candidate : open) {
       judge(candidate);
     }
+    if (preemptor_.measure() != Measure::Nothing) {
+      weighs_again_ = rank_by_loss(cache_, open) && open.size() <= kFewCandidates &&
+                      preemptor_.measure() == Measure::LostWork;
+      has_checkpoints_ = std::ranges::any_of(open, [&](const Candidate& each) {
+        return saved_until(cache_, *each.task) > each.task->timing.started;
+      });
+    }
     order_.assign(open);
     refused_groups_.clear();
+  }
+
+  [[nodiscard]] double weight_of(const Candidate& candidate) const {
+    const Task& task = *candidate.task;
+    const Accelerators& accelerators = cache_.accelerators();
+    double lost = 0;
+    if (candidate.breaks_group) {
+      for (const Usage::Row& row : task.group->counts.usage.rows()) {
+        lost += accelerators.has(row.resource) ? static_cast<double>(row[Charge::Staying]) : 0;
+      }
+    } else if (task.traits.accelerated) {
+      lost = static_cast<double>(accelerators.count_in(task.charged()));
+    }
+    double met = 0;
+    for (const Need* need : lost > 0 ? unmet_ : std::vector<const Need*>{}) {
+      const Amount lacking = need->lacking(victim_set_);
+      met += Ratio{std::min(given_by(candidate, *need), lacking), lacking}.approximate();
+    }
+    return lost / std::max(met, std::numeric_limits<double>::epsilon());
+  }
+
+  [[nodiscard]] static Amount given_by(const Candidate& candidate, const Need& need) {
+    const Group* group = candidate.task->group;
+    if (!candidate.breaks_group) {
+      return amount_of(*candidate.task, need.resource);
+    }
+    if (need.node == nullptr) {
+      return group->counts.usage[need.resource][Charge::Staying];
+    }
+    Amount given = 0;
+    for (const auto& occupant : need.node->occupancy.occupants) {
+      given += occupant.task->group == group ? occupant.task->request()[need.resource] : 0;
+    }
+    return given;
   }
 
   void judge(Candidate& candidate) const {
@@ -195,6 +245,7 @@ class Chooser {
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
     candidate.unneeded = unneeded_fraction(task, short_);
+    candidate.weight = preemptor_.measure() == Measure::LostWork ? weight_of(candidate) : 1;
     candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.
@@ -222,6 +273,8 @@ class Chooser {
   std::vector<Candidate> protected_;
   const Task* first_taken_ = nullptr;  ///< by the order
   bool taken_are_alike_ = true;
+  bool weighs_again_ = false;
+  bool has_checkpoints_ = false;
   Members crowded_out_;
 };
 

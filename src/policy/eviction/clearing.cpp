@@ -111,6 +111,11 @@ std::int64_t lowest_priority_on(const Preemptor& preemptor, const NodeState& nod
   return preemptor.basis == Basis::Overrun ? INT64_MAX : node.occupancy.lowest_priority;
 }
 
+std::int64_t least_age_on(const Preemptor& preemptor, const NodeState& node) {
+  const Time newest = std::max(node.occupancy.newest_start, Time{});
+  return preemptor.measure() == Measure::Nothing ? 0 : -(newest.time_since_epoch() / kSameAge);
+}
+
 bool may_have_candidates(const Preemptor& preemptor, const NodeState& node) {
   return lowest_priority_on(preemptor, node) <
          (preemptor.needs_lower_priority() ? preemptor.quota().priority : INT64_MAX);
@@ -145,7 +150,9 @@ bool may_start_on(const Preemptor& preemptor, const VictimSet& victim_set,
   }
   const auto may_start = [&](const Preemptor& placed) {
     return has_quota(placed, victim_set) &&
-           (placed.basis != Basis::Reclaim || stays_within_share(placed.quota()));
+           (placed.basis != Basis::Reclaim ||
+            stays_within_share(placed.quota(),
+                               placed.with_priority ? victim_set.relief() : ResourcesByQueue{}));
   };
   return preemptor.cache.model_names().all().empty()
              ? may_start(preemptor)

@@ -45,4 +45,8 @@ bool may_start_on(const Preemptor& preemptor, const VictimSet& victim_set,
 bool is_kept_for_starving(const Overlay& overlay, const Preemptor& preemptor, const NodeState& node,
                           bool with_victims = true);
 
+/// Less for a node whose newest pod is newer. A search that cannot read every node begins with
+/// those.
+std::int64_t least_age_on(const Preemptor& preemptor, const NodeState& node);
+
 }  // namespace muster

@@ -255,7 +255,10 @@ class Search {
         read.pop();
       } else if (const auto unread = next++;
                  const auto priority = lowest_candidate_on(task, *unread->node)) {
-        read.push({.priority = *priority, .place = unread->place, .node = unread->node});
+        read.push({.priority = *priority,
+                   .age = unread->age,
+                   .place = unread->place,
+                   .node = unread->node});
       } else {
         prospects.note_miss(unread);
       }
@@ -306,7 +309,7 @@ class Search {
         !choose_victims(preemptor_, must_free, candidates_for(must_free, node), victim_set_)) {
       return std::nullopt;
     }
-    return cost_of(cache_, victim_set_, before, must_free);
+    return cost_of(preemptor_, victim_set_, before, must_free);
   }
 
   /// Returns how many victims the node would cost, if it can be cleared.
@@ -386,10 +389,12 @@ class Search {
 
 }  // namespace
 
-PlanHarm harm_of(const Cache& cache, const EvictionPlan& plan) {
+PlanHarm harm_of(const Preemptor& preemptor, const EvictionPlan& plan) {
+  const Cache& cache = preemptor.cache;
   PlanHarm harm{.victims = std::ssize(plan.victims)};
   for (const Victim& victim : plan.victims) {
     harm.highest_priority = std::max(harm.highest_priority, victim_priority(cache, *victim.task));
+    harm.loss.add(cache, preemptor.measure(), *victim.task, victim.task->timing.started);
     harm.groups_broken += victim.breaker == victim.task && victim.task->group != nullptr ? 1 : 0;
   }
   return harm;
@@ -404,7 +409,7 @@ std::optional<EvictionPlan> search_nodes(const Preemptor& preemptor) {
   // Victims that were chosen apart for quota and for room may be more than one set for both, or
   // more than their queue has to give.
   if (auto other = Search{preemptor}.run(First::Room);
-      other && (!plan || harm_of(cache, *other) < harm_of(cache, *plan))) {
+      other && (!plan || harm_of(preemptor, *other) < harm_of(preemptor, *plan))) {
     return other;
   }
   return plan;

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "must_free.hpp"
+#include "preemptor.hpp"
 
 namespace muster {
 
@@ -21,6 +21,7 @@ struct Cost {
   struct Harm {
     std::int64_t budget_violations = 0;
     std::int64_t highest_priority = INT64_MIN;
+    Loss loss;
     std::int64_t victims = 0;  ///< whole jobs included
     std::int64_t groups_broken = 0;
     Ratio unneeded;  ///< the largest fraction of a victim's resource types that is not short
@@ -34,11 +35,14 @@ struct Cost {
   std::int64_t drivers = 0;
   std::int64_t opted_out = 0;
   std::vector<Symbol> namespaces;
+  // Users state checkpoints too, which count only among victims of the same queues.
+  Loss unsaved;
+  std::vector<const QueueState*> queues;
   friend bool operator==(const Cost&, const Cost&) = default;
 };
 
 /// Of the victims from position `from` on.
-Cost cost_of(const Cache& cache, const VictimSet& victim_set, std::size_t from,
+Cost cost_of(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
              const MustFree& must_free);
 
 /// Nodes by the cost of their victims.
@@ -56,8 +60,15 @@ class Offers {
   struct WithinTenant {
     bool operator()(const Offer& a, const Offer& b) const;
   };
+  /// Offers whose victims are of the same ages, so that no loss decides between them.
+  using Era = std::set<Offer, WithinTenant>;
+  using Eras = std::map<std::pair<std::int64_t, std::int64_t>, Era>;
 
-  std::map<std::vector<Symbol>, std::set<Offer, WithinTenant>> by_tenant_;
+  Era& era_of(const Cost& cost);
+  [[nodiscard]] const Offer& by_checkpoints(const Offer& cheapest) const;
+
+  std::map<std::vector<Symbol>, Eras> by_tenant_;
+  bool has_checkpoints_ = false;
 };
 
 }  // namespace muster

@@ -17,9 +17,14 @@ namespace {
 /// What one more member costs on some node, beyond the members before it there.
 struct Opening {
   std::int64_t priority = INT64_MIN;
+  Loss loss;
   std::int64_t victims = 0;
+  /// The largest loss of the node's places up to this one, so that they stay in order.
+  double rank = 0;
 
-  friend std::strong_ordering operator<=>(const Opening&, const Opening&) = default;
+  friend bool operator<(const Opening& a, const Opening& b) {
+    return std::tie(a.priority, a.rank, a.victims) < std::tie(b.priority, b.rank, b.victims);
+  }
 };
 
 /// The places for like pods in each domain of one level, cheapest first.
@@ -42,7 +47,7 @@ class Openings {
           return true;
         });
     for (std::vector<Opening>& openings : by_domain_) {
-      std::ranges::sort(openings);
+      std::ranges::stable_sort(openings, std::less{});
     }
   }
 
@@ -56,13 +61,14 @@ class Openings {
     PlanHarm harm;
     for (const Opening& opening : std::span{openings}.subspan(taken, pods)) {
       harm.highest_priority = std::max(harm.highest_priority, opening.priority);
+      harm.loss.add(preemptor_.measure(), opening.loss);
       harm.victims += opening.victims;
     }
     return harm;
   }
 
  private:
-  /// The node's pods that may go, lowest priority first, and then largest.
+  /// The node's pods that may go, lowest priority first, and then newest and largest.
   [[nodiscard]] Members takeable_on(const NodeState& node, const Symbol& tightest) const {
     Members pods;
     const Symbol* lacking = &tightest;
@@ -75,7 +81,9 @@ class Openings {
       }
     }
     std::ranges::sort(pods, {}, [&](const Task* task) {
-      return std::pair{victim_priority(preemptor_.cache, *task), -task->request()[tightest]};
+      return std::tuple{victim_priority(preemptor_.cache, *task),
+                        -(task->timing.started.time_since_epoch() / kSameAge),
+                        -task->request()[tightest]};
     });
     return pods;
   }
@@ -101,6 +109,7 @@ class Openings {
       for (const Amount fitting = std::min(most, free[tightest().name] / tightest().amount);
            places < fitting; ++places) {
         openings.push_back(next);
+        next.loss = {};
         next.victims = 0;
       }
     };
@@ -114,8 +123,10 @@ class Openings {
         return free[entry.name] < (places + 1) * entry.amount && victim->request()[entry.name] > 0;
       };
       if (places < most && std::ranges::any_of(request, helps)) {
-        next = {.priority = victim_priority(preemptor_.cache, *victim),
-                .victims = next.victims + 1};
+        next.priority = victim_priority(preemptor_.cache, *victim);
+        next.loss.add(preemptor_.cache, preemptor_.measure(), *victim, victim->timing.started);
+        next.rank = std::max(next.rank, next.loss.amount);
+        ++next.victims;
         free += victim->request();
         open();
       }
@@ -163,7 +174,7 @@ class DomainSearch {
     const std::size_t last_effort = cache.effort() + preemptor_.terms.max_effort;
     std::optional<EvictionPlan> best;
     while (std::optional<Choice> choice = cheapest_choice()) {
-      if (best && choice->estimate >= harm_of(cache, *best)) {
+      if (best && choice->estimate >= harm_of(preemptor_, *best)) {
         break;
       }
       if (cache.effort() > last_effort) {
@@ -174,7 +185,7 @@ class DomainSearch {
       ask.layout = std::make_shared<const Layout>(std::move(choice->layout));
       preemptor_.allowance.renew(preemptor_.terms.max_effort);
       std::optional<EvictionPlan> plan = search_nodes(preemptor_.asking(ask));
-      if (plan && (!best || harm_of(cache, *plan) < harm_of(cache, *best))) {
+      if (plan && (!best || harm_of(preemptor_, *plan) < harm_of(preemptor_, *best))) {
         best = std::move(plan);
       }
       if (choice->dearest == nullptr) {
@@ -216,6 +227,7 @@ class DomainSearch {
       unit.close.clear();
       choice.estimate.highest_priority =
           std::max(choice.estimate.highest_priority, harm.highest_priority);
+      choice.estimate.loss.add(preemptor_.measure(), harm.loss);
       choice.estimate.victims += harm.victims;
       if (choice.dearest == nullptr || harm > dearest) {
         choice.dearest = domain;

@@ -4,9 +4,9 @@
 
 namespace muster {
 
-bool Need::is_met(const VictimSet& victim_set) const {
-  return amount <= (node != nullptr ? victim_set.freed(*node, resource)
-                                    : amount_in(victim_set.relief(), queue, resource));
+Amount Need::lacking(const VictimSet& victim_set) const {
+  return amount - (node != nullptr ? victim_set.freed(*node, resource)
+                                   : amount_in(victim_set.relief(), queue, resource));
 }
 
 bool Need::is_relieved_by(const Task& task) const {

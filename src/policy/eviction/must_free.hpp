@@ -23,7 +23,8 @@ struct Need {
   Amount amount = 0;
   Amount scale = 0;  ///< the node's size or the queue's limit
 
-  [[nodiscard]] bool is_met(const VictimSet& victim_set) const;
+  [[nodiscard]] Amount lacking(const VictimSet& victim_set) const;
+  [[nodiscard]] bool is_met(const VictimSet& victim_set) const { return lacking(victim_set) <= 0; }
   [[nodiscard]] bool is_relieved_by(const Task& task) const;
 };
 

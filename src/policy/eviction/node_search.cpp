@@ -26,7 +26,7 @@ std::optional<Cost> preempt_on(const Overlay& overlay, const Preemptor& preempto
   if (!clear || !may_start_on(preemptor, victim_set, {{.task = &task, .node = &node}})) {
     return std::nullopt;
   }
-  return cost_of(cache, victim_set, 0, must_free);
+  return cost_of(preemptor, victim_set, 0, must_free);
 }
 
 /// A job that is broken for one node may leave room on another, where the other victims are not
@@ -50,18 +50,18 @@ const NodeState* move_to_freed_node(const Overlay& overlay, const Preemptor& pre
   return has_room(node) ? node : *std::ranges::find_if(freed, has_room);
 }
 
-/// The nodes of the scope that may have victims. Those with the lowest priorities come first, so
-/// the answer does not depend on the order of an offer.
+/// The nodes of the scope that may have victims. Those with the lowest priorities and the newest
+/// pods come first, so the answer does not depend on the order of an offer.
 Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const Scope& scope) {
   const Task& task = preemptor.task();
   const std::size_t extent = overlay.cache().nodes().extent();
   const std::size_t first = starting_point(preemptor.terms.history.cut_offs, extent);
-  std::vector<std::pair<std::int64_t, std::size_t>> places;
+  std::vector<std::tuple<std::int64_t, std::int64_t, std::size_t>> places;
   for_each_candidate(overlay, task, Outlook::Empty, scope, [&](const NodeState& node) {
     overlay.cache().note_effort(effort::kComparison);
     if (may_have_candidates(preemptor, node) &&
         (scope.kind == Scope::Kind::Offered || fit_to_constraints(task, node).fits())) {
-      places.emplace_back(lowest_priority_on(preemptor, node),
+      places.emplace_back(lowest_priority_on(preemptor, node), least_age_on(preemptor, node),
                           (node.slot + extent - first) % extent);
     }
     return true;
@@ -70,7 +70,7 @@ Nodes most_promising(const Overlay& overlay, const Preemptor& preemptor, const S
   places.erase(std::ranges::unique(places).begin(), places.end());
   Nodes nodes(places.size());
   std::ranges::transform(places, nodes.begin(), [&](const auto& place) {
-    return overlay.cache().nodes().at((place.second + first) % extent);
+    return overlay.cache().nodes().at((std::get<2>(place) + first) % extent);
   });
   return nodes;
 }

@@ -29,6 +29,11 @@ bool outranks(const Preemptor& preemptor, const Task& other) {
   if (crosses && (!queue->problem.empty() || queue->contains(preemptor.quota().queue))) {
     return false;
   }
+  if (preemptor.with_priority && !crosses) {
+    return other.traits.priority < preemptor.quota().priority &&
+           !is_own_work(preemptor.task(), other) &&
+           std::ranges::count(preemptor.terms.history.spared_by_priority, other.traits.job) == 0;
+  }
   const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
   if (preemptor.basis == Basis::Reclaim &&
       (!crosses || !on_branch(preemptor, queue, reclaimable))) {
@@ -167,7 +172,8 @@ bool could_have_victims(const Preemptor& preemptor) {
   if (preemptor.basis == Basis::Overrun) {
     return !preemptor.overrun_nodes.empty();
   }
-  if (preemptor.needs_lower_priority() && !cache.has_bound_below(ask.priority)) {
+  if ((preemptor.needs_lower_priority() || preemptor.with_priority) &&
+      !cache.has_bound_below(ask.priority)) {
     return false;
   }
   return preemptor.basis == Basis::Priority || has_something_to_reclaim(preemptor);

@@ -6,6 +6,7 @@
 #include "allowance.hpp"
 #include "must_free.hpp"
 #include "muster/policy/decide_eviction.hpp"
+#include "muster/policy/eviction/lost_work.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "search_notes.hpp"
 
@@ -29,16 +30,25 @@ struct Preemptor {
   ResourcesByQueue relief;  ///< `Ask::relief`
   /// By slot, the nodes that have a pod past its time limit. Empty if none has.
   const std::vector<bool>& overrun_nodes;
+  /// With `Reclaim`: it may also take pods by priority, in its own queue or in none. Those of its
+  /// own must free this much, for its share to cover it.
+  std::optional<Resources> with_priority;
 
   /// The same right and the same search, for a narrower question.
   [[nodiscard]] Preemptor asking(const Ask& other) const {
-    return {cache, other,      terms,  basis,  allowance,
-            notes, privileged, resort, relief, overrun_nodes};
+    return {cache,      other,  terms,  basis,         allowance,    notes,
+            privileged, resort, relief, overrun_nodes, with_priority};
   }
   /// The pod, or one member of the group.
   [[nodiscard]] const Task& task() const { return *ask.members.front(); }
   [[nodiscard]] const QuotaAsk& quota() const { return ask.quota; }
   [[nodiscard]] bool by_verb() const { return terms.actor == Actor::Verb; }
+
+  [[nodiscard]] Measure measure() const {
+    return task().traits.node_bound  ? Measure::Nothing
+           : basis == Basis::Reclaim ? Measure::Age
+                                     : Measure::LostWork;
+  }
 
   /// If it may not, and finds nobody, another search follows that may.
   [[nodiscard]] bool may_resort_to(Resort step) const {

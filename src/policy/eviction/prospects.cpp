@@ -27,8 +27,10 @@ Prospects::Prospects(const Preemptor& preemptor, const Overlay& overlay, const T
       preemptor.allowance.note_cut_off();
       return false;
     }
-    found.push_back(
-        {.priority = lowest_priority_on(preemptor, node), .place = found.size(), .node = &node});
+    found.push_back({.priority = lowest_priority_on(preemptor, node),
+                     .age = least_age_on(preemptor, node),
+                     .place = found.size(),
+                     .node = &node});
     return true;
   };
   Task any_pod;

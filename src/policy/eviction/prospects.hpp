@@ -17,6 +17,7 @@ class Prospects {
   struct Prospect {
     bool often_missed = false;  ///< it had no victims for many shapes, so later shapes try it last
     std::int64_t priority = 0;
+    std::int64_t age = 0;   ///< see `least_age_on`
     std::size_t place = 0;  ///< breaks ties
     const NodeState* node = nullptr;
     std::size_t misses = 0;

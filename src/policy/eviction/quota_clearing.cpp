@@ -16,7 +16,8 @@ void keep_lowest(const Cache& cache, Members& candidates, std::ptrdiff_t most) {
     return;
   }
   const auto keys = [&](const Task* task) {
-    return std::tuple{victim_priority(cache, *task), seniority_of(task->pod),
+    return std::tuple{victim_priority(cache, *task),
+                      -task->timing.started.time_since_epoch().count(),
                       std::string_view{task->pod.uid}};
   };
   std::ranges::nth_element(candidates, candidates.begin() + most, {}, keys);
@@ -73,6 +74,13 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
                                .amount = freed + shortage.amount(),
                                .scale = refusal.limit});
   }
+  const QueueState* own = preemptor.quota().queue;
+  for (const auto& [name, amount] : preemptor.with_priority.value_or(Resources{})) {
+    if (amount_in(victim_set.relief(), own, name) < amount) {
+      must_free.needs.push_back(
+          {.queue = own, .resource = name, .amount = amount, .scale = own->deserved[name]});
+    }
+  }
   return must_free;
 }
 
@@ -80,7 +88,7 @@ bool may_give_quota(const Preemptor& preemptor, const Account& account, const Ne
   const bool own = account.queue == preemptor.quota().queue;
   const bool anyones = need.queue->is_cluster() || preemptor.basis == Basis::Overrun;
   return need.queue->contains(account.queue) &&
-         (preemptor.basis == Basis::Reclaim ? !own : own || anyones);
+         (preemptor.basis == Basis::Reclaim ? !own || preemptor.with_priority : own || anyones);
 }
 
 bool free_quota(const Preemptor& preemptor, VictimSet& victim_set) {

@@ -20,11 +20,12 @@ std::optional<EvictionPlan> search_nodes(const Preemptor& preemptor);
 /// What a plan costs, in the terms that do not depend on a node. Less is better.
 struct PlanHarm {
   std::int64_t highest_priority = INT64_MIN;
+  Loss loss;
   std::int64_t victims = 0;
   std::int64_t groups_broken = 0;
 
-  friend std::strong_ordering operator<=>(const PlanHarm&, const PlanHarm&) = default;
+  friend std::weak_ordering operator<=>(const PlanHarm&, const PlanHarm&) = default;
 };
-PlanHarm harm_of(const Cache& cache, const EvictionPlan& plan);
+PlanHarm harm_of(const Preemptor& preemptor, const EvictionPlan& plan);
 
 }  // namespace muster

@@ -93,7 +93,8 @@ Resources owed_on(const Preemptor& preemptor, const Symbol& model, const QueueSt
     request.set(entry.name, request[preemptor.cache.model_names().plain(entry.name)]);
   }
   const auto used_in = [&](const QueueState& level, const Symbol& name) {
-    return used_after(ask, level, name) + undecided[name];
+    return used_after(ask, level, name) + undecided[name] -
+           (preemptor.with_priority ? (*preemptor.with_priority)[name] : 0);
   };
   if (!is_within_share(*ask.queue, request,
                        [&](const Symbol& name) { return used_in(*ask.queue, name); })) {
@@ -186,6 +187,16 @@ bool crosses_queues(const Preemptor& preemptor, const Task& victim) {
   const QueueState* queue = victim.account->queue;
   return queue != nullptr && queue != preemptor.quota().queue && !preemptor.privileged &&
          !is_overrun(preemptor.cache, victim);
+}
+
+Resources beyond_share(const QuotaAsk& ask) {
+  Resources beyond;
+  for (const auto& [name, deserved] : ask.queue->deserved) {
+    beyond.add(name, ask.request[name] > 0
+                         ? std::max<Amount>(used_after(ask, *ask.queue, name) - deserved, 0)
+                         : 0);
+  }
+  return beyond;
 }
 
 bool has_lesser_right(const Task& waiting, const QuotaAsk& ask) {

@@ -44,4 +44,7 @@ bool none_could_reclaim(const Preemptor& preemptor, const VictimSet& victim_set,
 bool would_reclaim_its_place(const Preemptor& preemptor, const VictimSet& victim_set,
                              const Victim& victim);
 
+/// By how much the pods would take their queue, which they must have, past its `deserved`.
+Resources beyond_share(const QuotaAsk& ask);
+
 }  // namespace muster

@@ -2,6 +2,7 @@
 #include "api/objects.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "muster/cache/workloads/traits.hpp"
@@ -64,6 +65,7 @@ json::object job_eviction_plan(const EvictionPlanView& plan, VisibleNamespaces& 
     object["cause"] = plan.cause;
     object["underWay"] = plan.under_way;
     object["pods"] = plan.victims.size();
+    object["lostAcceleratorHours"] = std::round(plan.lost_hours * 10) / 10;
   }
   put(object, "victims", std::move(victims));
   put(object, "whyNobody", plan.why_nobody ? describe(*plan.why_nobody, visible) : "");

@@ -5,6 +5,7 @@
 #include "core/backlog/reasons.hpp"
 #include "core/effects/rank_view.hpp"
 #include "core/parts.hpp"
+#include "muster/policy/eviction/lost_work.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "muster/views/read.hpp"
 #include "read/row_parts.hpp"
@@ -77,7 +78,7 @@ EvictionDecision foresee(const Parts& parts, const Work& work, const Task& task)
   return verb_says_less ? std::move(by_loop) : std::move(by_verb);
 }
 
-EvictionPlanView view_of(const EvictionDecision& decision) {
+EvictionPlanView view_of(const Cache& cache, const EvictionDecision& decision) {
   using enum WhyNobody::Kind;
   if (const auto* nobody = std::get_if<Nobody>(&decision)) {
     return {.why_nobody = nobody->why};
@@ -93,6 +94,7 @@ EvictionPlanView view_of(const EvictionDecision& decision) {
                         .budget_violations = evict.plan.budget_violations};
   for (const Victim& victim : evict.plan.victims) {
     view.victims.push_back(view_of(victim));
+    view.lost_hours += lost_hours_of(cache, *victim.task);
     view.jobs_broken += victim.breaker == victim.task ? 1 : 0;
   }
   return view;
@@ -114,7 +116,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
                                                             : !could_ever_fit(cache, ask));
         reason = refusal_in(decision, ask, too_large);
       }
-      view.eviction_plan = view_of(foresee(parts, *work, task));
+      view.eviction_plan = view_of(cache, foresee(parts, *work, task));
     }
   } else if (reason) {
     view.eviction_plan = EvictionPlanView{.why_nobody = WhyNobody{WhyNobody::Kind::RefusalStands}};

@@ -25,6 +25,7 @@ Statistics read_statistics(const Core& core, Time now) {
   const Cache& cache = context.cache;
   Statistics statistics{.refusals = with_zeros<Rule>(context.refusals),
                         .evictions = with_zeros<Cause>(context.evictions),
+                        .lost_hours = context.lost_hours,
                         .waiting_pods = cache.queues().cluster().waiting_pods,
                         .held_binds = static_cast<std::int64_t>(parts.binder.held_calls())};
   cache.groups().for_each([&](const Group& group) {

@@ -163,6 +163,7 @@ json::object write_eviction_plan(const EvictionPlanView& plan) {
           {"underWay", plan.under_way},
           {"victims", write_each(plan.victims, write_victim)},
           {"jobsBroken", plan.jobs_broken},
+          {"lostAcceleratorHours", plan.lost_hours},
           {"budgetViolations", plan.budget_violations},
           {"whyNobody", or_null(plan.why_nobody, describe_in_full)}};
 }

@@ -93,7 +93,8 @@ std::string show_eviction_plan(const EvictionPlanView& plan) {
   }
   return "the victims below (" + std::string{plan.cause} +
          (plan.under_way ? ", under way" : ", not begun") + "); jobs broken " +
-         to_string(plan.jobs_broken) + ", budget violations " + to_string(plan.budget_violations);
+         to_string(plan.jobs_broken) + ", budget violations " + to_string(plan.budget_violations) +
+         ", " + format_gpu_hours(plan.lost_hours) + " lost";
 }
 
 Table facts_of(const PodView& pod) {

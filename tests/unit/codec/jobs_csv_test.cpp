@@ -63,12 +63,24 @@ TEST_CASE("jobs.csv: a file as a spreadsheet saves it reads as the clean one doe
            "\xEF\xBB\xBFname,submit,duration,cpu\na,0,60,1\nb,5,90,2\n",
            "\n,,,\nname,submit,duration,cpu\na,0,60,1\n,,,\n\nb,5,90,2\n,,,\n",
            "Name,SUBMIT,Duration,CPU\na,0,60,1\nb,5,90,2\n",
+           "\"name\";submit;duration;cpu\na;0;60,0;1\nb;5;1,5m;2,00\n",
+           "name\tsubmit\tduration\tpods\tcpu\na\t0\t00:01:00\t\t1\nb\t5\t0-00:01:30\t1.0\t2\n",
            "name,submit,duration,cpu,,\na,0,60,1,,\nb,5,90,2,,\n",
            "cpu, duration, submit, name\n1, 60, 0, a\n\"2\",\"90\",\"5\",\"b\"\n",
        }) {
     CAPTURE(saved);
     CHECK(jobs_in(saved) == clean);
   }
+}
+
+TEST_CASE("jobs.csv: what sacct prints reads as the same jobs written by hand") {
+  CHECK(jobs_in("name|submit|duration|time-limit|queue|tres\n"
+                "71|2026-01-31T09:00:00|1-12:00:00|UNLIMITED|ml|"
+                "billing=9,cpu=16,gres/gpu:a100=4,gres/gpu=4,mem=62.50G,node=2\n"
+                "72_1|2026-01-31 10:30|01:30:00|2-00|ml|cpu=1,mem=500M,node=1\n") ==
+        jobs_in("name,submit,duration,time-limit,queue,pods,cpu,memory,nvidia.com/gpu\n"
+                "71,2026-01-31T09:00:00Z,36h,,ml,2,8,31.25Gi,2\n"
+                "72_1,2026-01-31 11:30:00 +01:00,90m,2d,ml,1,1,500Mi,\n"));
 }
 
 TEST_CASE("jobs.csv: a resource's heading takes the letter case that the nodes use") {
@@ -85,9 +97,11 @@ TEST_CASE("jobs.csv: an error names the line and the cause") {
   };
   const std::string head = "name,submit,duration,pods,node-selector,cpu\n";
   for (const Row& row : std::vector<Row>{
-           {"name;submit;duration\na;0;1\n", "line 1", "semicolons"},
-           {"name\tsubmit\tduration\n", "line 1", "tabs"},
-           {"\"name\";\"submit\";\"duration\"\n", "line 1", "commas"},
+           {"name;submit;duration\na;0;1,500\n", "line 2", "decimals or thousands"},
+           {head + "a,0,01:30\n", "line 2", "hours and minutes, or minutes and seconds"},
+           {head + "a,0,01:75:00\n", "line 2", "is not a time"},
+           {head + "a,0,1,1.5\n", "line 2", "is not a whole number"},
+           {head + "a,2026-02-30 09:00,1\n", "line 2", "is not a date"},
            {"name,submit,duration,gpus\n", "line 1", "\"gpus\" is not a column"},
            {"name,submit\n", "line 1", "duration is missing"},
            {"name,submit,duration,Name\n", "line 1", "two columns"},
@@ -96,7 +110,7 @@ TEST_CASE("jobs.csv: an error names the line and the cause") {
            {"name,submit,duration,namespace\na,0,1,Ml\n", "line 2", "\"Ml\" is not a namespace"},
            {head + "a,-1,1\n", "line 2", "submit"},
            {head + "a,0,\"1,5\"\n", "line 2", "\"1,5\" is not a time"},
-           {head + "a,01/02/2026 09:00,1\n", "line 2", "RFC 3339"},
+           {head + "a,01/02/2026 09:00,1\n", "line 2", "with the year first"},
            {head + "a,2026-01-02T09:00:00Z,1\nb,5,1\n", "line 3", "all as dates, or none"},
            {head + "a,0,1,0\n", "line 2", "pods: \"0\" is not a whole number"},
            {head + "a,0,1,1,zone!=a\n", "line 2", "is not a selector"},

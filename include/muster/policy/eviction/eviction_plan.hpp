@@ -33,8 +33,9 @@ struct Victim {
   const Task* task = nullptr;
   /// The victim whose loss breaks this one's job, which may be itself. Null if the job goes on.
   const Task* breaker = nullptr;
-  bool chosen = true;    ///< false if it goes only because its job is broken
-  bool overrun = false;  ///< it is past its time limit
+  bool chosen = true;        ///< false if it goes only because its job is broken
+  bool overrun = false;      ///< it is past its time limit
+  bool by_priority = false;  ///< although the plan is a reclaim
 };
 
 /// Once these victims and the terminating pods are gone, every member fits its node, and the queue
