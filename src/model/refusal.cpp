@@ -118,6 +118,9 @@ constexpr std::array kWordings{
     Wording{Rule::QuotaKept, "quota-kept",
             "{K} keeps quota for {R} for work that has waited long: request {r}, limit {l}",
             "that work must start; with it, {u} of {l} {R} is spoken for"},
+    Wording{
+        Rule::NotLent, "not-lent", "would borrow {R} that another queue deserves and waits for",
+        "that queue's work must start, or its own queue must use less, so that it need not borrow"},
     Wording{Rule::QuotaUngated, "quota-ungated",
             "queue {Q} lacks quota for {R} beside pods that wait for nodes: request {r}, limit {l}",
             "a node must have room for it, or {x} {R} must end; {u} of {l} is used or ungated"},

@@ -55,9 +55,9 @@ void Scheduler::add(const std::string& uid) {
   }
   entry.constraints = *pod.constraints;
   entry.kind = kinds_
-                   .try_emplace({.request = entry.request,
+                   .try_emplace({.priority = pod.priority,
+                                 .request = entry.request,
                                  .constraints = *pod.constraints,
-                                 .priority = pod.priority,
                                  .ns = pod.ns,
                                  .queue = brief.queue,
                                  .in_gang = pod.min_member.has_value(),
@@ -102,12 +102,7 @@ void Scheduler::note_bound(const std::string& uid, const Symbol& node) {
   entry.bound = true;
   count_running(entry, 1);
   // The real one retries after every Binding, and a pod of higher priority may preempt this one.
-  for (const auto& [key, kind] : kinds_) {
-    if (key.priority > entry.priority()) {
-      retry_first(kind.without_room);
-      retry_first(kind.refused);
-    }
-  }
+  retry_above(entry.priority());
 }
 
 void Scheduler::remove(const std::string& uid) {
@@ -167,17 +162,32 @@ void Scheduler::on_freed(Host& host) {
   for (const auto& [turn, nominee] : host.nominees) {
     move_to(*nominee, &ready_);
   }
-  for (const auto& [key, kind] : kinds_) {
-    const bool may_preempt =
-        !running_by_priority_.empty() && running_by_priority_.begin()->first < key.priority;
-    if (may_preempt ||
-        (!kind.without_room.empty() && has_room(host, *kind.without_room.begin()->second, false))) {
-      retry_first(kind.without_room);
-    }
-    if (may_preempt) {
-      retry_first(kind.refused);
+  freed_.insert(&host);
+  if (!running_by_priority_.empty()) {
+    retry_above(running_by_priority_.begin()->first);
+  }
+}
+
+void Scheduler::retry_above(std::int32_t priority) {
+  for (auto kind = kinds_.rbegin(); kind != kinds_.rend() && kind->first.priority > priority;
+       ++kind) {
+    retry_first(kind->second.without_room);
+    retry_first(kind->second.refused);
+  }
+}
+
+void Scheduler::retry_on_freed() {
+  Entry* first = nullptr;
+  for (auto kind = kinds_.begin(); !freed_.empty() && kind != kinds_.end(); ++kind) {
+    const Line& line = kind->second.without_room;
+    if (!line.empty() && (first == nullptr || line.begin()->first < first->turn) &&
+        std::ranges::any_of(freed_, [&](const Host* host) {
+          return has_room(*host, *line.begin()->second, false);
+        })) {
+      first = line.begin()->second;
     }
   }
+  first == nullptr ? freed_.clear() : move_to(*first, &ready_);
 }
 
 bool Scheduler::has_room(const Host& host, const Entry& entry, bool preempting) {
@@ -215,6 +225,9 @@ std::vector<std::string_view> Scheduler::sample(const Entry& entry, bool preempt
 bool Scheduler::step(Time now, std::vector<std::string>& victims) {
   while (next_due() <= now) {
     wake(later_.extract(later_.begin()).mapped());
+  }
+  if (ready_.empty()) {
+    retry_on_freed();
   }
   if (ready_.empty()) {
     return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -52,9 +53,9 @@ class Scheduler {
     std::size_t pods = 0;
   };
   struct KindKey {
+    std::int32_t priority = 0;
     Resources request;
     Constraints constraints;
-    std::int32_t priority = 0;
     Symbol ns;
     Symbol queue;
     bool in_gang = false;
@@ -78,6 +79,9 @@ class Scheduler {
   };
 
   static void move_to(Entry& entry, Line* line);
+  /// Has the first pod tried that has room on a freed node. It may leave none for the others.
+  void retry_on_freed();
+  void retry_above(std::int32_t priority);
   void stop_waiting(Entry& entry);
   void count_running(const Entry& entry, int sign);
   void nominate(Entry& entry, const Symbol& node);
@@ -94,6 +98,7 @@ class Scheduler {
   std::unordered_map<std::string_view, Host*> host_by_name_;
   std::unordered_map<std::string, Entry> entries_;
   std::map<KindKey, Kind> kinds_;
+  std::set<const Host*> freed_;
   std::unordered_set<Symbol> evicted_jobs_;
   Line ready_;
   std::multimap<Time, std::string> later_;

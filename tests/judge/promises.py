@@ -9,6 +9,7 @@ from world import GPU, STARVES_AFTER, STUCK_FOR, Job, Run
 
 # Muster acts within this many seconds.
 PROMPTLY = 5
+SAME_AGE = 600
 
 
 class History:
@@ -248,6 +249,26 @@ def nobody_starts_only_to_be_evicted(history):
             yield f"{victim}, as it starts"
 
 
+def the_newest_victim_goes(history):
+    """Of two jobs that differ only in age, on one node or on nodes alike."""
+    rules = history.rules
+    for victim, _ in _contested(history):
+        starters = [run for run in history.starters(victim.end) if run.job is not victim.job]
+        if len(starters) != 1 or history.evicted_with(victim) != [victim]:
+            continue
+        for other in history.state(victim.end + PROMPTLY):
+            mine, theirs = victim.job, other.job
+            if (
+                (theirs.queue, theirs.priority, theirs.request)
+                == (mine.queue, mine.priority, mine.request)
+                and other.nodes == victim.nodes
+                and victim.start + SAME_AGE < other.start
+                and max(other.start, history.safe_until(other)) + PROMPTLY < victim.end
+                and other not in rules.residents
+            ):
+                yield f"{victim}, and not {other}, which is newer"
+
+
 def a_limit_ends_a_job(history):
     for victim in history.victims:
         if victim.timed_out and not overruns(victim, victim.end + 1):
@@ -370,6 +391,7 @@ CHECKS = (
     a_cap_holds,
     nobody_is_evicted_for_nothing,
     nobody_starts_only_to_be_evicted,
+    the_newest_victim_goes,
     a_limit_ends_a_job,
     evictions_do_not_circle,
     the_line_is_kept,

@@ -56,6 +56,7 @@ enum class Rule : std::uint8_t {
   Quota,
   Guarantee,
   QuotaKept,
+  NotLent,
   QuotaUngated,
   NeverFitsQuota,
   // About its group, or the pod as waiting work.

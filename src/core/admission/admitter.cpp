@@ -62,6 +62,9 @@ Assignments away_from(const Cache& cache, Ask ask, const std::vector<Symbol>& st
 }  // namespace
 
 void Admitter::serve_next() {
+  if (backlog_.first_due() == nullptr) {
+    return;
+  }
   EquivalenceClass& peers = *backlog_.first_due();
   // Room that starving work has a claim to must be kept before later work can take it.
   if (peers.key->tier == SortKey::Tier::New &&
@@ -84,9 +87,8 @@ void Admitter::serve(EquivalenceClass& peers) {
   cache.note_effort(kEffortOfAGlance + (work.members.size() * effort::kPod));
   Ask ask = ask_of(work);
   Nodes freed;
-  for (const Symbol& name : peers.hints.value_or(std::vector<Symbol>{})) {
-    if (const NodeState* node = cache.find_node(name.view());
-        node != nullptr && std::ranges::count(freed, node) == 0) {
+  for (const std::size_t slot : peers.hints.value_or(std::vector<std::size_t>{})) {
+    if (const NodeState* node = cache.nodes().at(slot)) {
       freed.push_back(node);
     }
   }
@@ -101,6 +103,12 @@ void Admitter::serve(EquivalenceClass& peers) {
                           (*cache.promised().begin())->traits.priority < peers.key->terms.priority);
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
+  if (auto refusal = fits(decision) ? backlog_.refusal_to_lend(work) : std::nullopt) {
+    reservations_.stop_starving(peers.head());
+    const QuotaShortage lent{.level = &cache.queues().cluster()};
+    backlog_.park(peers, std::move(refusal), &lent, false);
+    return;
+  }
   if (fits(decision) && serve_ungated_first(peers, ask)) {
     return;
   }

@@ -29,6 +29,15 @@ const std::vector<bool>& KeptPools::pool_of(const Work& starver) {
   return entry->second;
 }
 
+bool KeptPools::takes_every_node(const Work& starver) {
+  const std::vector<bool>& pool = pool_of(starver);
+  bool all = true;
+  context_.cache.nodes().for_each([&](const NodeState& node) {
+    all = all && (!node.present || (node.slot < pool.size() && pool[node.slot]));
+  });
+  return all;
+}
+
 std::optional<Nodes> KeptPools::open_to(const Starver& starver, std::span<const Starver> holders) {
   if (std::exchange(nodes_epoch_, context_.nodes_epoch) != context_.nodes_epoch ||
       pools_.size() > 2 * kMostPools) {

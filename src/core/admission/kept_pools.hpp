@@ -19,6 +19,9 @@ class KeptPools {
   /// The holders that must give way if `starver.nodes` are kept for it.
   std::vector<const Work*> rivals_of(const Starver& starver, std::span<const Starver> holders);
 
+  /// Whether its pool leaves no node to be kept for other work.
+  bool takes_every_node(const Work& starver);
+
  private:
   const std::vector<bool>& pool_of(const Work& starver);
 

@@ -25,13 +25,25 @@ double distance_of(const Cache& cache, const Work& work, const QuotaShortage* sh
          distance_from(Overlay{cache}, starver_of(work).nodes);
 }
 
+/// A quick test. If true, the work could use a node that the holder keeps, and cannot take its
+/// turn.
+bool waits_behind(const Work& work, const Starver& holder) {
+  const auto& [kept_for, node] = holder.nodes.front();
+  const Task& own = *work.members.front();
+  return !takes_turn_from({.work = &work, .overdue = work.overdue}, holder) &&
+         own.pod.constraints == kept_for->pod.constraints &&
+         own.traits.exclusivity == Exclusivity::None && !own.pod.claims &&
+         node->dedicated.empty() && excess(own.request(), node->node.allocatable).empty();
+}
+
 }  // namespace
 
 void Starvation::wake_at(const Work& work, Time when) { timers_.set(work.id, when); }
 
 void Starvation::consider(Work& work, const QuotaShortage* shortage) {
   const bool hopeless = shortage != nullptr && shortage->hopeless;
-  if (hopeless || (has_waited(work) && never_fits(context_.cache, *work.peers))) {
+  if (hopeless || (has_waited(work) && (never_fits(context_.cache, *work.peers) ||
+                                        (shortage == nullptr && backlog_.refusal_to_lend(work))))) {
     reservations_.stop_starving(work);
     return;
   }
@@ -170,7 +182,10 @@ void Starvation::note_ends() {
 
 void Starvation::nominate(const Work& work) {
   if (work.reserved() == nullptr) {
-    candidates_[{last_turn_of(work), backlog_.sort_key(*work.peers)}] = work.id;
+    candidates_.push_back({.turn_ran_out = last_turn_of(work),
+                           .key = backlog_.sort_key(*work.peers),
+                           .work = work.id});
+    std::ranges::push_heap(candidates_, std::greater{});
   }
 }
 
@@ -228,13 +243,15 @@ bool Starvation::elect(const EquivalenceClass* next) {
     if (candidates_.empty() || next == nullptr) {
       return !candidates_.empty();
     }
-    const auto& [turn_ran_out, key] = candidates_.begin()->first;
-    return turn_ran_out == Time::min() && key < *next->due &&
-           keeps_room_before(key, has_waited(next->head()));
+    const Candidate& first = candidates_.front();
+    return first.turn_ran_out == Time::min() && first.key < *next->due &&
+           keeps_room_before(first.key, has_waited(next->head()));
   };
   const bool any = has_candidate();
   while (has_candidate() && !slice.is_spent() && !context_.cache.has_changes()) {
-    Work* work = backlog_.find_work(candidates_.extract(candidates_.begin()).mapped());
+    std::ranges::pop_heap(candidates_, std::greater{});
+    Work* work = backlog_.find_work(candidates_.back().work);
+    candidates_.pop_back();
     context_.cache.note_effort(effort::kPod);
     if (work != nullptr && work->peers != nullptr && work->peers->short_of_room &&
         work->reserved() == nullptr && has_waited(*work)) {
@@ -246,7 +263,7 @@ bool Starvation::elect(const EquivalenceClass* next) {
 
 void Starvation::try_keeping_nodes(Work& work) {
   const Cache& cache = context_.cache;
-  const auto election = never_fits(cache, *work.peers)
+  const auto election = never_fits(cache, *work.peers) || backlog_.refusal_to_lend(work)
                             ? std::nullopt
                             : elect_for_nodes(pools_, Timeline{cache}, ask_of(work),
                                               starver_of(work), node_holders());
@@ -258,6 +275,13 @@ void Starvation::try_keeping_nodes(Work& work) {
       work, election->winner.nodes,
       {.until = context_.now + kWithoutProgress, .keep = election->winner.keep});
   work.hold()->distance = distance_of(cache, work, nullptr);
+  if (pools_.takes_every_node(work)) {
+    std::erase_if(candidates_, [&](const Candidate& other) {
+      const Work* rival = backlog_.find_work(other.work);
+      return rival == nullptr || rival->peers == nullptr || waits_behind(*rival, election->winner);
+    });
+    std::ranges::make_heap(candidates_, std::greater{});
+  }
   context_.note(work.title() + " has waited long, and room is now kept for it");
 }
 

@@ -37,6 +37,14 @@ class Starvation {
   }
 
  private:
+  struct Candidate {
+    Time turn_ran_out;
+    SortKey key;
+    WorkloadId work{};
+
+    friend std::weak_ordering operator<=>(const Candidate&, const Candidate&) = default;
+  };
+
   [[nodiscard]] bool has_waited(const Work& work) const {
     return protected_from(work, context_.settings()) <= context_.now;
   }
@@ -56,7 +64,7 @@ class Starvation {
   Reservations& reservations_;
 
   Timers<WorkloadId> timers_;
-  std::map<std::pair<Time, SortKey>, WorkloadId> candidates_;
+  std::vector<Candidate> candidates_;  ///< a heap
   std::deque<WorkloadId> inherited_;
   KeptPools pools_;
   std::size_t vacancies_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "muster/policy/time/time_rules.hpp"
+
 namespace muster {
 namespace {
 
@@ -17,6 +19,22 @@ constexpr Duration kBeforeSweep = 500ms;
 constexpr Duration kVerbsFlowWithin = 20ms;
 constexpr int kSlowerWhileVerbsFlow = 20;
 constexpr std::size_t kClassesListed = 2'000;
+
+/// Every sweep takes in a backlog of few classes. Beyond those, one sweep does for every so many.
+constexpr std::size_t kFewClasses = 8;
+constexpr std::size_t kClassesForASweep = 4;
+
+/// False if the class lacks only what its backlog is told of when that comes free.
+bool may_gain_unseen(const Cache& cache, const EquivalenceClass& peers) {
+  const auto is_plain = [](const EquivalenceClass::Key::Set& set) {
+    return !set.shape.constraints.domain_rules;
+  };
+  const EquivalenceClass::Key& key = *peers.key;
+  return key.solo != 0 || !key.within.empty() || peers.has_share ||
+         (!peers.short_of_room && !peers.short_queue) ||
+         (key.gated && key.presence == Presence::Real) ||
+         cache.has_bound_below(key.terms.priority) || !std::ranges::all_of(key.sets, is_plain);
+}
 
 }  // namespace
 
@@ -50,6 +68,12 @@ Time Sweep::next_due() const {
 void Sweep::start() {
   start_at_ = kNever;
   swept_version_ = context_.version();
+  takes_all_ = has_overruns(context_.cache) ||
+               (++partial_sweeps_ * kClassesForASweep) + kFewClasses >= backlog_.classes().size();
+  partial_sweeps_ = takes_all_ ? 0 : partial_sweeps_;
+  if (!takes_all_) {
+    backlog_.offer_what_was_kept();
+  }
   if (!backlog_.classes().empty()) {
     unlisted_ = backlog_.classes().begin()->first;
   }
@@ -59,6 +83,9 @@ void Sweep::list_some() {
   const auto& classes = backlog_.classes();
   auto next = classes.lower_bound(*unlisted_);
   for (std::size_t listed = 0; next != classes.end() && listed < kClassesListed; ++next, ++listed) {
+    if (!takes_all_ && !may_gain_unseen(context_.cache, next->second)) {
+      continue;
+    }
     heap_.emplace_back(backlog_.sort_key(next->second), next->second.head().id);
     std::ranges::push_heap(heap_, std::greater{}, &Entry::first);
     spend(2 * effort::kNode);

@@ -52,6 +52,8 @@ class Sweep {
   Time start_at_ = kNever;
   Time last_step_;
   std::uint64_t swept_version_ = 0;
+  std::size_t partial_sweeps_ = 0;  ///< since the last that took in every class
+  bool takes_all_ = true;
 };
 
 }  // namespace muster

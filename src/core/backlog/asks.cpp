@@ -43,6 +43,8 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
   } else if (task.has_reservation(HoldKind::Awaited) &&
              shortage_in(decide(context.cache, ask, Detail::Quota)) != nullptr) {
     ask.held_back = Refusal{.rule = Rule::AwaitingVictims};
+  } else if (work != nullptr && task.state == TaskState::Pending && !task.reservation) {
+    ask.held_back = backlog.refusal_to_lend(*work);
   }
   return ask;
 }

@@ -5,28 +5,8 @@
 #include <utility>
 
 #include "muster/cache/effort.hpp"
-#include "muster/policy/fit/fit.hpp"
 
 namespace muster {
-namespace {
-
-/// With more freed nodes than this, a class is planned afresh.
-constexpr std::size_t kMostHints = 32;
-/// False only if no pod with this request could fit, whatever its other rules.
-bool may_have_room(const Cache& cache, const NodeState& node, const Resources& request) {
-  return std::ranges::all_of(request, [&](const Resources::Entry& asked) {
-    return cache.free_room().at(node.slot, asked.name) >= asked.amount;
-  });
-}
-
-/// Whether work that holds nothing is still past the limit that stopped it.
-bool is_plainly_over(const EquivalenceClass& peers, const QueueState& level) {
-  const Refusal& verdict = *peers.verdict;
-  return verdict.rule == Rule::Quota && peers.key->solo == 0 && peers.key->within.empty() &&
-         level.usage[verdict.resource].sum(used_at(Horizon::Now)) + verdict.request > verdict.limit;
-}
-
-}  // namespace
 
 Work& Backlog::work_of(Workload workload) {
   auto& work = works_[workload.id];
@@ -108,6 +88,8 @@ void Backlog::leave(Work& work) {
   if (peers->due) {
     due_.erase(*std::exchange(peers->due, std::nullopt));
   }
+  note_served(*peers);
+  must_promote_ = true;  // its queue may have moved in the order
   if (!peers->works.empty()) {
     // Its new head may be gone too, and not reviewed yet, so that is read when it is served.
     peers->samples.clear();
@@ -163,6 +145,7 @@ void Backlog::follow_order() {
 }
 
 void Backlog::set_due(EquivalenceClass& peers) {
+  unstir(peers);
   if (peers.due) {
     due_.erase(*peers.due);
   }
@@ -200,83 +183,9 @@ void Backlog::mark_all_due() {
   }
 }
 
-void Backlog::on_freed(std::span<NodeState* const> nodes) {
-  for (const auto& [request, classes] : by_request_) {
-    for (const NodeState* node : nodes) {
-      if (!may_have_room(context_.cache, *node, request)) {
-        continue;
-      }
-      for (EquivalenceClass* peers : classes) {
-        hint(*peers, *node);
-      }
-    }
-  }
-}
-
-void Backlog::hint(EquivalenceClass& peers, const NodeState& node) {
-  if (!peers.hints && !peers.only_rechecked) {
-    return;  // it is due, and will look at every node
-  }
-  const Overlay as_is{context_.cache};
-  const auto fits = [&](const Task* sample) {
-    return fit_on_any(as_is, *sample, node,
-                      {.outlook = Outlook::Plan,
-                       .precedence = peers.precedence,
-                       .limit = peers.key->terms.limit,
-                       .in_line_since = peers.head().in_line_since()})
-        .fits();
-  };
-  if (!peers.hints) {
-    peers.only_rechecked = !peers.samples.empty() && std::ranges::none_of(peers.samples, fits);
-  } else if (peers.hints->size() == kMostHints || peers.samples.empty()) {
-    mark_due(peers);
-  } else if (std::ranges::any_of(peers.samples, fits)) {
-    peers.hints->push_back(node.node.name);
-    set_due(peers);
-  }
-}
-
-void Backlog::on_quota_freed(const QueueState* queue, bool turn_is_free) {
-  for (const QueueState* level = queue == nullptr ? &context_.cache.queues().cluster() : queue;
-       level != nullptr; level = level->parent) {
-    const auto parked = short_of_quota_.find(level->name());
-    if (parked == short_of_quota_.end()) {
-      continue;
-    }
-    for (EquivalenceClass* peers : parked->second) {
-      if (is_by_model(peers->verdict->resource)) {
-        mark_due(*peers);  // nodes that were free all along may do now
-      } else if (turn_is_free || !is_plainly_over(*peers, *level)) {
-        peers->only_rechecked = false;
-        set_due(*peers);
-      }
-    }
-  }
-}
-
-void Backlog::on_share_freed(const Account& account) {
-  const QueueState* queue = account.queue;
-  const auto has_left = [&](const Resources::Entry& deserved) {
-    return queue->usage[deserved.name].sum(used_at(Horizon::Later)) < deserved.amount;
-  };
-  if (queue == nullptr || std::ranges::none_of(queue->deserved, has_left)) {
-    return;
-  }
-  for (const auto& entry : classes_of(account)) {
-    EquivalenceClass& peers = *entry.second.head().peers;
-    const auto now_fits = [&](const Resources::Entry& deserved) {
-      const Amount asked = peers.request[context_.cache.model_names().plain(deserved.name)];
-      return asked > 0 &&
-             queue->usage[deserved.name].sum(used_at(Horizon::Later)) + asked <= deserved.amount;
-    };
-    if (peers.verdict && !peers.has_share && std::ranges::any_of(queue->deserved, now_fits)) {
-      mark_due(peers);
-    }
-  }
-}
-
 EquivalenceClass* Backlog::first_due() {
   follow_order();
+  promote();
   // Serving work raises its queue's share, so a class may have moved back since it became due.
   while (!due_.empty()) {
     EquivalenceClass& peers = *due_.begin()->second;
@@ -307,6 +216,9 @@ EquivalenceClass* Backlog::first_ungated(const QueueState& level, std::int32_t p
   for (auto due = due_.begin(); oldest == nullptr && due != due_.end(); ++due) {
     oldest = counts(due->second) ? due->second : nullptr;
   }
+  for (auto other = stirred_.begin(); oldest == nullptr && other != stirred_.end(); ++other) {
+    oldest = counts(*other) ? *other : nullptr;
+  }
   return oldest;
 }
 
@@ -332,6 +244,7 @@ void Backlog::unpark(EquivalenceClass& peers) {
   left_open_.erase(&peers);
   by_precedence_.erase(std::exchange(peers.parked_at, {}));
   hopeless_.erase(&peers);
+  count_claimant(peers, false);
   if (peers.short_queue) {
     auto& parked = short_of_quota_[*peers.short_queue];
     parked.erase(&peers);
@@ -344,6 +257,8 @@ void Backlog::unpark(EquivalenceClass& peers) {
 void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
                    const QuotaShortage* shortage, bool short_of_room) {
   unpark(peers);
+
+  unstir(peers);
   if (peers.due) {
     due_.erase(*std::exchange(peers.due, std::nullopt));
   }
@@ -375,14 +290,16 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
     }
     peers.hints.emplace();
   }
-  if (shortage == nullptr) {
-    return;
+  if (shortage != nullptr) {
+    peers.short_queue = shortage->level->name();
+    short_of_quota_[*peers.short_queue].insert(&peers);
+    if (shortage->hopeless && !shortage->level->is_cluster()) {  // the cluster may grow
+      hopeless_.insert(&peers);
+    }
   }
-  peers.short_queue = shortage->level->name();
-  short_of_quota_[*peers.short_queue].insert(&peers);
-  if (shortage->hopeless && !shortage->level->is_cluster()) {  // the cluster may grow
-    hopeless_.insert(&peers);
-  }
+  count_claimant(peers, peers.verdict && could_start);
+  unstir_weaker_than(peers);
+  note_served(peers);
 }
 
 void Backlog::have_open_classes_take_turns() {

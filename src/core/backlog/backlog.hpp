@@ -18,8 +18,9 @@ namespace muster {
 /// All work that waits, and which of it is worth trying again.
 ///
 /// A class is *due* until admission has tried it. If it cannot start, it is *parked* on what it
-/// lacks. It becomes due again when that queue's usage falls, or a node that it could use gains
-/// room.
+/// lacks. When that queue's usage falls, or a node that it could use gains room, it is *stirred*.
+/// Only the first of the stirred classes become due, since what they take leaves nothing for most
+/// of the others.
 class Backlog {
  public:
   Backlog(const Context& context, const UsageMeter& meter) : context_(context), meter_(meter) {}
@@ -48,23 +49,31 @@ class Backlog {
   void recheck_above(std::int64_t precedence);
   void mark_all_due();
   /// Makes due the classes that lack room and could use one of these nodes.
-  void on_freed(std::span<NodeState* const> nodes);
+  void on_freed(std::span<const NodeState* const> nodes);
   /// Makes due the classes that lack quota in this queue or above it. Null is the cluster alone.
   /// With `turn_is_free`, even those that still lack it are due, since the first may have it kept.
   void on_quota_freed(const QueueState* queue, bool turn_is_free = false);
   /// Makes due the account's classes that its queue's share may cover now, so that they can
   /// reclaim.
   void on_share_freed(const Account& account);
+  /// Room on this node is no longer kept. The next `offer_what_was_kept` offers it.
+  void note_unkept(const NodeState& node) { unkept_.insert(node.slot); }
+  void offer_what_was_kept();
+
+  /// Why the work may not borrow now: what is free is owed to another queue, whose work has waited.
+  [[nodiscard]] std::optional<Refusal> refusal_to_lend(const Work& work) const;
 
   /// The class's place in the order that `first_due` follows.
   [[nodiscard]] SortKey sort_key(const EquivalenceClass& peers) const {
     return order().key_of(peers.head());
   }
-  [[nodiscard]] bool has_due() const { return !due_.empty(); }
+  [[nodiscard]] bool has_due() const { return !due_.empty() || !stirred_.empty(); }
   bool has_due_owed_room() {
-    return has_due() && first_due()->key->tier == SortKey::Tier::OwedRoom;
+    const EquivalenceClass* first = has_due() ? first_due() : nullptr;
+    return first != nullptr && first->key->tier == SortKey::Tier::OwedRoom;
   }
-  /// The first in order of the classes that are due. It stays due until it is parked.
+  /// The first in order of the classes that are due. It stays due until it is parked. It may be
+  /// null although `has_due`.
   EquivalenceClass* first_due();
   /// The first class that is left to kube-scheduler or due, has no gate, is under this queue, and
   /// has at least this priority.
@@ -110,6 +119,26 @@ class Backlog {
   /// The order changes with time alone, and is worked out again after this long.
   static constexpr Duration kOrderHolds = std::chrono::seconds{1};
 
+  struct ByKey {
+    bool operator()(const EquivalenceClass* a, const EquivalenceClass* b) const {
+      return *a->key < *b->key;
+    }
+  };
+  using Claimants = std::set<const EquivalenceClass*, ByKey>;
+
+  void count_claimant(const EquivalenceClass& peers, bool counts);
+  [[nodiscard]] const EquivalenceClass* claimant_among(const Claimants& classes,
+                                                       const Symbol& resource,
+                                                       const Work& borrower) const;
+  void stir(EquivalenceClass& peers);
+  void unstir(EquivalenceClass& peers);
+  template <typename Predicate>
+  void unstir_if(Predicate predicate);
+  /// Work that differs only by a longer time limit would be refused too. So would all like work, if
+  /// the shortest is.
+  void unstir_weaker_than(const EquivalenceClass& refused);
+  void promote();
+  void note_served(EquivalenceClass& peers);
   void set_due(EquivalenceClass& peers);
   void hint(EquivalenceClass& peers, const NodeState& node);
   void unpark(EquivalenceClass& peers);
@@ -124,6 +153,12 @@ class Backlog {
   std::unordered_map<WorkloadId, std::unique_ptr<Work>> works_;
   std::map<EquivalenceClass::Key, EquivalenceClass> classes_;
   std::map<SortKey, EquivalenceClass*> due_;
+  std::vector<EquivalenceClass*> stirred_;
+  bool must_promote_ = false;  ///< the first of those may have changed
+  std::size_t promoted_ = 0;   ///< how many that were stirred are due
+  std::size_t promoted_at_once_ = 1;
+  std::size_t stirred_before_ = 0;
+  std::set<std::size_t> unkept_;  ///< slots of nodes
   /// The classes that are parked with a verdict and could fit, highest `precedence` first.
   std::map<std::pair<std::int64_t, std::uint64_t>, EquivalenceClass*, std::greater<>>
       by_precedence_;
@@ -132,6 +167,8 @@ class Backlog {
   std::map<Resources, std::set<EquivalenceClass*>> by_request_;  ///< the classes that lack room
   std::unordered_map<Symbol, std::set<EquivalenceClass*>> short_of_quota_;
   std::set<const EquivalenceClass*> hopeless_;
+  /// The parked classes that will reclaim once their own queues use less.
+  std::map<Account::Key, Claimants> claimants_;
   /// By priority, the overdue classes that could start one day.
   std::map<std::int32_t, std::set<const EquivalenceClass*>> overdue_;
   /// It stays the same while classes are due, so that their keys compare.

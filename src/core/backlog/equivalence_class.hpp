@@ -82,8 +82,15 @@ struct EquivalenceClass {
   std::size_t cut_offs = 0;     ///< see `EvictionHistory`
 
   std::optional<SortKey> due;  ///< set while it waits to be tried again
-  /// Only these nodes can have changed its verdict. Absent if anything may have.
-  std::optional<std::vector<Symbol>> hints;
+  /// Only the nodes in these slots can have changed its verdict. Absent if anything may have.
+  std::optional<std::vector<std::size_t>> hints;
+  bool promoted = false;                  ///< it is due as one of the first that were stirred
+  std::optional<std::size_t> stirred_at;  ///< its position among the stirred classes
+  struct {
+    std::optional<Symbol> level;  ///< the queue whose quota has come free
+    bool turn_is_free = false;
+    bool share = false;  ///< its queue's share may cover it now
+  } stirred_by;
 
   [[nodiscard]] Work& head() const { return **works.begin(); }
 };

@@ -193,6 +193,9 @@ void Reservations::release(Work& work) {
     by_round_.erase(set->round);
     for (const Hold* part = set; part != nullptr; part = part->followers.get()) {
       for (Task* task : part->pods) {
+        if (!work.is_ready() && task->reservation) {
+          backlog_.note_unkept(*task->reservation->node);
+        }
         context_.cache.unreserve(*task);
       }
     }

@@ -103,7 +103,8 @@ Symbol take_scheduler(Job& job, const Settings& settings) {
   return settings.schedulers.front();
 }
 
-bool must_wait_suspended(const Context& context, const Job& job, NewJob& made) {
+bool must_wait_suspended(const Parts& parts, const Job& job, NewJob& made) {
+  const Context& context = parts.context;
   const Task& pod = made.first_pod();
   if (!job.hold.empty() || !has_queue(*pod.account)) {
     return !job.hold.empty();
@@ -114,8 +115,10 @@ bool must_wait_suspended(const Context& context, const Job& job, NewJob& made) {
   if (is_next && !job.deadline) {
     return false;
   }
-  // A standby does not know what room the leader has given away.
-  return !((context.leading || is_next) && made.fits_now());
+  // A standby does not know what room the leader has given away, nor the leader until it has served
+  // its line.
+  const bool knows_room = context.leading && !parts.backlog.has_due();
+  return !((knows_room || is_next) && made.fits_now());
 }
 
 }  // namespace
@@ -159,7 +162,7 @@ JobMutation Core::mutation_of(Job job) const {
   // A copy of a job that Muster suspended has the mark too, and is judged afresh.
   const bool has_mark = !job.suspended_for.empty();
   if (job.can_be_suspended && context.synced && (!job.suspended || has_mark)) {
-    const bool waits = must_wait_suspended(context, job, made);
+    const bool waits = must_wait_suspended(*parts_, job, made);
     mutation.suspend = waits || has_mark ? std::optional{waits} : std::nullopt;
   }
   return mutation;

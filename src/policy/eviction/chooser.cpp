@@ -245,7 +245,9 @@ class Chooser {
     cache_.note_effort(effort::kPod);
     candidate.breaks_group = victim_set_.would_break_group(task);
     candidate.unneeded = unneeded_fraction(task, short_);
-    candidate.weight = preemptor_.measure() == Measure::LostWork ? weight_of(candidate) : 1;
+    candidate.weight = preemptor_.measure() == Measure::LostWork
+                           ? weight_of(candidate)
+                           : age_factor(preemptor_, task, candidate.breaks_group);
     candidate.shares = {};
     for (const Need* need : unmet_) {
       // A pod that takes its group with it is as large as the group.

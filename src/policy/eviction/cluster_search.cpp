@@ -394,7 +394,7 @@ PlanHarm harm_of(const Preemptor& preemptor, const EvictionPlan& plan) {
   PlanHarm harm{.victims = std::ssize(plan.victims)};
   for (const Victim& victim : plan.victims) {
     harm.highest_priority = std::max(harm.highest_priority, victim_priority(cache, *victim.task));
-    harm.loss.add(cache, preemptor.measure(), *victim.task, victim.task->timing.started);
+    harm.loss.add(preemptor.measure(), loss_of(preemptor, victim, victim.task->timing.started));
     harm.groups_broken += victim.breaker == victim.task && victim.task->group != nullptr ? 1 : 0;
   }
   return harm;

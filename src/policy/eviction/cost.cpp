@@ -8,11 +8,19 @@
 #include "muster/cache/effort.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "preemptor.hpp"
+#include "shares.hpp"
 
 namespace muster {
 
 std::int64_t seniority_of(const Pod& pod) {
   return -std::chrono::floor<std::chrono::hours>(pod.created).time_since_epoch().count();
+}
+
+Loss loss_of(const Preemptor& preemptor, const Victim& victim, Time since) {
+  const double weight = preemptor.measure() == Measure::LostWork
+                            ? accelerators_of(preemptor.cache, *victim.task)
+                            : age_factor(preemptor, *victim.task, victim.breaker != nullptr);
+  return {.oldest = since, .newest = since, .amount = weight * hours_since(preemptor.cache, since)};
 }
 
 Cost cost_of(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
@@ -27,8 +35,8 @@ Cost cost_of(const Preemptor& preemptor, const VictimSet& victim_set, std::size_
   for (const Victim& victim : std::span{victim_set.victims()}.subspan(from)) {
     const Task& task = *victim.task;
     harm.highest_priority = std::max(harm.highest_priority, victim_priority(cache, task));
-    harm.loss.add(cache, preemptor.measure(), task, task.timing.started);
-    cost.unsaved.add(cache, preemptor.measure(), task, saved_until(cache, task));
+    harm.loss.add(preemptor.measure(), loss_of(preemptor, victim, task.timing.started));
+    cost.unsaved.add(preemptor.measure(), loss_of(preemptor, victim, saved_until(cache, task)));
     if (std::ranges::count(cost.queues, task.account->queue) == 0) {
       cost.queues.push_back(task.account->queue);
     }

@@ -41,6 +41,9 @@ struct Cost {
   friend bool operator==(const Cost&, const Cost&) = default;
 };
 
+/// Of one victim whose work counts from `since`.
+Loss loss_of(const Preemptor& preemptor, const Victim& victim, Time since);
+
 /// Of the victims from position `from` on.
 Cost cost_of(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from,
              const MustFree& must_free);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "clearing.hpp"
+#include "cost.hpp"
 #include "muster/cache/workloads/pod_set.hpp"
 #include "searches.hpp"
 #include "shares.hpp"
@@ -124,7 +125,8 @@ class Openings {
       };
       if (places < most && std::ranges::any_of(request, helps)) {
         next.priority = victim_priority(preemptor_.cache, *victim);
-        next.loss.add(preemptor_.cache, preemptor_.measure(), *victim, victim->timing.started);
+        next.loss.add(preemptor_.measure(),
+                      loss_of(preemptor_, {.task = victim}, victim->timing.started));
         next.rank = std::max(next.rank, next.loss.amount);
         ++next.victims;
         free += victim->request();

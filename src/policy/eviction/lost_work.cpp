@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace muster {
-namespace {
 
 double hours_since(const Cache& cache, Time time) {
   return std::chrono::duration<double, std::ratio<3600>>{cache.now() - std::min(time, cache.now())}
@@ -15,8 +14,6 @@ double accelerators_of(const Cache& cache, const Task& task) {
              ? static_cast<double>(cache.accelerators().count_in(task.charged()))
              : 0;
 }
-
-}  // namespace
 
 Time saved_until(const Cache& cache, const Task& task) {
   Time saved = task.timing.started;
@@ -36,11 +33,6 @@ double lost_hours_of(const Cache& cache, const std::vector<Victim>& victims) {
     hours += lost_hours_of(cache, *victim.task);
   }
   return hours;
-}
-
-void Loss::add(const Cache& cache, Measure measure, const Task& victim, Time since) {
-  const double weight = measure == Measure::LostWork ? accelerators_of(cache, victim) : 1;
-  add(measure, {.oldest = since, .newest = since, .amount = weight * hours_since(cache, since)});
 }
 
 void Loss::add(Measure measure, const Loss& other) {

@@ -357,4 +357,20 @@ bool would_reclaim_its_place(const Preemptor& preemptor, const VictimSet& victim
          first_shortage(own, {.horizon = Horizon::Later}).has_value();
 }
 
+double age_factor(const Preemptor& preemptor, const Task& victim, bool with_its_gang) {
+  const QueueState* queue = victim.account->queue;
+  double factor = 1;
+  for (const auto& [name, own] : victim.charged()) {
+    if (queue != nullptr && preemptor.cache.accelerators().has(name)) {
+      const Amount held = with_its_gang && victim.group != nullptr
+                              ? victim.group->counts.usage[name][Charge::Staying]
+                              : own;
+      const Amount due = std::max({staying(*queue, name) - queue->deserved[name],
+                                   preemptor.quota().request[name], Amount{1}});
+      factor = std::max(factor, Ratio{held, due}.approximate());
+    }
+  }
+  return factor;
+}
+
 }  // namespace muster

@@ -13,6 +13,8 @@ inline constexpr Duration kSameAge = std::chrono::minutes{10};
 
 /// The pod's checkpoint if it has one that can be believed, else its start.
 Time saved_until(const Cache& cache, const Task& task);
+double hours_since(const Cache& cache, Time time);
+double accelerators_of(const Cache& cache, const Task& task);
 double lost_hours_of(const Cache& cache, const Task& victim);
 double lost_hours_of(const Cache& cache, const std::vector<Victim>& victims);
 
@@ -25,7 +27,6 @@ struct Loss {
   Time newest;
   double amount = 0;
 
-  void add(const Cache& cache, Measure measure, const Task& victim, Time since);
   void add(Measure measure, const Loss& other);
 
   friend bool operator==(const Loss&, const Loss&) = default;

@@ -1,0 +1,107 @@
+// What is not lent, because its owner is about to need it.
+#include <algorithm>
+
+#include "backlog/asks.hpp"
+#include "backlog/backlog.hpp"
+#include "muster/cache/effort.hpp"
+#include "muster/policy/fit/pool.hpp"
+
+namespace muster {
+namespace {
+
+Amount used_in(const QueueState& queue, const Symbol& resource) {
+  return queue.usage[resource].sum(used_at(Horizon::Later));
+}
+
+/// The queue whose limit keeps the class waiting, or else the cluster.
+const QueueState* level_of(const QueueTree& queues, const EquivalenceClass& peers) {
+  return peers.short_queue.value_or(Symbol{}).empty() ? &queues.cluster()
+                                                      : queues.find(*peers.short_queue);
+}
+
+bool share_nodes(const Cache& cache, const Work& a, const Work& b) {
+  const Pool first{cache, a.first_members()};
+  const Pool second{cache, b.first_members()};
+  bool shared = false;
+  for_each_candidate(Overlay{cache}, *a.members.front(), Outlook::Empty, {},
+                     [&](const NodeState& node) {
+                       shared = first.may_use(node) && second.may_use(node);
+                       return !shared;
+                     });
+  return shared;
+}
+
+}  // namespace
+
+void Backlog::count_claimant(const EquivalenceClass& peers, bool counts) {
+  const EquivalenceClass::Key& key = *peers.key;
+  if (const auto found = claimants_.find(key.account); !counts && found != claimants_.end() &&
+                                                       found->second.erase(&peers) > 0 &&
+                                                       found->second.empty()) {
+    claimants_.erase(found);
+  }
+  const QueueState* queue = counts ? peers.head().account->queue : nullptr;
+  if (queue != nullptr && (peers.short_of_room || peers.short_queue) &&
+      peers.short_queue != queue->name() && !key.terms.never_preempts &&
+      is_within_share(*queue, peers.request,
+                      [&](const Symbol& name) { return peers.request[name]; })) {
+    claimants_[key.account].insert(&peers);
+  }
+}
+
+const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const Symbol& resource,
+                                                const Work& borrower) const {
+  const QueueTree& queues = context_.cache.queues();
+  const auto found = std::ranges::find_if(classes, [&](const EquivalenceClass* peers) {
+    context_.cache.note_effort(effort::kComparison);
+    const QueueState* level = level_of(queues, *peers);
+    return peers->request[resource] > 0 && peers->key->terms.priority >= borrower.terms.priority &&
+           peers->head().since + context_.settings().starvation_after <= context_.now &&
+           level != nullptr && level->contains(borrower.account->queue) &&
+           share_nodes(context_.cache, peers->head(), borrower);
+  });
+  return found == classes.end() ? nullptr : *found;
+}
+
+std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
+  const Cache& cache = context_.cache;
+  const QueueState* own = work.account->queue;
+  if (own == nullptr || work.quorum == 0 || work.overdue || work.peers == nullptr ||
+      work.peers->key->tier != SortKey::Tier::New || work.is_ready() || claimants_.empty() ||
+      !would_be_on_loan(ask_of(work).quota, *work.account)) {
+    return std::nullopt;
+  }
+  const Resources& request = work.peers->request;
+  const QueueState& cluster = cache.queues().cluster();
+  Resources owed;
+  std::set<std::pair<const QueueState*, Symbol>> counted;
+  for (const Claimants& classes : std::views::values(claimants_)) {
+    const QueueState* queue = (*classes.begin())->head().account->queue;
+    if (queue == nullptr || queue == own) {
+      continue;
+    }
+    cache.note_effort(effort::kComparison);
+    for (const auto& [name, deserved] : queue->deserved) {
+      const Symbol& resource = cache.model_names().plain(name);
+      const Amount unused = request[resource] > 0 ? deserved - used_in(*queue, name) : 0;
+      const EquivalenceClass* owner = unused > 0 && is_accelerator(*queue, name)
+                                          ? claimant_among(classes, resource, work)
+                                          : nullptr;
+      if (owner == nullptr || !counted.emplace(queue, name).second) {
+        continue;
+      }
+      const QueueState* level = level_of(cache.queues(), *owner);
+      owed.add(resource, unused);
+      const Amount limit = level->queue.spec.capability.find(resource).value_or(
+          cluster.queue.spec.capability[resource]);
+      if (used_in(*level, resource) + owed[resource] + request[resource] > limit) {
+        return Refusal{.rule = Rule::NotLent,
+                       .group = work.group == nullptr ? Symbol{} : work.group->full_name,
+                       .resource = resource};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace muster
