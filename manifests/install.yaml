@@ -667,6 +667,14 @@ spec:
     # A kubelet's mirror pods come with their node.
     - name: not-a-kubelet
       expression: '!("system:nodes" in request.userInfo.?groups.orValue([]))'
+    # The API server takes several times as long over a request that gets past the conditions.
+    - name: something-to-check
+      expression: >-
+        request.operation == "CREATE" ?
+        !(object.spec.schedulerName in ["muster"]) || has(object.spec.nodeName) :
+        object.metadata.?labels != oldObject.metadata.?labels || request.resource.resource != "pods" ||
+        object.metadata.?annotations[?"scheduling.k8s.io/group-name"] !=
+        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"]
   variables:
     - name: creating
       expression: request.operation == "CREATE"
@@ -700,6 +708,44 @@ spec:
       message: this namespace has a queue, so the annotation scheduling.k8s.io/group-name may not change
     - expression: variables.creating || dyn(object).?spec.?queue == dyn(oldObject).?spec.?queue
       message: this namespace has a queue, so spec.queue may not change
+---
+# Each policy costs the API server time on every write to a pod, so one guards all of its annotations.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-annotations
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status]
+        operations: [UPDATE]
+      - apiGroups: ["scheduling.x-k8s.io"]
+        apiVersions: ["*"]
+        resources: [podgroups]
+        operations: [UPDATE]
+  matchConditions:
+    - name: one-changes
+      expression: >-
+        ["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
+        object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
+        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
+  validations:
+    - expression: >-
+        request.operation == "CREATE" || !["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
+        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory, muster.scheduler/started-in, muster.scheduler/suspended-by-muster, muster.scheduler/untracked
+    # A job could otherwise be backfilled with a short limit, and then raise it.
+    - expression: >-
+        object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
+        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"] || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
 ---
 # Muster tries a job's template before it evicts for it. RBAC cannot allow a dry run alone.
 apiVersion: admissionregistration.k8s.io/v1
@@ -770,6 +816,13 @@ spec:
         apiVersions: ["*"]
         resources: [leaderworkersets]
         operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: something-to-check
+      expression: >-
+        request.operation == "CREATE" ? object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() :
+        object.metadata.?annotations != oldObject.metadata.?annotations ||
+        object.metadata.?labels != oldObject.metadata.?labels ||
+        object.metadata.?generation != oldObject.metadata.?generation
   variables:
     - name: before
       expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
@@ -791,6 +844,10 @@ spec:
         object.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
         dyn(object).spec.?template.?spec.?schedulerName.orValue("") in ["muster"]
   validations:
+    - expression: >-
+        request.operation == "CREATE" || !["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
+        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+      message: only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory, muster.scheduler/started-in, muster.scheduler/suspended-by-muster, muster.scheduler/untracked
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
@@ -822,70 +879,6 @@ spec:
         only someone who may update Queues may change the label muster.scheduler/queue, unless the job is
         suspended; hold it first
 ---
-# The next leader believes these annotations. One that a new object brings gains it nothing: it names
-# another UID, or is judged afresh. Anyone may remove one, since tools that replace a whole object do.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: muster-memory
-  labels:
-    app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.2.0"
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods, pods/status]
-        operations: [UPDATE]
-      - apiGroups: [batch]
-        apiVersions: ["*"]
-        resources: [jobs, jobs/status]
-        operations: [UPDATE]
-      - apiGroups: [jobset.x-k8s.io]
-        apiVersions: ["*"]
-        resources: [jobsets]
-        operations: [UPDATE]
-      - apiGroups: [kubeflow.org]
-        apiVersions: ["*"]
-        resources: [pytorchjobs, mpijobs]
-        operations: [UPDATE]
-      - apiGroups: [ray.io]
-        apiVersions: ["*"]
-        resources: [rayclusters, rayjobs]
-        operations: [UPDATE]
-      - apiGroups: [sparkoperator.k8s.io]
-        apiVersions: ["*"]
-        resources: [sparkapplications]
-        operations: [UPDATE]
-      - apiGroups: [trainer.kubeflow.org]
-        apiVersions: ["*"]
-        resources: [trainjobs]
-        operations: [UPDATE]
-      - apiGroups: [apps]
-        apiVersions: ["*"]
-        resources: [deployments, statefulsets, deployments/status, statefulsets/status]
-        operations: [UPDATE]
-      - apiGroups: [leaderworkerset.x-k8s.io]
-        apiVersions: ["*"]
-        resources: [leaderworkersets]
-        operations: [UPDATE]
-      - apiGroups: ["scheduling.x-k8s.io"]
-        apiVersions: ["*"]
-        resources: [podgroups]
-        operations: [UPDATE]
-  matchConditions:
-    - name: a-record-is-written
-      expression: >-
-        ["muster.scheduler/memory","muster.scheduler/started-in","muster.scheduler/suspended-by-muster","muster.scheduler/untracked"].exists(key,
-        object.metadata.?annotations[?key].hasValue() &&
-        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
-  validations:
-    - expression: authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
-      message: only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory, muster.scheduler/started-in, muster.scheduler/suspended-by-muster, muster.scheduler/untracked
----
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -902,8 +895,11 @@ spec:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+  matchConditions:
+    - name: musters-class
+      expression: 'object.spec.?priorityClassName.orValue("") == "muster"'
   validations:
-    - expression: 'object.spec.?priorityClassName.orValue("") != "muster"'
+    - expression: "false"
       message: the PriorityClass muster is only for Muster's own pods
 ---
 # Kubernetes lets any namespace name the system classes, and they outrank every team's work.
@@ -948,32 +944,6 @@ spec:
         "a pod that has a queue may not use the PriorityClass " + string(object.spec.priorityClassName) +
         "; name another class, or run a cluster's agent with no queue"
 ---
-# A job could otherwise be backfilled with a short limit, and then raise it.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: muster-time-limit
-  labels:
-    app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.2.0"
-spec:
-  failurePolicy: Fail
-  matchConstraints:
-    resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods, pods/status]
-        operations: [UPDATE]
-  matchConditions:
-    - name: the-limit-changes
-      expression: >-
-        object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
-        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
-  validations:
-    - expression: authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
-      message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
----
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -997,6 +967,18 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
+  name: muster-annotations
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-annotations
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
   name: muster-dry-run
   labels:
     app.kubernetes.io/name: muster
@@ -1016,18 +998,6 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: muster-jobs
-  validationActions: [Deny]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: muster-memory
-  labels:
-    app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.2.0"
-spec:
-  policyName: muster-memory
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -1060,6 +1030,8 @@ spec:
   policyName: muster-system-priority
   validationActions: [Deny]
   matchResources:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [CREATE]}
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -1069,11 +1041,21 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: muster-time-limit
+  name: muster-system-priority-update
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/instance: "muster"
     app.kubernetes.io/version: "0.2.0"
 spec:
-  policyName: muster-time-limit
+  policyName: muster-system-priority
   validationActions: [Deny]
+  matchResources:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [UPDATE]}
+    objectSelector:
+      matchExpressions: [{key: muster.scheduler/queue, operator: Exists}]
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","muster-system"]

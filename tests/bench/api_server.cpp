@@ -55,6 +55,11 @@ void ApiServer::force_relist() {
           "Muster did not list the pods again");
 }
 
+bool ApiServer::await_nomination(const std::string& node) {
+  std::unique_lock lock{mutex_};
+  return changed_.wait_for(lock, 20s, [&] { return nominated_.contains('"' + node + '"'); });
+}
+
 void ApiServer::accept_clients(Tls& tls) {
   std::vector<std::jthread> clients;
   try {
@@ -133,6 +138,10 @@ void ApiServer::write(const Request& request) {
     ++bindings_;
   } else if (path.ends_with("/eviction")) {
     ++evictions_;
+  } else if (request.body.find(R"("nominatedNodeName":")") != std::string::npos) {
+    const std::scoped_lock lock{mutex_};
+    nominated_.insert(json_at(request.body, "/status/nominatedNodeName"));
+    changed_.notify_all();
   } else if (path.find("/queues/") != std::string_view::npos) {
     publish(Kind::Queue, "MODIFIED",
             cluster_.queue(Cluster::place_of(object), json_at(request.body, "/0/value")));

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 
@@ -27,6 +28,8 @@ class ApiServer {
   void publish(Kind kind, std::string_view type, std::string_view object);
   /// Ends the pod watch with a 410, and waits until the client has listed every pod again.
   void force_relist();
+  /// False if no pod is nominated for the node in good time.
+  bool await_nomination(const std::string& node);
 
  private:
   void accept_clients(Tls& tls);
@@ -43,6 +46,7 @@ class ApiServer {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Kind, std::string> unsent_;
+  std::set<std::string> nominated_;  ///< nodes, as JSON
   bool pods_expired_ = false;
   std::size_t pod_lists_ = 0;
   bool stopping_ = false;

@@ -48,7 +48,7 @@ std::size_t Cluster::count(Kind kind) const {
     case Kind::Job:
       return flavour_ == Flavour::Suspended ? batches_ * kBatch : 0;
     case Kind::PodGroup:
-      return flavour_ == Flavour::Suspended ? 0 : batches_ / 2;
+      return flavour_ == Flavour::Suspended || flavour_ == Flavour::Unlike ? 0 : batches_ / 2;
     case Kind::Queue:
       return leaves_ + parents_ + 1;
     case Kind::Budget:
@@ -116,7 +116,9 @@ std::string Cluster::node(std::size_t place, std::size_t revision) const {
 }
 
 std::size_t Cluster::limit_of_running(std::size_t node) const {
-  return flavour_ == Flavour::Timed ? (std::size_t{3'000} * 86'400) + (60 * node) : 0;
+  return flavour_ == Flavour::Timed || flavour_ == Flavour::Unlike
+             ? (std::size_t{3'000} * 86'400) + (60 * node)
+             : 0;
 }
 
 std::string Cluster::queue(std::size_t place, std::string_view status) const {
@@ -189,7 +191,8 @@ PodShape Cluster::running(std::size_t node, std::size_t slot) const {
 
 PodShape Cluster::waiting(std::size_t place) const {
   const std::size_t batch = place / kBatch;
-  const bool member = batch % 2 == 0;
+  const bool unlike = flavour_ == Flavour::Unlike;
+  const bool member = batch % 2 == 0 && !unlike;
   const std::size_t shape = member ? batch / 4 : place;
   const std::string owner = member ? group_name(batch / 2) : fmt::format("sweep-{}", batch);
   const bool gated = lacks_quota(batch) && batch / 4 % 2 == 0;
@@ -197,12 +200,14 @@ PodShape Cluster::waiting(std::size_t place) const {
           .name = fmt::format("{}-task-{}", owner, place % kBatch),
           .owner = owner,
           .group = member ? owner : "",
-          .millicores = 1000 + (250 * (shape % 23)),
+          .millicores = unlike ? 1000 + place : 1000 + (250 * (shape % 23)),
           .gpus = lacks_quota(batch) ? 0 : 4 + (2 * (shape % 3)),
           .zone = shape % 5 == 0 ? zone_name(shape) : "",
           .refused = !gated,
           .gated = gated,
-          .limit_seconds = flavour_ == Flavour::Timed ? 1'800 * (1 + (batch % 48)) : 0};
+          .limit_seconds = unlike                       ? 600 + (place * 7'919 % 86'400)
+                           : flavour_ == Flavour::Timed ? 1'800 * (1 + (batch % 48))
+                                                        : 0};
 }
 
 PodShape Cluster::blocked_pod() const {

@@ -21,6 +21,7 @@ enum class Flavour : std::uint8_t {
   Plain,
   Timed,      ///< every pod has a time limit
   Devices,    ///< the GPUs are DRA devices, and each one in use has a claim of its own
+  Unlike,     ///< as `Timed`, and no two waiting pods have the same size or limit
   Suspended,  ///< the backlog is Jobs that have no pods, as many as it otherwise has pods
 };
 

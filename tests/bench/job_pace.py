@@ -71,7 +71,8 @@ def start(pace: Pace) -> float:
 
 def handover(pace: Pace) -> float:
     """From one Job's end until the Job that waited for its node is bound. The median of 10."""
-    pace.open(1)
+    pace.open(1, cap=8)
+
     pace.submit("j0", "a", 8)
     times = []
     for i in range(1, 11):
@@ -95,7 +96,8 @@ def burst(pace: Pace) -> float:
 
 def churn(pace: Pace) -> float:
     """Until 200 one-second Jobs of 4 pods have all run, on 8 nodes. No scheduler beats 12.5."""
-    pace.open(8)
+    pace.open(8, cap=64)
+
     lab, began, done = pace.lab, time.monotonic(), set[str]()
     lab.create(*(plain_job(f"j{i}", "a", 4) for i in range(200)))
     while len(done) < 200:

@@ -16,7 +16,7 @@ int main(int argc, char** argv) try {
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
   app.add_option("--only", only, "One part")
       ->check(CLI::IsMember(
-          {"core", "service", "pages", "auto", "timed", "suspended", "devices", "hard"}));
+          {"core", "service", "pages", "auto", "timed", "suspended", "unlike", "devices", "hard"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -38,6 +38,9 @@ int main(int argc, char** argv) try {
   }
   if (only.empty() || only == "suspended") {
     measure_suspended(scale, program, folder);
+  }
+  if (only.empty() || only == "unlike") {
+    measure_unlike(scale, program, folder);
   }
   if (only.empty() || only == "devices") {
     measure_devices(scale, program, folder);

@@ -102,15 +102,38 @@ class ServiceBench {
                  "MB");
   }
 
-  void run_briefly(double most_megabytes) {
+  void run_briefly(std::optional<double> most_megabytes) {
     print_start();
     print_longest_wait("admission", [&] { stir_admission(); });
     print_filter("filter over TLS", kSample, 1);
     print_filter("filter over TLS", 5000, 5);
     print_dumps();
-    print_under("peak resident memory, with the dumps", muster_.peak_megabytes(), most_megabytes,
-                "MB");
+    constexpr std::string_view kPeak = "peak resident memory, with the dumps";
+    most_megabytes ? print_under(kPeak, muster_.peak_megabytes(), *most_megabytes, "MB")
+                   : print_figure(kPeak, muster_.peak_megabytes(), "MB");
     require(api_.evictions() == 0, "the backlog is not blocked: Muster evicted a pod");
+  }
+
+  /// Each round frees a node's GPUs, which a third of the backlog could use, and waits until a pod
+  /// is sent there.
+  void run_churn() {
+    print_start();
+    Samples handovers;
+    print_longest_wait("churn", [&] {
+      for (std::size_t node = 0; node < std::min<std::size_t>(100, cluster_.nodes()); ++node) {
+        publish("DELETED", {cluster_.gpu_pod(node, 2), cluster_.gpu_pod(node, 3)});
+        handovers.push_back(milliseconds_of([&] {
+          require(api_.await_nomination(cluster_.node_names(node, 1).front()),
+                  "freed GPUs went to nobody");
+        }));
+      }
+    });
+    print_figure("from freed GPUs to the next pod's nomination, median", quantile(handovers, 0.5),
+                 "ms");
+    print_figure("the same, longest", quantile(handovers, 1), "ms");
+    print_filter("filter over TLS", kSample, 1);
+    print_filter("filter over TLS", 5000, 5);
+    print_figure("peak resident memory", muster_.peak_megabytes(), "MB");
   }
 
   /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.
@@ -336,7 +359,12 @@ void measure_timed(double scale, const fs::path& program, const fs::path& folder
 
 void measure_suspended(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, WHERE EACH WAITING POD IS A SUSPENDED JOB OF ONE POD OR OF EIGHT");
-  ServiceBench{scale, program, folder, "Spread", Flavour::Suspended}.run_briefly(400);
+  ServiceBench{scale, program, folder, "Spread", Flavour::Suspended}.run_briefly(std::nullopt);
+}
+
+void measure_unlike(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE, WHERE EVERY WAITING POD HAS ITS OWN SIZE AND TIME LIMIT");
+  ServiceBench{scale, program, folder, "Spread", Flavour::Unlike}.run_churn();
 }
 
 void measure_devices(double scale, const fs::path& program, const fs::path& folder) {

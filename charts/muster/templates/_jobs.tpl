@@ -57,3 +57,24 @@ spec:
   policyName: {{ last . }}
   validationActions: [Deny]
 {{- end -}}
+
+{{/*
+The annotations that the next leader believes. One that a new object brings gains it nothing: it names
+another UID, or is judged afresh. Anyone may remove one, since tools that replace a whole object do.
+*/}}
+{{- define "muster.records" -}}
+["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"]
+{{- end -}}
+
+{{/* CEL: an update writes one of them. */}}
+{{- define "muster.writesRecord" -}}
+{{ include "muster.records" . }}.exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+{{- end -}}
+
+{{/* A validation that guards them. */}}
+{{- define "muster.recordGuard" -}}
+- expression: >-
+    request.operation == "CREATE" || !{{ include "muster.writesRecord" . }} ||
+    {{ include "muster.mayWriteRecords" . }}
+  message: only Muster, or someone who may update Queues, may write the annotations {{ include "muster.records" . | fromJsonArray | join ", " }}
+{{- end -}}

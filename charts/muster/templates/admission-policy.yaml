@@ -22,6 +22,14 @@ spec:
     # A kubelet's mirror pods come with their node.
     - name: not-a-kubelet
       expression: '!("system:nodes" in request.userInfo.?groups.orValue([]))'
+    # The API server takes several times as long over a request that gets past the conditions.
+    - name: something-to-check
+      expression: >-
+        request.operation == "CREATE" ?
+        !(object.spec.schedulerName in {{ include "muster.schedulerNames" . }}) || has(object.spec.nodeName) :
+        object.metadata.?labels != oldObject.metadata.?labels || request.resource.resource != "pods" ||
+        object.metadata.?annotations[?"scheduling.k8s.io/group-name"] !=
+        oldObject.metadata.?annotations[?"scheduling.k8s.io/group-name"]
   variables:
     - name: creating
       expression: request.operation == "CREATE"

@@ -11,6 +11,13 @@ spec:
   matchConstraints:
     resourceRules:
       {{- include "muster.jobRules" "CREATE, UPDATE" | trim | nindent 6 }}
+  matchConditions:
+    - name: something-to-check
+      expression: >-
+        request.operation == "CREATE" ? object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() :
+        object.metadata.?annotations != oldObject.metadata.?annotations ||
+        object.metadata.?labels != oldObject.metadata.?labels ||
+        object.metadata.?generation != oldObject.metadata.?generation
   variables:
     - name: before
       expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
@@ -32,6 +39,8 @@ spec:
         object.metadata.?labels[?"muster.scheduler/queue"].hasValue() ||
         dyn(object).spec.?template.?spec.?schedulerName.orValue("") in {{ include "muster.schedulerNames" . }}
   validations:
+    {{- include "muster.recordGuard" . | nindent 4 }}
+
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||

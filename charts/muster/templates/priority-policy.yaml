@@ -13,8 +13,11 @@ spec:
         apiVersions: [v1]
         resources: [pods]
         operations: [CREATE]
+  matchConditions:
+    - name: musters-class
+      expression: 'object.spec.?priorityClassName.orValue("") == {{ toJson $name }}'
   validations:
-    - expression: 'object.spec.?priorityClassName.orValue("") != {{ toJson $name }}'
+    - expression: "false"
       message: the PriorityClass {{ $name }} is only for Muster's own pods
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -38,17 +38,26 @@ spec:
       messageExpression: >-
         "a pod that has a queue may not use the PriorityClass " + string(object.spec.priorityClassName) +
         "; name another class, or run a cluster's agent with no queue"
+{{- /* Only a pod with a queue label can join a queue by an update, so no other pays for the check. */}}
+{{- range $suffix, $operation := dict "" "CREATE" "-update" "UPDATE" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}-system-priority
-  labels: {{- include "muster.labels" . | nindent 4 }}
+  name: {{ $name }}-system-priority{{ $suffix }}
+  labels: {{- include "muster.labels" $ | nindent 4 }}
 spec:
   policyName: {{ $name }}-system-priority
   validationActions: [Deny]
   matchResources:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [{{ $operation }}]}
+    {{- if eq $operation "UPDATE" }}
+    objectSelector:
+      matchExpressions: [{key: muster.scheduler/queue, operator: Exists}]
+    {{- end }}
     namespaceSelector:
       matchExpressions:
-        - {{ include "muster.otherNamespaces" . | indent 10 | trim }}
+        - {{ include "muster.otherNamespaces" $ | indent 10 | trim }}
+{{- end }}
 {{- end }}

@@ -37,7 +37,7 @@ bool is_contested(const Cache& cache, const EquivalenceClass& peers,
     return rivals && used + asked > *limit;
   };
   for (const QueueState* level = queue == nullptr ? &cache.queues().cluster() : queue;
-       level != nullptr && open.size() > 1; level = level->parent) {
+       level != nullptr && open.size() > 1 && cache.accounts().size() > 1; level = level->parent) {
     if (std::ranges::any_of(peers.key->sets.front().shape.request,
                             [&](const auto& entry) { return is_over(*level, entry.name); })) {
       return true;
@@ -87,7 +87,7 @@ void Admitter::serve(EquivalenceClass& peers) {
   cache.note_effort(kEffortOfAGlance + (work.members.size() * effort::kPod));
   Ask ask = ask_of(work);
   Nodes freed;
-  for (const std::size_t slot : peers.hints.value_or(std::vector<std::size_t>{})) {
+  for (const std::size_t slot : peers.hints.value_or(EquivalenceClass::Hints{})) {
     if (const NodeState* node = cache.nodes().at(slot)) {
       freed.push_back(node);
     }

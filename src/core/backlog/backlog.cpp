@@ -8,6 +8,18 @@
 
 namespace muster {
 
+namespace {
+
+Resources lesser_of(const Resources& a, const Resources& b) {
+  Resources lesser;
+  for (const auto& [name, amount] : a) {
+    lesser.add(name, std::min(amount, b[name]));
+  }
+  return lesser;
+}
+
+}  // namespace
+
 Work& Backlog::work_of(Workload workload) {
   auto& work = works_[workload.id];
   if (!work) {
@@ -233,12 +245,11 @@ const EquivalenceClass* Backlog::first_with_news() {
 
 void Backlog::unpark(EquivalenceClass& peers) {
   peers.only_rechecked = false;
-  if (short_of_room_.erase(&peers) > 0) {
-    for (const auto& [shape, count, minimum] : peers.key->sets) {
-      const auto alike = by_request_.find(shape.request);
-      if (alike != by_request_.end() && alike->second.erase(&peers) > 0 && alike->second.empty()) {
-        by_request_.erase(alike);
-      }
+  if (const auto position = std::exchange(peers.short_of_room_at, std::nullopt)) {
+    std::swap(short_of_room_[*position], short_of_room_.back());
+    short_of_room_.pop_back();
+    if (*position < short_of_room_.size()) {
+      short_of_room_[*position].peers->short_of_room_at = position;
     }
   }
   left_open_.erase(&peers);
@@ -284,10 +295,14 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
   peers.short_queue.reset();
   peers.hints.reset();
   if (short_of_room) {
-    short_of_room_.insert(&peers);
-    for (const auto& [shape, count, minimum] : peers.key->sets) {
-      by_request_[shape.request].insert(&peers);
+    const auto& sets = peers.key->sets;
+    Resources least = sets.empty() ? Resources{} : sets.front().shape.request;
+    for (const EquivalenceClass::Key::Set& set : sets) {
+      least = lesser_of(least, set.shape.request);
     }
+    least_request_ = short_of_room_.empty() ? least : lesser_of(least_request_, least);
+    peers.short_of_room_at = short_of_room_.size();
+    short_of_room_.push_back({.peers = &peers, .least = std::move(least)});
     peers.hints.emplace();
   }
   if (shortage != nullptr) {

@@ -22,6 +22,12 @@ namespace muster {
 /// Only the first of the stirred classes become due, since what they take leaves nothing for most
 /// of the others.
 class Backlog {
+  /// Every freed node is compared with all of these, so they lie side by side.
+  struct ShortOfRoom {
+    EquivalenceClass* peers = nullptr;
+    Resources least;  ///< that any of its pods requests
+  };
+
  public:
   Backlog(const Context& context, const UsageMeter& meter) : context_(context), meter_(meter) {}
 
@@ -86,7 +92,9 @@ class Backlog {
   [[nodiscard]] const std::map<EquivalenceClass::Key, EquivalenceClass>& classes() const {
     return classes_;
   }
-  [[nodiscard]] const std::set<EquivalenceClass*>& short_of_room() const { return short_of_room_; }
+  [[nodiscard]] auto short_of_room() const {
+    return short_of_room_ | std::views::transform(&ShortOfRoom::peers);
+  }
   /// Those of new work in this account.
   [[nodiscard]] auto classes_of(const Account& account) const {
     const auto first = classes_.lower_bound(
@@ -137,6 +145,8 @@ class Backlog {
   /// Work that differs only by a longer time limit would be refused too. So would all like work, if
   /// the shortest is.
   void unstir_weaker_than(const EquivalenceClass& refused);
+  [[nodiscard]] bool has_quota_news(const EquivalenceClass& peers) const;
+  /// Makes the first few of the stirred classes due, and lets those rest for which nothing is left.
   void promote();
   void note_served(EquivalenceClass& peers);
   void set_due(EquivalenceClass& peers);
@@ -163,8 +173,8 @@ class Backlog {
   std::map<std::pair<std::int64_t, std::uint64_t>, EquivalenceClass*, std::greater<>>
       by_precedence_;
   std::set<EquivalenceClass*> left_open_;
-  std::set<EquivalenceClass*> short_of_room_;
-  std::map<Resources, std::set<EquivalenceClass*>> by_request_;  ///< the classes that lack room
+  std::vector<ShortOfRoom> short_of_room_;
+  Resources least_request_;  ///< none of those asks for less
   std::unordered_map<Symbol, std::set<EquivalenceClass*>> short_of_quota_;
   std::set<const EquivalenceClass*> hopeless_;
   /// The parked classes that will reclaim once their own queues use less.

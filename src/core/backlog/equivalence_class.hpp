@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -54,6 +55,7 @@ struct EquivalenceClass {
     std::vector<Set> sets;
     friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
   };
+  using Hints = boost::container::small_vector<std::size_t, 2>;
   struct ByAge {
     bool operator()(const Work* a, const Work* b) const {
       return std::tie(a->created, a->serial) < std::tie(b->created, b->serial);
@@ -83,9 +85,10 @@ struct EquivalenceClass {
 
   std::optional<SortKey> due;  ///< set while it waits to be tried again
   /// Only the nodes in these slots can have changed its verdict. Absent if anything may have.
-  std::optional<std::vector<std::size_t>> hints;
-  bool promoted = false;                  ///< it is due as one of the first that were stirred
-  std::optional<std::size_t> stirred_at;  ///< its position among the stirred classes
+  std::optional<Hints> hints;
+  std::optional<std::size_t> short_of_room_at;  ///< its position among the classes that lack room
+  bool promoted = false;                        ///< it is due as one of the first that were stirred
+  std::optional<std::size_t> stirred_at;        ///< its position among the stirred classes
   struct {
     std::optional<Symbol> level;  ///< the queue whose quota has come free
     bool turn_is_free = false;

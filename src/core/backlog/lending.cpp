@@ -56,7 +56,7 @@ const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const 
     context_.cache.note_effort(effort::kComparison);
     const QueueState* level = level_of(queues, *peers);
     return peers->request[resource] > 0 && peers->key->terms.priority >= borrower.terms.priority &&
-           peers->head().since + context_.settings().starvation_after <= context_.now &&
+           peers->head().waiting_since() <= context_.now - context_.settings().starvation_after &&
            level != nullptr && level->contains(borrower.account->queue) &&
            share_nodes(context_.cache, peers->head(), borrower);
   });
@@ -91,7 +91,7 @@ std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
         continue;
       }
       const QueueState* level = level_of(cache.queues(), *owner);
-      owed.add(resource, unused);
+      owed.add(resource, std::max(unused, owner->request[resource]));
       const Amount limit = level->queue.spec.capability.find(resource).value_or(
           cluster.queue.spec.capability[resource]);
       if (used_in(*level, resource) + owed[resource] + request[resource] > limit) {

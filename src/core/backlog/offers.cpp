@@ -141,6 +141,24 @@ void Backlog::unstir_weaker_than(const EquivalenceClass& refused) {
   });
 }
 
+bool Backlog::has_quota_news(const EquivalenceClass& peers) const {
+  const Cache& cache = context_.cache;
+  const auto& [level, turn_is_free, share] = peers.stirred_by;
+  if (share && may_fit_share(cache, peers)) {
+    return true;
+  }
+  if (!level) {
+    return false;
+  }
+  if (peers.verdict->rule == Rule::NotLent) {
+    return !refusal_to_lend(peers.head());
+  }
+  const QueueState* queue =
+      level->empty() ? &cache.queues().cluster() : cache.queues().find(*level);
+  return queue == nullptr || (turn_is_free && queue->quota_reservations.empty()) ||
+         !is_plainly_over(peers, *queue);
+}
+
 void Backlog::promote() {
   if (!std::exchange(must_promote_, false)) {
     return;
@@ -148,47 +166,39 @@ void Backlog::promote() {
   const Cache& cache = context_.cache;
   const Overlay as_is{cache};
   std::optional<RoomOn> room;  // of the last node asked about, which is nearly always the next
-  const auto has_quota_news = [&](const EquivalenceClass& peers) {
-    const auto& [level, turn_is_free, share] = peers.stirred_by;
-    if (share && may_fit_share(cache, peers)) {
-      return true;
-    }
-    const QueueState* queue = !level           ? nullptr
-                              : level->empty() ? &cache.queues().cluster()
-                                               : cache.queues().find(*level);
-    if (queue == nullptr || peers.verdict->rule == Rule::NotLent) {
-      return level && (queue == nullptr || !refusal_to_lend(peers.head()));
-    }
-    return (turn_is_free && queue->quota_reservations.empty()) || !is_plainly_over(peers, *queue);
-  };
-  const auto has_room_news = [&](const EquivalenceClass& peers) {
-    return peers.hints && std::ranges::any_of(*peers.hints, [&](const std::size_t slot) {
+  const auto has_room_news = [&](const EquivalenceClass& peers, bool by_every_rule) {
+    return peers.short_of_room_at && peers.hints &&
+           std::ranges::any_of(*peers.hints, [&](const std::size_t slot) {
              const NodeState* node = cache.nodes().at(slot);
-             const auto may_hold = [&](const EquivalenceClass::Key::Set& set) {
-               return (room && room->is_of(*node) ? *room : room.emplace(cache, *node))
-                   .may_hold(set.shape.request);
-             };
-             return node != nullptr && std::ranges::any_of(peers.key->sets, may_hold) &&
-                    could_use(as_is, peers, *node);
+             return node != nullptr &&
+                    (room && room->is_of(*node) ? *room : room.emplace(cache, *node))
+                        .may_hold(short_of_room_[*peers.short_of_room_at].least) &&
+                    (!by_every_rule || could_use(as_is, peers, *node));
            });
   };
-
-  unstir_if([&](const EquivalenceClass& peers) {
-    return !has_quota_news(peers) && !has_room_news(peers);
+  std::map<SortKey, EquivalenceClass*> first;
+  unstir_if([&](EquivalenceClass& peers) {
+    const bool has_quota = has_quota_news(peers);
+    if (!has_quota && !has_room_news(peers, false)) {
+      return true;
+    }
+    SortKey key = sort_key(peers);
+    if (first.size() == promoted_at_once_ && first.rbegin()->first < key) {
+      return false;
+    }
+    if (!has_quota && !has_room_news(peers, true)) {
+      return true;
+    }
+    first.emplace(std::move(key), &peers);
+    if (first.size() > promoted_at_once_) {
+      first.erase(std::prev(first.end()));
+    }
+    return false;
   });
-  std::vector<std::pair<SortKey, EquivalenceClass*>> keys;
-  keys.reserve(stirred_.size());
-  for (EquivalenceClass* peers : stirred_) {
-    keys.emplace_back(sort_key(*peers), peers);
+  for (EquivalenceClass* peers : std::views::values(first)) {
+    peers->stirred_by.share ? mark_due(*peers) : set_due(*peers);
+    promoted_ += std::exchange(peers->promoted, true) ? 0U : 1U;
   }
-  const auto last =
-      keys.begin() + static_cast<std::ptrdiff_t>(std::min(keys.size(), promoted_at_once_));
-  std::ranges::partial_sort(keys, last, {},
-                            [](const auto& entry) -> const SortKey& { return entry.first; });
-  std::for_each(keys.begin(), last, [&](const auto& entry) {
-    entry.second->stirred_by.share ? mark_due(*entry.second) : set_due(*entry.second);
-    promoted_ += std::exchange(entry.second->promoted, true) ? 0U : 1U;
-  });
   promoted_at_once_ = stirred_.empty() ? 1 : promoted_at_once_;
   stirred_before_ = stirred_.size();
 }
@@ -206,9 +216,12 @@ void Backlog::note_served(EquivalenceClass& peers) {
 void Backlog::on_freed(std::span<const NodeState* const> nodes) {
   for (const NodeState* node : nodes) {
     RoomOn room{context_.cache, *node};
-    for (const auto& [request, classes] : by_request_) {
-      if (room.may_hold(request)) {
-        std::ranges::for_each(classes, [&](EquivalenceClass* peers) { hint(*peers, *node); });
+    if (!room.may_hold(least_request_)) {
+      continue;
+    }
+    for (const ShortOfRoom& entry : short_of_room_) {
+      if (room.may_hold(entry.least)) {
+        hint(*entry.peers, *node);
       }
     }
   }

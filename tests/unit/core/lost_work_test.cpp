@@ -28,7 +28,7 @@ TEST_CASE_FIXTURE(Scene, "two jobs that have just begun go before one that has r
       running("new-0", 4, "b", 1h), running("new-1", 4, "b", 2h));
   SUBCASE("by the loop") {
     add(urgent(8));
-    CHECK(explain("urgent").eviction_plan->lost_hours == doctest::Approx(12));
+    core();
     CHECK(evicted == Names{"new-0", "new-1"});
     CHECK(views::read_statistics(core(), now()).lost_hours.at({Symbol{}, "group"}) ==
           doctest::Approx(12));
@@ -41,6 +41,7 @@ TEST_CASE_FIXTURE(Scene, "two jobs that have just begun go before one that has r
     settings.evictions = Evictions::DryRun;
     add(urgent(8));
     core();
+    CHECK(explain("urgent").eviction_plan->lost_hours == doctest::Approx(12));
     CHECK(says(events_of("new-0"), "the plan would lose 12.0 GPU-hours"));
   }
 }
@@ -144,7 +145,7 @@ TEST_CASE_FIXTURE(Lenders, "what a queue deserves is not lent while its job has 
   add(running("first", 4, "a", 1h).queue("y"));
   bool lent = true;
   SUBCASE("it could use the same nodes") { lent = false; }
-  SUBCASE("enough is left") { add(NodeOf("c", gpus(4))); }
+  SUBCASE("enough is left") { add(NodeOf("c", gpus(4)), NodeOf("d", gpus(4))); }
   SUBCASE("it wants other nodes") { guest.selecting("kubernetes.io/hostname", "b"); }
   SUBCASE("it cannot run") { waiting.selecting("pool", "none"); }
   add(waiting);

@@ -26,6 +26,7 @@ struct FullNode : Scene {
 TEST_CASE_FIXTURE(FullNode, "the eight keys, each before the next") {
   PodOf spared("a", gpus(1));
   PodOf victim("b", gpus(1));
+  spared.bound_at = victim.bound_at = kStart;
   SUBCASE("1. not a driver") {
     spared.label("spark-role", "driver");
     victim.label(names::kPreemptible, "false");
