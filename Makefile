@@ -111,6 +111,7 @@ bench-traces: build tools
 	$(if $(TRACES),,$(error set TRACES to the folder that holds the traces; see docs/performance.md))
 	@scripts/install-packages run e2e
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/waiting.py "$(TRACES)"
+	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/lost_work.py "$(TRACES)"
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/packing.py "$(TRACES)"
 
 package: build

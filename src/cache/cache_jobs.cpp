@@ -13,6 +13,12 @@ auto bearing_on_pods(const Job& job) {
                   job.suspended);
 }
 
+/// Whether a job that may run is about to make its first pods. `before` is null for a new job.
+bool is_beginning(const Job* before, const Job& after, const Family& family) {
+  return before == nullptr ? after.succeeded == 0 && !after.has_failed_pods
+                           : before->suspended && !family.planned().resuming;
+}
+
 }  // namespace
 
 void Cache::follow(const Job* before, const Job* after) {
@@ -33,12 +39,11 @@ void Cache::follow(const Job* before, const Job* after) {
     family.plan.reset();
     family.absent = {before->uid, Symbol{}};
   }
-  if (after != nullptr && synced_ && !after->suspended && !after->stopped) {
-    const bool resumed = !is_new && before->suspended && !family.planned().resuming;
-    const bool is_fresh = is_new && after->succeeded == 0 && !after->has_failed_pods;
-    if (family.parent == nullptr && (resumed || is_fresh || (has_new_roles && had_stand_ins))) {
-      family.edit_plan().begins = true;
-    }
+  if (after != nullptr && synced_ && !after->suspended && !after->stopped &&
+      family.parent == nullptr &&
+      (is_beginning(is_new ? nullptr : before, *after, family) ||
+       (has_new_roles && had_stand_ins))) {
+    family.edit_plan().begins = true;
   }
   if (family.plan && (!after->suspended || !after->hold.empty())) {
     family.plan->resuming = false;

@@ -172,6 +172,10 @@ class Cache::StandIns {
 
   /// A pod with no queue and no gang is left to kube-scheduler.
   [[nodiscard]] bool is_worth_planning(const Pod& model) const {
+    // Its labels may name another owner, and another controller opens a gate only on a real pod.
+    if (cache_.families_.find(model) != &body_ || model.gated_by_other) {
+      return false;
+    }
     Account account;
     const Task task = cache_.sketch(model, account, &body_);
     return task.traits.served && (suspended_ || account.queue != nullptr || account.problem ||

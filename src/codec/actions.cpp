@@ -106,8 +106,8 @@ Body encode_action(const ChangeJob& action) {
   using enum ChangeJob::To;
   json::object metadata = only_for(action.job);
   put(metadata, "resourceVersion", action.version);
-  json::object policy = action.to == Fail ? object_of("activeDeadlineSeconds", 1)
-                                          : object_of("suspend", action.to != Resume);
+  const json::object policy = action.to == Fail ? object_of("activeDeadlineSeconds", 1)
+                                                : object_of("suspend", action.to != Resume);
   json::object annotations = object_of(names::kSuspended, action.to == Resume || action.to == Fail
                                                               ? json::value()
                                                               : json::value(action.why.view()));
@@ -151,9 +151,13 @@ std::optional<Body> encode_action(const TryPod& action, std::string_view job) {
     return std::nullopt;
   }
   // A controller may add the volumes that these name, and they take no room.
-  for (json::value& container : containers->get_array()) {
-    if (json::object* fields = container.if_object()) {
-      fields->erase("volumeMounts");
+  for (json::value* list : {containers, found->find_pointer("/spec/initContainers", error)}) {
+    for (std::size_t i = 0; list != nullptr && list->is_array() && i < list->get_array().size();
+         ++i) {
+      if (json::object* fields = list->get_array()[i].if_object()) {
+        fields->erase("volumeMounts");
+        fields->erase("volumeDevices");
+      }
     }
   }
   json::object& pod = found->get_object();

@@ -1,4 +1,6 @@
 // One adapter for each kind of job: which pods it makes, and in what stages.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
@@ -142,9 +144,9 @@ void read_ray_cluster(const Field& spec, const std::string& path, Job& job) {
   }
   add_role(job, "headgroup", spec["headGroupSpec"]["template"], path + "/headGroupSpec/template");
   for (const Field& group : spec["workerGroupSpecs"].items()) {
-    const std::string position = std::to_string(job.roles.size() - 1);
-    Role& role = add_role(job, group["groupName"].text(), group["template"],
-                          path + "/workerGroupSpecs/" + position + "/template");
+    Role& role =
+        add_role(job, group["groupName"].text(), group["template"],
+                 fmt::format("{}/workerGroupSpecs/{}/template", path, job.roles.size() - 1));
     const std::int32_t least = read_count(group["minReplicas"]);
     const std::int32_t asked = std::min(std::max(read_count(group["replicas"]), least),
                                         count_or(group["maxReplicas"], INT32_MAX));

@@ -11,6 +11,7 @@
 #include "eviction/takeover.hpp"
 #include "eviction/waiting.hpp"
 #include "muster/policy/decide.hpp"
+#include "muster/policy/fit/fit.hpp"
 #include "muster/policy/quota/model_quota.hpp"
 
 namespace muster {
@@ -256,12 +257,30 @@ class Attempts {
     }
   }
 
+  /// A job that went only to bring its queue within its share would start again in the same place.
+  [[nodiscard]] bool needs_room_of_each(const EvictionPlan& plan) const {
+    Overlay after{cache_};
+    for (const Victim& victim : plan.victims) {
+      after.evict(*victim.task);
+    }
+    for (const auto& [task, node] : plan.assignments) {
+      after.lift(*task);
+      after.assign(*task, *node, Outlook::Later);
+    }
+    const Viewpoint view{.outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll};
+    return std::ranges::none_of(plan.victims, [&](const Victim& victim) {
+      return victim.by_priority && victim.chosen &&
+             fit_on_offered(after, *victim.task, *victim.task->node, view).fits();
+    });
+  }
+
   bool needs_both_rights(const EvictionPlan& plan) {
     const auto is_reclaimed = [](const Victim& victim) {
       return !victim.by_priority && !victim.overrun;
     };
     return std::ranges::any_of(plan.victims, &Victim::by_priority) &&
-           std::ranges::any_of(plan.victims, is_reclaimed) && !is_quicker_by_verb();
+           std::ranges::any_of(plan.victims, is_reclaimed) && needs_room_of_each(plan) &&
+           !is_quicker_by_verb();
   }
 
   /// The gentlest way comes first: to wait, to take a reservation, to evict, and then to do both.
@@ -281,8 +300,11 @@ class Attempts {
     }
     displace(displaceable_);
     if (auto wait = wait_as_loop(cache_, ask_, true)) {
-      wait->displaced = displaced_by({.assignments = wait->assignments}, rights_.back());
-      return std::move(*wait);
+      EvictionPlan plan{.assignments = wait->assignments};
+      plan.displaced = wait->displaced = displaced_by(plan, rights_.back());
+      if (!would_be_reclaimed(rights_.back(), plan)) {
+        return std::move(*wait);
+      }
     }
     displace({});
     if (auto decision = evict(max_effort / 2)) {

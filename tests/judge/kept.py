@@ -114,7 +114,21 @@ KEPT_ROOM_COMES_FREE = World(
     ],
 )
 
+# Room is kept for `j10`. When it comes free, `j10` must be tried before `j5`, which has a share.
+KEPT_ROOM_IS_READY = World(
+    nodes=[Node("n0", 4), Node("n1", 4)],
+    queues=[Queue("a", deserved={GPU: 3}), Queue("b", guarantee={GPU: 5})],
+    jobs=[
+        Job("j2", 700, 5000, {GPU: 1, "cpu": 4}, queue="a"),
+        Job("j5", 2200, 200, {GPU: 4, "memory": 256}, queue="b"),
+        Job("j6", 1700, 5400, {GPU: 8}, queue="b"),
+        Job("j8", 1000, 3300, {"cpu": 30, "memory": 32}, priority=2000000000),
+        Job("j10", 2500, 100, {"cpu": 30, "memory": 32}, queue="b", priority=2000000000),
+    ],
+)
+
 KEPT = {
+    "kept room is ready": KEPT_ROOM_IS_READY,
     "kept room comes free": KEPT_ROOM_COMES_FREE,
     "room of a template": ROOM_OF_A_TEMPLATE,
     "room would be taken": ROOM_WOULD_BE_TAKEN,

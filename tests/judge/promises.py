@@ -154,6 +154,10 @@ def a_guarantee_is_real(history):
             yield f"{run} takes what is guaranteed to another queue"
     for victim, rivals in _contested(history):
         state = [*history.state(victim.end + PROMPTLY), victim]
+        # A victim that starts again at once may have evicted a job of its own queue for that.
+        if any(r.job is victim.job and r is not victim for r in state):
+            own = (r for r in history.evicted_with(victim) if r.job.queue == victim.job.queue)
+            state += [r for r in own if r.job.priority < victim.job.priority]
         state = [r for r in state if r.job is not victim.job or r is victim]
         for queue in rules.path(victim.job.queue):
             from_outside = all(queue not in rules.path(job.queue) for job in rivals)

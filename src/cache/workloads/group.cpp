@@ -26,6 +26,16 @@ void count_terminating(MemberCounts& counts, const Task& task, int sign) {
   }
 }
 
+void count_bound(MemberCounts& counts, const Task& member, int sign) {
+  counts.bound += sign;
+  counts.evicting += member.evicting ? sign : 0;
+  counts.stalled += member.stalled && !member.evicting ? sign : 0;
+  counts.marked += member.pod.failed_launch ? sign : 0;
+  if (member.pod.started_with > 0) {
+    tally(counts.started_with, member.pod.started_with, sign);
+  }
+}
+
 void count_by_job(std::map<Symbol, MemberCounts::OfJob>& jobs, const Task& task, int sign) {
   const Symbol& uid = job_uid_of(task.pod);
   if (uid.empty()) {
@@ -97,13 +107,8 @@ void MemberCounts::count(const Task& task, int sign) {
     tally(topologies, *task.topology(), sign);
   }
   if (task.state == TaskState::Bound) {
-    bound += sign;
-    evicting += task.evicting ? sign : 0;
-    stalled += task.stalled && !task.evicting ? sign : 0;
-    marked += task.pod.failed_launch ? sign : 0;
-    if (task.pod.started_with > 0) {
-      tally(started_with, task.pod.started_with, sign);
-    }
+    count_bound(*this, task, sign);
+
   } else if (task.state == TaskState::Binding) {
     (task.issued ? issued : held) += sign;
   } else {

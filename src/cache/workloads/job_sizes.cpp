@@ -10,6 +10,11 @@ Time bound_at_of(const Pod& pod) { return pod.bound_at.value_or(pod.created); }
 
 bool has_started(const Task& task) { return !task.pod.node.empty(); }
 
+/// A stopped Job makes no pods. So if one waits, the watch has not shown yet that the Job resumed.
+bool makes_pods(const Job& job, const MemberCounts::OfJob& pods) {
+  return !(job.stopped || job.suspended) || pods.waiting > 0;
+}
+
 }  // namespace
 
 /// A group may also have pods from Jobs that do not exist yet, or from other controllers. So its
@@ -39,11 +44,8 @@ Expectation Workloads::expectation_of(const Group& group) const {
   for (const auto& [uid, pods] : counts.jobs) {
     const Job* job = find_job(uid);
     if (job != nullptr && (pods.members > 0 || ran_alongside(uid))) {
-      // A stopped Job makes no pods. So if one waits, the watch has not shown yet that the Job
-      // resumed.
-      const bool makes_pods = !(job->stopped || job->suspended) || pods.waiting > 0;
       at_first += group.base != nullptr || uid == group.sole_job ? INT32_MAX : job->width();
-      from_now += std::max(makes_pods ? job->width_left() : 0, pods.members);
+      from_now += std::max(makes_pods(*job, pods) ? job->width_left() : 0, pods.members);
       others -= pods.members;
     }
   }

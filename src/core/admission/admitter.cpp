@@ -98,13 +98,14 @@ void Admitter::serve(EquivalenceClass& peers) {
   // Work that may reclaim must do so in its turn, before later work takes the room or evicts for
   // it. Work that outranks what is about to start must take that room before it is used.
   peers.has_share = has_share(cache, ask);
-  peers.search_due |=
-      peers.has_share || (!cache.promised().empty() &&
-                          (*cache.promised().begin())->traits.priority < peers.key->terms.priority);
+  peers.search_due |= peers.has_share || outranks_promised(cache, peers);
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (auto refusal = fits(decision) ? backlog_.refusal_to_lend(work) : std::nullopt) {
     reservations_.stop_starving(peers.head());
+    if (const Time since = work.waiting_since(); since > context_.now - Backlog::kLongestStandOff) {
+      patience_.set(work.id, std::min(since, context_.now) + Backlog::kLongestStandOff);
+    }
     const QuotaShortage lent{.level = &cache.queues().cluster()};
     backlog_.park(peers, std::move(refusal), &lent, false);
     return;

@@ -66,6 +66,9 @@ class Backlog {
   void note_unkept(const NodeState& node) { unkept_.insert(node.slot); }
   void offer_what_was_kept();
 
+  /// Two queues can each wait for the other's sake while GPUs stand idle. That ends after this
+  /// long.
+  static constexpr Duration kLongestStandOff = std::chrono::days{3};
   /// Why the work may not borrow now: what is free is owed to another queue, whose work has waited.
   [[nodiscard]] std::optional<Refusal> refusal_to_lend(const Work& work) const;
 

@@ -57,4 +57,9 @@ EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work) {
   return key;
 }
 
+bool outranks_promised(const Cache& cache, const EquivalenceClass& peers) {
+  return !cache.promised().empty() &&
+         (*cache.promised().begin())->traits.priority < peers.key->terms.priority;
+}
+
 }  // namespace muster

@@ -72,8 +72,9 @@ struct EquivalenceClass {
   std::optional<Symbol> short_queue;  ///< whose quota it waits for; an empty name is the cluster
   std::int64_t precedence = 0;        ///< at most, over starving work
   std::pair<std::int64_t, std::uint64_t> parked_at;  ///< its place among the parked classes
-  bool has_share = false;
   std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
+  bool has_share = false;
+
   bool short_of_room = false;
   bool never_fits = false;
 
@@ -81,14 +82,15 @@ struct EquivalenceClass {
   bool takes_turns = false;
   bool search_due = true;       ///< a search for victims may find something new
   bool only_rechecked = false;  ///< it is due, but no newcomer need wait for it
+  bool promoted = false;        ///< it is due as one of the first that were stirred
   std::size_t cut_offs = 0;     ///< see `EvictionHistory`
 
   std::optional<SortKey> due;  ///< set while it waits to be tried again
   /// Only the nodes in these slots can have changed its verdict. Absent if anything may have.
   std::optional<Hints> hints;
   std::optional<std::size_t> short_of_room_at;  ///< its position among the classes that lack room
-  bool promoted = false;                        ///< it is due as one of the first that were stirred
-  std::optional<std::size_t> stirred_at;        ///< its position among the stirred classes
+
+  std::optional<std::size_t> stirred_at;  ///< its position among the stirred classes
   struct {
     std::optional<Symbol> level;  ///< the queue whose quota has come free
     bool turn_is_free = false;
@@ -99,5 +101,8 @@ struct EquivalenceClass {
 };
 
 EquivalenceClass::Key class_key_of(const Cache& cache, const Work& work);
+
+/// Whether a pod that is about to start has a lower priority than the class.
+bool outranks_promised(const Cache& cache, const EquivalenceClass& peers);
 
 }  // namespace muster

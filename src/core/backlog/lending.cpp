@@ -31,6 +31,13 @@ bool share_nodes(const Cache& cache, const Work& a, const Work& b) {
   return shared;
 }
 
+/// Whether the work is in a queue, holds no room, and has not waited so long that it may pass
+/// others.
+bool is_yet_to_start(const Work& work) {
+  return work.account->queue != nullptr && work.quorum > 0 && !work.overdue &&
+         work.peers != nullptr && work.peers->key->tier == SortKey::Tier::New && !work.is_ready();
+}
+
 }  // namespace
 
 void Backlog::count_claimant(const EquivalenceClass& peers, bool counts) {
@@ -52,8 +59,12 @@ void Backlog::count_claimant(const EquivalenceClass& peers, bool counts) {
 const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const Symbol& resource,
                                                 const Work& borrower) const {
   const QueueTree& queues = context_.cache.queues();
+  const bool has_stood_off = borrower.waiting_since() <= context_.now - kLongestStandOff;
   const auto found = std::ranges::find_if(classes, [&](const EquivalenceClass* peers) {
     context_.cache.note_effort(effort::kComparison);
+    if (peers->verdict->rule == Rule::NotLent && has_stood_off) {
+      return false;
+    }
     const QueueState* level = level_of(queues, *peers);
     return peers->request[resource] > 0 && peers->key->terms.priority >= borrower.terms.priority &&
            peers->head().waiting_since() <= context_.now - context_.settings().starvation_after &&
@@ -66,8 +77,7 @@ const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const 
 std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
   const Cache& cache = context_.cache;
   const QueueState* own = work.account->queue;
-  if (own == nullptr || work.quorum == 0 || work.overdue || work.peers == nullptr ||
-      work.peers->key->tier != SortKey::Tier::New || work.is_ready() || claimants_.empty() ||
+  if (claimants_.empty() || !is_yet_to_start(work) ||
       !would_be_on_loan(ask_of(work).quota, *work.account)) {
     return std::nullopt;
   }
@@ -87,6 +97,7 @@ std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
       const EquivalenceClass* owner = unused > 0 && is_accelerator(*queue, name)
                                           ? claimant_among(classes, resource, work)
                                           : nullptr;
+
       if (owner == nullptr || !counted.emplace(queue, name).second) {
         continue;
       }

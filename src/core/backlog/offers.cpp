@@ -178,15 +178,16 @@ void Backlog::promote() {
   };
   std::map<SortKey, EquivalenceClass*> first;
   unstir_if([&](EquivalenceClass& peers) {
-    const bool has_quota = has_quota_news(peers);
-    if (!has_quota && !has_room_news(peers, false)) {
+    // Room that has gone to less important work can be taken back until that work starts.
+    const bool has_news = has_quota_news(peers) || outranks_promised(cache, peers);
+    if (!has_news && !has_room_news(peers, false)) {
       return true;
     }
     SortKey key = sort_key(peers);
     if (first.size() == promoted_at_once_ && first.rbegin()->first < key) {
       return false;
     }
-    if (!has_quota && !has_room_news(peers, true)) {
+    if (!has_news && !has_room_news(peers, true)) {
       return true;
     }
     first.emplace(std::move(key), &peers);

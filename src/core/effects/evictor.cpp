@@ -442,10 +442,12 @@ void Evictor::proceed(std::uint64_t number) {
     rounds_.erase(number);
     return;
   }
+  if (round.reason.tentative) {
+    return;
+  }
   Time next = kNever;
   for (Entry& entry : round.entries) {
-    if (round.reason.tentative ||
-        (entry.step != Progress::Waiting && entry.step != Progress::Expected)) {
+    if (entry.step != Progress::Waiting && entry.step != Progress::Expected) {
       continue;
     }
     if (entry.give_up_at != kNever && context_.in_outage()) {
@@ -469,8 +471,10 @@ void Evictor::proceed(std::uint64_t number) {
     } else if (!send(number, entry)) {
       give_up(number, entry);
       return;
+    } else if (entry.step == Progress::Waiting) {
+      next = std::min(next, entry.retry_at);
     } else if (entry.step != Progress::Sent) {
-      next = std::min(next, entry.step == Progress::Waiting ? entry.retry_at : entry.give_up_at);
+      next = std::min(next, entry.give_up_at);
     }
   }
   if (next != kNever) {

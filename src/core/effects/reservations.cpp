@@ -452,16 +452,17 @@ void Reservations::on_deadline(Work& work) {
                                       now < set->since + kLongestLoneReservation;
     // Bindings that have been sent get their answer first, and a later stage takes its time.
     const auto is_not_late = [](const Task* task) { return task->issued || task->comes_later; };
-    if (set->tentative) {
-      lapse(work);
-    } else if (queued_behind_others || std::ranges::all_of(set->pods, is_not_late)) {
+    const auto is_hidden = [&](const Task* task) {
+      return is_hidden_from_scheduler(context_.cache, *task);
+    };
+    const bool is_sure = !set->tentative;
+    if (is_sure && (queued_behind_others || std::ranges::all_of(set->pods, is_not_late))) {
       work.hold()->until =
           now + (std::ranges::any_of(set->pods, &Task::comes_later) ? kLongestLoneReservation
                                                                     : kBusyWithin);
-    } else if ((context_.in_outage() && (set->displaced || work.is(WorkState::Finishing))) ||
-               std::ranges::any_of(set->pods, [&](const Task* task) {
-                 return is_hidden_from_scheduler(context_.cache, *task);
-               })) {
+    } else if (is_sure &&
+               ((context_.in_outage() && (set->displaced || work.is(WorkState::Finishing))) ||
+                std::ranges::any_of(set->pods, is_hidden))) {
       revoke(work);
     } else {
       lapse(work);

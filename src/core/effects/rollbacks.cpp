@@ -34,6 +34,16 @@ bool comes_back(const Group& group) {
   });
 }
 
+/// A job that is suspended also loses its pods outside the gang, such as a RayJob's submitter.
+std::vector<Task*> pods_stopped_with(const Group& group) {
+  const auto member = std::ranges::find_if(
+      group.tasks, [](const Task* task) { return is_member(*task) && task->inherited->in_gang; });
+  const Lineage lineage = member == group.tasks.end() ? Lineage{} : lineage_of(**member);
+  return lineage.job() != nullptr && lineage.job()->can_be_suspended
+             ? pods_below(*lineage.top())
+             : std::vector(group.tasks.begin(), group.tasks.end());
+}
+
 bool is_unfit(const Group& group) { return group.is_broken() || group.is_stuck(); }
 
 }  // namespace
@@ -176,7 +186,7 @@ void Rollbacks::judge(Group& group) {
     return;
   }
   std::vector<Victim> victims;
-  for (const Task* task : group.tasks) {
+  for (const Task* task : pods_stopped_with(group)) {
     if (task->state == TaskState::Bound && !task->evicting) {
       victims.push_back({.task = task});
     }

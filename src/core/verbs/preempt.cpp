@@ -79,7 +79,7 @@ class Preemption {
     }
     const EvictionPlan& plan = evict.plan;
     // Only the cluster's own pods pass a budget by, whatever that costs the victim.
-    if (need_musters_care(plan.victims) && !(plan.budget_violations > 0 && is_exempt(task_)) &&
+    if (need_musters_care(plan.victims) && (plan.budget_violations == 0 || !is_exempt(task_)) &&
         subject_.editable() != nullptr) {
       leave_to_loop(parts_, subject_.editable(), offered_);
       return veto({StopsJobItself});

@@ -29,14 +29,11 @@ bool outranks(const Preemptor& preemptor, const Task& other) {
   if (crosses && (!queue->problem.empty() || queue->contains(preemptor.quota().queue))) {
     return false;
   }
-  if (preemptor.with_priority && !crosses) {
-    return other.traits.priority < preemptor.quota().priority &&
-           !is_own_work(preemptor.task(), other) &&
-           std::ranges::count(preemptor.terms.history.spared_by_priority, other.traits.job) == 0;
-  }
   const auto reclaimable = [](const QueueState& level) { return level.queue.spec.reclaimable; };
+  const bool by_priority =
+      preemptor.with_priority && other.traits.priority < preemptor.quota().priority;
   if (preemptor.basis == Basis::Reclaim &&
-      (!crosses || !on_branch(preemptor, queue, reclaimable))) {
+      !(crosses ? on_branch(preemptor, queue, reclaimable) : by_priority)) {
     return false;
   }
   return !is_own_work(preemptor.task(), other) &&
@@ -130,10 +127,13 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
     return true;
   }
   // Work within its share never gives way, so two pieces of work cannot displace each other.
-  const QueueState& theirs = *waiting.account->queue;
-  return !is_within_share(theirs, waiting.charged(), [&](const Symbol& resource) {
-    return theirs.usage[resource].sum(used_at(Horizon::Later));
-  }) && (preemptor.basis == Basis::Priority || is_owed());
+  const auto borrows = [&](const QueueState& level) {
+    return !is_within_share(level, waiting.charged(), [&](const Symbol& resource) {
+      return level.usage[resource].sum(used_at(Horizon::Later));
+    });
+  };
+  return on_branch(preemptor, waiting.account->queue, borrows) &&
+         (preemptor.basis == Basis::Priority || is_owed());
 }
 
 bool may_have_taken(const Preemptor& preemptor, const VictimSet& victim_set, std::size_t from) {

@@ -30,8 +30,8 @@ struct Preemptor {
   ResourcesByQueue relief;  ///< `Ask::relief`
   /// By slot, the nodes that have a pod past its time limit. Empty if none has.
   const std::vector<bool>& overrun_nodes;
-  /// With `Reclaim`: it may also take pods by priority, in its own queue or in none. Those of its
-  /// own must free this much, for its share to cover it.
+  /// With `Reclaim`: it may also take pods by priority, in its own queue or in none. It counts on
+  /// those of its own to free this much of its share.
   std::optional<Resources> with_priority;
 
   /// The same right and the same search, for a narrower question.
@@ -60,8 +60,8 @@ struct Preemptor {
     return basis == Basis::Priority || (basis == Basis::Reclaim && by_verb());
   }
   [[nodiscard]] const std::vector<Symbol>& spared_jobs() const {
-    return basis == Basis::Priority ? terms.history.spared_by_priority
-                                    : terms.history.spared_by_reclaim;
+    return basis == Basis::Priority || with_priority ? terms.history.spared_by_priority
+                                                     : terms.history.spared_by_reclaim;
   }
 };
 

@@ -74,13 +74,6 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
                                .amount = freed + shortage.amount(),
                                .scale = refusal.limit});
   }
-  const QueueState* own = preemptor.quota().queue;
-  for (const auto& [name, amount] : preemptor.with_priority.value_or(Resources{})) {
-    if (amount_in(victim_set.relief(), own, name) < amount) {
-      must_free.needs.push_back(
-          {.queue = own, .resource = name, .amount = amount, .scale = own->deserved[name]});
-    }
-  }
   return must_free;
 }
 

@@ -11,8 +11,13 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   const Cache& cache = preemptor.cache;
   const Ask& ask = preemptor.ask;
   // A job past its limit has no claim to stay, whoever gets its room.
-  if (std::ranges::all_of(plan.victims, &Victim::overrun) || preemptor.basis == Basis::Reclaim ||
-      !preemptor.terms.reclaimers || !would_be_on_loan(ask.quota, *ask.account)) {
+  const auto had_victims = [](const Task* task) { return task->reservation->hold->cleared; };
+  const bool costs_nothing =
+      std::ranges::all_of(plan.victims, &Victim::overrun) &&
+      (!plan.victims.empty() || std::ranges::none_of(plan.displaced, had_victims));
+  if (costs_nothing || preemptor.basis == Basis::Reclaim || !preemptor.terms.reclaimers ||
+      ask.quota.queue == nullptr ||
+      !would_be_on_loan(ask.quota, *ask.account, ask.quota.queue->parent)) {
     return false;
   }
   Timeline cleared{cache};
@@ -22,7 +27,9 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   }
   std::vector<Ask> reclaimers = preemptor.terms.reclaimers(cleared.relief(), plan.displaced);
   std::erase_if(reclaimers, [&](const Ask& other) {
-    return other.quota.queue == ask.quota.queue || !has_share(cache, other, cleared.relief());
+    return other.quota.queue == ask.quota.queue ||
+           !would_be_on_loan(ask.quota, *ask.account, other.quota.queue) ||
+           !has_share(cache, other, cleared.relief());
   });
   if (reclaimers.empty()) {
     return false;

@@ -365,8 +365,9 @@ double age_factor(const Preemptor& preemptor, const Task& victim, bool with_its_
       const Amount held = with_its_gang && victim.group != nullptr
                               ? victim.group->counts.usage[name][Charge::Staying]
                               : own;
-      const Amount due = std::max({staying(*queue, name) - queue->deserved[name],
-                                   preemptor.quota().request[name], Amount{1}});
+      const Amount borrowed = staying(*queue, name) - queue->deserved[name];
+      const Amount due =
+          std::max({std::min(own, borrowed), preemptor.quota().request[name], Amount{1}});
       factor = std::max(factor, Ratio{held, due}.approximate());
     }
   }

@@ -47,9 +47,9 @@ bool would_reclaim_its_place(const Preemptor& preemptor, const VictimSet& victim
 /// By how much the pods would take their queue, which they must have, past its `deserved`.
 Resources beyond_share(const QuotaAsk& ask);
 
-/// For a reclaim, how many times as old the victim counts. That is 1, unless its job has more
-/// accelerators than its queue has borrowed and than the preemptor asks for. Such a job is mostly
-/// within its queue's share.
+/// For a reclaim, how many times as old the victim counts. That is 1 for a pod that is all
+/// borrowed. It is more where much more would be lost than is asked for: the rest of a gang, or a
+/// job that is mostly within its share.
 double age_factor(const Preemptor& preemptor, const Task& victim, bool with_its_gang);
 
 }  // namespace muster

@@ -331,8 +331,9 @@ bool stays_within_share(const QuotaAsk& ask, const ResourcesByQueue& relief) {
          });
 }
 
-bool would_be_on_loan(const QuotaAsk& ask, const Account& account) {
-  for (const QueueState* level = ask.queue; level != nullptr; level = level->parent) {
+bool would_be_on_loan(const QuotaAsk& ask, const Account& account, const QueueState* lender) {
+  for (const QueueState* level = ask.queue;
+       level != nullptr && (lender == nullptr || !level->contains(lender)); level = level->parent) {
     const auto used = [&](const Symbol& name) { return used_after(ask, *level, name); };
     if (!level->queue.spec.reclaimable || is_within_share(*level, ask.request, used)) {
       return false;

@@ -107,6 +107,13 @@ TEST_CASE_FIXTURE(Lenders, "a job that is mostly within its queue's share counts
   CHECK(evicted == Names{"small"});
 }
 
+TEST_CASE_FIXTURE(Lenders, "a gang that is far larger than what is reclaimed counts as older") {
+  add(NodeOf("n", gpus(9)), gang_of(running("g", 1, "n", 1h).queue("x"), 8),
+      running("small", 1, "n", 2h).queue("y"));
+  reclaim(1);
+  CHECK(evicted == Names{"small"});
+}
+
 TEST_CASE_FIXTURE(Lenders, "a checkpoint reorders victims only within its own queue") {
   PodOf saved =
       running("saved", 4, "a", kWeek).queue("x").with(&Pod::checkpointed_at, kStart - 1min);
@@ -156,6 +163,22 @@ TEST_CASE_FIXTURE(Lenders, "what a queue deserves is not lent while its job has 
   wait(1s);
   place_all();
   CHECK(placed("guest").size() == 1);
+}
+
+TEST_CASE_FIXTURE(Scene, "two queues each wait for the other's sake for three days at most") {
+  add(NodeOf("n", gpus(16)), PodOf("first", gpus(4)).on("n"));
+  for (const char* team : {"a", "b"}) {
+    add(QueueOf(team).deserving(gpus(8)), running(team, 6, "n", 1h).queue(team),
+        PodOf(std::string{"next-"} + team, gpus(4)).queue(team).gate());
+  }
+  wait(2min);
+  remove("first");
+  wait(71h);
+  place_all();
+  CHECK(placed("next").empty());
+  wait(58min + 1s);
+  place_all();
+  CHECK(placed("next").size() == 1);
 }
 
 TEST_CASE_FIXTURE(Scene,

@@ -83,4 +83,19 @@ TEST_CASE_FIXTURE(Stuck, "a stuck gang of bare pods is only reported, unless the
   CHECK(evicted.size() == (settings.stops_bare_gangs ? 2 : 0));
 }
 
+TEST_CASE_FIXTURE(Stuck,
+                  "a stuck RayJob is suspended, with the submitter that is not in its gang") {
+  submit(job_from(Kind::RayJob, "ray",
+                  "{shutdownAfterJobFinishes: true, rayClusterSpec: {headGroupSpec: {template: " +
+                      template_for(4) + "}}}"));
+  make_pod("ray", "headgroup", "ray-head");
+  add(PodOf("submitter", {}).owned("RayJob", "ray").on("n"));
+  run();
+  stall("ray");
+  submit(gang_job("next", 4, "a"));
+  wait(10min + 10s);
+  CHECK(job("ray").suspended);
+  CHECK(evicted.empty());
+}
+
 }  // namespace muster::testing

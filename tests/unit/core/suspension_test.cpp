@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(OneNode, "Muster resumes only what it suspended") {
 TEST_CASE_FIXTURE(OneNode, "a job that has another controller, or no queue, is never suspended") {
   submit(gang_job("first", 4, "a"));
   submit(gang_job("second", 4, "a"));
-  Job owned = gang_job("owned", 4, "a");
+  const Job owned = gang_job("owned", 4, "a");
   CHECK(core().mutation_of(owned).suspend == true);
   const auto under = [](const std::string& kind) {
     return batch_job(
@@ -236,6 +236,22 @@ TEST_CASE_FIXTURE(OneNode, "a sweep's pod on a dead node is failed, so that it i
   CHECK(seen<FailPod>().empty());
   wait(2s);
   CHECK(seen<FailPod>().size() == (dead ? 1 : 0));
+}
+
+TEST_CASE_FIXTURE(OneNode, "a job whose pods cannot be planned ahead is resumed") {
+  submit(gang_job("first", 4, "a"));
+  submit(gang_job("second", 4, "a"));
+  Job odd = gang_job("odd", 4, "a");
+  Pod model = *odd.roles.front().pod;
+  SUBCASE("they have another gate") { model.gated_by_other = true; }
+  SUBCASE("they name another owner") {
+    set_label(model.labels, "sparkoperator.k8s.io/app-name", "x");
+  }
+  odd.roles.front().pod = Rare{model};
+  odd.suspended = true;
+  odd.suspended_for = Symbol{names::kSuspendedToWait};
+  add(odd);
+  CHECK_FALSE(job("odd").suspended);
 }
 
 }  // namespace muster::testing

@@ -130,8 +130,9 @@ bool is_within_share(const QueueState& queue, const Resources& request, Used use
 
 /// Whether the pods keep their queue within its `deserved`, once terminating pods are gone.
 bool stays_within_share(const QuotaAsk& ask, const ResourcesByQueue& relief = {});
-/// Whether any other queue with a share could reclaim the pods as soon as they ran.
-bool would_be_on_loan(const QuotaAsk& ask, const Account& account);
+/// Whether `lender`, with a share, could reclaim the pods as soon as they ran. Null is every queue.
+bool would_be_on_loan(const QuotaAsk& ask, const Account& account,
+                      const QueueState* lender = nullptr);
 
 /// Up to where quota is kept for work that has nodes kept. Under the cluster's idle guarantees that
 /// idles other nodes too, so it is done only for overdue work. Null if it has no limits.
