@@ -13,10 +13,14 @@ auto bearing_on_pods(const Job& job) {
                   job.suspended);
 }
 
-/// Whether a job that may run is about to make its first pods. `before` is null for a new job.
-bool is_beginning(const Job* before, const Job& after, const Family& family) {
-  return before == nullptr ? after.succeeded == 0 && !after.has_failed_pods
-                           : before->suspended && !family.planned().resuming;
+/// Whether the job is about to make its first pods. `before` is null for a new job.
+bool is_beginning(const Job* before, const Job& after, const Family& family,
+                  bool has_new_stand_ins) {
+  if (after.suspended || after.stopped || family.parent != nullptr) {
+    return false;
+  }
+  return has_new_stand_ins || (before == nullptr ? after.succeeded == 0 && !after.has_failed_pods
+                                                 : before->suspended && !family.planned().resuming);
 }
 
 }  // namespace
@@ -39,10 +43,8 @@ void Cache::follow(const Job* before, const Job* after) {
     family.plan.reset();
     family.absent = {before->uid, Symbol{}};
   }
-  if (after != nullptr && synced_ && !after->suspended && !after->stopped &&
-      family.parent == nullptr &&
-      (is_beginning(is_new ? nullptr : before, *after, family) ||
-       (has_new_roles && had_stand_ins))) {
+  if (after != nullptr && synced_ &&
+      is_beginning(is_new ? nullptr : before, *after, family, has_new_roles && had_stand_ins)) {
     family.edit_plan().begins = true;
   }
   if (family.plan && (!after->suspended || !after->hold.empty())) {
@@ -52,10 +54,14 @@ void Cache::follow(const Job* before, const Job* after) {
     reconsider_pods(family);
   }
   changed_jobs_.insert(family.key);
-  for (const Job* job : {is_gone ? before : nullptr, after}) {
-    for (Group* group : job == nullptr ? std::vector<Group*>{} : workloads_.groups_of(job->uid)) {
-      refresh(*group);
-    }
+  const auto refresh_groups_of = [&](const Job& job) {
+    std::ranges::for_each(workloads_.groups_of(job.uid), [&](Group* group) { refresh(*group); });
+  };
+  if (is_gone) {
+    refresh_groups_of(*before);
+  }
+  if (after != nullptr) {
+    refresh_groups_of(*after);
   }
 }
 

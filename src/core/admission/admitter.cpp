@@ -103,8 +103,9 @@ void Admitter::serve(EquivalenceClass& peers) {
   Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (auto refusal = fits(decision) ? backlog_.refusal_to_lend(work) : std::nullopt) {
     reservations_.stop_starving(peers.head());
-    if (const Time since = work.waiting_since(); since > context_.now - Backlog::kLongestStandOff) {
-      patience_.set(work.id, std::min(since, context_.now) + Backlog::kLongestStandOff);
+    if (const Duration left = Backlog::kLongestStandOff - work.retry.not_lent.elapsed(context_.now);
+        left > Duration{}) {
+      patience_.set(work.id, context_.now + left);
     }
     const QuotaShortage lent{.level = &cache.queues().cluster()};
     backlog_.park(peers, std::move(refusal), &lent, false);

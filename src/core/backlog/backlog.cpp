@@ -286,7 +286,9 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
     peers.parked_at = {peers.precedence, UINT64_MAX - ++parkings_};
     by_precedence_[peers.parked_at] = &peers;
   }
+  peers.head().retry.not_lent.set_running(verdict && verdict->rule == Rule::NotLent, context_.now);
   peers.verdict = std::move(verdict);
+
   peers.takes_turns |= peers.verdict.has_value();
   if (!peers.takes_turns) {
     left_open_.insert(&peers);

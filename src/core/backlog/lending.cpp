@@ -59,7 +59,7 @@ void Backlog::count_claimant(const EquivalenceClass& peers, bool counts) {
 const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const Symbol& resource,
                                                 const Work& borrower) const {
   const QueueTree& queues = context_.cache.queues();
-  const bool has_stood_off = borrower.waiting_since() <= context_.now - kLongestStandOff;
+  const bool has_stood_off = borrower.retry.not_lent.elapsed(context_.now) >= kLongestStandOff;
   const auto found = std::ranges::find_if(classes, [&](const EquivalenceClass* peers) {
     context_.cache.note_effort(effort::kComparison);
     if (peers->verdict->rule == Rule::NotLent && has_stood_off) {
@@ -83,6 +83,7 @@ std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
   }
   const Resources& request = work.peers->request;
   const QueueState& cluster = cache.queues().cluster();
+  const Symbol group = work.group == nullptr ? Symbol{} : work.group->full_name;
   Resources owed;
   std::set<std::pair<const QueueState*, Symbol>> counted;
   for (const Claimants& classes : std::views::values(claimants_)) {
@@ -97,7 +98,6 @@ std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
       const EquivalenceClass* owner = unused > 0 && is_accelerator(*queue, name)
                                           ? claimant_among(classes, resource, work)
                                           : nullptr;
-
       if (owner == nullptr || !counted.emplace(queue, name).second) {
         continue;
       }
@@ -106,9 +106,7 @@ std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
       const Amount limit = level->queue.spec.capability.find(resource).value_or(
           cluster.queue.spec.capability[resource]);
       if (used_in(*level, resource) + owed[resource] + request[resource] > limit) {
-        return Refusal{.rule = Rule::NotLent,
-                       .group = work.group == nullptr ? Symbol{} : work.group->full_name,
-                       .resource = resource};
+        return Refusal{.rule = Rule::NotLent, .group = group, .resource = resource};
       }
     }
   }

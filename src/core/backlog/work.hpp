@@ -48,6 +48,20 @@ enum class WorkState : std::uint8_t {
   RollingBack,  ///< Its group could be bound only in part, and the bound members are being evicted.
 };
 
+/// Adds up the spans of time during which it runs.
+class Stopwatch {
+ public:
+  void set_running(bool runs, Time now) {
+    before_ = elapsed(now);
+    since_ = runs ? now : kNever;
+  }
+  [[nodiscard]] Duration elapsed(Time now) const { return before_ + (now - std::min(since_, now)); }
+
+ private:
+  Duration before_{};
+  Time since_ = kNever;
+};
+
 /// What a piece of work remembers from its earlier tries.
 struct RetryState {
   int failures = 0;    ///< reservations that ran out
@@ -55,6 +69,7 @@ struct RetryState {
   /// Room was made for it and then lost, so it goes first once.
   bool owed_room = false;
   Time starved_at = Time::min();           ///< when its last starving turn ran out
+  Stopwatch not_lent;                      ///< runs while it fits, but may not borrow
   std::unordered_set<std::string> absent;  ///< UIDs of the members that missed the last hold
   std::string first_absent;
   std::optional<EvictionBan> ban;

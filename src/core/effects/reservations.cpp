@@ -52,6 +52,8 @@ Hold& Reservations::grant(Work& work, const Assignments& assignments, Hold terms
   work.retry.owed_room = false;
   work.retry.spared_others_victims &= kind == HoldKind::Awaited;
   work.retry.vetoed_on.clear();
+  work.retry.not_lent = {};
+
   if (const Group* group = work.group; work.whole_group) {
     const bool holds = kind == HoldKind::Ready || group->admission == Admission::Admitted ||
                        group->has_member_on_node();

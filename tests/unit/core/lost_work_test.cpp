@@ -173,10 +173,11 @@ TEST_CASE_FIXTURE(Scene, "two queues each wait for the other's sake for three da
   }
   wait(2min);
   remove("first");
-  wait(71h);
+  place_all();
+  wait(71h + 59min);
   place_all();
   CHECK(placed("next").empty());
-  wait(58min + 1s);
+  wait(1min + 2s);
   place_all();
   CHECK(placed("next").size() == 1);
 }
