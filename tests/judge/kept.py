@@ -127,7 +127,36 @@ KEPT_ROOM_IS_READY = World(
     ],
 )
 
+# `j2` could take `j1`'s turn and evict `j5`. But `j9` would then reclaim the room of both.
+TAKEN_TURN_WOULD_BE_RECLAIMED = World(
+    nodes=[Node("n0", 4), Node("n1", 4)],
+    queues=[Queue("a", deserved={GPU: 2}), Queue("b", deserved={GPU: 4})],
+    jobs=[
+        Job("j0", 300, 5100, {GPU: 4, "memory": 240}, pods=2, queue="b", priority=100),
+        Job("j1", 800, 4700, {GPU: 2, "cpu": 16}),
+        Job("j2", 1500, 2000, {GPU: 4, "cpu": 28}, queue="a", priority=10),
+        Job("j5", 200, 2000, {GPU: 1, "cpu": 12}, queue="a"),
+        Job("j7", 0, 2400, {"cpu": 30, "memory": 32}, priority=10),
+        Job("j9", 1100, 2600, {GPU: 1, "cpu": 12}, pods=2, queue="b"),
+    ],
+)
+
+# `j2` borrows in `a`, but `org` is within its share. So `j9` may not take its room.
+PARENT_IS_WITHIN_ITS_SHARE = World(
+    nodes=[Node("n0", 4), Node("n1", 4)],
+    queues=[Queue("a", "org"), Queue("b", deserved={GPU: 4}), Queue("org", deserved={GPU: 5})],
+    jobs=[
+        Job("j2", 1500, 2000, {GPU: 4, "cpu": 28}, queue="a", priority=10),
+        Job("j4", 1100, 800, {GPU: 8}, queue="a"),
+        Job("j5", 200, 2000, {GPU: 1, "cpu": 12}),
+        Job("j7", 0, 2400, {"cpu": 30}, priority=10),
+        Job("j9", 1100, 2600, {GPU: 1, "cpu": 12}, pods=2, queue="b"),
+    ],
+)
+
 KEPT = {
+    "taken turn would be reclaimed": TAKEN_TURN_WOULD_BE_RECLAIMED,
+    "parent is within its share": PARENT_IS_WITHIN_ITS_SHARE,
     "kept room is ready": KEPT_ROOM_IS_READY,
     "kept room comes free": KEPT_ROOM_COMES_FREE,
     "room of a template": ROOM_OF_A_TEMPLATE,

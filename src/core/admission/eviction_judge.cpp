@@ -51,8 +51,8 @@ std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief,
   for (const auto& [key, peers] : backlog_.classes()) {
     const Work& work = peers.head();
     const QueueState* queue = work.account->queue;
-    const bool may_have_share =
-        peers.has_share || (relief.contains(queue) && !queue->deserved.empty());
+    const bool may_have_share = peers.has_share || peers.stirred_by.share ||
+                                (relief.contains(queue) && !queue->deserved.empty());
     // Work that has just given back another's room has no verdict yet, and would take it again.
     const bool is_blocked = peers.verdict || work.retry.spared_others_victims;
     if (may_have_share && is_blocked && asks.size() < kMost && work.quorum > 0 &&

@@ -39,6 +39,11 @@ bool would_be_reclaimed(const Preemptor& preemptor, const EvictionPlan& plan) {
   const auto needs_the_room = [&](Ask other, std::int64_t precedence) {
     const auto fits_in = [&](const Timeline& future) {
       other.future = &future;
+      // Once these pods are reclaimed, what they took from waiting work is free too.
+      other.displaced = &future == &cleared ? plan.displaced : Members{};
+      std::erase_if(other.displaced,
+                    [&](const Task* task) { return workload_id_of(*task) == other.id; });
+
       other.precedence = precedence;
       other.quota.limit = kNoLimit;  // work that awaits victims cannot backfill
       return fits(decide(cache, other, Detail::Verdict));
