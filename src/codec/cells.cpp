@@ -73,17 +73,17 @@ std::int32_t read_number_cell(std::string_view cell, std::int32_t least, std::in
 
 std::string with_decimal_point(std::string_view cell) {
   std::string text{cell};
-  const std::size_t comma = text.find_first_not_of(kDigitsOfACell);
-  if (comma == 0 || comma == std::string::npos || text[comma] != ',') {
+  const std::size_t mark = text.find_first_not_of(kDigitsOfACell);
+  if (mark == 0 || mark == std::string::npos || (text[mark] != ',' && text[mark] != '.')) {
     return text;
   }
   constexpr std::size_t kGroup = 3;
-  if (std::min(text.find_first_not_of(kDigitsOfACell, comma + 1), text.size()) ==
-          comma + 1 + kGroup &&
-      comma <= kGroup && text.front() != '0') {
-    reject_cell(cell, "has a comma that could mark decimals or thousands; write 1.5 or 1500");
+  if (std::min(text.find_first_not_of(kDigitsOfACell, mark + 1), text.size()) ==
+          mark + 1 + kGroup &&
+      mark <= kGroup && text.front() != '0') {
+    reject_cell(cell, "has a mark that could mark decimals or thousands; write 1.5 or 1500");
   }
-  text[comma] = '.';
+  text[mark] = '.';
   return text;
 }
 

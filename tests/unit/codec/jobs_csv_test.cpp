@@ -98,6 +98,8 @@ TEST_CASE("jobs.csv: an error names the line and the cause") {
   const std::string head = "name,submit,duration,pods,node-selector,cpu\n";
   for (const Row& row : std::vector<Row>{
            {"name;submit;duration\na;0;1,500\n", "line 2", "decimals or thousands"},
+           {"name;submit;duration\na;33.131;1\n", "line 2", "decimals or thousands"},
+
            {head + "a,0,01:30\n", "line 2", "hours and minutes, or minutes and seconds"},
            {head + "a,0,01:75:00\n", "line 2", "is not a time"},
            {head + "a,0,1,1.5\n", "line 2", "is not a whole number"},
