@@ -44,7 +44,11 @@ Ask ask_of_pod(const Context& context, const Backlog& backlog, const Task& task,
              shortage_in(decide(context.cache, ask, Detail::Quota)) != nullptr) {
     ask.held_back = Refusal{.rule = Rule::AwaitingVictims};
   } else if (work != nullptr && task.state == TaskState::Pending && !task.reservation) {
-    ask.held_back = backlog.refusal_to_lend(*work);
+    // As in admission, a pod that does not fit is told that, and not that it may not borrow.
+    if (auto refusal = backlog.refusal_to_lend(*work);
+        refusal && fits(decide(context.cache, ask, Detail::Verdict))) {
+      ask.held_back = std::move(refusal);
+    }
   }
   return ask;
 }
