@@ -21,6 +21,11 @@ CHANGED_DEFAULTS = {
         ("--broken-gang-timeout", "off", "10m"),
     ]
 }
+# And of the policy that is now part of another.
+MERGED = {
+    f"[chart][objects][ValidatingAdmissionPolicy{kind}/muster-time-limit] is gone"
+    for kind in ("", "Binding")
+}
 
 
 def test_each_release_is_recorded():
@@ -31,7 +36,7 @@ def test_each_release_is_recorded():
 def test_flags_routes_answers_metrics_and_fields_are_as_released(lab, release):
     released = json.loads((release / "offered.json").read_text())
     changes = record.changes(released, record.offered(lab, release / "snapshot.json"))
-    assert [change for change in changes if change not in CHANGED_DEFAULTS] == []
+    assert [change for change in changes if change not in CHANGED_DEFAULTS | MERGED] == []
 
 
 @pytest.mark.parametrize(

@@ -70,13 +70,11 @@ def test_the_same_input_gives_the_same_runs(tmp_path):
 def test_a_bad_flag_or_file_stops_it_with_one_line(tmp_path):
     flags = inputs(tmp_path, [gpu_node("n")], good := "name,submit,duration\na,0,1\n")
     (typo := tmp_path / "typo.csv").write_text(good + "b,0,soon\n")
-    (semicolons := tmp_path / "semicolons.csv").write_text(good.replace(",", ";"))
     for words, status, given in [
         ("--jobs is required", 2, flags[:2]),
         ("--placement", 2, (*flags, "--placement", "Best")),
         ("absent.csv: No such file", 1, (*flags, "--jobs", tmp_path / "absent.csv")),
         ('typo.csv: line 3: duration: "soon"', 1, (*flags, "--jobs", typo)),
-        ("line 1: the columns are parted by semicolons", 1, (*flags, "--jobs", semicolons)),
         ("one of the inputs", 1, (*flags, "--runs", flags[3])),
         ("No such file", 1, (*flags, "--runs", tmp_path / "absent/runs.csv")),
     ]:

@@ -9,6 +9,10 @@ from harness.system import eventually, wait_for
 SWEEP = {"gang": "false"}
 
 
+def pods_made(lab, job):
+    return sum(name.startswith(f"{job}-") for name in lab.pods.copy())
+
+
 def in_a(api_version, kind, name, spec):
     metadata = {"name": name, "namespace": "a"}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
@@ -82,7 +86,8 @@ def test_its_owner_may_suspend_resize_or_delete_a_job_that_waits(bare_lab):
     site.submit(plain_job("first", "a", 6), 6)
     jobs = [plain_job(f"j{i}", "a", 8) for i in range(4)]
     lab.create(jobs[0])
-    eventually(lambda: len(lab.gated()), 8)
+    eventually(lambda: pods_made(lab, "j0"), 8)
+
     lab.create(*jobs[1:])
     eventually(lambda: [site.is_suspended(each) for each in jobs], [False, True, True, True])
     lab.patch(jobs[3], {"spec": {"parallelism": 2, "completions": 2}})
@@ -176,7 +181,10 @@ def test_a_gang_stays_while_its_budget_allows_only_some_evictions(bare_lab):
 def test_nothing_that_runs_is_suspended_unless_evictions_are_on(bare_lab, evictions):
     lab, site = bare_lab, Site(bare_lab, 2, muster={"evictions": evictions})
     borrower = site.submit(plain_job("borrower", "a", 16), 16)
-    lab.create(plain_job("owner", "b", 8), waiting := plain_job("waiting", "b", 8))
+    lab.create(plain_job("owner", "b", 8))
+    eventually(lambda: pods_made(lab, "owner"), 8)
+    lab.create(waiting := plain_job("waiting", "b", 8))
+
     lab.patch(borrower, {"metadata": {"annotations": {HOLD: "user"}}})
     site.runs("borrower", 16, steady=3)
     assert not site.is_suspended(borrower)
