@@ -158,10 +158,10 @@ rules:
     resources: [resourceclaims/status]
     verbs: [patch]
   - apiGroups: [muster.scheduler]
-    resources: [queues]
+    resources: [queues, reservations]
     verbs: [list, watch]
   - apiGroups: [muster.scheduler]
-    resources: [queues/status]
+    resources: [queues/status, reservations/status]
     verbs: [patch]
   - apiGroups: ["scheduling.x-k8s.io"]
     resources: [podgroups]
@@ -583,6 +583,7 @@ webhooks:
         apiVersions: ["*"]
         resources: [leaderworkersets]
         operations: [CREATE]
+      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [CREATE]}
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -590,9 +591,38 @@ webhooks:
           values: ["kube-system","muster-system"]
     matchConditions:
       - name: not-part-of-another-job
+        expression: '!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))'
+  # Puts a job's user back when kubectl replace drops it.
+  - name: user.muster.scheduler
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A pod that misses the gate is still held to its quota. It only waits at a higher cost.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    # An operator's webhook may set the scheduler or the group after this one has run.
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service: {namespace: "muster-system", name: muster, path: /mutate}
+    rules:
+      - {apiGroups: [batch], apiVersions: ["*"], resources: [jobs], operations: [UPDATE]}
+      - {apiGroups: [jobset.x-k8s.io], apiVersions: ["*"], resources: [jobsets], operations: [UPDATE]}
+      - {apiGroups: [kubeflow.org], apiVersions: ["*"], resources: [pytorchjobs, mpijobs], operations: [UPDATE]}
+      - {apiGroups: [ray.io], apiVersions: ["*"], resources: [rayclusters, rayjobs], operations: [UPDATE]}
+      - {apiGroups: [sparkoperator.k8s.io], apiVersions: ["*"], resources: [sparkapplications], operations: [UPDATE]}
+      - {apiGroups: [trainer.kubeflow.org], apiVersions: ["*"], resources: [trainjobs], operations: [UPDATE]}
+      - {apiGroups: [apps], apiVersions: ["*"], resources: [deployments, statefulsets], operations: [UPDATE]}
+      - {apiGroups: [leaderworkerset.x-k8s.io], apiVersions: ["*"], resources: [leaderworkersets], operations: [UPDATE]}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","muster-system"]
+    matchConditions:
+      - name: user-dropped
         expression: >-
-          !object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))
+          [oldObject, object].map(each, dyn(each).spec.?jobTemplate.orValue(dyn(each)).?metadata.?annotations[?"muster.scheduler/user"].hasValue())
+          == [true, false]
   # Sets schedulerName on the pods that the admission policy would refuse for want of one.
   - name: scheduler-name.muster.scheduler
     admissionReviewVersions: [v1]
@@ -725,7 +755,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods, pods/status]
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE]
       - apiGroups: ["scheduling.x-k8s.io"]
         apiVersions: ["*"]
         resources: [podgroups]
@@ -733,19 +763,154 @@ spec:
   matchConditions:
     - name: one-changes
       expression: >-
-        ["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
-        object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
-        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
+        request.operation == "CREATE" ? (object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() || object.metadata.?annotations[?"muster.scheduler/priority"].hasValue() || object.metadata.?annotations[?"muster.scheduler/user"].orValue(request.userInfo.username) != request.userInfo.username) :
+        object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+        object.metadata.?annotations != oldObject.metadata.?annotations && (["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
+        ["muster.scheduler/time-limit", "muster.scheduler/hold", "muster.scheduler/user", "muster.scheduler/priority"].exists(key,
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+  variables:
+    - name: counted
+      expression: 'request.operation == "UPDATE" && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))'
+    - name: said
+      expression: 'variables.counted ? dyn(oldObject).metadata.?annotations.orValue({}) : {}'
+    - name: says
+      expression: 'variables.counted || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ? dyn(object).metadata.?annotations.orValue({}) : {}'
+    - name: hold
+      expression: variables.says[?"muster.scheduler/hold"].orValue("")
+    - name: holdBefore
+      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+    - name: user
+      expression: variables.says[?"muster.scheduler/user"].orValue("")
+    - name: userBefore
+      expression: variables.said[?"muster.scheduler/user"].orValue("")
+    - name: priority
+      expression: variables.says[?"muster.scheduler/priority"].orValue("")
+    - name: priorityBefore
+      expression: variables.said[?"muster.scheduler/priority"].orValue("")
+    # A CronJob's template has been checked, and its controller only copies that.
+    - name: isScheduledRun
+      expression: >-
+        request.operation == "CREATE" && request.resource.resource == "jobs" &&
+        object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "CronJob") &&
+        authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
+    - name: isLower
+      expression: >-
+        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
+    # The garbage collector, which takes owners off, may update anything.
+    - name: isAdmin
+      expression: >-
+        (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
   validations:
     - expression: >-
         request.operation == "CREATE" || !["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
         authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
       message: only Muster, or someone who may update Queues, may write the annotations muster.scheduler/memory, muster.scheduler/started-in, muster.scheduler/suspended-by-muster, muster.scheduler/untracked
+    - expression: >-
+        variables.hold == variables.holdBefore ||
+        (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
+        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+      message: >-
+        you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
+        "time-limit"; any other change is for someone who may update Queues
+    - expression: >-
+        variables.user == variables.userBefore ||
+        (!variables.counted && variables.user == request.userInfo.username) || variables.isScheduledRun
+      message: >-
+        the annotation muster.scheduler/user says who created the job, and nobody may set, change or remove it;
+        leave it out of a new job, and keep it in an edit
+    - expression: >-
+        variables.priority == variables.priorityBefore || variables.isLower || variables.isScheduledRun || variables.isAdmin
+      message: >-
+        you may set the annotation muster.scheduler/priority to a whole number below 0, or below the one that it
+        has; any other change is for someone who may update Queues
+    # Under another owner, they would no longer count.
+    - expression: >-
+        (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+      message: only someone who may update Queues may change the owners of a job that has a priority or their hold
     # A job could otherwise be backfilled with a short limit, and then raise it.
     - expression: >-
-        object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
+        request.operation == "CREATE" || object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
         oldObject.metadata.?annotations[?"muster.scheduler/time-limit"] || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
       message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
+---
+# A CronJob's template may say only what its author could say on a Job.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: muster-cron-jobs
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [cronjobs]
+        operations: [CREATE, UPDATE]
+  variables:
+    - name: counted
+      expression: 'request.operation == "UPDATE" && !false'
+    - name: said
+      expression: 'variables.counted ? dyn(oldObject).spec.jobTemplate.?metadata.?annotations.orValue({}) : {}'
+    - name: says
+      expression: 'variables.counted || !false ? dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}) : {}'
+    - name: hold
+      expression: variables.says[?"muster.scheduler/hold"].orValue("")
+    - name: holdBefore
+      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+    - name: user
+      expression: variables.says[?"muster.scheduler/user"].orValue("")
+    - name: userBefore
+      expression: variables.said[?"muster.scheduler/user"].orValue("")
+    - name: priority
+      expression: variables.says[?"muster.scheduler/priority"].orValue("")
+    - name: priorityBefore
+      expression: variables.said[?"muster.scheduler/priority"].orValue("")
+    # A CronJob's template has been checked, and its controller only copies that.
+    - name: isScheduledRun
+      expression: >-
+        request.operation == "CREATE" && request.resource.resource == "jobs" &&
+        object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "CronJob") &&
+        authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
+    - name: isLower
+      expression: >-
+        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
+    # The garbage collector, which takes owners off, may update anything.
+    - name: isAdmin
+      expression: >-
+        (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
+  validations:
+    - expression: >-
+        variables.hold == variables.holdBefore ||
+        (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
+        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+      message: >-
+        you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
+        "time-limit"; any other change is for someone who may update Queues
+    - expression: >-
+        variables.user == variables.userBefore ||
+        (!variables.counted && variables.user == request.userInfo.username) || variables.isScheduledRun
+      message: >-
+        the annotation muster.scheduler/user says who created the job, and nobody may set, change or remove it;
+        leave it out of a new job, and keep it in an edit
+    - expression: >-
+        variables.priority == variables.priorityBefore || variables.isLower || variables.isScheduledRun || variables.isAdmin
+      message: >-
+        you may set the annotation muster.scheduler/priority to a whole number below 0, or below the one that it
+        has; any other change is for someone who may update Queues
+    # Under another owner, they would no longer count.
+    - expression: >-
+        (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+      message: only someone who may update Queues may change the owners of a job that has a priority or their hold
 ---
 # Muster tries a job's template before it evicts for it. RBAC cannot allow a dry run alone.
 apiVersion: admissionregistration.k8s.io/v1
@@ -771,7 +936,7 @@ spec:
     - expression: request.?dryRun.orValue(false)
       message: Muster may create pods only in a dry run
 ---
-# A job that runs keeps its queue and its limit, and its owner sets and lifts only some holds.
+# A job that runs keeps its queue and its limit. Its owner cannot lift every hold, raise it or pose as another.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -819,19 +984,46 @@ spec:
   matchConditions:
     - name: something-to-check
       expression: >-
-        request.operation == "CREATE" ? object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() :
+        request.operation == "CREATE" ? (object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() || object.metadata.?annotations[?"muster.scheduler/priority"].hasValue() || object.metadata.?annotations[?"muster.scheduler/user"].orValue(request.userInfo.username) != request.userInfo.username) :
+        object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
         object.metadata.?annotations != oldObject.metadata.?annotations ||
         object.metadata.?labels != oldObject.metadata.?labels ||
         object.metadata.?generation != oldObject.metadata.?generation
   variables:
     - name: before
       expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
+    - name: counted
+      expression: 'request.operation == "UPDATE" && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))'
+    - name: said
+      expression: 'variables.counted ? dyn(oldObject).metadata.?annotations.orValue({}) : {}'
+    - name: says
+      expression: 'variables.counted || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false)) ? dyn(object).metadata.?annotations.orValue({}) : {}'
     - name: hold
-      expression: object.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+      expression: variables.says[?"muster.scheduler/hold"].orValue("")
     - name: holdBefore
+      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+    - name: user
+      expression: variables.says[?"muster.scheduler/user"].orValue("")
+    - name: userBefore
+      expression: variables.said[?"muster.scheduler/user"].orValue("")
+    - name: priority
+      expression: variables.says[?"muster.scheduler/priority"].orValue("")
+    - name: priorityBefore
+      expression: variables.said[?"muster.scheduler/priority"].orValue("")
+    # A CronJob's template has been checked, and its controller only copies that.
+    - name: isScheduledRun
       expression: >-
-        request.operation == "CREATE" ? "" :
-        oldObject.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+        request.operation == "CREATE" && request.resource.resource == "jobs" &&
+        object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "CronJob") &&
+        authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
+    - name: isLower
+      expression: >-
+        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
+    # The garbage collector, which takes owners off, may update anything.
+    - name: isAdmin
+      expression: >-
+        (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
     - name: runPolicy
       expression: dyn(object).spec.?runPolicy.orValue(dyn(object).spec)
     - name: runPolicyBefore
@@ -851,10 +1043,27 @@ spec:
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-        authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed()
+        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
       message: >-
         you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
         "time-limit"; any other change is for someone who may update Queues
+    - expression: >-
+        variables.user == variables.userBefore ||
+        (!variables.counted && variables.user == request.userInfo.username) || variables.isScheduledRun
+      message: >-
+        the annotation muster.scheduler/user says who created the job, and nobody may set, change or remove it;
+        leave it out of a new job, and keep it in an edit
+    - expression: >-
+        variables.priority == variables.priorityBefore || variables.isLower || variables.isScheduledRun || variables.isAdmin
+      message: >-
+        you may set the annotation muster.scheduler/priority to a whole number below 0, or below the one that it
+        has; any other change is for someone who may update Queues
+    # Under another owner, they would no longer count.
+    - expression: >-
+        (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+      message: only someone who may update Queues may change the owners of a job that has a priority or their hold
     - expression: >-
         object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
         variables.before.metadata.?annotations[?"muster.scheduler/time-limit"] || variables.mayChangeTerms
@@ -974,6 +1183,18 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: muster-annotations
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: muster-cron-jobs
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: muster-cron-jobs
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -237,8 +237,12 @@ void audit_queues(const Cache& cache, Differences& out) {
   };
   const QueueState& cluster = cache.queues().cluster();
   std::map<const QueueState*, Recount> counted;
+  std::map<Symbol, Usage> by_user;
   for (const auto& [key, account] : cache.accounts()) {
     const Usage borne = borne_usage(account, account.usage);
+    for (const auto& part : account.users) {
+      by_user[part->user_key].add(borne, 1);
+    }
     for (const QueueState* level = account.queue == nullptr ? &cluster : account.queue;
          level != nullptr; level = level->parent) {
       counted[level].usage.add(borne, 1);
@@ -264,6 +268,11 @@ void audit_queues(const Cache& cache, Differences& out) {
             counted[state.orphans.get()].usage);
     if (state.in_use_below != counted[&state].in_use_below) {
       out.push_back("queue " + name.str() + " lists other queues in use than its accounts show");
+    }
+  }
+  for (const auto& [key, account] : cache.accounts()) {
+    for (const auto& part : account.users) {
+      compare(out, "user " + part->user_key.str(), part->usage, by_user[part->user_key]);
     }
   }
   compare(out, "cluster usage", cluster.usage, counted[&cluster].usage);

@@ -151,6 +151,7 @@ void Cache::follow(const Node* before, const Node* after) {
   state.in_service = present && is_in_service(state.node);
   state.accelerated = accelerators().count_in(state.node.allocatable) > 0;
   state.dedicated = dedication_of(state.node);
+  list_windows_on(state);
   const Symbol model_before = state.model;
   // The pods of a deleted node keep their charge for as long as they exist.
   state.model = present ? label_value(state.node.labels, settings_.model_label) : model_before;
@@ -237,6 +238,7 @@ void Cache::settle_queues() {
     const QueueTimes times_before = account.times;
     const Symbol was_in = account.queue_name;
     resolve(account);
+    QueueTree::enrol(account);
     if (first_link || key.kept || was_in != account.queue_name) {
       note_strays(account, was_in, strays);
     }
@@ -266,13 +268,8 @@ void Cache::settle_queues() {
   ++version_;
 }
 
-void Cache::reserve_quota(const Symbol& leaf, const QueueState& top,
-                          const QuotaReservation& reservation) {
-  queues_.reserve_quota(leaf, top, reservation);
-}
-
-void Cache::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
-  queues_.drop_quota_reservation(leaf, serial);
+void Cache::drop_quota_reservation(const Symbol& leaf, const Symbol& user, std::uint64_t serial) {
+  queues_.drop_quota_reservation(leaf, user, serial);
   ++version_;
 }
 

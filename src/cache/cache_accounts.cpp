@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "muster/cache/cache.hpp"
+#include "muster/model/names.hpp"
 
 namespace muster {
 namespace {
@@ -15,6 +16,13 @@ Symbol queue_kept_by(const Group& group) {
 }
 
 }  // namespace
+
+Account::Key Cache::account_key(const Task& task) {
+  Account::Key key =
+      account_key(task.pod.ns, queue_named_by(task.pod, *task.inherited), task.group);
+  key.user = user_of(task).view() == names::kUnknownUser ? Symbol{} : user_of(task);
+  return key;
+}
 
 Account::Key Cache::account_key(const Symbol& ns, const Symbol& own, const Group* group) {
   const PodGroup* object = group == nullptr ? nullptr : group->object();
@@ -32,6 +40,7 @@ Account& Cache::account_for(const Account::Key& key) {
   if (added) {
     entry->second.key = key;
     resolve(entry->second);
+    QueueTree::enrol(entry->second);
   }
   return entry->second;
 }
@@ -45,8 +54,7 @@ void Cache::resolve(Account& account) const {
 /// follows its labels only to a queue below that one.
 Account& Cache::due_account(const Task& task, const Symbol& was_in) {
   const Pod& pod = task.pod;
-  Account& named =
-      account_for(account_key(pod.ns, queue_named_by(pod, *task.inherited), task.group));
+  Account& named = account_for(account_key(task));
   Symbol started_in;
   if (!pod.node.empty() || task.issued) {
     const bool had_started =
@@ -63,7 +71,7 @@ Account& Cache::due_account(const Task& task, const Symbol& was_in) {
     return named;
   }
   doubtful_accounts_.insert(named.key);
-  return account_for({.ns = pod.ns, .named = started_in, .kept = true});
+  return account_for({.ns = pod.ns, .named = started_in, .kept = true, .user = named.key.user});
 }
 
 void Cache::reconsider_account(Task& task, const Symbol& was_in) {

@@ -9,7 +9,7 @@ namespace muster {
 namespace {
 
 auto bearing_on_pods(const Job& job) {
-  return std::tie(job.uid, job.controller, job.marks, job.roles, job.deadline, job.hold,
+  return std::tie(job.uid, job.controller, job.marks, job.roles, job.deadline, job.controls,
                   job.suspended);
 }
 
@@ -47,7 +47,7 @@ void Cache::follow(const Job* before, const Job* after) {
       is_beginning(is_new ? nullptr : before, *after, family, has_new_roles && had_stand_ins)) {
     family.edit_plan().begins = true;
   }
-  if (family.plan && (!after->suspended || !after->hold.empty())) {
+  if (family.plan && (!after->suspended || after->is_held())) {
     family.plan->resuming = false;
   }
   if (is_new || is_gone || bearing_on_pods(*before) != bearing_on_pods(*after)) {
@@ -78,17 +78,17 @@ Rare<Inherited> Cache::inheritance_of(const Pod& pod, const Rare<Inherited>& so_
   const Lineage lineage = lineage_of(pod, family);
   // A pod that has lost its owners keeps its gang, queue and limit, unless another job has that
   // name now.
-  if (so_far && (lineage.job() == nullptr ||
-                 (lineage.job()->uid != so_far->uid && lineage.top()->parent != nullptr))) {
+  if (!so_far->job.empty() && (lineage.job() == nullptr || (lineage.job()->uid != so_far->uid &&
+                                                            lineage.top()->parent != nullptr))) {
     const Family* namesake = families_.find(so_far->job);
     if (namesake == nullptr || namesake->job == nullptr || namesake->job->uid == so_far->uid) {
       Inherited kept = *so_far;
-      kept.hold = {};
+      kept.controls.hold = pod.controls->hold;
       return Rare{std::move(kept)};
     }
   }
   if (lineage.job() == nullptr) {
-    return {};
+    return pod.controls ? Rare{Inherited{.controls = *pod.controls}} : Rare<Inherited>{};
   }
   if (Inherited inherited = inherited_by(pod, lineage); inherited != *family->shared) {
     family->shared = Rare{std::move(inherited)};
@@ -127,7 +127,7 @@ void Cache::note_job_of(const Task& task) {
   }
   if (const Lineage lineage = lineage_of(task); !task.stand_in && lineage.job() != nullptr) {
     const Family* body = lineage.body();
-    if (lineage.job()->suspended || !lineage.job()->hold.empty() ||
+    if (lineage.job()->suspended || lineage.job()->is_held() ||
         (body != nullptr && !body->planned().stand_ins.empty())) {
       changed_jobs_.insert(lineage.top()->key);
     }

@@ -51,11 +51,19 @@ const PriorityClass* Cache::class_of(const Group& group) const {
   return named != nullptr && named->value < kReservedFrom ? named : nullptr;
 }
 
-void Cache::take_priority_of_group(Task& task) const {
-  if (const PriorityClass* named = task.group == nullptr ? nullptr : class_of(*task.group);
-      named != nullptr && !is_system_critical(task.pod)) {
-    task.traits.priority = named->value;
+void Cache::take_priority_of_job(Task& task) const {
+  if (is_system_critical(task.pod)) {
+    return;
+  }
+  std::int32_t& priority = task.traits.priority;
+  if (const PriorityClass* named = task.group == nullptr ? nullptr : class_of(*task.group)) {
+    priority = named->value;
     task.traits.never_preempts |= named->never_preempts;
+  }
+  const std::optional<Symbol>& text = task.inherited->controls.priority;
+  // Anyone may write a number below zero, so that must raise nothing.
+  if (const auto given = text ? read_priority(*text) : std::nullopt) {
+    priority = *given < 0 ? std::min(*given, priority) : *given;
   }
 }
 
@@ -74,8 +82,8 @@ Task Cache::sketch(Pod pod, Account& account, Family* family) const {
   task.traits = traits_of(task.pod, *task.inherited, settings_);
   measure(task);
   task.group = workloads_.find_group(task.pod.ns, task.traits.group);
-  take_priority_of_group(task);
-  account.key = account_key(task.pod.ns, queue_named_by(task.pod, *task.inherited), task.group);
+  take_priority_of_job(task);
+  account.key = account_key(task);
   resolve(account);
   task.account = &account;
   take_times_of_queue(task);

@@ -266,8 +266,8 @@ void Cache::attach(Task& task) {
   task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
   if (!task.traits.group.empty()) {
     workloads_.join(task, group_named(pod.ns, task.traits.group));
-    take_priority_of_group(task);
   }
+  take_priority_of_job(task);
   families_.join(task);
   note_job_of(task);
   task.account = &due_account(task, task.account == nullptr ? Symbol{} : task.account->queue_name);

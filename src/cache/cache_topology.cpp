@@ -95,7 +95,8 @@ void Cache::follow_model_names() {
   ModelNames named;
   for (const auto& [name, state] : queues_.all()) {
     const QueueSpec& spec = state.queue.spec;
-    for (const Resources* limits : {&spec.capability, &spec.deserved, &spec.guarantee}) {
+    for (const Resources* limits :
+         {&spec.capability, &spec.deserved, &spec.guarantee, &spec.per_user}) {
       for (const auto& entry : *limits) {
         named.add(entry.name);
       }

@@ -68,7 +68,8 @@ void check_names(const QueueState& state, Warnings& warnings) {
   }
   std::set<Symbol> unknown;
   const QueueSpec& spec = state.queue.spec;
-  for (const Resources* limits : {&spec.capability, &spec.deserved, &spec.guarantee}) {
+  for (const Resources* limits :
+       {&spec.capability, &spec.deserved, &spec.guarantee, &spec.per_user}) {
     for (const auto& entry : *limits) {
       const bool always_known = entry.name == cpu_resource() || entry.name == pods_resource() ||
                                 entry.name.view() == "memory";

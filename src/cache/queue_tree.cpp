@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "muster/cache/node_state.hpp"
+#include "muster/model/names.hpp"
 #include "tally.hpp"
 
 namespace muster {
@@ -42,7 +43,40 @@ void reset(QueueState& state) {
   state.idle_when_empty = {};
   state.quota_reservations.clear();
   state.in_use_below.clear();
+  state.users.clear();
   state.linked = true;
+}
+
+std::shared_ptr<QueueState> part_of(QueueState& queue, const Account::Key& key) {
+  const Symbol identity = identity_of(key);
+  if (const auto known = queue.users.find(identity);
+      known != queue.users.end() && !known->second.expired()) {
+    return known->second.lock();
+  }
+  auto part = std::make_shared<QueueState>();
+  part->queue = {.name = queue.name(), .spec = {.capability = queue.queue.spec.per_user}};
+  part->parent = &queue;
+  part->accelerators = queue.accelerators;
+  part->user = key.user.empty() ? Symbol{names::kUnknownUser} : key.user;
+  part->user_key = Symbol{queue.name().str() + "/" + identity.str()};
+  return part;
+}
+
+void follow_ancestors(Account& account) {
+  account.stopped_by = nullptr;
+  account.users.clear();
+  QueueMode least_open = QueueMode::Open;
+  for (QueueState* level = account.queue; level != nullptr && !level->is_cluster();
+       level = level->parent) {
+    const QueueSpec& spec = level->queue.spec;
+    if (spec.state > least_open) {
+      least_open = spec.state;
+      account.stopped_by = level;
+    }
+    if ((level == account.queue && !level->name().empty()) || !spec.per_user.empty()) {
+      account.users.push_back(part_of(*level, account.key));
+    }
+  }
 }
 
 std::size_t depth_of(const QueueState& state) {
@@ -84,6 +118,16 @@ bool QueueState::contains(const QueueState* other) const {
     other = other->parent;
   }
   return other == this || is_cluster();
+}
+
+bool QueueState::counts(const Account& account) const {
+  return user.empty() ? contains(account.queue)
+                      : std::ranges::any_of(
+                            account.users, [this](const auto& part) { return part.get() == this; });
+}
+
+Symbol identity_of(const Account::Key& key) {
+  return key.user.empty() ? Symbol{key.ns.str().append("/").append(names::kUnknownUser)} : key.user;
 }
 
 QueueTree::QueueTree(const Accelerators& accelerators) {
@@ -277,6 +321,13 @@ void QueueTree::resolve(Account& account, const Symbol& namespace_queue) const {
   account.queue_name = charged == nullptr || !cluster_.linked ? Symbol{}
                        : charged->name().empty()              ? name
                                                               : charged->name();
+  follow_ancestors(account);
+}
+
+void QueueTree::enrol(const Account& account) {
+  for (const std::shared_ptr<QueueState>& part : account.users) {
+    part->parent->users[identity_of(account.key)] = part;
+  }
 }
 
 void QueueTree::update_idle(QueueState& state) {
@@ -306,6 +357,9 @@ void QueueTree::post(const Account& account, const Usage& change, std::int64_t w
     }
     restated_.insert(level->name());
   }
+  for (const std::shared_ptr<QueueState>& part : account.users) {
+    part->usage.add(borne, 1);
+  }
   cluster_.usage.add(borne, 1);
   cluster_.waiting_pods += waiting_pods;
 }
@@ -323,18 +377,22 @@ QueueState* QueueTree::level_named(const Symbol& name) {
   return name.empty() ? &cluster_ : const_cast<QueueState*>(find(name));
 }
 
-void QueueTree::reserve_quota(const Symbol& leaf, const QueueState& top,
+void QueueTree::reserve_quota(std::span<const QueueState* const> levels,
                               const QuotaReservation& reservation) {
-  for (QueueState* level = level_named(leaf); level != top.parent; level = level->parent) {
-    level->quota_reservations.push_back(reservation);
+  for (const QueueState* level : levels) {
+    const_cast<QueueState*>(level)->quota_reservations.push_back(reservation);
   }
 }
 
-void QueueTree::drop_quota_reservation(const Symbol& leaf, std::uint64_t serial) {
+void QueueTree::drop_quota_reservation(const Symbol& leaf, const Symbol& user,
+                                       std::uint64_t serial) {
+  const auto is_it = [&](const QuotaReservation& kept) { return kept.serial == serial; };
   for (QueueState* level = level_named(leaf); level != nullptr; level = level->parent) {
-    std::erase_if(level->quota_reservations, [&](const QuotaReservation& reservation) {
-      return reservation.serial == serial;
-    });
+    std::erase_if(level->quota_reservations, is_it);
+    if (const auto part = level->users.find(user);
+        part != level->users.end() && !part->second.expired()) {
+      std::erase_if(part->second.lock()->quota_reservations, is_it);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "muster/cache/task.hpp"
 
+#include "muster/model/names.hpp"
+
 namespace muster {
 
 std::string_view name_of(TaskState state) {
@@ -18,6 +20,12 @@ std::string_view name_of(TaskState state) {
       break;
   }
   return "Ended";
+}
+
+const Symbol& user_of(const Task& task) {
+  static const Symbol unknown{names::kUnknownUser};
+  const Symbol& user = task.inherited->controls.user;
+  return user.empty() ? unknown : user;
 }
 
 }  // namespace muster

@@ -188,6 +188,12 @@ Body encode_action(const WriteQueueStatus& action) {
       list_of({{"op", "add"}, {"path", "/status"}, {"value", write_queue_status(action.status)}}));
 }
 
+Body encode_action(const WriteReservationStatus& action) {
+  return body_of(kJsonPatch, list_of({{"op", "add"},
+                                      {"path", "/status"},
+                                      {"value", write_reservation_status(action.status)}}));
+}
+
 Body encode_action(const ClearClaim& action) {
   const json::object status{
       {"allocation", nullptr}, {"reservedFor", nullptr}, {"devices", nullptr}};

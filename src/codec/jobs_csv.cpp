@@ -112,6 +112,7 @@ constexpr auto kJobColumns = std::to_array<JobColumn>({
     {"namespace", false, read_namespace_cell,
      [](const TraceJob& job) { return as_cell_text(job.ns.view()); }},
     text_column<&TraceJob::queue>("queue"),
+    text_column<&TraceJob::user>("user"),
     {"priority", false,
      [](std::string_view cell, TraceJob& job) {
        job.priority = read_number_cell(cell, INT32_MIN, INT32_MAX);

@@ -27,7 +27,9 @@ void read_roles(const Field& object, Job& job);
 Marks read_marks(const Field& metadata);
 /// The same, without labels.
 Marks read_marks_in(const Field& annotations);
+Controls read_controls(const Field& annotations);
 Queue read_queue(const Field& object);
+NodeReservation read_reservation(const Field& object);
 DeviceClass read_device_class(const Field& object);
 ResourceSlice read_slice(const Field& object);
 ResourceClaim read_resource_claim(const Field& object);

@@ -98,6 +98,15 @@ Marks read_marks_in(const Field& annotations) {
   return marks;
 }
 
+Controls read_controls(const Field& annotations) {
+  const Field priority = annotations[names::kPriority];
+  Controls controls;
+  controls.user = annotations[names::kUser].symbol();
+  controls.hold = annotations[names::kHold].symbol();
+  controls.priority = priority ? std::optional{priority.symbol()} : std::nullopt;
+  return controls;
+}
+
 Marks read_marks(const Field& metadata) {
   Marks marks = read_marks_in(metadata["annotations"]);
   marks.labels = read_labels(metadata["labels"]);
@@ -119,7 +128,7 @@ Job read_job(Kind kind, const Field& object, std::string_view fallback_namespace
   job.version = metadata["resourceVersion"].str();
   job.controller = read_controller(metadata);
   job.marks = Rare{read_marks(metadata)};
-  job.hold = metadata["annotations"][names::kHold].symbol();
+  job.controls = read_controls(metadata["annotations"]);
   job.suspended_for = metadata["annotations"][names::kSuspended].symbol();
   job.stopped = metadata["deletionTimestamp"] || has_ended(object["status"]);
   if (kind == Kind::Job) {

@@ -197,6 +197,8 @@ Object read_object(Kind kind, const Field& object) {
       return read_pod_group(GroupApi::Volcano, object);
     case Kind::Queue:
       return read_queue(object);
+    case Kind::Reservation:
+      return read_reservation(object);
     case Kind::Budget:
       return read_budget(object);
     case Kind::Job:

@@ -38,6 +38,7 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   pod.memory = read_memory(annotations, pod.uid);
 
   pod.controller = read_controller(metadata);
+  pod.controls = Rare{pod.controller.kind.empty() ? read_controls(annotations) : Controls{}};
   for (const Field& owner : metadata["ownerReferences"].items()) {
     if (pod.owner_pod.empty() && owner["kind"].text() == "Pod") {
       pod.owner_pod = owner["uid"].symbol();

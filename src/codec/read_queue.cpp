@@ -103,6 +103,9 @@ QueueSpec read_queue_spec(const Field& object) {
           [&] { spec.namespaces = read_each(field("namespaces"), std::mem_fn(&Field::symbol)); });
   attempt(spec.problem,
           [&] { spec.reclaimable = !field("reclaimable") || field("reclaimable").boolean(); });
+  attempt(spec.problem, [&] { spec.per_user = read_limits(field("perUser")["capability"]); });
+  attempt(spec.problem,
+          [&] { spec.state = read_word(field("state"), kQueueModes).value_or(QueueMode::Open); });
   attempt(spec.problem, [&] { spec.allow_exclusive = field("allowExclusive").boolean(); });
   attempt(spec.problem, [&] { spec.placement = read_word(field("placement"), kPlacements); });
   attempt(spec.problem, [&] {

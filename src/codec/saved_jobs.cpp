@@ -71,7 +71,7 @@ Role read_role(const Field& saved) {
 json::object write_metadata(const Job& job) {
   json::object annotations = annotations_of(*job.marks);
   put(annotations, names::kMemoryAnnotation, write_memory(*job.memory, job.uid.view()));
-  put(annotations, names::kHold, job.hold.view());
+  put_controls(annotations, job.controls);
   put(annotations, names::kSuspended, job.suspended_for.view());
   json::object labels = write_labels(job.marks->labels);
   put(labels, job_kind_of(Kind::JobSet)->role_label, job.role.view());

@@ -1,6 +1,8 @@
 #include "muster/codec/webhook.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <utility>
 
 #include "muster/codec/base64.hpp"
 #include "muster/model/names.hpp"
@@ -24,21 +26,76 @@ Pod read_new_pod(const Field& request) {
   return read_pod(object, ns.empty() ? kDefaultNamespace : ns);
 }
 
-void read_new_job(const Field& request, Review& review) {
+/// The object with the job's metadata and spec. A CronJob's is its template.
+Field job_in(const Field& object, const Review& review) {
+  return review.is_cron_job ? object["spec"]["jobTemplate"] : object;
+}
+
+void read_metadata_of(const Field& object, Review& review) {
+  const Field annotations = object["metadata"]["annotations"];
+  review.has_metadata = static_cast<bool>(object["metadata"]);
+  review.has_annotations = static_cast<bool>(annotations);
+  review.stated_user = annotations[names::kUser].symbol();
+}
+
+/// Anyone can name a CronJob as an owner, and `kubectl create job --from` does.
+bool is_control_plane(const Field& requester) {
+  const std::string_view name = requester["username"].text();
+  return name == "system:serviceaccount:kube-system:cronjob-controller" ||
+         name == "system:kube-controller-manager" ||
+         std::ranges::count(requester["groups"].texts(), "system:masters") > 0;
+}
+
+void read_new_job(const JobKind& kind, const Field& request, Review& review) {
+  const Field object = job_in(request.required("object"), review);
+  const Field spec = object.required("spec");
+  const std::string_view ns = request["namespace"].text();
+  read_metadata_of(object, review);
+  review.has_run_policy = static_cast<bool>(spec["runPolicy"]);
+  review.may_get_failure_policy = kind.kind == Kind::Job && !spec["podFailurePolicy"] &&
+                                  spec["template"]["spec"]["restartPolicy"].text() == "Never";
+  Job& job = review.job.emplace(read_job(kind.kind, object, ns.empty() ? kDefaultNamespace : ns));
+  const bool is_scheduled_run =
+      job.controller.kind.view() == "CronJob" && is_control_plane(request["userInfo"]);
+  if (!is_scheduled_run && !job.is_part_of_another()) {
+    job.controls.user = review.user = request["userInfo"]["username"].symbol();
+  }
+}
+
+/// `kubectl replace` drops every annotation that its file lacks.
+void read_updated_job(const Field& request, Review& review) {
+  review.is_update = true;
+  read_metadata_of(job_in(request.required("object"), review), review);
+  if (const Field before = job_in(request["oldObject"], review)["metadata"];
+      review.stated_user.empty() &&
+      job_kind_named(read_controller(before).kind.view()) == nullptr) {
+    review.user = before["annotations"][names::kUser].symbol();
+  }
+}
+
+void read_job_review(const Field& request, Review& review) {
   const Field type = request["kind"];
-  const JobKind* kind = job_kind_named(type["kind"].text());
+  review.is_cron_job = type["kind"].text() == "CronJob";
+  const JobKind* kind = job_kind_named(review.is_cron_job ? "Job" : type["kind"].text());
   if (kind == nullptr || !request["subResource"].text().empty() ||
       type["group"].text() != KindInfo::group_in(info_of(kind->kind).version)) {
     return;
   }
-  const Field object = request.required("object");
-  const Field spec = object.required("spec");
-  const std::string_view ns = request["namespace"].text();
-  review.has_annotations = static_cast<bool>(object.required("metadata")["annotations"]);
-  review.has_run_policy = static_cast<bool>(spec["runPolicy"]);
-  review.may_get_failure_policy = kind->kind == Kind::Job && !spec["podFailurePolicy"] &&
-                                  spec["template"]["spec"]["restartPolicy"].text() == "Never";
-  review.job = read_job(kind->kind, object, ns.empty() ? kDefaultNamespace : ns);
+  if (request["operation"].text() == "CREATE") {
+    read_new_job(*kind, request, review);
+  } else if (request["operation"].text() == "UPDATE") {
+    read_updated_job(request, review);
+  }
+}
+
+void read_pod_review(const Field& request, Review& review) {
+  Pod& pod = review.pod.emplace(read_new_pod(request));
+  if (pod.controller.kind.empty()) {
+    read_metadata_of(request["object"], review);
+    Controls controls = *pod.controls;
+    controls.user = review.user = request["userInfo"]["username"].symbol();
+    pod.controls = Rare{std::move(controls)};
+  }
 }
 
 json::object added(const std::string& path, json::value value) {
@@ -53,9 +110,44 @@ json::object without_annotation(std::string_view key) {
   return {{"op", "remove"}, {"path", annotation_path(key)}};
 }
 
+/// Writes annotations, and first whatever must hold them.
+class Annotator {
+ public:
+  Annotator(const Review& review, json::array& patch) : review_(review), patch_(patch) {}
+
+  void set(std::string_view key, std::string_view text) {
+    const std::string root = review_.is_cron_job ? "/spec/jobTemplate" : "";
+    if (!std::exchange(has_begun_, true) && !review_.has_annotations) {
+      if (!review_.has_metadata) {
+        patch_.emplace_back(added(root + "/metadata", json::object{}));
+      }
+      patch_.emplace_back(added(root + "/metadata/annotations", json::object{}));
+    }
+    patch_.emplace_back(added(root + annotation_path(key), json::value(text)));
+  }
+
+  /// What Muster does not schedule is left alone, unless it names another user.
+  void record_user(bool is_served) {
+    if (!review_.user.empty() && review_.user != review_.stated_user &&
+        (is_served || review_.is_update || !review_.stated_user.empty())) {
+      set(names::kUser, review_.user.view());
+    }
+  }
+
+ private:
+  const Review& review_;
+  json::array& patch_;
+  bool has_begun_ = false;
+};
+
 json::array job_patch(const Review& review, const JobMutation& mutation) {
-  const Job& job = *review.job;
   json::array patch;
+  Annotator annotations{review, patch};
+  annotations.record_user(mutation.is_served);
+  if (review.is_cron_job) {
+    return patch;
+  }
+  const Job& job = *review.job;
   for (const Role& role : job.roles) {
     if (!mutation.scheduler.empty() && !role.path.empty() &&
         role.pod->scheduler.view() == names::kDefaultScheduler) {
@@ -77,13 +169,12 @@ json::array job_patch(const Review& review, const JobMutation& mutation) {
   if (within != "/spec" && !review.has_run_policy) {
     patch.emplace_back(added(within, json::object{}));
   }
-  if (!review.has_annotations) {
-    patch.emplace_back(added("/metadata/annotations", json::object{}));
-  }
   patch.emplace_back(added(within + "/suspend", *mutation.suspend));
-  patch.emplace_back(*mutation.suspend ? added(annotation_path(names::kSuspended),
-                                               json::value(names::kSuspendedToWait))
-                                       : without_annotation(names::kSuspended));
+  if (*mutation.suspend) {
+    annotations.set(names::kSuspended, names::kSuspendedToWait);
+  } else {
+    patch.emplace_back(without_annotation(names::kSuspended));
+  }
   return patch;
 }
 
@@ -116,12 +207,12 @@ Review decode_review(std::string_view body) {
   Review review{.uid = request.required("uid").str()};
   try {
     if (creates_pod(request)) {
-      review.pod = read_new_pod(request);
+      read_pod_review(request, review);
     } else if (request["operation"].text() == "UPDATE" &&
                request["subResource"].text() == "resize") {
       review.resized = read_new_pod(request);
-    } else if (request["operation"].text() == "CREATE") {
-      read_new_job(request, review);
+    } else {
+      read_job_review(request, review);
     }
   } catch (const DecodeError& error) {
     review.problem = error.what();
@@ -131,6 +222,7 @@ Review decode_review(std::string_view body) {
 
 std::string encode_review_reply(const Review& review, const PodMutation& mutation) {
   json::array patch;
+  Annotator{review, patch}.record_user(mutation.is_served);
   if (mutation.add_gate && review.pod && !review.pod->gated) {
     patch.emplace_back(gate_patch(*review.pod));
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "field.hpp"
+#include "muster/model/node_reservation.hpp"
 #include "muster/model/object.hpp"
 
 // The Kubernetes API's words for the model's enums, shared by the readers and the writers.
@@ -48,6 +49,19 @@ inline constexpr Words<Placement, 3> kPlacements{{
     {"Spread", Placement::Spread},
     {"Pack", Placement::Pack},
     {"Auto", Placement::Auto},
+}};
+
+inline constexpr Words<QueueMode, 3> kQueueModes{{
+    {"Open", QueueMode::Open},
+    {"Paused", QueueMode::Paused},
+    {"Draining", QueueMode::Draining},
+}};
+
+inline constexpr Words<ReservationPhase, 4> kReservationPhases{{
+    {"Pending", ReservationPhase::Pending},
+    {"Active", ReservationPhase::Active},
+    {"Ended", ReservationPhase::Ended},
+    {"Invalid", ReservationPhase::Invalid},
 }};
 
 inline constexpr Words<GroupPhase, 5> kSchedulerPluginsPhases{{

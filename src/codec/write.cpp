@@ -101,6 +101,24 @@ json::object write_kind(const PodGroup& group) {
   return object;
 }
 
+json::object write_kind(const NodeReservation& reservation) {
+  const NodeReservationSpec& from = reservation.spec;
+  json::object metadata = named(reservation.name.view());
+  metadata["creationTimestamp"] = format_time(reservation.created);
+  put_problem(metadata, from.problem);
+  json::object spec{
+      {"start", from.start.text.view()}, {"end", from.end.text.view()}, {"evict", from.evict}};
+  put(spec, "nodeSelector", write_labels(from.node_selector));
+  if (from.nodes) {
+    spec["nodes"] = *from.nodes;
+  }
+  put(spec, "queues", write_each(from.queues, write_symbol));
+  json::object object = header(Kind::Reservation, std::move(metadata));
+  object["spec"] = std::move(spec);
+  object["status"] = write_reservation_status(reservation.status);
+  return object;
+}
+
 json::object write_kind(const Queue& queue) {
   json::object metadata = named(queue.name.view(), {}, queue.labels);
   put(metadata, "uid", queue.uid.view());
@@ -137,6 +155,14 @@ json::array write_controller(const Owner& controller) {
 json::object policy_that_ignores_disruption() {
   const json::array conditions = list_of({{"type", "DisruptionTarget"}, {"status", "True"}});
   return object_of("rules", list_of({{"action", "Ignore"}, {"onPodConditions", conditions}}));
+}
+
+void put_controls(json::object& annotations, const Controls& controls) {
+  put(annotations, names::kUser, controls.user.view());
+  put(annotations, names::kHold, controls.hold.view());
+  if (controls.priority) {
+    annotations[names::kPriority] = controls.priority->view();
+  }
 }
 
 void put_problem(json::object& metadata, const std::string& problem) {
@@ -205,6 +231,10 @@ json::object write_queue_spec(const QueueSpec& spec) {
   put(object, "capability", write_resources(spec.capability));
   put(object, "deserved", write_resources(spec.deserved));
   put(object, "guarantee", write_resources(spec.guarantee));
+  if (!spec.per_user.empty()) {
+    object["perUser"] = object_of("capability", write_resources(spec.per_user));
+  }
+  put(object, "state", spec.state == QueueMode::Open ? "" : word_for(kQueueModes, spec.state));
   put(object, "namespaces", write_each(spec.namespaces, write_symbol));
   object["reclaimable"] = spec.reclaimable;
   object["allowExclusive"] = spec.allow_exclusive;
@@ -241,6 +271,16 @@ json::object write_queue_status(const QueueStatus& status) {
   if (status.over_time.measured_at) {
     object["measuredAt"] = format_time(*status.over_time.measured_at);
   }
+  return object;
+}
+
+json::object write_reservation_status(const NodeReservationStatus& status) {
+  json::object object = object_of("nodeCount", status.nodes.size());
+  put(object, "phase", status.phase ? word_for(kReservationPhases, *status.phase) : "");
+  put(object, "message", status.message);
+  put(object, "nodes", write_each(status.nodes, write_symbol));
+  put(object, "jobsInTheWay", write_each(status.in_the_way, write_symbol));
+  put(object, "clashesWith", write_each(status.clashes, write_symbol));
   return object;
 }
 

@@ -22,6 +22,7 @@ json::object write_resources(const Resources& resources);
 json::object write_figures(const Figures& figures);
 json::object write_queue_spec(const QueueSpec& spec);
 json::object write_queue_status(const QueueStatus& status);
+json::object write_reservation_status(const NodeReservationStatus& status);
 json::object write_group_status(GroupApi api, const GroupStatus& status);
 /// The least Kubernetes object that reads back as this one.
 json::object write_object(const Object& object);
@@ -67,6 +68,7 @@ json::object named(std::string_view name, const Symbol& ns = {}, const Labels& l
 /// A list of owner references.
 json::array write_controller(const Owner& controller);
 json::object policy_that_ignores_disruption();
+void put_controls(json::object& annotations, const Controls& controls);
 void put_problem(json::object& metadata, const std::string& problem);
 json::object write_requirement(const Requirement& requirement);
 json::object write_selector(const Selector& selector);

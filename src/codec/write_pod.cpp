@@ -141,6 +141,7 @@ json::object write_pod_metadata(const Pod& pod) {
   put(annotations, names::kFailedLaunchAnnotation, pod.failed_launch ? "true" : "");
   put(annotations, names::kStartedInAnnotation, write_started_in(pod.started_in, pod.uid));
   put(annotations, names::kMemoryAnnotation, write_memory(*pod.memory, pod.uid));
+  put_controls(annotations, *pod.controls);
   put(annotations, kProblemAnnotation, pod.problem.view());
   json::object metadata = named(pod.name, pod.ns, pod.labels);
   metadata["uid"] = pod.uid;

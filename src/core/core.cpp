@@ -47,6 +47,8 @@ void take_over(Parts& parts) {
   parts.absorb();
   parts.queue_recorder.take_over();
   parts.suspender.take_over();
+  parts.window_keeper.take_over();
+  parts.stops.look_again();
   parts.admitter.take_over();
   parts.backlog.mark_all_due();
   parts.absorb();
@@ -284,6 +286,10 @@ std::vector<std::string> Core::pods_of_job(const Symbol& uid) const {
 
 const Queue* Core::find_queue(const Symbol& name) const {
   return parts_->context.cache.objects().find<Queue>({{}, name});
+}
+
+const NodeReservation* Core::find_reservation(const Symbol& name) const {
+  return parts_->context.cache.objects().find<NodeReservation>({{}, name});
 }
 
 std::optional<PodBrief> Core::brief(std::string_view uid) const {

@@ -5,16 +5,17 @@
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
 #include "effects/claim_keeper.hpp"
-#include "effects/held_jobs.hpp"
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/memory_keeper.hpp"
 #include "effects/owner_reader.hpp"
 #include "effects/queue_recorder.hpp"
 #include "effects/status_writer.hpp"
+#include "effects/stops.hpp"
 #include "effects/suspender.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
+#include "effects/window_keeper.hpp"
 #include "muster/core/core.hpp"
 
 namespace muster {
@@ -32,7 +33,8 @@ struct Parts {
   MemoryWriter memory_writer{context};
   Suspender suspender{context, backlog};
   Evictor evictor{context, eviction_memory, memory_writer, suspender};
-  HeldJobs held_jobs{context, evictor};
+  WindowKeeper window_keeper{context, backlog};
+  Stops stops{context, evictor};
   OwnerReader owner_reader{context};
   History history{context};
   Lifetimes lifetimes{context};

@@ -44,11 +44,12 @@ constexpr std::string_view kFail = "fail-pod";
 constexpr std::string_view kExplain = "explain-gate";
 constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
+constexpr std::string_view kReservation = "reservation-status";
 constexpr std::string_view kClaim = "clear-claim";
 constexpr std::string_view kEvent = "event";
 constexpr std::array kEvery{kBind,  kRead,   kEvict,   kDryRun, kWake,    kClear, kGate,
                             kMark,  kMemory, kExplain, kGroup,  kQueue,   kClaim, kEvent,
-                            kOwner, kTry,    kSuspend, kResume, kUntrack, kFail};
+                            kOwner, kTry,    kSuspend, kResume, kUntrack, kFail,  kReservation};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -73,6 +74,7 @@ std::string_view label_of(const Action& action) {
                  [](const ExplainGate&) { return call::kExplain; },
                  [](const WriteGroupStatus&) { return call::kGroup; },
                  [](const WriteQueueStatus&) { return call::kQueue; },
+                 [](const WriteReservationStatus&) { return call::kReservation; },
                  [](const ClearClaim&) { return call::kClaim; },
                  [](const RecordEvent&) { return call::kEvent; },
                  [](const AnswerBind&) { return std::string_view{}; },

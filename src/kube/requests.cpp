@@ -109,6 +109,10 @@ struct Addresser {
     return to(Method::Patch, object_path(Kind::Queue, {}, action.name.view(), "/status"),
               codec::encode_action(action));
   }
+  ApiRequest operator()(const WriteReservationStatus& action) const {
+    return to(Method::Patch, object_path(Kind::Reservation, {}, action.name.view(), "/status"),
+              codec::encode_action(action));
+  }
   ApiRequest operator()(const ClearClaim& action) const {
     return to(Method::Patch,
               object_path(Kind::ResourceClaim, action.ns, action.name.view(), "/status"),

@@ -93,7 +93,7 @@ void resume_jobs(ApiConnection& connection, Kind kind, UngateSummary& summary) {
   list(connection, kind, [&](const codec::ListPage& page) {
     for (const Event& event : page.items) {
       if (const Job& job = std::get<Job>(std::get<Object>(event));
-          job.is_suspended_by_muster() && job.hold.empty()) {
+          job.is_suspended_by_muster() && !job.is_held()) {
         changes.push_back({.kind = kind, .job = ref_of(job)});
       }
     }

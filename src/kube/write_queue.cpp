@@ -21,6 +21,9 @@ struct LaneName {
   std::string operator()(const WriteQueueStatus& write) const {
     return "queue/" + write.name.str();
   }
+  std::string operator()(const WriteReservationStatus& write) const {
+    return "reservation/" + write.name.str();
+  }
   std::string operator()(const ClearClaim& write) const {
     return "claim/" + write.ns.str() + "/" + write.name.str();
   }
@@ -59,7 +62,8 @@ bool supersedes(const Action& newer, const Action& older) {
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
          (is<OpenGate, ChangeJob, TryPod, UntrackPod, FailPod, MarkFailedLaunch, RecordQueue,
-             SaveMemory, ExplainGate, WriteGroupStatus, WriteQueueStatus, ClearClaim>(newer) &&
+             SaveMemory, ExplainGate, WriteGroupStatus, WriteQueueStatus, WriteReservationStatus,
+             ClearClaim>(newer) &&
           newer.index() == older.index());
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 
+#include "muster/model/names.hpp"
 #include "muster/model/quantity.hpp"
 
 namespace muster {
@@ -10,7 +11,8 @@ namespace {
 
 /// In both texts, {Q} is the queue, {R} the resource, {D} the detail, and {r}, {l}
 /// and {u} the request, limit and usage. {x} is by how much the request passes the limit. {W} is
-/// whoever asks, and {K} is whoever keeps quota; either may have no queue.
+/// whoever asks, and {K} is whoever keeps quota; either may have no queue. {H} is whoever has the
+/// limit, a queue or one of its users, and {C} the field that sets it. {A} is who must lift a hold.
 struct Wording {
   Rule rule;
   std::string_view name;
@@ -50,6 +52,8 @@ constexpr std::array kWordings{
     Wording{Rule::ModelQuota, "model-quota",
             "the pod's queue lacks quota for the node's accelerator model",
             "pods of the queue on that model must end, or its quota must rise"},
+    Wording{Rule::NodeReserved, "reservation", "nodes are kept by Reservation {D}",
+            "ask for a time limit that ends before the Reservation starts, or wait until it ends"},
     Wording{Rule::NodeRoom, "node-room", "node lacks room for {R}: request {r}",
             "{x} more {R} must come free: {u} of {l} is taken"},
     Wording{Rule::Reserved, "reserved",
@@ -92,8 +96,12 @@ constexpr std::array kWordings{
     Wording{Rule::BadGang, "bad-gang",
             "annotation muster.scheduler/gang is \"{D}\", and must be true or false",
             "correct or remove the annotation"},
+    Wording{Rule::BadPriority, "bad-priority",
+            "annotation muster.scheduler/priority is \"{D}\", and must be a whole number below "
+            "1000000000",
+            "correct or remove the annotation"},
     Wording{Rule::Held, "held", "its job is held: {D}",
-            "remove the annotation muster.scheduler/hold from the job"},
+            "{A}remove the annotation muster.scheduler/hold from the job"},
     Wording{Rule::Suspended, "suspended", "its job is suspended",
             "its controller deletes this pod"},
     Wording{Rule::QueueMissing, "queue-missing", "queue {Q} does not exist",
@@ -103,15 +111,19 @@ constexpr std::array kWordings{
             "name one of its children"},
     Wording{Rule::QueueForbidden, "queue-forbidden", "queue {Q} does not allow namespace {D}",
             "add {D} to spec.namespaces of Queue {Q}, or name another queue"},
+    Wording{Rule::QueuePaused, "queue-paused", "queue {Q} is paused",
+            "wait until spec.state of Queue {Q} is Open, or name another queue"},
+    Wording{Rule::QueueDraining, "queue-draining", "queue {Q} is draining",
+            "wait until spec.state of Queue {Q} is Open, or name another queue"},
     Wording{Rule::ExclusiveNotAllowed, "exclusive-not-allowed",
             "queue {Q} does not allow exclusive: app", "set spec.allowExclusive on Queue {Q}"},
     Wording{Rule::PriorityTooHigh, "priority-too-high",
             "priority {r} is above the maxPriority {l} of queue {Q}",
-            "use a PriorityClass of at most {l}, or raise spec.maxPriority of Queue {Q}"},
+            "use a priority of at most {l}, or raise spec.maxPriority of Queue {Q}"},
     Wording{Rule::TimeLimitTooLong, "time-limit-too-long", "time limit {D} of queue {Q}",
             "ask for less time, or raise spec.maxTimeLimit of Queue {Q}"},
-    Wording{Rule::Quota, "quota", "queue {Q} lacks quota for {R}: request {r}, limit {l}",
-            "queue {Q} uses {u} of {l} {R}: {x} must end, or its capability must rise"},
+    Wording{Rule::Quota, "quota", "{H} lacks quota for {R}: request {r}, limit {l}",
+            "{H} uses {u} of {l} {R}: {x} must end, or {C} must rise"},
     Wording{Rule::Guarantee, "guarantee",
             "{W} is held back by other queues' guarantees of {R}: request {r}, limit {l} in {D}",
             "{u} of {l} {R} in {D} is used or guaranteed to others: {x} must come free"},
@@ -122,10 +134,10 @@ constexpr std::array kWordings{
         Rule::NotLent, "not-lent", "would borrow {R} that another queue deserves and waits for",
         "that queue's work must start, or its own queue must use less, so that it need not borrow"},
     Wording{Rule::QuotaUngated, "quota-ungated",
-            "queue {Q} lacks quota for {R} beside pods that wait for nodes: request {r}, limit {l}",
+            "{H} lacks quota for {R} beside pods that wait for nodes: request {r}, limit {l}",
             "a node must have room for it, or {x} {R} must end; {u} of {l} is used or ungated"},
     Wording{Rule::NeverFitsQuota, "never-fits-quota",
-            "queue {Q} can never have quota for {R}: request {r}, limit {l}",
+            "{H} can never have quota for {R}: request {r}, limit {l}",
             "request less {R}, or raise the limit to {r}"},
     Wording{Rule::GroupSizeUnknown, "group-size-unknown",
             "size is unknown: there is no PodGroup, and no muster.scheduler/min-member annotation",
@@ -188,7 +200,16 @@ std::string field(char letter, const Refusal& refusal) {
     case 'W':
       return refusal.queue.empty() ? "work with no queue" : "queue " + field('Q', refusal);
     case 'K':
-      return refusal.queue.empty() ? "the cluster" : "queue " + field('Q', refusal);
+      return refusal.queue.empty() ? "the cluster" : field('H', refusal);
+    case 'H':
+      return (refusal.user.empty() ? "" : "user " + plain(refusal.user.view()) + " in ") +
+             "queue " + field('Q', refusal);
+    case 'C':
+      return refusal.user.empty() ? "its capability" : "the queue's perUser.capability";
+    case 'A':
+      return refusal.detail == names::kHeldByUser || refusal.detail == names::kHeldForOverrun
+                 ? ""
+                 : "ask someone who may update Queues to ";
     case 'R':
       return plain(refusal.resource.view());
     case 'r':

@@ -20,7 +20,11 @@ std::optional<Refusal> obstacle_in(const Cache& cache, const Ask& ask) {
       return obstacle;
     }
   }
-  return ask.quorum == 0 ? refusal_of_priority(ask.quota.queue, ask.quota.priority) : std::nullopt;
+  if (ask.quorum > 0) {
+    return std::nullopt;
+  }
+  const std::optional<Refusal> stopped = refusal_of_state(*ask.account, ask.group);
+  return stopped ? stopped : refusal_of_priority(ask.quota.queue, ask.quota.priority);
 }
 
 /// Whether some member fits one of the nodes that have gained room.
@@ -255,6 +259,11 @@ std::optional<Refusal> refusal_in(const Decision& decision, const Ask& ask, bool
 }
 
 bool could_ever_fit(const Cache& cache, Ask ask) {
+  ask.timeless = true;
+  return fits_when_empty(cache, std::move(ask));
+}
+
+bool fits_when_empty(const Cache& cache, Ask ask) {
   ask.outlook = Outlook::Empty;
   ask.any_part = false;
   ask.freed = nullptr;

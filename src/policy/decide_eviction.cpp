@@ -44,7 +44,8 @@ bool fits_anywhere(const Cache& cache, Ask ask) {
 bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
   const Task& first = *ask.members.front();
   return ask.whole_group || ask.gated() || first.traits.priority != first.pod.priority ||
-         first.traits.exclusivity != Exclusivity::None || cache.claims().needs_devices(first) ||
+         cache.has_demoted() || first.traits.exclusivity != Exclusivity::None ||
+         cache.claims().needs_devices(first) ||
          shortage_in(decide(cache, ask,
                             cache.model_names().all().empty() ? Detail::Quota : Detail::Verdict)) !=
              nullptr;
@@ -355,7 +356,17 @@ class Attempts {
                : std::nullopt;
   }
 
+  /// Nobody is evicted for pods that a window would keep out by the time that the victims are gone.
   std::optional<EvictionDecision> evict(std::size_t max_effort) {
+    constexpr Duration kToStart = std::chrono::minutes{1};
+    constexpr Duration kSlowestVictim = std::chrono::days{1};
+    ask_.delay = (ask_.when == kNever ? kSlowestVictim : ask_.when - terms_.now) + kToStart;
+    std::optional<EvictionDecision> decision = search_by_each_right(max_effort);
+    ask_.delay = {};
+    return decision;
+  }
+
+  std::optional<EvictionDecision> search_by_each_right(std::size_t max_effort) {
     for (Preemptor preemptor : searchers_) {
       notes_.resorts = {Resort::First};
       for (const Resort resort : {Resort::First, Resort::Deeper, Resort::Sparing}) {

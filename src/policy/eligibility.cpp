@@ -58,6 +58,10 @@ std::optional<Refusal> refusal_by_queue(const Task& task) {
       !queue->queue.spec.allow_exclusive) {
     return Refusal{.rule = Rule::ExclusiveNotAllowed, .queue = queue->name()};
   }
+  if (auto refusal =
+          task.traits.node_bound ? std::nullopt : refusal_of_state(*task.account, task.group)) {
+    return refusal;
+  }
   if (auto refusal = refusal_of_priority(queue, task.traits.priority)) {
     return refusal;
   }
@@ -98,8 +102,12 @@ std::optional<Refusal> refusal_by_job(const Cache& cache, const Task& task) {
     return Refusal{.rule = Rule::UnknownOwner,
                    .detail = std::string{without_namespace(lineage.unread->key)}};
   }
-  if (!inherited.hold.empty()) {
-    return Refusal{.rule = Rule::Held, .detail = inherited.hold.str()};
+  const Controls& controls = inherited.controls;
+  if (!controls.hold.empty()) {
+    return Refusal{.rule = Rule::Held, .detail = controls.hold.str()};
+  }
+  if (controls.priority && !read_priority(*controls.priority)) {
+    return Refusal{.rule = Rule::BadPriority, .detail = controls.priority->str()};
   }
   if (inherited.bad_gang) {
     return Refusal{.rule = Rule::BadGang, .detail = inherited.bad_gang->str()};
@@ -226,6 +234,20 @@ std::optional<Refusal> obstacle_of(const Group& group) {
     obstacle->group = group.full_name;
   }
   return obstacle;
+}
+
+std::optional<Refusal> refusal_of_state(const Account& account, const Group* group) {
+  if (const QueueState* stopped = account.stopped_by) {
+    const bool drains = stopped->queue.spec.state == QueueMode::Draining;
+    // A gang that has begun would hold its nodes for nothing.
+    const bool has_begun = group != nullptr && group->has_member_on_node() &&
+                           (group->standing() < group->quorum() || group->growth.launching);
+    if (drains || !has_begun) {
+      return Refusal{.rule = drains ? Rule::QueueDraining : Rule::QueuePaused,
+                     .queue = stopped->name()};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Refusal> refusal_of_priority(const QueueState* queue, std::int32_t priority) {

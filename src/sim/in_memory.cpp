@@ -116,6 +116,11 @@ class Performer {
     change(core_.find_queue(action.name), [&](Queue& queue) { queue.status = action.status; });
   }
 
+  void operator()(const WriteReservationStatus& action) const {
+    change(core_.find_reservation(action.name),
+           [&](NodeReservation& reservation) { reservation.status = action.status; });
+  }
+
   void operator()(const ClearClaim& action) const {
     change(core_.find_claim(action.ns, action.name), [](ResourceClaim& claim) {
       claim.allocation.reset();
@@ -154,7 +159,7 @@ Job changed(Job job, const ChangeJob& change) {
   job.stopped |= change.to == Fail;
   job.suspended = change.to == Suspend || change.to == Hold;
   job.suspended_for = job.suspended ? change.why : Symbol{};
-  job.hold = change.to == Hold ? Symbol{names::kHeldForOverrun} : job.hold;
+  job.controls.hold = change.to == Hold ? Symbol{names::kHeldForOverrun} : job.controls.hold;
   return job;
 }
 

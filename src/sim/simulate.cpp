@@ -18,6 +18,9 @@ constexpr int kMostEvictions = 100;
 /// With nothing left to arrive or to end, the core gets this long to start what still waits.
 constexpr Duration kLastChance = std::chrono::hours{24};
 
+/// Muster evicts for a Reservation once its start has certainly passed.
+constexpr Duration kToBeSure = std::chrono::seconds{1};
+
 /// Plays the users, the controllers and the kubelets, around a core and a model of kube-scheduler.
 class Simulation {
  public:
@@ -35,6 +38,10 @@ class Simulation {
     for (const Object& object : start.objects) {
       if (const auto* pod = std::get_if<Pod>(&object)) {
         running.push_back(pod->uid);
+      } else if (const auto* reservation = std::get_if<NodeReservation>(&object)) {
+        const NodeReservationSpec& spec = reservation->spec;
+        last_opening_ = std::max(last_opening_, spec.start.at + kToBeSure);
+        edges_.insert({spec.start.at + kToBeSure, spec.end.at});
       }
     }
     load(core_, std::move(start.objects), now_);
@@ -59,7 +66,8 @@ class Simulation {
         progress(ended_);
       }
       const Time next = std::min({next_news(), core_.next_due(), scheduler_->next_due()});
-      if (ended_ == jobs_.size() || (next_news() == kNever && next > last_news + kLastChance)) {
+      if ((ended_ == jobs_.size() && now_ >= last_opening_) ||
+          (next_news() == kNever && next > last_news + kLastChance)) {
         break;
       }
       now_ = next;
@@ -83,11 +91,13 @@ class Simulation {
 
   [[nodiscard]] Time next_news() const {
     return std::min({ends_.empty() ? kNever : ends_.begin()->first,
+                     edges_.empty() ? kNever : *edges_.begin(),
                      snapshot_ends_.empty() ? kNever : snapshot_ends_.begin()->first,
                      arrived_ == arrivals_.size() ? kNever : submit_of(arrivals_[arrived_])});
   }
 
   void take_news() {
+    edges_.erase(edges_.begin(), edges_.upper_bound(now_));
     while (!snapshot_ends_.empty() && snapshot_ends_.begin()->first <= now_) {
       remove({snapshot_ends_.extract(snapshot_ends_.begin()).mapped()});
     }
@@ -297,6 +307,8 @@ class Simulation {
   std::size_t ended_ = 0;
   std::set<std::pair<Time, std::size_t>> ends_;
   std::multimap<Time, std::string> snapshot_ends_;  ///< the UIDs of its pods that have a limit
+  std::set<Time> edges_;                            ///< where Reservations start and end
+  Time last_opening_;                               ///< it runs until then, to show what they evict
   /// The job, and the pod's position in it.
   std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> member_by_uid_;
   std::unordered_map<std::string, std::size_t> job_by_uid_;

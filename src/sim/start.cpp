@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 
 #include "muster/model/duration.hpp"
 #include "muster/model/names.hpp"
@@ -52,9 +53,22 @@ Time latest_time_in(const std::vector<Object>& objects) {
       latest = std::max({latest, pod->created, pod->bound_at.value_or(Time{})});
     } else if (const auto* queue = std::get_if<Queue>(&object)) {
       latest = std::max(latest, queue->status.over_time.measured_at.value_or(Time{}));
+    } else if (const auto* reservation = std::get_if<NodeReservation>(&object)) {
+      latest = std::max(latest, reservation->created);
     }
   }
   return latest;
+}
+
+void reject_reservations(const std::vector<Object>& objects) {
+  for (const Object& object : objects) {
+    if (const auto* reservation = std::get_if<NodeReservation>(&object)) {
+      throw std::invalid_argument{
+          "nothing says when the simulation starts, and Reservation " + reservation->name.str() +
+          " needs that; write submit as dates, or give the Reservation a creationTimestamp to "
+          "start from"};
+    }
+  }
 }
 
 }  // namespace
@@ -66,7 +80,11 @@ Start start_of(std::vector<Object> snapshot, const Trace& trace) {
     first = std::ranges::min(trace.jobs, {}, &TraceJob::submit).submit;
   }
   Start start{.objects = std::move(snapshot)};
-  start.time = std::max(first, taken_at == Time{} ? kAnyDay : taken_at);
+  start.time = std::max(first, taken_at);
+  if (start.time == Time{}) {
+    start.time = kAnyDay;
+    reject_reservations(start.objects);
+  }
   start.shift = start.time - first;
 
   QualifiedNames taken = keep_running(start.objects);
@@ -120,6 +138,7 @@ Job job_of(const TraceJob& job, const Symbol& name, const Symbol& scheduler, Tim
           .completions = job.pods,
           .marks = Rare{Marks{.gang = job.pods > 1 ? std::optional{Symbol{"true"}} : std::nullopt}},
           .roles = {{.width = job.pods, .pod = Rare{std::move(model)}}},
+          .controls = {.user = job.user},
           .can_be_suspended = true};
 }
 

@@ -24,6 +24,7 @@ spec:
         - {name: Waiting, type: integer, jsonPath: .status.waitingPods}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Message, type: string, jsonPath: .status.message}
+        - {name: State, type: string, jsonPath: .spec.state, priority: 1}
         - {name: Capability, type: string, jsonPath: .spec.capability, priority: 1}
         - {name: Deserved, type: string, jsonPath: .spec.deserved, priority: 1}
       schema:
@@ -64,6 +65,21 @@ spec:
                   type: object
                   additionalProperties:
                     x-kubernetes-int-or-string: true
+                perUser:
+                  description: Limits for each user, over the queue and its children.
+                  type: object
+                  properties:
+                    capability:
+                      description: The most that one user's jobs may use, by resource.
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                state:
+                  description: >-
+                    Paused starts nothing new in the queue or below it. Draining also stops what
+                    runs there, which then waits again. The default is Open.
+                  type: string
+                  enum: [Open, Paused, Draining]
                 namespaces:
                   description: >-
                     The namespaces whose work may name this queue; "*" is all of them. A Namespace

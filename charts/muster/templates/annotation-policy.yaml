@@ -13,7 +13,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods, pods/status]
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE]
       - apiGroups: {{ toJson .Values.muster.podGroupApis }}
         apiVersions: ["*"]
         resources: [podgroups]
@@ -21,14 +21,19 @@ spec:
   matchConditions:
     - name: one-changes
       expression: >-
-        {{ include "muster.writesRecord" . }} ||
-        object.metadata.?annotations[?"muster.scheduler/time-limit"] !=
-        oldObject.metadata.?annotations[?"muster.scheduler/time-limit"]
+        request.operation == "CREATE" ? {{ include "muster.bringsControls" "object.metadata" }} :
+        object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
+        object.metadata.?annotations != oldObject.metadata.?annotations && ({{ include "muster.writesRecord" . }} ||
+        ["muster.scheduler/time-limit", "muster.scheduler/hold", "muster.scheduler/user", "muster.scheduler/priority"].exists(key,
+        object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+  variables:
+    {{- include "muster.controlVariables" (list "metadata" "muster.hasController") | nindent 4 }}
   validations:
     {{- include "muster.recordGuard" . | nindent 4 }}
+    {{- include "muster.controlGuards" . | nindent 4 }}
     # A job could otherwise be backfilled with a short limit, and then raise it.
     - expression: >-
-        object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
+        request.operation == "CREATE" || object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
         oldObject.metadata.?annotations[?"muster.scheduler/time-limit"] || {{ include "muster.mayUpdateQueues" . }}
       message: only someone who may update Queues may change the annotation muster.scheduler/time-limit
 ---

@@ -1,6 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $name := printf "%s-jobs" (include "muster.name" .) -}}
-# A job that runs keeps its queue and its limit, and its owner sets and lifts only some holds.
+# A job that runs keeps its queue and its limit. Its owner cannot lift every hold, raise it or pose as another.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -14,19 +14,15 @@ spec:
   matchConditions:
     - name: something-to-check
       expression: >-
-        request.operation == "CREATE" ? object.metadata.?annotations[?"muster.scheduler/hold"].hasValue() :
+        request.operation == "CREATE" ? {{ include "muster.bringsControls" "object.metadata" }} :
+        object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences ||
         object.metadata.?annotations != oldObject.metadata.?annotations ||
         object.metadata.?labels != oldObject.metadata.?labels ||
         object.metadata.?generation != oldObject.metadata.?generation
   variables:
     - name: before
       expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
-    - name: hold
-      expression: object.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
-    - name: holdBefore
-      expression: >-
-        request.operation == "CREATE" ? "" :
-        oldObject.metadata.?annotations[?"muster.scheduler/hold"].orValue("")
+    {{- include "muster.controlVariables" (list "metadata" "muster.isPartOfAnother") | nindent 4 }}
     - name: runPolicy
       expression: dyn(object).spec.?runPolicy.orValue(dyn(object).spec)
     - name: runPolicyBefore
@@ -40,14 +36,7 @@ spec:
         dyn(object).spec.?template.?spec.?schedulerName.orValue("") in {{ include "muster.schedulerNames" . }}
   validations:
     {{- include "muster.recordGuard" . | nindent 4 }}
-
-    - expression: >-
-        variables.hold == variables.holdBefore ||
-        (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-        {{ include "muster.mayWriteRecords" . }}
-      message: >-
-        you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
-        "time-limit"; any other change is for someone who may update Queues
+    {{- include "muster.controlGuards" . | nindent 4 }}
     - expression: >-
         object.metadata.?annotations[?"muster.scheduler/time-limit"] ==
         variables.before.metadata.?annotations[?"muster.scheduler/time-limit"] || variables.mayChangeTerms

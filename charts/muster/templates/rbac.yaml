@@ -39,10 +39,10 @@ rules:
     resources: [resourceclaims/status]
     verbs: [patch]
   - apiGroups: [muster.scheduler]
-    resources: [queues]
+    resources: [queues, reservations]
     verbs: [list, watch]
   - apiGroups: [muster.scheduler]
-    resources: [queues/status]
+    resources: [queues/status, reservations/status]
     verbs: [patch]
   - apiGroups: {{ toJson .Values.muster.podGroupApis }}
     resources: [podgroups]

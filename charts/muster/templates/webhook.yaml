@@ -52,14 +52,31 @@ webhooks:
     {{- include "muster.webhookCall" . | nindent 4 }}
     rules:
       {{- include "muster.jobRules" "CREATE" | trim | nindent 6 }}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [CREATE]}
     namespaceSelector:
       matchExpressions:
         - {{ include "muster.otherNamespaces" . | indent 10 | trim }}
     matchConditions:
       - name: not-part-of-another-job
+        expression: '!{{ include "muster.isPartOfAnother" "object.metadata" }}'
+  # Puts a job's user back when kubectl replace drops it.
+  - name: user.muster.scheduler
+    {{- include "muster.webhookCall" . | nindent 4 }}
+    rules:
+      {{- range $kinds := list "muster.batchKinds" "muster.serviceKinds" }}
+      {{- range $group, $resources := include $kinds $ | fromYaml }}
+      - {apiGroups: [{{ $group }}], apiVersions: ["*"], resources: [{{ join ", " $resources }}], operations: [UPDATE]}
+      {{- end }}
+      {{- end }}
+      - {apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {{ include "muster.otherNamespaces" . | indent 10 | trim }}
+    matchConditions:
+      - name: user-dropped
         expression: >-
-          !object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))
+          [oldObject, object].map(each, dyn(each).spec.?jobTemplate.orValue(dyn(each)).?metadata.?annotations[?"muster.scheduler/user"].hasValue())
+          == [true, false]
   {{- if .Values.admissionPolicy.enabled }}
   # Sets schedulerName on the pods that the admission policy would refuse for want of one.
   - name: scheduler-name.muster.scheduler

@@ -50,14 +50,16 @@ struct Changes {
   std::vector<const Account*> rules_changed;  ///< its waiting pods may have a new queue or limit
   std::vector<Symbol> apps;                   ///< this application's pods may have a new shape
   std::vector<ClaimBook::Name> claims;        ///< it is or was loose
+  std::vector<Symbol> reservations;           ///< the names of those that came, went or changed
+  bool windows = false;                       ///< a `Window` did
   bool nodes = false;                         ///< a Node came, went or changed
   bool queues = false;  ///< the queues were linked anew, which drops their quota reservations
   bool all_rules_changed = false;  ///< any waiting pod may have a new queue, limit or shape
 
   [[nodiscard]] bool empty() const {
     return tasks.empty() && groups.empty() && jobs.empty() && room_grew.empty() &&
-           room_shrank.empty() && quota_freed.empty() && apps.empty() && claims.empty() && !nodes &&
-           !queues && !all_rules_changed;
+           room_shrank.empty() && quota_freed.empty() && apps.empty() && claims.empty() &&
+           reservations.empty() && !windows && !nodes && !queues && !all_rules_changed;
   }
 };
 
@@ -108,9 +110,9 @@ class Cache {
   /// The group stops counting on pods that do not exist, until another arrives.
   void give_up_on_missing(Group& group);
   void set_admission(const Group& group, Admission admission);
-  void reserve_quota(const Symbol& leaf, const QueueState& top,
-                     const QuotaReservation& reservation);
-  void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
+  void drop_quota_reservation(const Symbol& leaf, const Symbol& user, std::uint64_t serial);
+  /// Puts a Reservation in force, or with none ends that.
+  void set_window(const Symbol& name, std::optional<Window> window);
   /// Muster has decided to resume this job, or no longer has.
   void set_resuming(Family& top, bool resuming);
   /// The pods of this stand-in's job did not come, so none is planned until it is next resumed.
@@ -147,8 +149,8 @@ class Cache {
   [[nodiscard]] bool has_time_limits() const { return endings_.limited_pods > 0; }
   /// Grows with every change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
-  /// Grows when what an empty cluster could hold may have changed: a Node, a Queue, or a node-bound
-  /// pod.
+  /// Grows when what an empty cluster could hold may have changed: a Node, a Queue, a window, or a
+  /// node-bound pod.
   [[nodiscard]] std::uint64_t capacity_version() const { return capacity_version_; }
   /// Counts the nodes and pods that decisions have looked at. Searches are bounded by this count
   /// and not by time, so that they give the same answer in every run.
@@ -171,6 +173,7 @@ class Cache {
   [[nodiscard]] bool has_accelerators() const { return accelerator_nodes_ > 0; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
   [[nodiscard]] const std::map<Account::Key, Account>& accounts() const { return accounts_; }
+  [[nodiscard]] const std::map<Symbol, Window>& windows() const { return windows_; }
   [[nodiscard]] const Objects& objects() const { return objects_; }
   [[nodiscard]] const Workloads& workloads() const { return workloads_; }
 
@@ -243,6 +246,8 @@ class Cache {
   [[nodiscard]] bool has_bound_below(std::int32_t priority) const {
     return !priorities_.empty() && priorities_.begin()->first < priority;
   }
+  /// Whether some running pod has a lower priority in Muster than kube-scheduler knows.
+  [[nodiscard]] bool has_demoted() const { return demoted_ > 0; }
   /// Whether this label key or application decides where some pod may go. A term about other pods
   /// makes a label key matter, and an exclusive pod makes its application matter.
   [[nodiscard]] bool affects_placement(const Symbol& symbol) const {
@@ -271,6 +276,10 @@ class Cache {
   void follow(const Value* before, const Value* after);
   void settle_queues();
   NodeState& node_named(const Symbol& name);
+
+  // cache_windows.cpp: Reservations.
+  void follow(const NodeReservation* before, const NodeReservation* after);
+  void list_windows_on(NodeState& state) const;
 
   // cache_groups.cpp: gangs.
   void follow(const PodGroup* before, const PodGroup* after);
@@ -319,7 +328,7 @@ class Cache {
   [[nodiscard]] Resources known_part_of(const Resources& request) const;
   /// Null unless its PodGroup names a class that it may use.
   [[nodiscard]] const PriorityClass* class_of(const Group& group) const;
-  void take_priority_of_group(Task& task) const;
+  void take_priority_of_job(Task& task) const;
   static void take_times_of_queue(Task& task);
   void note_start(Task& task, bool just_bound) const;
   void remeasure(Task& task);
@@ -350,6 +359,7 @@ class Cache {
   // cache_accounts.cpp: which queue a pod is charged to.
   Account& account_for(const Account::Key& key);
   void resolve(Account& account) const;
+  static Account::Key account_key(const Task& task);
   static Account::Key account_key(const Symbol& ns, const Symbol& own, const Group* group);
   /// `was_in` is the queue that it has been charged to so far.
   Account& due_account(const Task& task, const Symbol& was_in);
@@ -372,6 +382,8 @@ class Cache {
   Slots<Task> tasks_;
   Slots<NodeState> nodes_;
 
+  std::map<Symbol, Window> windows_;
+
   RoomIndex free_room_;
   RoomIndex empty_room_;
 
@@ -390,6 +402,7 @@ class Cache {
   std::set<std::pair<Time, std::size_t>> terminating_;
   Endings endings_;
   std::map<std::int32_t, std::int32_t> priorities_;
+  std::int64_t demoted_ = 0;
   std::unordered_map<Symbol, std::int64_t> placement_uses_;
 
   ClaimBook claims_{settings_, objects_};

@@ -43,6 +43,8 @@ struct Hold {
   struct Quota {
     Symbol leaf;
     Symbol top;
+    Symbol user;  ///< see `identity_of`; it is also kept under this user's limits
+    bool only_for_user = false;
     std::uint64_t serial = 0;  ///< 0 if none is kept
   };
 

@@ -9,6 +9,7 @@
 
 #include "muster/cache/room_ledger.hpp"
 #include "muster/cache/task.hpp"
+#include "muster/cache/window.hpp"
 #include "muster/model/node.hpp"
 
 namespace muster {
@@ -61,13 +62,14 @@ struct Occupancy {
 /// A Node and its pods. It exists without the Node object while some pod names the node, since the
 /// two watches can deliver their events in either order.
 struct NodeState {
-  Node node;                      ///< with its devices among `allocatable`
-  Resources devices;              ///< what those add
-  std::int32_t loose_claims = 0;  ///< see `ClaimBook`
-  Labels dedicated;               ///< its muster.scheduler/dedicated-* labels
-  Symbol model;                   ///< the value of its `--model-label`
-  bool present = false;           ///< the watch has shown the Node, and not its deletion
-  bool in_service = false;        ///< present, and `is_in_service`
+  Node node;                           ///< with its devices among `allocatable`
+  Resources devices;                   ///< what those add
+  std::int32_t loose_claims = 0;       ///< see `ClaimBook`
+  Labels dedicated;                    ///< its muster.scheduler/dedicated-* labels
+  Symbol model;                        ///< the value of its `--model-label`
+  std::vector<const Window*> windows;  ///< those that want it, by their start
+  bool present = false;                ///< the watch has shown the Node, and not its deletion
+  bool in_service = false;             ///< present, and `is_in_service`
   bool unreachable = false;
   bool accelerated = false;
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,10 @@ struct QuotaReservation {
   Keep keep;
 };
 
+struct Account;
+
+/// A queue, or one user's part of a queue. That has the queue as its parent, and the queue's limits
+/// for each user as its capability.
 struct QueueState {
   /// The part of guarantees that is unused.
   struct Idle {
@@ -86,6 +91,13 @@ struct QueueState {
   /// A child with no name and no share, for the running pods of deleted queues that were below it.
   std::unique_ptr<QueueState> orphans;
 
+  /// Where pods are charged to this queue itself, or it has limits for each user.
+  std::map<Symbol, std::weak_ptr<QueueState>> users;
+
+  // Only for a user's part.
+  Symbol user;
+  Symbol user_key;  ///< unique among all queues and their users
+
   // Only for the cluster, whose guarantees must be kept on nodes that are in service.
   Resources size_in_service;
   /// The part of `usage` that is on other nodes, less the room that stuck pods take on these.
@@ -95,6 +107,8 @@ struct QueueState {
   [[nodiscard]] bool is_cluster() const { return parent == nullptr; }
   /// Whether `other` is this queue or lies below it.
   [[nodiscard]] bool contains(const QueueState* other) const;
+  /// Whether the account's pods count in its usage.
+  [[nodiscard]] bool counts(const Account& account) const;
 };
 
 /// The queue's highest ancestor, or itself. Null for no queue.
@@ -105,22 +119,26 @@ inline const QueueState* top_of(const QueueState* queue) {
   return queue;
 }
 
-/// The pods of one namespace that name the same queue. Totals are kept here, so when the name comes
-/// to mean another queue, no task has to be visited.
+/// The pods of one namespace and user that name the same queue. Totals are kept here, so when the
+/// name comes to mean another queue, no task has to be visited.
 struct Account {
   struct Key {
     Symbol ns;
     Symbol named;  ///< empty for the Namespace's queue
     bool implicit = false;
     bool kept = false;  ///< its jobs started in `named`, and would now go to another queue
+    Symbol user;        ///< empty if it is not known
     friend std::strong_ordering operator<=>(const Key&, const Key&) = default;
   };
 
   Key key;
   const QueueState* cluster = nullptr;
-  QueueState* queue = nullptr;     ///< the queue that is charged; null for none
-  Symbol queue_name;               ///< its name, also where it has been deleted
-  std::optional<Refusal> problem;  ///< why its pods are refused
+  QueueState* queue = nullptr;             ///< the queue that is charged; null for none
+  Symbol queue_name;                       ///< its name, also where it has been deleted
+  std::optional<Refusal> problem;          ///< why its pods are refused
+  const QueueState* stopped_by = nullptr;  ///< the least open queue from there up, unless all are
+  /// Its user's part of that queue, and of those above it that limit each user.
+  std::vector<std::shared_ptr<QueueState>> users;
   QueueTimes times;
   Usage usage;
   std::int64_t waiting_pods = 0;
@@ -130,6 +148,9 @@ struct Account {
   std::size_t groups = 0;
   std::size_t loose_claims = 0;
 };
+
+/// What tells the account's user from all others: each namespace has its own unknown one.
+Symbol identity_of(const Account::Key& key);
 
 /// The cluster's own pods, which no queue's rules restrain. A team cannot make its pod one of them.
 inline bool is_exempt(const Task& task) {
@@ -155,17 +176,18 @@ class QueueTree {
   void relink();
   /// Sets whom the account's pods are charged to, and whether they are refused.
   void resolve(Account& account, const Symbol& namespace_queue) const;
+  /// Lets later accounts of the same user share this one's parts of queues.
+  static void enrol(const Account& account);
   /// Adds a change of the account's totals to its queue and every ancestor.
   void post(const Account& account, const Usage& change, std::int64_t waiting_pods);
   void resize_cluster(const Resources& allocatable, bool in_service, int sign);
   /// Counts the task in the cluster's `out_of_service`.
   void count_in_service(const Task& task, int sign);
 
-  /// Reserves the quota in each queue from `leaf` up to and including `top`. An empty name is the
-  /// cluster.
-  void reserve_quota(const Symbol& leaf, const QueueState& top,
-                     const QuotaReservation& reservation);
-  void drop_quota_reservation(const Symbol& leaf, std::uint64_t serial);
+  static void reserve_quota(std::span<const QueueState* const> levels,
+                            const QuotaReservation& reservation);
+  /// From `leaf` up, and for the user with this identity. An empty name is the cluster.
+  void drop_quota_reservation(const Symbol& leaf, const Symbol& user, std::uint64_t serial);
 
   /// The queues whose status may have changed since the last call.
   std::set<Symbol> take_restated();

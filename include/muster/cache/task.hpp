@@ -131,6 +131,9 @@ struct Task {
 
 std::string_view name_of(TaskState state);
 
+/// Who created its job. Each namespace has its own user `unknown`.
+const Symbol& user_of(const Task& task);
+
 /// Oldest first. Timestamps have whole seconds, so names break most ties.
 struct ByAge {
   bool operator()(const Task* a, const Task* b) const {

@@ -45,6 +45,7 @@ Body encode_action(const SaveMemory& action);
 Body encode_action(const WriteGroupStatus& action);
 /// PATCH the Queue's status subresource
 Body encode_action(const WriteQueueStatus& action);
+Body encode_action(const WriteReservationStatus& action);
 /// PATCH the ResourceClaim's status subresource
 Body encode_action(const ClearClaim& action);
 /// POST /api/v1/namespaces/NS/events. The API server names it. `host` is the reporting instance.

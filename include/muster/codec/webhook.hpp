@@ -18,6 +18,12 @@ struct Review {
   std::optional<Pod> pod;
   std::optional<Pod> resized;  ///< for an in-place resize, the pod as it would be
   std::optional<Job> job;      ///< for the CREATE of a job
+  /// What muster.scheduler/user should say. Empty to leave it as it is.
+  Symbol user;
+  Symbol stated_user;
+  bool is_update = false;    ///< of a job; only its user is put back
+  bool is_cron_job = false;  ///< `job` is its template, which only gets its user
+  bool has_metadata = true;
   bool has_annotations = false;
   bool has_run_policy = false;
   bool may_get_failure_policy = false;  ///< a Job that has none, and whose pods are never restarted

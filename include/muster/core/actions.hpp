@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "muster/model/node_reservation.hpp"
 #include "muster/model/object.hpp"
 
 namespace muster {
@@ -132,6 +133,12 @@ struct WriteQueueStatus {
   QueueStatus status;
 };
 
+/// The same.
+struct WriteReservationStatus {
+  Symbol name;
+  NodeReservationStatus status;
+};
+
 /// Take the allocation off a ResourceClaim, unless the claim has changed since this version.
 struct ClearClaim {
   Symbol ns;
@@ -160,10 +167,11 @@ struct Note {
   std::string text;
 };
 
-using Action = std::variant<AnswerBind, BindPod, ReadPod, EvictPod, ReadOwner, TryPod, ChangeJob,
-                            UntrackPod, FailPod, WakePod, ClearNomination, OpenGate,
-                            MarkFailedLaunch, RecordQueue, SaveMemory, WriteGroupStatus,
-                            WriteQueueStatus, ClearClaim, ExplainGate, RecordEvent, Note>;
+using Action =
+    std::variant<AnswerBind, BindPod, ReadPod, EvictPod, ReadOwner, TryPod, ChangeJob, UntrackPod,
+                 FailPod, WakePod, ClearNomination, OpenGate, MarkFailedLaunch, RecordQueue,
+                 SaveMemory, WriteGroupStatus, WriteQueueStatus, WriteReservationStatus, ClearClaim,
+                 ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {
   Bound,

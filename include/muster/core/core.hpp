@@ -105,6 +105,7 @@ class Core {
   /// The UIDs of those that exist.
   [[nodiscard]] std::vector<std::string> pods_of_job(const Symbol& uid) const;
   [[nodiscard]] const Queue* find_queue(const Symbol& name) const;
+  [[nodiscard]] const NodeReservation* find_reservation(const Symbol& name) const;
   /// Of a pod, or of one pod or stand-in of a job.
   [[nodiscard]] std::optional<PodBrief> brief(std::string_view uid) const;
   /// As kube-scheduler sees it, which knows of no reservation. The node must exist.

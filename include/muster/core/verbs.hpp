@@ -53,6 +53,7 @@ struct PreemptAnswer {
 struct PodMutation {
   Symbol scheduler;  ///< its new spec.schedulerName; empty leaves that
   bool add_gate = false;
+  bool is_served = false;  ///< so its user is recorded
 };
 
 struct JobMutation {
@@ -60,6 +61,7 @@ struct JobMutation {
   std::optional<bool> suspend;  ///< with Muster's mark
   bool release = false;         ///< it was copied from a job that is held for an overrun
   bool ignore_disruption = false;
+  bool is_served = false;  ///< so its user is recorded
   std::string warning;
 };
 

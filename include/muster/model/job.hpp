@@ -108,8 +108,8 @@ struct Job {
   Symbol role;                          ///< which of its owner's roles it is
   std::optional<std::int32_t> minimum;  ///< of all its roles together, where its spec states one
   std::optional<Duration> deadline;     ///< activeDeadlineSeconds
-  Symbol hold;                          ///< muster.scheduler/hold
-  Symbol suspended_for;                 ///< muster.scheduler/suspended-by-muster
+  Controls controls;
+  Symbol suspended_for;  ///< muster.scheduler/suspended-by-muster
   bool suspended = false;
   bool can_be_suspended = false;  ///< by Muster: nothing but a CronJob controls it
   bool complete = false;
@@ -118,6 +118,11 @@ struct Job {
 
   [[nodiscard]] bool is_suspended_by_muster() const {
     return suspended && !suspended_for.empty() && can_be_suspended;
+  }
+  [[nodiscard]] bool is_held() const { return !controls.hold.empty(); }
+  /// Another job, or a pod, made it.
+  [[nodiscard]] bool is_part_of_another() const {
+    return job_kind_named(controller.kind.view()) != nullptr || controller.kind.view() == "Pod";
   }
   [[nodiscard]] bool is_service() const { return job_kind_of(kind)->suspend_in.empty(); }
   /// How many pods it runs at once when it starts.

@@ -23,6 +23,11 @@ inline constexpr std::string_view kPreferredTopology = "muster.scheduler/preferr
 inline constexpr std::string_view kSegmentSize = "muster.scheduler/segment-size";
 inline constexpr std::string_view kGang = "muster.scheduler/gang";
 inline constexpr std::string_view kHold = "muster.scheduler/hold";
+inline constexpr std::string_view kUser = "muster.scheduler/user";
+inline constexpr std::string_view kUnknownUser = "unknown";
+inline constexpr std::string_view kPriority = "muster.scheduler/priority";
+inline constexpr std::string_view kHeldByUser = "user";
+
 inline constexpr std::string_view kHeldForOverrun = "time-limit";
 /// Its value says why: `kSuspendedToWait`, or the cause of an eviction.
 inline constexpr std::string_view kSuspended = "muster.scheduler/suspended-by-muster";

@@ -9,6 +9,7 @@
 #include "muster/model/job.hpp"
 #include "muster/model/kinds.hpp"
 #include "muster/model/node.hpp"
+#include "muster/model/node_reservation.hpp"
 #include "muster/model/pod.hpp"
 #include "muster/model/pod_group.hpp"
 #include "muster/model/queue.hpp"
@@ -46,8 +47,8 @@ struct PriorityClass {
 };
 
 using Object =
-    std::variant<Node, Namespace, Pod, PodGroup, Queue, Budget, Job, PriorityClass, Volume,
-                 VolumeClaim, DeviceClass, ResourceSlice, ResourceClaim, ClaimTemplate>;
+    std::variant<Node, Namespace, Pod, PodGroup, Queue, NodeReservation, Budget, Job, PriorityClass,
+                 Volume, VolumeClaim, DeviceClass, ResourceSlice, ResourceClaim, ClaimTemplate>;
 
 inline Kind kind_of(GroupApi api) {
   return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;

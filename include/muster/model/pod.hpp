@@ -5,6 +5,7 @@
 #include <string>
 
 #include "muster/model/constraints.hpp"
+#include "muster/model/controls.hpp"
 #include "muster/model/device.hpp"
 #include "muster/model/kinds.hpp"
 #include "muster/model/labels.hpp"
@@ -64,7 +65,8 @@ struct Pod {
   Rare<Topology> topology;
   Rare<Claims> claims;
   Rare<WorkloadMemory> memory;
-  Symbol started_in;  ///< the queue in muster.scheduler/started-in
+  Rare<Controls> controls;  ///< empty if it has a controller
+  Symbol started_in;        ///< the queue in muster.scheduler/started-in
   /// Why a part of the pod could not be read, naming the field. Its other fields are still good.
   Symbol problem;
   std::int32_t priority = 0;

@@ -15,15 +15,20 @@ namespace muster {
 
 enum class Placement : std::uint8_t { Spread, Pack, Auto };
 
-/// In the three limits an explicit zero is kept, since it differs from absent.
+/// From the most open to the least.
+enum class QueueMode : std::uint8_t { Open, Paused, Draining };
+
+/// In the limits an explicit zero is kept, since it differs from absent.
 struct QueueSpec {
   Symbol parent;
   Resources capability;
   Resources deserved;
   Resources guarantee;
+  Resources per_user;  ///< perUser.capability
   std::vector<Symbol> namespaces;
   bool reclaimable = true;
   bool allow_exclusive = false;
+  QueueMode state = QueueMode::Open;
   std::optional<Placement> placement;
   std::optional<std::int32_t> max_priority;
   std::optional<WrittenDuration> default_time_limit;

@@ -23,6 +23,7 @@ enum class Rule : std::uint8_t {
   NoDomain,
   OtherDomain,
   ModelQuota,
+  NodeReserved,
   NodeRoom,
   Reserved,
   Dedicated,
@@ -43,6 +44,7 @@ enum class Rule : std::uint8_t {
   // About its job.
   UnknownOwner,
   BadGang,
+  BadPriority,
   Held,
   Suspended,
   // About its queue.
@@ -50,6 +52,8 @@ enum class Rule : std::uint8_t {
   QueueInvalid,
   QueueInner,
   QueueForbidden,
+  QueuePaused,
+  QueueDraining,
   ExclusiveNotAllowed,
   PriorityTooHigh,
   TimeLimitTooLong,
@@ -82,6 +86,7 @@ std::string_view name_of(Rule rule);
 struct Refusal {
   Rule rule = Rule::NodeRoom;
   Symbol queue;
+  Symbol user;   ///< set if the limit is the queue's for each user
   Symbol group;  ///< `namespace/name`
   Symbol resource;
   Amount request = 0;

@@ -9,6 +9,8 @@
 namespace muster {
 
 inline constexpr Duration kNoLimit = Duration::max();
+/// Where some length is needed: in the order of the line, and before a Reservation.
+inline constexpr Duration kUnlimitedCountsAs = std::chrono::days{7};
 inline constexpr Duration kLongestLimit = std::chrono::days{3'650};
 
 /// A duration from a Queue. Messages quote it as its author wrote it.

@@ -17,6 +17,7 @@ struct TraceJob {
   std::string name;
   Symbol ns;
   Symbol queue;
+  Symbol user;  ///< empty if it is not known
   Time submit;
   Duration duration{};
   Duration time_limit = kNoLimit;

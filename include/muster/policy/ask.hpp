@@ -43,6 +43,8 @@ struct AskWhen {
   Outlook outlook = Outlook::Plan;
   Time when = kNever;           ///< see `Viewpoint`
   Time in_line_since = kNever;  ///< see `Viewpoint`
+  Duration delay{};             ///< see `Viewpoint`
+  bool timeless = false;        ///< see `Viewpoint`
   /// If set, the question is about the cluster as this shows it, and not as it is now.
   const Timeline* future = nullptr;
   /// Other waiting pods, whose reservations count as given up.
@@ -63,7 +65,9 @@ struct Ask : AskWhat, AskWhere, AskWhen {
             .precedence = precedence,
             .when = when,
             .limit = quota.limit,
-            .in_line_since = in_line_since};
+            .in_line_since = in_line_since,
+            .delay = delay,
+            .timeless = timeless};
   }
   /// The nodes as these pods see them.
   [[nodiscard]] Overlay overlay(const Cache& cache) const;

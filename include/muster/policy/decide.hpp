@@ -72,6 +72,8 @@ std::optional<Refusal> refusal_in(const Decision& decision, const Ask& ask, bool
 /// nodes even for a pod that is refused.
 Survey survey_nodes(const Cache& cache, const Ask& ask);
 /// Whether the pods would have room and quota if the cluster ran nothing else.
+bool fits_when_empty(const Cache& cache, Ask ask);
+/// The same, once every window has ended.
 bool could_ever_fit(const Cache& cache, Ask ask);
 
 }  // namespace muster

@@ -30,6 +30,8 @@ std::optional<Refusal> obstacle_of(const Cache& cache, const Task& task);
 /// The same for a group's waiting pods, in the stages Barred, Gathering and Starting.
 std::optional<Refusal> obstacle_of(const Group& group);
 
+/// By the `state` of the queue, or of one above it.
+std::optional<Refusal> refusal_of_state(const Account& account, const Group* group);
 /// By the `maxPriority` of the queue, or of one above it.
 std::optional<Refusal> refusal_of_priority(const QueueState* queue, std::int32_t priority);
 Refusal bad_min_member(const Symbol& text);

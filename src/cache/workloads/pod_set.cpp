@@ -13,6 +13,7 @@ Shape shape_of(const Cache& cache, const Task& task) {
               .constraints = *task.pod.constraints,
               .exclusivity = traits.exclusivity,
               .node_bound = traits.node_bound,
+              .is_service = is_service(task.pod),
               .type = traits.type,
               .topology = task.topology(),
               .claimed = task.claimed};

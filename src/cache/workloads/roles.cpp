@@ -116,7 +116,10 @@ Inherited inherited_by(const Pod& pod, const Lineage& lineage) {
   const Role* role = body == nullptr ? nullptr : role_of(*body->job, pod);
   Inherited inherited{.queue = label_value(top->marks->labels, queue),
                       .marks = marks_above(lineage, role, {.topology = pod.topology}),
-                      .hold = top->hold};
+                      .controls = top->controls};
+  if (top->is_part_of_another()) {
+    inherited.controls = {.hold = top->controls.hold};  // no policy has checked the others
+  }
   Marks& marks = inherited.marks;
   marks.topology = marks.topology == pod.topology ? Rare<Topology>{} : marks.topology;
   inherited.bad_gang =

@@ -4,6 +4,7 @@
 
 #include "backlog/asks.hpp"
 #include "muster/policy/eviction/stuck.hpp"
+#include "muster/policy/time/shut_out.hpp"
 
 namespace muster {
 namespace {
@@ -161,6 +162,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   Work& work = peers.head();
   const std::size_t effort_before = context_.cache.effort();
   const bool too_large = lacks_room(decision) && never_fits(context_.cache, peers);
+  const bool shut_out = is_shut_out(context_.cache, peers);
   const bool took_long = context_.cache.effort() - effort_before > effort::kSearch / 2;
   const bool has_room = work.is(WorkState::AwaitingVictims) || work.is_ready();
   const bool asks_for_gate = !has_room && peers.key->gated &&
@@ -180,7 +182,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
     if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.quorum > 0) {
       reservations_.withdraw(work);
       suspender_.make_real(work);
-    } else if (peers.search_due && make_room(peers, took_long)) {
+    } else if (peers.search_due && !shut_out && make_room(peers, took_long)) {
       return;
     }
     starvation_.consider(work, shortage_in(decision));
@@ -188,7 +190,13 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
       reservations_.touch(work);
     }
   }
-  backlog_.park(peers, refusal_in(verdict, ask, too_large), shortage, lacks_room(decision));
+  // It must then let go of what is kept for it.
+  if (const Time closing = peers.shut_out_judged.first; closing < patience_.when(work.id)) {
+    patience_.set(work.id, closing);
+  }
+  backlog_.park(peers,
+                naming_window(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out),
+                shortage, lacks_room(decision));
 }
 
 bool Admitter::serve_ungated_first(EquivalenceClass& peers, const Ask& ask) {

@@ -56,7 +56,7 @@ std::vector<Ask> EvictionJudge::reclaimers(const ResourcesByQueue& relief,
     // Work that has just given back another's room has no verdict yet, and would take it again.
     const bool is_blocked = peers.verdict || work.retry.spared_others_victims;
     if (may_have_share && is_blocked && asks.size() < kMost && work.quorum > 0 &&
-        !key.terms.never_preempts && !peers.never_fits && !work.retry.overran && !work.retry.ban &&
+        !key.terms.never_preempts && peers.could_run() && !work.retry.overran && !work.retry.ban &&
         !work.is(WorkState::AwaitingVictims)) {
       asks.push_back(ask_of(work));
     }
@@ -77,7 +77,7 @@ std::optional<EvictionJudge::Foresight> EvictionJudge::foresee(const Work& work,
   for (const auto& [key, peers] : backlog_.classes()) {
     const auto other =
         std::ranges::find_if(peers.works, [&](const Work* one) { return one != &work; });
-    if (other != peers.works.end() && key.quorum > 0 && !peers.never_fits && !key.guessed &&
+    if (other != peers.works.end() && key.quorum > 0 && peers.could_run() && !key.guessed &&
         ((*other)->is(WorkState::Queued) || (*other)->is(WorkState::Starving)) &&
         (peers.has_share || cache.has_bound_below(key.terms.priority))) {
       others.push_back(*other);

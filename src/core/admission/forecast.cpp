@@ -6,6 +6,7 @@
 
 #include "backlog/asks.hpp"
 #include "muster/cache/effort.hpp"
+#include "muster/policy/time/shut_out.hpp"
 #include "muster/policy/time/time_rules.hpp"
 
 namespace muster {
@@ -33,8 +34,9 @@ class Replay {
     waiter.ask.any_part = false;
     if (turn != nullptr && turn->quota.serial != 0) {
       waiter.quota_serial = turn->quota.serial;
-      waiter.quota_top = turn->quota.top.empty() ? &cache_.queues().cluster()
-                                                 : cache_.queues().find(turn->quota.top);
+      waiter.quota_top = turn->quota.only_for_user ? work.account->users.front().get()
+                         : turn->quota.top.empty() ? &cache_.queues().cluster()
+                                                   : cache_.queues().find(turn->quota.top);
       last_serial_ = std::max(last_serial_, turn->quota.serial);
     }
   }
@@ -174,9 +176,9 @@ class Replay {
     for (Waiter& waiter : waiters_) {
       waiter.lacks_room = false;
       const QuotaAsk& quota = waiter.ask.quota;
-      for (const QueueState* level = quota.first_level();
-           waiter.quota_top != nullptr && level != waiter.quota_top->parent;
-           level = level->parent) {
+      for (const QueueState* level : waiter.quota_top == nullptr
+                                         ? std::vector<const QueueState*>{}
+                                         : levels_kept_for(quota, waiter.quota_top)) {
         kept[level].push_back({.serial = waiter.quota_serial,
                                .priority = quota.priority,
                                .amount = quota.extra[Horizon::Now],
@@ -211,7 +213,10 @@ class Replay {
   }
 
   bool keep_nodes_for(Waiter& waiter, std::span<const Starver> others) {
-    const auto election = elect_for_nodes(pools_, timeline_, waiter.ask, waiter.starver, others);
+    const auto election =
+        is_shut_out(cache_, waiter.ask)
+            ? std::nullopt
+            : elect_for_nodes(pools_, timeline_, waiter.ask, waiter.starver, others);
     if (!election) {
       return false;
     }
@@ -243,13 +248,15 @@ class Replay {
   }
 
   bool keep_quota_for(Waiter& waiter) {
-    if (!waiter.shortage || protected_at(waiter) > timeline_.now()) {
+    if (!waiter.shortage || protected_at(waiter) > timeline_.now() ||
+        is_shut_out(cache_, waiter.ask)) {
       return false;
     }
     const QuotaShortage& shortage = *waiter.shortage;
     const std::vector<Starver> others = holders([&](const Waiter& other) {
-      return other.quota_top != nullptr && other.quota_top->contains(shortage.level) &&
-             shortage.level->contains(other.ask.quota.queue);
+      return other.quota_top != nullptr &&
+             std::ranges::count(levels_kept_for(other.ask.quota, other.quota_top), shortage.level) >
+                 0;
     });
     const auto election = elect_for_quota(waiter.starver, shortage, others);
     if (!election) {
@@ -304,7 +311,8 @@ std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   constexpr Duration kHolds = std::chrono::seconds{1};
   const Cache& cache = context_.cache;
   if (work.peers == nullptr || work.place == 0 || work.place > Backlog::kFront ||
-      !cache.has_time_limits() || (work.retry.overran && has_overruns(cache))) {
+      (!cache.has_time_limits() && cache.windows().empty()) ||
+      (work.retry.overran && has_overruns(cache))) {
     return std::nullopt;
   }
   if (now >= rested_at_ && (version_ != context_.version() || now >= made_at_ + kHolds)) {

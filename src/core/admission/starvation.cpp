@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "backlog/asks.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 namespace {
@@ -23,6 +24,15 @@ double distance_of(const Cache& cache, const Work& work, const QuotaShortage* sh
               ? 0
               : Ratio{shortage->amount(), shortage->refusal.request}.approximate()) +
          distance_from(Overlay{cache}, starver_of(work).nodes);
+}
+
+/// With no start in view, it could not use nodes that a window has come too near to.
+bool keeps_nodes_in_vain(const Work& work, Time now) {
+  return work.starves_for_nodes() && work.starving()->keep.start == kNever &&
+         std::ranges::any_of(work.reserved()->pods, [&](const Task* task) {
+           return task->reservation &&
+                  window_against(*task, *task->reservation->node, now) != nullptr;
+         });
 }
 
 /// A quick test. If true, the work could use a node that the holder keeps, and cannot take its
@@ -45,13 +55,17 @@ void Starvation::wake_at(const Work& work, Time when) { timers_.set(work.id, whe
 
 void Starvation::consider(Work& work, const QuotaShortage* shortage) {
   const bool hopeless = shortage != nullptr && shortage->hopeless;
-  if (hopeless || (has_waited(work) && (never_fits(context_.cache, *work.peers) ||
-                                        (shortage == nullptr && backlog_.refusal_to_lend(work))))) {
+  if (hopeless || is_shut_out(context_.cache, *work.peers) ||
+      (has_waited(work) && (never_fits(context_.cache, *work.peers) ||
+                            (shortage == nullptr && backlog_.refusal_to_lend(work))))) {
     reservations_.stop_starving(work);
     return;
   }
   if (work.is(WorkState::Starving)) {
     replan(work, shortage);
+  }
+  if (keeps_nodes_in_vain(work, context_.now)) {
+    reservations_.stop_starving(work);
   }
   if (work.is(WorkState::Starving) && !follow_progress(work, shortage)) {
     return;
@@ -266,7 +280,8 @@ bool Starvation::elect(const EquivalenceClass* next) {
 
 void Starvation::try_keeping_nodes(Work& work) {
   const Cache& cache = context_.cache;
-  const auto election = never_fits(cache, *work.peers) || backlog_.refusal_to_lend(work)
+  const auto election = never_fits(cache, *work.peers) || is_shut_out(cache, *work.peers) ||
+                                backlog_.refusal_to_lend(work)
                             ? std::nullopt
                             : elect_for_nodes(pools_, Timeline{cache}, ask_of(work),
                                               starver_of(work), node_holders());

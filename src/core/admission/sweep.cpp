@@ -50,6 +50,7 @@ void Sweep::defer_search(const EquivalenceClass& peers) {
   SortKey key = backlog_.sort_key(peers);
   key.share = {};
   key.past_use = {};
+  key.use_by_user = 0;
   key.negated_urgency = {};
   deferred_[key] = peers.head().id;
   last_step_ = std::max(last_step_, context_.now);

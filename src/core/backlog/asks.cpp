@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "backlog/reasons.hpp"
+#include "muster/policy/time/shut_out.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 
@@ -91,6 +93,16 @@ bool never_fits(const Cache& cache, EquivalenceClass& peers) {
     peers.never_fits = !could_ever_fit(cache, ask_of(peers.head()));
   }
   return peers.never_fits;
+}
+
+bool is_shut_out(const Cache& cache, EquivalenceClass& peers) {
+  auto& [until, version] = peers.shut_out_judged;
+  if (version != cache.capacity_version() || until <= cache.now()) {
+    version = cache.capacity_version();
+    until = next_closing(cache, peers.samples);
+    peers.shut_out = !cache.windows().empty() && is_shut_out(cache, ask_of(peers.head()));
+  }
+  return peers.shut_out;
 }
 
 }  // namespace muster

@@ -24,4 +24,7 @@ std::optional<Refusal> refusal_with_new_member(const Cache& cache, const Task& t
 /// Whether the class would not fit even an empty cluster. It remembers that until the nodes change.
 bool never_fits(const Cache& cache, EquivalenceClass& peers);
 
+/// The same for `is_shut_out`.
+bool is_shut_out(const Cache& cache, EquivalenceClass& peers);
+
 }  // namespace muster

@@ -274,13 +274,14 @@ void Backlog::park(EquivalenceClass& peers, std::optional<Refusal> verdict,
     due_.erase(*std::exchange(peers.due, std::nullopt));
   }
   const auto never_fits = [](const std::optional<Refusal>& refusal) {
-    return refusal && refusal->rule == Rule::NeverFitsCluster;
+    return refusal &&
+           (refusal->rule == Rule::NeverFitsCluster || refusal->rule == Rule::NodeReserved);
   };
   if (never_fits(peers.verdict) != never_fits(verdict)) {
     least_waiting_.reset();
   }
   const bool could_start =
-      !(verdict && peers.never_fits) && (shortage == nullptr || !shortage->hopeless);
+      (!verdict || peers.could_run()) && (shortage == nullptr || !shortage->hopeless);
   count_overdue(peers, could_start);
   if (verdict && could_start) {
     peers.parked_at = {peers.precedence, UINT64_MAX - ++parkings_};

@@ -98,12 +98,16 @@ class Backlog {
   [[nodiscard]] auto short_of_room() const {
     return short_of_room_ | std::views::transform(&ShortOfRoom::peers);
   }
-  /// Those of new work in this account.
-  [[nodiscard]] auto classes_of(const Account& account) const {
+  /// Those of new work in this account, and perhaps in those that differ only by their user.
+  [[nodiscard]] auto classes_of(const Account& account, bool of_any_user = false) const {
+    const auto masked = [of_any_user](Account::Key key) {
+      key.user = of_any_user ? Symbol{} : key.user;
+      return key;
+    };
     const auto first = classes_.lower_bound(
-        {.account = account.key, .terms = {.priority = INT32_MIN, .limit = {}}});
-    const auto is_its = [key = account.key](const auto& entry) {
-      return entry.first.account == key;
+        {.account = masked(account.key), .terms = {.priority = INT32_MIN, .limit = {}}});
+    const auto is_its = [masked, key = masked(account.key)](const auto& entry) {
+      return masked(entry.first.account) == key;
     };
     return std::ranges::subrange{first, classes_.end()} | std::views::take_while(is_its);
   }

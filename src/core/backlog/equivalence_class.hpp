@@ -73,6 +73,9 @@ struct EquivalenceClass {
   std::int64_t precedence = 0;        ///< at most, over starving work
   std::pair<std::int64_t, std::uint64_t> parked_at;  ///< its place among the parked classes
   std::uint64_t judged_at_capacity = 0;  ///< the `Cache::capacity_version` of `never_fits`
+  /// For how long, and at which `Cache::capacity_version`, `shut_out` holds.
+  std::pair<Time, std::uint64_t> shut_out_judged;
+  bool shut_out = false;  ///< see `is_shut_out`
   bool has_share = false;
 
   bool short_of_room = false;
@@ -97,6 +100,8 @@ struct EquivalenceClass {
     bool share = false;  ///< its queue's share may cover it now
   } stirred_by;
 
+  /// Whether it could start now if others made way.
+  [[nodiscard]] bool could_run() const { return !never_fits && !shut_out; }
   [[nodiscard]] Work& head() const { return **works.begin(); }
 };
 

@@ -5,6 +5,7 @@
 #include "backlog/backlog.hpp"
 #include "muster/cache/effort.hpp"
 #include "muster/policy/fit/pool.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 namespace {
@@ -31,6 +32,12 @@ bool share_nodes(const Cache& cache, const Work& a, const Work& b) {
   return shared;
 }
 
+bool has_nodes_reserved(const Cache& cache, const Account& account) {
+  return std::ranges::any_of(std::views::values(cache.windows()), [&](const Window& window) {
+    return window.is_open(cache.now()) && is_guest(window, account);
+  });
+}
+
 /// Whether the work is in a queue, holds no room, and has not waited so long that it may pass
 /// others.
 bool is_yet_to_start(const Work& work) {
@@ -49,9 +56,10 @@ void Backlog::count_claimant(const EquivalenceClass& peers, bool counts) {
   }
   const QueueState* queue = counts ? peers.head().account->queue : nullptr;
   if (queue != nullptr && (peers.short_of_room || peers.short_queue) &&
-      peers.short_queue != queue->name() && !key.terms.never_preempts &&
-      is_within_share(*queue, peers.request,
-                      [&](const Symbol& name) { return peers.request[name]; })) {
+      peers.short_queue != queue->name() && peers.verdict->user.empty() &&
+      !key.terms.never_preempts && is_within_share(*queue, peers.request, [&](const Symbol& name) {
+        return peers.request[name];
+      })) {
     claimants_[key.account].insert(&peers);
   }
 }
@@ -77,7 +85,7 @@ const EquivalenceClass* Backlog::claimant_among(const Claimants& classes, const 
 std::optional<Refusal> Backlog::refusal_to_lend(const Work& work) const {
   const Cache& cache = context_.cache;
   const QueueState* own = work.account->queue;
-  if (claimants_.empty() || !is_yet_to_start(work) ||
+  if (claimants_.empty() || !is_yet_to_start(work) || has_nodes_reserved(cache, *work.account) ||
       !would_be_on_loan(ask_of(work).quota, *work.account)) {
     return std::nullopt;
   }

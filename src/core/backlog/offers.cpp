@@ -38,8 +38,12 @@ class RoomOn {
 };
 
 /// Whether work that holds nothing is still past the limit that stopped it.
-bool is_plainly_over(const EquivalenceClass& peers, const QueueState& level) {
+bool is_plainly_over(const EquivalenceClass& peers, const QueueState& queue) {
   const Refusal& verdict = *peers.verdict;
+  const auto& users = peers.head().account->users;
+  const auto user =
+      verdict.user.empty() ? users.end() : std::ranges::find(users, &queue, &QueueState::parent);
+  const QueueState& level = user == users.end() ? queue : **user;
   return (verdict.rule == Rule::Quota || verdict.rule == Rule::QuotaKept) && peers.key->solo == 0 &&
          peers.key->within.empty() &&
          level.usage[verdict.resource].sum(used_at(Horizon::Now)) + verdict.request > verdict.limit;
@@ -110,8 +114,9 @@ void Backlog::unstir_if(Predicate predicate) {
 void Backlog::unstir_weaker_than(const EquivalenceClass& refused) {
   const EquivalenceClass::Key& key = *refused.key;
   const bool lacks_quota = refused.verdict && refused.verdict->rule == Rule::QuotaKept;
-  if (key.solo != 0 ||
-      (!lacks_quota && (!key.group || !refused.short_of_room || refused.short_queue))) {
+  // Before a window, no limit may do better than a long one.
+  if (key.solo != 0 || (!lacks_quota && (!context_.cache.windows().empty() || !key.group ||
+                                         !refused.short_of_room || refused.short_queue))) {
     return;
   }
   const auto is_alike = [&](const EquivalenceClass& peers) {
@@ -279,7 +284,7 @@ void Backlog::on_share_freed(const Account& account) {
   if (queue == nullptr || std::ranges::none_of(queue->deserved, has_left)) {
     return;
   }
-  for (const auto& entry : classes_of(account)) {
+  for (const auto& entry : classes_of(account, true)) {
     EquivalenceClass& peers = *entry.second.head().peers;
     if (peers.verdict && !peers.has_share && may_fit_share(context_.cache, peers)) {
       peers.stirred_by.share = true;

@@ -5,25 +5,11 @@
 namespace muster {
 namespace {
 
-/// All work with no limit counts as this long, so among itself it goes by age.
-constexpr Duration kUnlimitedCountsAs = std::chrono::days{7};
-
 /// What a queue holds now counts for this much beside its past use, as if it were held for about a
 /// seventh of the half-life. So each job that starts moves its queue back at once.
 constexpr double kWeightOfPresent = 0.1;
 
-/// The largest fraction of the cluster among the resources that the queue uses.
-double present_fraction(const QueueState& queue, const Resources& size,
-                        const ResourcesByQueue& relief) {
-  double largest = 0;
-  for (const Usage::Row& row : queue.usage.rows()) {
-    if (const Amount all = size[row.resource]; all > 0 && !is_by_model(row.resource)) {
-      const Amount used = row.sum(used_at(Horizon::Now)) - amount_in(relief, &queue, row.resource);
-      largest = std::max(largest, Ratio{used, all}.approximate());
-    }
-  }
-  return largest;
-}
+constexpr double kScale = 1e15;
 
 /// Overdue work comes just after the work of a higher priority, and before all the rest.
 std::int64_t band_of(std::int32_t overdue_priority, bool is_overdue) {
@@ -34,7 +20,6 @@ std::int64_t band_of(std::int32_t overdue_priority, bool is_overdue) {
 
 std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Account& account,
                                              const ResourcesByQueue& relief) const {
-  constexpr double kScale = 1e15;
   constexpr double kLargest = 1e18;
   const Resources& size = account.cluster->queue.spec.capability;
   // Every queue is charged for its next step too, or no weight would count beside a use of zero.
@@ -48,7 +33,9 @@ std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Acco
   for (const QueueState* level = &queue; !level->is_cluster(); level = level->parent) {
     const auto [past, added] = past_fractions_.try_emplace(level->name());
     past->second = added && by_past_use_ ? meter_->past_fraction(*level, now_) : past->second;
-    const double use = past->second + (kWeightOfPresent * present_fraction(*level, size, relief));
+    const double use =
+        past->second + (kWeightOfPresent * fraction_of_cluster(*level, *account.cluster,
+                                                               used_at(Horizon::Now), relief));
     const double weighted = ((use + *step_) / level->queue.spec.weight) - *step_;
     path.insert(path.begin(), static_cast<std::int64_t>(std::min(weighted * kScale, kLargest)));
   }
@@ -57,6 +44,18 @@ std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Acco
     path.pop_back();
   }
   return path;
+}
+
+std::int64_t Order::use_by_user(const Account& account, const ResourcesByQueue& relief) const {
+  if (account.users.empty() || account.queue->users.size() < 2) {
+    return 0;
+  }
+  const QueueState& user = *account.users.front();
+  const auto [past, added] = past_fractions_.try_emplace(user.user_key);
+  past->second = added ? meter_->users().past_fraction(user, now_) : past->second;
+  const double present = fraction_of_cluster(user, *account.cluster, used_at(Horizon::Now), relief);
+  return static_cast<std::int64_t>(std::min(past->second + (kWeightOfPresent * present), 1e3) *
+                                   kScale);
 }
 
 SortKey Order::key_of(const Work& work) const {
@@ -75,6 +74,7 @@ SortKey Order::key_of(const Work& work, Standing standing, const ResourcesByQueu
   if (standing.kept_firmly) {
     key.negated_urgency = {-1, 0};
   } else if (!standing.overdue) {
+    key.use_by_user = use_by_user(*work.account, relief);
     key.negated_urgency = {
         std::min(work.created - now_, Duration{}).count(),
         (facts.terms.limit == kNoLimit ? kUnlimitedCountsAs : facts.terms.limit).count()};

@@ -26,7 +26,8 @@ struct SortKey {
   /// As `past_use`, but by present use alone. It orders the queues that have no share to go by.
   std::vector<std::int64_t> present_use;
   std::int64_t negated_priority = 0;
-  Ratio negated_urgency;  ///< its wait over its time limit
+  std::int64_t use_by_user = 0;  ///< of its queue, lately
+  Ratio negated_urgency;         ///< its wait over its time limit
   Time created;
   std::uint64_t serial = 0;
 
@@ -60,6 +61,9 @@ class Order {
   [[nodiscard]] std::vector<std::int64_t> past_use_of(const QueueState& queue,
                                                       const Account& account,
                                                       const ResourcesByQueue& relief) const;
+
+  [[nodiscard]] std::int64_t use_by_user(const Account& account,
+                                         const ResourcesByQueue& relief) const;
 
   const UsageMeter* meter_;
   bool by_past_use_;

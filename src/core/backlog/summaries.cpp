@@ -8,11 +8,13 @@ namespace muster {
 ResourcesByQueue Backlog::hopeless_requests() const {
   ResourcesByQueue requests;
   for (const EquivalenceClass* peers : hopeless_) {
-    const QueueState* queue = peers->key->gated ? nullptr : peers->head().account->queue;
-    for (const QueueState* level = queue; level != nullptr; level = level->parent) {
+    const Account& account = *peers->head().account;
+    if (!peers->key->gated && account.queue != nullptr) {
+      Resources asked;
       for (const auto& [shape, count, minimum] : peers->key->sets) {
-        requests[level].add(shape.request, Amount{count} * peers->works.size());
+        asked.add(shape.request, Amount{count} * peers->works.size());
       }
+      add_relief(requests, account, nullptr, asked);
     }
   }
   return requests;
@@ -27,7 +29,8 @@ const ResourcesByQueue& Backlog::least_waiting() const {
     const Work& work = peers.head();
     const QueueState* queue = work.account->queue;
     if (queue == nullptr || queue->deserved.empty() || key.terms.never_preempts ||
-        peers.never_fits || work.retry.overran) {
+        !peers.could_run() || work.retry.overran ||
+        (peers.verdict && !peers.verdict->user.empty())) {
       continue;
     }
     for (const auto& [resource, deserved] : queue->deserved) {

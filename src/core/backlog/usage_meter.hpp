@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "backlog/user_meter.hpp"
 #include "part.hpp"
 
 namespace muster {
@@ -12,13 +13,15 @@ namespace muster {
 /// there, so no figure is lost with the leader.
 class UsageMeter final : public Part {
  public:
-  explicit UsageMeter(Context& context) : Part(context) {}
+  explicit UsageMeter(Context& context) : Part(context), users_(context) {}
 
   void review_queue(const Symbol& name) override;
 
   [[nodiscard]] UseOverTime read(const QueueState& queue, Time now) const;
   /// The largest fraction of the cluster among the resources of its past use.
   [[nodiscard]] double past_fraction(const QueueState& queue, Time now) const;
+
+  [[nodiscard]] const UserMeter& users() const { return users_; }
 
  private:
   struct Meter {
@@ -33,6 +36,7 @@ class UsageMeter final : public Part {
   void adopt(Meter& meter, const QueueState& queue, const Figures& held) const;
 
   std::unordered_map<Symbol, Meter> meters_;
+  UserMeter users_;
 };
 
 }  // namespace muster

@@ -68,7 +68,9 @@ std::uint64_t Evictor::begin(const std::vector<Victim>& victims, EvictionReason 
   }
   std::ranges::sort(nodes);
   round.nodes = Rare{std::move(nodes)};
-  const auto suspensions = suspensions_of(victims, round.reason.cause == Cause::Hold);
+  const Cause cause = round.reason.cause;
+  const auto suspensions = suspensions_of(
+      victims, cause == Cause::Hold || cause == Cause::Drain || cause == Cause::Reservation);
   for (const Victim& victim : victims) {
     Task& task = context_.cache.edit(*victim.task);
     round_of_[&task] = {.round = number, .entry = round.entries.size()};

@@ -15,6 +15,7 @@ TraceJob trace_of(const Task& task) {
   TraceJob job{.name = pod.name,
                .ns = pod.ns,
                .queue = task.account->queue == nullptr ? Symbol{} : task.account->queue->name(),
+               .user = task.account->key.user,
                .submit = pod.created,
                .time_limit = task.timing.limit,
                .priority = task.traits.priority,

@@ -302,7 +302,8 @@ void Reservations::renew(Work& work) {
 
 void Reservations::reserve_quota(Work& work, const QueueState& top) {
   drop_quota_reservation(work);
-  work.hold()->quota = {.top = top.name(), .serial = ++last_quota_reservation_};
+  work.hold()->quota = {
+      .top = top.name(), .only_for_user = !top.user.empty(), .serial = ++last_quota_reservation_};
   quota_starvers_[last_quota_reservation_] = &work;
   post_quota_reservation(work);
   touch(work);
@@ -311,7 +312,7 @@ void Reservations::reserve_quota(Work& work, const QueueState& top) {
 void Reservations::retime_quota(Work& work, Keep keep) {
   Hold& hold = *work.hold();
   hold.keep = keep;
-  context_.cache.drop_quota_reservation(hold.quota.leaf, hold.quota.serial);
+  context_.cache.drop_quota_reservation(hold.quota.leaf, hold.quota.user, hold.quota.serial);
   backlog_.on_quota_freed(context_.cache.queues().find(hold.quota.leaf));
   post_quota_reservation(work);
 }
@@ -326,11 +327,12 @@ void Reservations::post_quota_reservation(Work& work) {
     return;
   }
   hold.quota.leaf = quota.first_level()->name();
-  context_.cache.reserve_quota(hold.quota.leaf, *top,
-                               {.serial = hold.quota.serial,
-                                .priority = quota.priority,
-                                .amount = quota.extra[Horizon::Now],
-                                .keep = hold.keep});
+  hold.quota.user = identity_of(work.account->key);
+  QueueTree::reserve_quota(levels_kept_for(quota, hold.quota.only_for_user ? nullptr : top),
+                           {.serial = hold.quota.serial,
+                            .priority = quota.priority,
+                            .amount = quota.extra[Horizon::Now],
+                            .keep = hold.keep});
 }
 
 void Reservations::review_changes(const Changes& changes) {
@@ -357,7 +359,7 @@ void Reservations::review_changes(const Changes& changes) {
 void Reservations::drop_quota_reservation(Work& work) {
   if (const Hold::Quota kept = std::exchange(work.hold()->quota, {}); kept.serial != 0) {
     quota_starvers_.erase(kept.serial);
-    context_.cache.drop_quota_reservation(kept.leaf, kept.serial);
+    context_.cache.drop_quota_reservation(kept.leaf, kept.user, kept.serial);
     backlog_.on_quota_freed(context_.cache.queues().find(kept.leaf), true);
   }
 }
@@ -373,7 +375,7 @@ bool Reservations::still_fits(const Task& task) const {
                           : task.has_reservation(HoldKind::Awaited) ? Outlook::Later
                                                                     : Outlook::Empty;
   const Fit fit = fit_on_any(without(context_.cache, {&task}), task, *task.reservation->node,
-                             {.outlook = outlook});
+                             {.outlook = outlook, .timeless = outlook == Outlook::Empty});
   // Affinity and spread hold for the gang in the order that it was planned, and not for each member
   // alone.
   return fit.fits() || (fit.by_neighbours && fit.broken_rule != Rule::AntiAffinity);

@@ -42,7 +42,7 @@ void Suspender::stop(const Family& top, ChangeJob::To to, Cause cause) {
 }
 
 void Suspender::resume(Family& top) {
-  if (top.is_suspended() && top.job->is_suspended_by_muster() && top.job->hold.empty() &&
+  if (top.is_suspended() && top.job->is_suspended_by_muster() && !top.job->is_held() &&
       context_.active()) {
     context_.cache.set_resuming(top, true);
   }
@@ -93,8 +93,8 @@ void Suspender::review_changes(const Changes& changes) {
     const Family* top = context_.cache.families().find(key);
     const Job* job = top == nullptr ? nullptr : top->job;
     const auto sent = sent_.find(key);
-    const bool is_musters = job != nullptr && job->can_be_suspended &&
-                            (!job->suspended_for.empty() || !job->hold.empty());
+    const bool is_musters =
+        job != nullptr && job->can_be_suspended && (!job->suspended_for.empty() || job->is_held());
     // A write that has met another version is repeated at once.
     if (sent == sent_.end()
             ? is_musters
@@ -118,7 +118,7 @@ std::optional<ChangeJob> Suspender::due_change(Family& top) {
     return std::nullopt;
   }
   ChangeJob change{.kind = job.kind, .job = ref_of(job)};
-  if (!job.hold.empty() && !job.suspended && !has_pod(top, true)) {
+  if (job.is_held() && !job.suspended && !has_pod(top, true)) {
     change.to = ChangeJob::To::Suspend;
     change.why = Symbol{name_of(Cause::Hold)};
     return change;
@@ -186,8 +186,7 @@ Time Suspender::next_due() const {
 void Suspender::take_over() {
   std::set<Symbol> marked;
   for (const auto& [key, family] : context_.cache.families().all()) {
-    if (family->job != nullptr &&
-        (!family->job->suspended_for.empty() || !family->job->hold.empty())) {
+    if (family->job != nullptr && (!family->job->suspended_for.empty() || family->job->is_held())) {
       marked.insert(key);
     }
   }

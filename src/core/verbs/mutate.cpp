@@ -106,13 +106,13 @@ Symbol take_scheduler(Job& job, const Settings& settings) {
 bool must_wait_suspended(const Parts& parts, const Job& job, NewJob& made) {
   const Context& context = parts.context;
   const Task& pod = made.first_pod();
-  if (!job.hold.empty() || !has_queue(*pod.account)) {
-    return !job.hold.empty();
+  if (job.is_held() || !has_queue(*pod.account)) {
+    return job.is_held();
   }
   const auto line = context.cache.accounts().find(pod.account->key);
   const bool is_next = line == context.cache.accounts().end() ||
                        (line->second.suspended_pods == 0 && wants_pods_early(line->second));
-  if (is_next && !job.deadline) {
+  if (is_next && !job.deadline && pod.account->stopped_by == nullptr) {
     return false;
   }
   // A standby does not know what room the leader has given away, nor the leader until it has served
@@ -132,6 +132,7 @@ PodMutation Core::mutation_of(Pod pod) const {
   pod.scheduler = mutation.scheduler.empty() ? pod.scheduler : mutation.scheduler;
   Account account;
   const Task task = cache.sketch(std::move(pod), account);
+  mutation.is_served = task.traits.served;
   mutation.add_gate = task.traits.served && !task.pod.gated &&
                       (has_queue(account) || !task.traits.group.empty()) &&
                       !starts_at_once(*parts_, task.pod);
@@ -140,18 +141,18 @@ PodMutation Core::mutation_of(Pod pod) const {
 
 JobMutation Core::mutation_of(Job job) const {
   const Context& context = parts_->context;
-  if (job_kind_named(job.controller.kind.view()) != nullptr ||
-      job.controller.kind.view() == "Pod") {
-    return {};  // it is part of another job
+  if (job.is_part_of_another()) {
+    return {};
   }
   JobMutation mutation{.scheduler = take_scheduler(job, context.settings()),
-                       .release = job.hold.view() == names::kHeldForOverrun};
-  job.hold = mutation.release ? Symbol{} : job.hold;
+                       .release = job.controls.hold.view() == names::kHeldForOverrun};
+  job.controls.hold = mutation.release ? Symbol{} : job.controls.hold;
   NewJob made{context.cache, job};
   const Task& pod = made.first_pod();
   if (!pod.traits.served) {
     return mutation;
   }
+  mutation.is_served = true;
   mutation.ignore_disruption = pod.traits.group.empty();
   if (const Duration most = pod.account->times.max_limit; job.is_service() && most != kNoLimit) {
     mutation.warning = "queue " + pod.account->queue_name.str() + " has a maxTimeLimit, so after " +

@@ -40,8 +40,10 @@ void add_neighbours(const Overlay& overlay, const Preemptor& preemptor, const Ta
 
 MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
                       const NodeState& node, Clearing clearing) {
-  const Viewpoint view{
-      .outlook = Outlook::Later, .precedence = Viewpoint::kAboveAll, .when = preemptor.ask.when};
+  const Viewpoint view{.outlook = Outlook::Later,
+                       .precedence = Viewpoint::kAboveAll,
+                       .when = preemptor.ask.when,
+                       .delay = preemptor.ask.delay};
   const Occupancy& occupancy = overlay.at(node);
   overlay.cache().note_effort(effort::kNode);
   MustFree must_free;
@@ -56,7 +58,7 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
   const ClaimBook& claims = overlay.cache().claims();
   // The rest of a pool that is being published may bring the devices that the node seems to lack.
   must_free.hopeless =
-      !fit_to_plan(overlay, task, node).fits() ||
+      !fit_to_plan(overlay, task, node, view).fits() ||
       (!must_free.needs.empty() && claims.devices().is_incomplete(node.node.name) &&
        claims.needs_devices(task));
   if (overlay.neighbours().may_matter(overlay.cache(), task)) {

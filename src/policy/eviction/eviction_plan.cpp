@@ -30,6 +30,10 @@ CauseText text_of(Cause cause) {
       return {"broken-gang", "it has been below its minimum for longer than --broken-gang-timeout"};
     case Cause::Hold:
       return {"hold", "its job has the annotation muster.scheduler/hold"};
+    case Cause::Drain:
+      return {"drain", "its queue is draining"};
+    case Cause::Reservation:
+      return {"reservation", "the Reservation has begun, and evicts what runs on its nodes"};
     case Cause::Count:
       break;
   }

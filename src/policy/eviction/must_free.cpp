@@ -11,7 +11,7 @@ Amount Need::lacking(const VictimSet& victim_set) const {
 
 bool Need::is_relieved_by(const Task& task) const {
   const bool there = node != nullptr ? node == task.node
-                                     : queue->contains(task.account->queue) &&
+                                     : queue->counts(*task.account) &&
                                            (task.node->in_service || !queue->is_cluster());
   return there && amount_of(task, resource) > 0;
 }

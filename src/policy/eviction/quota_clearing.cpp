@@ -80,7 +80,7 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
 bool may_give_quota(const Preemptor& preemptor, const Account& account, const Need& need) {
   const bool own = account.queue == preemptor.quota().queue;
   const bool anyones = need.queue->is_cluster() || preemptor.basis == Basis::Overrun;
-  return need.queue->contains(account.queue) &&
+  return need.queue->counts(account) &&
          (preemptor.basis == Basis::Reclaim ? !own || preemptor.with_priority : own || anyones);
 }
 

@@ -11,7 +11,8 @@ namespace {
 /// A scan of this many victims costs about as much as one comparison.
 constexpr std::size_t kVictimsScanned = 32;
 
-/// The running pods that are of no use without this one, itself first.
+}  // namespace
+
 Members job_of(const Cache& cache, const Task& first) {
   Members job{&first};
   std::unordered_set<const Task*> seen{&first};
@@ -39,8 +40,6 @@ Members job_of(const Cache& cache, const Task& first) {
   cache.note_effort(job.size() * effort::kPod);
   return job;
 }
-
-}  // namespace
 
 bool is_driver(const Cache& cache, const Task& task) {
   return task.traits.labelled_driver || cache.workloads().dependents(task) != nullptr;

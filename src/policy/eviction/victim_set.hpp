@@ -87,4 +87,7 @@ class VictimSet {
 /// without it.
 bool is_driver(const Cache& cache, const Task& task);
 
+/// The running pods that are of no use without this one, itself first.
+Members job_of(const Cache& cache, const Task& first);
+
 }  // namespace muster

@@ -4,6 +4,7 @@
 
 #include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 namespace {
@@ -84,7 +85,7 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
   if (const Fit fit = fit_to_purpose(task, node, cache.settings()); !fit.fits()) {
     return fit;
   }
-  if (const Fit fit = fit_to_plan(overlay, task, node); !fit.fits()) {
+  if (const Fit fit = fit_to_plan(overlay, task, node, view); !fit.fits()) {
     return fit;
   }
   if (may_conflict(task, overlay.at(node))) {
@@ -104,7 +105,13 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
 
 }  // namespace
 
-Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node) {
+Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node,
+                const Viewpoint& view) {
+  if (const Window* window = node.windows.empty() || view.timeless
+                                 ? nullptr
+                                 : window_against(task, node, overlay.now(), view.delay)) {
+    return {.broken_rule = Rule::NodeReserved, .window = window};
+  }
   if (const Unit* unit = overlay.unit_of(task); unit != nullptr && !unit->may_use(node)) {
     return {.broken_rule = Rule::OtherDomain};
   }
@@ -187,6 +194,9 @@ Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node
 }
 
 Refusal refusal_of(const Fit& fit, const NodeState* node) {
+  if (fit.window != nullptr) {
+    return refusal_by(*fit.window);
+  }
   if (fit.request == nullptr) {
     return {.rule = *fit.broken_rule};
   }

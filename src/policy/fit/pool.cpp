@@ -20,7 +20,8 @@ Pool::Pool(const Cache& cache, const Members& members) : empty_(cache) {
 
 bool Pool::may_use(const NodeState& node) const {
   return std::ranges::any_of(samples_, [&](const Task* sample) {
-    return fit_on_any(empty_, *sample, node, {.outlook = Outlook::Empty}).may_fit();
+    return fit_on_any(empty_, *sample, node, {.outlook = Outlook::Empty, .timeless = true})
+        .may_fit();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "muster/cache/effort.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 
@@ -109,6 +110,7 @@ Rank Ranker::rank(const NodeState& node) const {
   if (unit_ != nullptr) {
     rank.closeness = unit_->closeness_of(node);
   }
+  rank.is_reserved = !node.windows.empty() && is_reserved_for(task_, node, overlay_.now());
   rank.holds_app = task_.traits.exclusivity == Exclusivity::App &&
                    std::ranges::any_of(occupancy.occupants, [&](const auto& occupant) {
                      return occupant.task->traits.app == task_.traits.app;
@@ -143,6 +145,9 @@ bool RankOrder::operator()(const Rank& a, const Rank& b) const {
   }
   if (a.closeness != b.closeness) {
     return a.closeness > b.closeness;
+  }
+  if (a.is_reserved != b.is_reserved) {
+    return a.is_reserved;
   }
   if (a.soft_taints != b.soft_taints) {
     return a.soft_taints < b.soft_taints;
@@ -192,7 +197,7 @@ std::size_t nodes_to_pass(const Task& task, const Cache& cache) {
 }
 
 bool may_stand_in(const Rank& best, const Rank& other, const Cache& cache) {
-  return other.closeness >= best.closeness &&
+  return other.closeness >= best.closeness && (other.is_reserved || !best.is_reserved) &&
          (cache.settings().shortlist == 0 || other.loss <= best.loss);
 }
 

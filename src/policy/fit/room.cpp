@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "muster/policy/time/time_rules.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 namespace {
@@ -62,7 +63,10 @@ bool counts_against(const Overlay& overlay, const NodeState& node,
     const Overlay::Right right = overlay.right_on(node);
     const bool is_older = view.in_line_since != kNever && view.precedence >= occupant.priority &&
                           view.in_line_since < occupant.task->pod.created;
-    const bool waived = right == Overlay::Right::Owned ||
+    // Whoever may start in an open window is its guest, and need not wait for an outsider.
+    const bool is_outsider = !node.windows.empty() &&
+                             open_window_against(*occupant.task, node, overlay.now()) != nullptr;
+    const bool waived = is_outsider || right == Overlay::Right::Owned ||
                         (!occupant.firm && (right == Overlay::Right::Passed || is_older));
     // Work that waits for terminating pods cannot tell when it will end.
     const Time ends_at =

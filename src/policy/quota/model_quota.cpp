@@ -11,6 +11,7 @@ std::optional<QuotaShortage> shortage_of_amount(const Cache& cache, const Ask& a
   const Resources request{{.name = name, .amount = amount}};
   QuotaAsk part{.queue = whole.queue,
                 .cluster = whole.cluster,
+                .users = whole.users,
                 .request = request,
                 .mine = whole.mine,
                 .alone = request,

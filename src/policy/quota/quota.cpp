@@ -40,16 +40,24 @@ class QuotaCheck {
                     (child == nullptr ? 0 : child->idle[Horizon::Later].own[resource_]);
       guarantees_ += level->idle_when_empty.below[resource_] -
                      (child == nullptr ? 0 : child->idle_when_empty.own[resource_]);
-      const Amount used = used_by_others(*level) + ask_.held[horizon][resource_];
-      if (auto refusal = terms_.when_empty ? judge_empty(*level) : judge(*level, used, extra)) {
-        const bool hopeless = ask_.alone[resource_] + guarantees() > refusal->limit;
-        found.push_back({.level = level, .refusal = std::move(*refusal), .hopeless = hopeless});
-      }
+      const Amount used = check(*level, found);
       const Amount guarantee = level->queue.spec.guarantee[resource_];
       guaranteed_ |= used + extra + idle_ <= guarantee;
       guaranteed_alone_ |= ask_.alone[resource_] + guarantees_ <= guarantee;
       child = level;
     }
+  }
+
+  /// One level by itself. Returns what it uses without the ask's `extra`.
+  Amount check(const QueueState& level, std::vector<QuotaShortage>& found) const {
+    const Amount used = used_by_others(level) + ask_.held[terms_.horizon][resource_];
+    if (auto refusal = terms_.when_empty
+                           ? judge_empty(level)
+                           : judge(level, used, ask_.extra[terms_.horizon][resource_])) {
+      const bool hopeless = ask_.alone[resource_] + guarantees() > refusal->limit;
+      found.push_back({.level = &level, .refusal = std::move(*refusal), .hopeless = hopeless});
+    }
+    return used;
   }
 
  private:
@@ -104,6 +112,7 @@ class QuotaCheck {
                                Amount request) const {
     Refusal refusal{.rule = rule,
                     .queue = level.name(),
+                    .user = level.user,
                     .resource = resource_,
                     .request = request,
                     .limit = limits_of(level)[resource_],
@@ -145,7 +154,7 @@ class QuotaCheck {
       const auto found = terms_.kept->find(&level);
       reservations = found == terms_.kept->end() ? &none : &found->second;
     }
-    const bool passes_most = terms_.for_reclaim && &level != ask_.queue;
+    const bool passes_most = terms_.for_reclaim && &level != ask_.queue && level.user.empty();
     Amount kept = 0;
     Time start = kNever;
     for (const QuotaReservation& other : *reservations) {
@@ -209,6 +218,14 @@ class QuotaCheck {
 
 void add_shortages(const QuotaAsk& ask, const QuotaTerms& terms,
                    std::vector<QuotaShortage>& found) {
+  // These come first, so that work which its user's limit holds back keeps nothing from others.
+  for (const auto& user : ask.users) {
+    for (const auto& limit : limits_of(*user)) {
+      if (ask.alone[limit.name] > 0) {
+        QuotaCheck{ask, terms, limit.name}.check(*user, found);
+      }
+    }
+  }
   for (const auto& entry : ask.alone) {
     if (ask.queue != nullptr || is_accelerator(*ask.cluster, entry.name)) {
       QuotaCheck{ask, terms, entry.name}.run(found);
@@ -228,13 +245,16 @@ void add_relief(ResourcesByQueue& relief, const Account& account, const NodeStat
        level = level->parent) {
     relief[level].add(amounts, sign);
   }
+  for (const auto& user : account.users) {
+    relief[user.get()].add(amounts, sign);
+  }
   if (node == nullptr || node->in_service) {
     relief[account.cluster].add(amounts, sign);
   }
 }
 
 QuotaAsk quota_for(const Account& account, const Group* group, const Members& members) {
-  QuotaAsk ask{.queue = account.queue};
+  QuotaAsk ask{.queue = account.queue, .users = account.users};
   const auto is_restrained = [](const Task* task) {
     return task->traits.accelerated && !is_exempt(*task);
   };
@@ -357,6 +377,33 @@ Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief) {
   const bool goes_last =
       queue->deserved.empty() && std::ranges::any_of(queue->usage.rows(), in_use);
   return goes_last ? Ratio::infinite() : share;
+}
+
+double fraction_of_cluster(const QueueState& queue, const QueueState& cluster, Charges charges,
+                           const ResourcesByQueue& relief) {
+  double largest = 0;
+  for (const Usage::Row& row : queue.usage.rows()) {
+    if (const Amount all = cluster.queue.spec.capability[row.resource];
+        all > 0 && !is_by_model(row.resource)) {
+      const Amount used = row.sum(charges) - amount_in(relief, &queue, row.resource);
+      largest = std::max(largest, Ratio{used, all}.approximate());
+    }
+  }
+  return largest;
+}
+
+std::vector<const QueueState*> levels_kept_for(const QuotaAsk& ask, const QueueState* top) {
+  std::vector<const QueueState*> levels;
+  for (const auto& user : ask.users) {
+    if (!limits_of(*user).empty()) {
+      levels.push_back(user.get());
+    }
+  }
+  for (const QueueState* level = ask.first_level();
+       top != nullptr && top->user.empty() && level != top->parent; level = level->parent) {
+    levels.push_back(level);
+  }
+  return levels;
 }
 
 Resources headroom_of(const QueueState& queue) {

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_set>
 
 #include "muster/cache/effort.hpp"
+#include "muster/policy/eviction/stopping.hpp"
 #include "muster/policy/time/time_rules.hpp"
+#include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
 namespace {
@@ -43,14 +46,23 @@ class Timeline::PodEnds {
       add(*task);
     }
     std::ranges::stable_sort(irregular_, std::greater{}, &End::time);
+    for (const auto& [name, window] : cache.windows()) {
+      if (window.spec.evict && cache.settings().evictions == Evictions::On) {
+        evicting_.emplace(std::max(window.start(), cache.now()), &window);
+      }
+    }
   }
 
   /// Null beyond the last.
   const End* at(std::size_t position) {
     while (position >= read_.size()) {
       const bool more_jobs = next_job_ != cache_.endings().running.end();
-      if (!irregular_.empty() && (!more_jobs || irregular_.back().time <= next_job_->time)) {
-        read_.push_back(irregular_.back());
+      const Time regular = more_jobs ? next_job_->time : kNever;
+      const Time irregular = irregular_.empty() ? kNever : irregular_.back().time;
+      if (!evicting_.empty() && evicting_.begin()->first < std::min(regular, irregular)) {
+        read_window();
+      } else if (!irregular_.empty() && irregular <= regular) {
+        read(irregular_.back());
         irregular_.pop_back();
       } else if (more_jobs) {
         read_job(*next_job_++);
@@ -62,16 +74,41 @@ class Timeline::PodEnds {
   }
 
  private:
+  void read(const End& end) {
+    if (stopped_.empty() || !stopped_.contains(end.task)) {
+      read_.push_back(end);
+    }
+  }
+
+  /// The jobs that the next window stops at its start.
+  void read_window() {
+    const auto [time, window] = *evicting_.begin();
+    evicting_.erase(evicting_.begin());
+    const auto stop = [&, time = time](const Task* task) {
+      if (expected_end(cache_, *task) > time && stopped_.insert(task).second) {
+        read_.push_back({.time = time, .task = task});
+      }
+    };
+    for_each_in_the_way(cache_, *window, [&](const Task& task) {
+      if (!stopped_.contains(&task) && can_be_stopped(task) && !cache_.budgets_protect(task.pod)) {
+        std::ranges::for_each(stopped_with(cache_, task), stop);
+      }
+      return true;
+    });
+  }
+
   void read_job(const JobEnd& job) {
     bool first = job.group != nullptr;
     job.for_each_pod([&](const Task& task) {
-      read_.push_back({.time = job.time, .task = &task, .ends_group = std::exchange(first, false)});
+      read({.time = job.time, .task = &task, .ends_group = std::exchange(first, false)});
     });
   }
 
   const Cache& cache_;
   std::set<JobEnd>::const_iterator next_job_;
   std::vector<End> irregular_;  ///< those that do not end at a limit in the index; last first
+  std::multimap<Time, const Window*> evicting_;
+  std::unordered_set<const Task*> stopped_;  ///< by those, and so before their own ends
   std::deque<End> read_;
 };
 
@@ -88,8 +125,11 @@ Timeline Timeline::branch() const {
 
 Time Timeline::next_end() const {
   const PodEnds::End* end = ends_->at(ended_);
-  const Time next = std::min(end == nullptr ? kNever : end->time,
-                             started_.empty() ? kNever : started_.begin()->first);
+  Time next = std::min(end == nullptr ? kNever : end->time,
+                       started_.empty() ? kNever : started_.begin()->first);
+  for (const auto& [name, window] : cache().windows()) {
+    next = window.end() > now() ? std::min(next, window.end()) : next;
+  }
   return std::max(next, now());
 }
 
@@ -102,10 +142,10 @@ Amount Timeline::released_by(const QueueState& level, const Symbol& resource, Ti
       break;
     }
     cache().note_effort(effort::kComparison);
-    released += level.contains(end->task->account->queue) ? end->task->charged()[resource] : 0;
+    released += level.counts(*end->task->account) ? end->task->charged()[resource] : 0;
   }
   for (auto job = started_.begin(); job != started_.upper_bound(until); ++job) {
-    released += level.contains(job->second->account->queue) ? job->second->quota[resource] : 0;
+    released += level.counts(*job->second->account) ? job->second->quota[resource] : 0;
   }
   return released;
 }
@@ -140,6 +180,11 @@ Nodes Timeline::advance_to(Time time) {
       vacate(*assignment.task, *assignment.node);
     }
     relieve(*job->account, nullptr, job->quota, 1);
+  }
+  for (const auto& [name, window] : cache().windows()) {
+    if (now() < window.end() && window.end() <= time) {
+      std::ranges::copy(nodes_of(cache(), window), std::back_inserter(freed));
+    }
   }
   nodes_.set_now(time);
   std::ranges::sort(freed, {}, &NodeState::slot);

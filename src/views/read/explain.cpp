@@ -6,6 +6,7 @@
 #include "core/effects/rank_view.hpp"
 #include "core/parts.hpp"
 #include "muster/policy/eviction/lost_work.hpp"
+#include "muster/policy/time/shut_out.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "muster/views/read.hpp"
 #include "read/row_parts.hpp"
@@ -114,7 +115,8 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
         const bool too_large =
             lacks_room(decision) && (work->peers != nullptr ? never_fits(cache, *work->peers)
                                                             : !could_ever_fit(cache, ask));
-        reason = refusal_in(decision, ask, too_large);
+        reason = naming_window(cache, ask, refusal_in(decision, ask, too_large),
+                               is_shut_out(cache, ask));
       }
       view.eviction_plan = view_of(cache, foresee(parts, *work, task));
     }

@@ -122,7 +122,7 @@ void JobScene::complete(const std::string& name) {
 
 void JobScene::hold(const std::string& name, std::string_view why) {
   Job held = job(name);
-  held.hold = Symbol{why};
+  held.controls.hold = Symbol{why};
   add(held);
   run();
 }

@@ -16,7 +16,7 @@ struct Inherited {
   Symbol queue;  ///< the top one's label, which wins over the pod's
   Marks marks;   ///< its `topology` has the pod's own too, unless it is empty
   std::optional<Duration> deadline;
-  Symbol hold;
+  Controls controls;               ///< the top one's, or those of a pod with no controller
   std::optional<Symbol> bad_gang;  ///< an annotation that is neither true nor false
   friend bool operator==(const Inherited&, const Inherited&) = default;
 };

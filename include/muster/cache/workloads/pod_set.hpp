@@ -14,6 +14,7 @@ struct Shape {
   Constraints constraints;
   Exclusivity exclusivity = Exclusivity::None;
   bool node_bound = false;
+  bool is_service = false;
   Symbol type;
   Symbol app;     ///< empty where no rule could tell it from another
   Labels labels;  ///< those that some term about other pods reads

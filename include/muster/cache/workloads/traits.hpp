@@ -18,7 +18,7 @@ struct Traits {
   Symbol type;
   Symbol model;  ///< the one accelerator model that its node selector allows; else empty
   Symbol group;  ///< its name alone
-  std::int32_t priority = 0;  ///< its own, unless its PodGroup names a class
+  std::int32_t priority = 0;  ///< its own, unless its job or its PodGroup says otherwise
   bool never_preempts = false;
   Exclusivity exclusivity = Exclusivity::None;
   bool bad_exclusive_label = false;

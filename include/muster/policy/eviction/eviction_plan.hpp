@@ -20,6 +20,8 @@ enum class Cause : std::uint8_t {
   Rollback,
   BrokenGang,
   Hold,
+  Drain,
+  Reservation,
   Count
 };
 

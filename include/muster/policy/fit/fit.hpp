@@ -12,6 +12,7 @@ namespace muster {
 struct Fit {
   std::optional<Rule> broken_rule;
   const Resources::Entry* request = nullptr;  ///< the one of the pod's requests that does not fit
+  const Window* window = nullptr;             ///< the one that keeps it out
   Amount free = 0;                            ///< of that resource
 
   bool by_neighbours = false;  ///< only the pods in its topology domains keep it out
@@ -27,9 +28,11 @@ Fit fit_to_constraints(const Task& task, const NodeState& node);
 /// exclusive pod fills.
 Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& settings);
 
-/// Whether the node is in the domain of the pod's gang, and of a model that its queue has quota
-/// for.
-Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node);
+/// Whether the node is clear of windows for as long as the pod may run, in the domain of its gang,
+/// and of a model that its queue has quota for.
+Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node,
+                const Viewpoint& view);
+
 /// For a node that kube-scheduler has offered: its purpose, its other pods, and then its room.
 Fit fit_on_offered(const Overlay& overlay, const Task& task, const NodeState& node,
                    const Viewpoint& view);

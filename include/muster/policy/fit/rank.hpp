@@ -23,7 +23,8 @@ struct Rank {
   float cpu = 0;
   std::int32_t jobs = 0;
   std::int32_t pods = 0;
-  bool holds_app = false;  ///< the pod is `exclusive: app`, and its application is here already
+  bool is_reserved = false;  ///< a Reservation keeps it for the pod's queue now
+  bool holds_app = false;    ///< the pod is `exclusive: app`, and its application is here already
 };
 
 /// Ranks nodes for one pod. With `Outlook::Empty`, the best node is the one that is nearest to

@@ -31,6 +31,9 @@ struct Viewpoint {
   /// for such work, unless that keep is firm.
   Time in_line_since = kNever;
 
+  /// The pod may start this much later, and must still be clear of every window.
+  Duration delay{};
+  bool timeless = false;  ///< windows do not count, since they end
   friend bool operator==(const Viewpoint&, const Viewpoint&) = default;
 };
 

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -16,6 +18,7 @@ struct QuotaAsk {
   const QueueState* queue = nullptr;
   /// Set for pods with no queue, while they must keep off guaranteed accelerators.
   const QueueState* cluster = nullptr;
+  std::span<const std::shared_ptr<QueueState>> users;  ///< see `Account::users`
   Resources request;
   /// What the pods and their group are charged already. The ask replaces this.
   Usage mine;
@@ -97,6 +100,10 @@ std::int64_t precedence_of(const QuotaAsk& ask, const ResourcesByQueue& relief =
 /// The queue's largest usage over what it deserves. Zero for no queue.
 Ratio share_of(const QueueState* queue, const ResourcesByQueue& relief = {});
 
+/// The largest fraction of the cluster among the resources that the queue holds in these ways.
+double fraction_of_cluster(const QueueState& queue, const QueueState& cluster, Charges charges,
+                           const ResourcesByQueue& relief = {});
+
 /// By its plain name, or by model.
 inline bool is_accelerator(const QueueState& queue, const Symbol& name) {
   return is_by_model(name) || queue.accelerators->has(name);
@@ -140,6 +147,10 @@ inline const QueueState* top_of_kept_quota(const QuotaAsk& ask, bool overdue) {
   const QueueState* top = top_of(ask.queue);
   return !overdue ? top : top != nullptr ? top->parent : ask.cluster;
 }
+
+/// Where quota is kept for the ask: under its user's limits, and in each queue up to `top` if that
+/// is one.
+std::vector<const QueueState*> levels_kept_for(const QuotaAsk& ask, const QueueState* top);
 
 /// What the queue could still be given, for each resource that is limited here or above.
 Resources headroom_of(const QueueState& queue);

@@ -34,7 +34,7 @@ class Timeline {
   [[nodiscard]] Amount released_by(const QueueState& level, const Symbol& resource,
                                    Time time) const;
 
-  /// Ends the pods whose time has come by then, and returns their nodes.
+  /// Ends the pods and windows whose time has come by then, and returns their nodes.
   Nodes advance_to(Time time);
   /// Ends a running pod now. The timeline must not be advanced after that.
   void end(const Task& task);

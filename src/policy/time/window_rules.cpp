@@ -1,0 +1,116 @@
+#include "muster/policy/time/window_rules.hpp"
+
+#include <algorithm>
+
+#include "muster/cache/effort.hpp"
+#include "muster/policy/time/time_rules.hpp"
+
+namespace muster {
+namespace {
+
+constexpr Duration kMoment{1};
+
+/// For how long after its start the pod needs its node to itself. A service needs only to start, or
+/// a window next week would stop a rollout today.
+Duration span_of(const Task& task, Time start) {
+  if (is_service(task.pod) || is_system_critical(task.pod)) {
+    return kMoment;
+  }
+  if (const Group* gang = task.group;
+      gang != nullptr && gang->ends_at != kNever && task.state != TaskState::Bound) {
+    return std::max(gang->ends_at - start, kMoment);
+  }
+  return limit_of(task) == kNoLimit ? kUnlimitedCountsAs : limit_of(task);
+}
+
+bool shuts_out(const Window& window, const Task& task, const NodeState& node) {
+  return !task.traits.node_bound && !is_guest(window, *task.account) && keeps(window, node);
+}
+
+const Window* first_between(const Task& task, const NodeState& node, Time from, Time until) {
+  for (const Window* window : node.windows) {
+    if (window->start() >= until) {
+      break;
+    }
+    if (window->end() > from && shuts_out(*window, task, node)) {
+      return window;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool is_guest(const Window& window, const Account& account) {
+  for (const QueueState* level = account.queue; level != nullptr && !window.is_maintenance();
+       level = level->parent) {
+    if (!level->name().empty() && std::ranges::count(window.spec.queues, level->name()) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool keeps(const Window& window, const NodeState& node) {
+  return window.is_maintenance() || std::ranges::none_of(node.windows, [&](const Window* other) {
+           return window.gives_way_to(*other);
+         });
+}
+
+const Window* window_against(const Task& task, const NodeState& node, Time now, Duration delay) {
+  return first_between(task, node, now, now + delay + span_of(task, now + delay));
+}
+
+const Window* open_window_against(const Task& task, const NodeState& node, Time now) {
+  return first_between(task, node, now, now + kMoment);
+}
+
+bool is_reserved_for(const Task& task, const NodeState& node, Time now) {
+  return std::ranges::any_of(node.windows, [&](const Window* window) {
+    return window->is_open(now) && is_guest(*window, *task.account) && keeps(*window, node);
+  });
+}
+
+Time next_closing(const Cache& cache, std::span<const Task* const> pods) {
+  Time next = kNever;
+  for (const auto& [name, window] : cache.windows()) {
+    for (const Task* task : pods) {
+      const Time closing = window.start() - span_of(*task, cache.now()) + kMoment;
+      next = closing > cache.now() ? std::min(next, closing) : next;
+    }
+  }
+  return next;
+}
+
+std::vector<const NodeState*> nodes_of(const Cache& cache, const Window& window) {
+  std::vector<const NodeState*> nodes;
+  cache.note_effort(cache.nodes().size() * effort::kComparison);
+  cache.nodes().for_each([&](const NodeState& node) {
+    if (std::ranges::find(node.windows, &window) != node.windows.end() && keeps(window, node)) {
+      nodes.push_back(&node);
+    }
+  });
+  return nodes;
+}
+
+void for_each_in_the_way(const Cache& cache, const Window& window,
+                         const std::function<bool(const Task&)>& visit) {
+  for (const NodeState* node : nodes_of(cache, window)) {
+    cache.note_effort(node->occupancy.occupants.size() * effort::kPod);
+    for (const Occupancy::Occupant& occupant : node->occupancy.occupants) {
+      const Task& task = *occupant.task;
+      if (task.state == TaskState::Bound && !task.traits.node_bound &&
+          limit_end_of(task) > window.start() && !is_guest(window, *task.account) && !visit(task)) {
+        return;
+      }
+    }
+  }
+}
+
+Refusal refusal_by(const Window& window) {
+  return {.rule = Rule::NodeReserved,
+          .detail = window.name.str() + " from " + window.spec.start.text.str() + " until " +
+                    window.spec.end.text.str()};
+}
+
+}  // namespace muster
