@@ -144,7 +144,7 @@ json::array job_patch(const Review& review, const JobMutation& mutation) {
   json::array patch;
   Annotator annotations{review, patch};
   annotations.record_user(mutation.is_served);
-  if (review.is_cron_job) {
+  if (review.is_cron_job || !review.job) {
     return patch;
   }
   const Job& job = *review.job;

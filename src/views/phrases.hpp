@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/json/object.hpp>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,12 @@ inline Resources limited_use(const QueueView& queue) {
     }
   }
   return used;
+}
+
+inline boost::json::object write_window(const WindowView& window) {
+  return {{"name", window.name.view()},
+          {"start", to_the_second(window.start)},
+          {"end", to_the_second(window.end)}};
 }
 
 }  // namespace muster::views

@@ -9,6 +9,8 @@ from harness.site import HOLD, SUSPENDED, plain_job
 from harness.system import eventually
 
 LIMIT = "muster.scheduler/time-limit"
+USER, PRIORITY = "muster.scheduler/user", "muster.scheduler/priority"
+KINDS = "jobs,pytorchjobs,jobsets,cronjobs,deployments,pods"
 MUSTER = f"system:serviceaccount:{NAMESPACE}:muster"
 
 
@@ -36,8 +38,9 @@ def install(plane, apis="v1"):
 def api(planes):
     plane = planes.start()
     plane.create(open_crd("kubeflow.org", "v1", "PyTorchJob", "Namespaced"))
+    plane.create(open_crd("jobset.x-k8s.io", "v1alpha2", "JobSet", "Namespaced"))
     install(plane)
-    plane.kubectl("-n", "a", "create", "role", "editor", "--verb=*", "--resource=jobs,pytorchjobs")
+    plane.kubectl("-n", "a", "create", "role", "editor", "--verb=*", f"--resource={KINDS}")
     plane.kubectl("-n", "a", "create", "rolebinding", "editor", "--role=editor", "--user=editor")
     eventually(lambda: may(plane, "editor", "create", plain_job("p", "a", 1, {"hold": "x"})), False)
     for make in (batch_job, torch_job):
@@ -86,6 +89,74 @@ def test_an_editor_sets_only_their_own_hold_and_none_of_musters_records(api):
     for hold, may_lift in (("time-limit", True), ("admin", False)):
         api.create(held := plain_job(hold, "a", 1, {"hold": hold}))
         assert may(api, "editor", "patch", held, noting(HOLD, None)) == may_lift
+
+
+def of_kind(kind, name, notes):
+    """A job of this kind with these annotations, and how to say a change of them."""
+    job = plain_job(name, "a", 1)
+    template = {"metadata": {"labels": {"app": "x"}}, "spec": pod("p")["spec"]}
+    version, spec = {
+        "Job": ("batch/v1", job["spec"]),
+        "JobSet": ("jobset.x-k8s.io/v1alpha2", {}),
+        "Deployment": (
+            "apps/v1",
+            {"selector": {"matchLabels": {"app": "x"}}, "template": template},
+        ),
+        "Pod": ("v1", template["spec"] | {"schedulerName": "muster"}),
+        "CronJob": ("batch/v1", {"schedule": "0 0 1 1 *"}),
+    }[kind]
+    metadata = {"name": name, "namespace": "a"}
+    made = {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
+    if kind == "CronJob":
+        spec["jobTemplate"] = {"metadata": {"annotations": notes}, "spec": job["spec"]}
+        return made, lambda *note: {"spec": {"jobTemplate": noting(*note)}}
+    metadata["annotations"] = notes
+    return made, noting
+
+
+@pytest.mark.parametrize("kind", ["Job", "JobSet", "Deployment", "CronJob", "Pod"])
+def test_with_no_webhook_an_editor_cannot_pose_raise_a_priority_or_lift_every_hold(api, kind):
+    def may_create(key, value):
+        return may(api, "editor", "create", of_kind(kind, "new", {key: value})[0])
+
+    for note in ((USER, "editor"), (PRIORITY, "-1"), (HOLD, "user")):
+        assert may_create(*note)
+    for note in ((USER, "other"), (PRIORITY, "0"), (PRIORITY, "+5"), (HOLD, "admin")):
+        assert not may_create(*note)
+
+    made, saying = of_kind(kind, "stored", {USER: "editor"})
+    assert may(api, "editor", "create", made, dry_run="none")
+    api.patch(made, saying(PRIORITY, "10"))
+    api.patch(made, saying(HOLD, "admin"))
+    assert may(api, "editor", "patch", made, saying(PRIORITY, "9"))
+    for note in ((USER, "other"), (USER, None), (PRIORITY, "11"), (PRIORITY, None), (HOLD, None)):
+        assert not may(api, "editor", "patch", made, saying(*note))
+    assert api.request("PATCH", api.path(made), saying(USER, "other"))[0] == 422
+
+
+@pytest.mark.parametrize("kind", ["Job", "Pod"])
+def test_owners_are_no_way_round_those_guards(api, kind):
+    def owned_by(owner):
+        named = {"apiVersion": "batch/v1", "kind": owner, "name": "x", "uid": "x"}
+        return {"ownerReferences": [named | {"controller": True}]}
+
+    held, _ = of_kind(kind, "adopted", {HOLD: "admin"})
+    api.create(held)
+    assert not may(api, "editor", "patch", held, {"metadata": owned_by("JobSet")})
+
+    # Under an owner they do not count. Not even the garbage collector may then make them count.
+    for name, notes in (("posing", {USER: "other"}), ("raised", {PRIORITY: "9"})):
+        child, _ = of_kind(kind, name, notes)
+        child["metadata"] |= owned_by("JobSet")
+        assert may(api, "editor", "create", child, dry_run="none")
+        assert (
+            api.request("PATCH", api.path(child), {"metadata": {"ownerReferences": None}})[0] == 422
+        )
+
+    run, _ = of_kind("Job", "run", {USER: "other"})
+    run["metadata"] |= owned_by("CronJob")
+    assert not may(api, "editor", "create", run)
+    assert may(api, "system:serviceaccount:kube-system:cronjob-controller", "create", run)
 
 
 def test_muster_creates_pods_only_in_a_dry_run(api):

@@ -2,7 +2,7 @@
 
 import random
 
-from world import DAY, GPU, NIC, Job, Leftover, Node, Queue, StuckGang, World
+from world import DAY, GPU, NIC, Job, Leftover, Node, Queue, Stopped, StuckGang, Window, World
 
 SYSTEM_CRITICAL = 2_000_000_000
 
@@ -116,7 +116,50 @@ def _mixed(dice):
     }.items():
         if dice.chance(0.35):
             world.flags[flag] = dice.choice(values)
+    _add_controls(dice, world, unit)
     return world
+
+
+def _window(dice, name, unit, world):
+    # Off the grid of the jobs' times, so that the runs show which of two causes it was.
+    start = unit * dice.randint(-1, 50) + 37
+    window = Window(name, start, start + unit * dice.randint(1, 40), evict=dice.chance(0.4))
+    window.rack = dice.choice(("", "r0", "r1"))
+    window.queue = dice.choice(("", dice.choice(world.queues).name))
+    return window
+
+
+def _add_controls(dice, world, unit):
+    on = dice.features(users=0.25, windows=0.25, states=0.1, stopped=0.1)
+    if "users" in on:
+        for job in world.jobs:
+            job.user = dice.choice(("u1", "u1", "u2", ""))
+        for queue in world.queues:
+            queue.per_user = dice.choice(({}, {GPU: dice.randint(2, 12)}))
+    if "windows" in on:
+        world.windows = [_window(dice, f"w{i}", unit, world) for i in range(dice.randint(1, 2))]
+        if len(world.windows) == 1 and dice.chance(0.4):
+            world.windows[0].count = dice.randint(1, 3)
+    if "states" in on:
+        dice.choice(world.queues).state = dice.choice(("Paused", "Draining"))
+    taken = {pod.node for pod in world.leftovers}
+    if "stopped" in on and (node := dice.choice(world.nodes).name) not in taken:
+        world.stopped = [Stopped(node, dice.choice(("held", "draining")))]
+
+
+def _of_users(dice):
+    """Users of one queue wait for a cluster that comes free at once. One may have had it."""
+    nodes = [Node(f"n{i}", 8) for i in range(dice.randint(1, 2))]
+    users = ["u1", "u2", "u3"][: dice.randint(2, 3)]
+    first = dice.choice((*users, "u0"))
+    jobs = [Job("blocker", 0, 30 * DAY, {GPU: 8}, pods=len(nodes), queue="a", user=first)]
+    small = {GPU: 1, "cpu": 4, "memory": 32}
+    for user in users:
+        jobs += [
+            Job(f"{user}-{i}", 30 * DAY - 30, 500, small, queue="a", user=user)
+            for i in range(8 * len(nodes))
+        ]
+    return World(nodes, [Queue("a")], jobs)
 
 
 def _batch(dice):
@@ -156,4 +199,6 @@ def draw(seed):
     dice = Dice(seed)
     if seed % 20 == 19:
         return _with_stuck_gangs(dice)
+    if seed % 100 == 50:
+        return _of_users(dice)
     return _batch(dice) if dice.chance(0.02) else _mixed(dice)

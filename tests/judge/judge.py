@@ -17,7 +17,7 @@ from promises import findings
 from world import GPU, replay
 
 BINARY = os.environ.get("MUSTER") or Path(__file__).parents[2] / "build/muster"
-PARTS = ("jobs", "nodes", "queues", "leftovers", "stuck")
+PARTS = ("jobs", "nodes", "queues", "leftovers", "stuck", "windows", "stopped")
 
 
 def judge(world):
@@ -31,7 +31,8 @@ def _is_whole(world):
         world.jobs
         and parents | {job.queue for job in (*world.jobs, *world.stuck)} <= queues
         and all(pod.home in parents for pod in world.leftovers)
-        and {pod.node for pod in world.leftovers} | {n for gang in world.stuck for n in gang.nodes}
+        and {each.node for each in (*world.leftovers, *world.stopped)}
+        | {n for gang in world.stuck for n in gang.nodes}
         <= {node.name for node in world.nodes}
     )
 

@@ -2,25 +2,39 @@
 
 import math
 from collections import Counter
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from rules import Rules, is_exempt
-from world import GPU, STARVES_AFTER, STUCK_FOR, Job, Run
+from world import DAY, GPU, STARVES_AFTER, STUCK_FOR, Job, Run
 
 # Muster acts within this many seconds.
 PROMPTLY = 5
 SAME_AGE = 600
+# Nobody is evicted for a job that could not also start this much later.
+TO_MAKE_ROOM = 200
 
 
 class History:
-    def __init__(self, world, runs):
-        self.world, self.runs, self.rules = world, runs, Rules(world)
-        self.victims = [run for run in runs if run.evicted]
+    def __init__(self, world, runs, picked):
+        self.world, self.runs, self.rules = world, runs, Rules(world, picked)
+        self.stopped = [r for r in runs if r.evicted and abs(self.stop_of(r) - r.end) <= 1]
+        self.victims = [run for run in runs if run.evicted and run not in self.stopped]
         self.runs_of = {job: [run for run in runs if run.job is job] for job in world.jobs}
         self.stuck = [
             Run(Job("stuck", 0, 0, {GPU: gang.gpus}, queue=gang.queue), gang.nodes, end=STUCK_FOR)
             for gang in world.stuck
         ]
+
+    def stop_of(self, run):
+        """When a window must stop the run, if it has not ended."""
+        limit_ends = run.start + (run.job.limit or math.inf)
+        times = [
+            (window.start if window.evict else max(window.start, limit_ends), window)
+            for node in run.nodes
+            for window in self.rules.windows_against(run.job, node)
+            if not is_exempt(run.job) and run.start < window.end
+        ]
+        return min((time + 1 for time, window in times if time < window.end), default=math.inf)
 
     def state(self, time):
         """A stuck gang keeps its room for its time, and is then in nobody's way."""
@@ -42,7 +56,7 @@ class History:
         return {
             job: since
             for job, since in self.waiting(time).items()
-            if time + 1 >= since + STARVES_AFTER and self.rules.can_ever_run(job)
+            if time + 1 >= since + STARVES_AFTER and self.rules.at(time).can_ever_run(job)
         }
 
     def starters(self, time):
@@ -54,11 +68,19 @@ class History:
     def quiet_moments(self):
         """Times at which nothing has changed for a while, one after each change."""
         changes = {job.submit for job in self.world.jobs} | {run.end for run in self.stuck}
+        for window in self.world.windows:
+            changes |= {
+                *(window.end - span for span in self._spans()),
+                *(window.start - span for span in self._spans()),
+            }
         for run in self.runs:
             changes |= {run.start, run.end, run.start + run.job.limit, self.safe_until(run)}
         for time, following in pairwise([*sorted(changes), math.inf]):
-            if following > time + 2 * PROMPTLY:
+            if time >= 0 and following > time + 2 * PROMPTLY:
                 yield time + 2 * PROMPTLY
+
+    def _spans(self):
+        return {0, *(job.limit or 7 * DAY for job in self.world.jobs)}
 
     def safe_until(self, run):
         return run.start + sum(queue.min_run for queue in self.rules.path(run.job.queue)[:1])
@@ -125,8 +147,8 @@ def _reclaimable(history, state, claim, time, taken=()):
 
 
 def a_share_comes_back(history):
-    rules = history.rules
     for time in history.quiet_moments():
+        rules = history.rules.at(time, time + TO_MAKE_ROOM)
         state, starving = history.state(time), history.starving(time)
         for job in history.waiting(time):
             claims = [r for r in rules.placements(job) if rules.within_share([*state, r], r)]
@@ -136,7 +158,7 @@ def a_share_comes_back(history):
                 other.queue == job.queue
                 or time + 1 >= since + history.world.max_wait
                 or is_exempt(other)
-                or any(rules.within_share([*state, r], r) for r in rules.placements(other))
+                or any(rules.within_share([*state, r], r) for r in history.rules.placements(other))
                 for other, since in starving.items()
                 if other is not job
             ):
@@ -207,13 +229,13 @@ def a_cap_holds(history):
 
 def _has_news(history, time):
     """Whether a job finishes, or is found to be past its limit, just after this time."""
-    ends = [run.end for run in history.runs if not run.evicted]
+    ends = [run.end for run in history.runs if run not in history.victims]
     ends += [run.start + run.job.limit + 1 for run in history.runs if run.job.limit]
     return any(time < end <= time + PROMPTLY for end in ends)
 
 
 def _could_have_stayed(history, victim, starters, again):
-    rules, time = history.rules, victim.end
+    rules, time = history.rules.at(victim.end), victim.end
     rest = [*without(history.state(time + PROMPTLY), *starters, *again), victim]
     # Where room may be kept, or others start too, only the nodes that they took are sure.
     evicts_in_turn = again and len(history.evicted_with(victim)) > 1
@@ -274,7 +296,7 @@ def the_newest_victim_goes(history):
 
 
 def a_limit_ends_a_job(history):
-    for victim in history.victims:
+    for victim in (*history.victims, *history.stopped):
         if victim.timed_out and not overruns(victim, victim.end + 1):
             yield f"{victim}, and is held though it is within its limit"
         if overruns(victim, victim.end) and not victim.timed_out:
@@ -286,7 +308,8 @@ def a_limit_ends_a_job(history):
 def evictions_do_not_circle(history):
     """While no job arrives, finishes or first passes its limit, the same jobs never run twice."""
     news = {job.submit for job in history.world.jobs}
-    news |= {run.end for run in history.runs if not run.evicted}
+    news |= {run.end for run in history.runs if run not in history.victims}
+    news |= {window.end for window in history.world.windows}
     for runs in history.runs_of.values():
         news |= set([run.end for run in runs if overruns(run, run.end)][:1])
     seen = Counter()
@@ -324,9 +347,9 @@ def the_line_is_kept(history):
             ahead = other.submit < job.submit and other.priority >= job.priority
             if (
                 ahead
-                and (other.queue, other.limit) == (job.queue, job.limit)
+                and (other.queue, other.limit, other.user) == (job.queue, job.limit, job.user)
                 and set(starving) <= {other}
-                and any(rules.fits(without(state, *history.starters(time)), other))
+                and any(rules.at(time).fits(without(state, *history.starters(time)), other))
                 and len(history.starters(time)) == 1
             ):
                 yield f"{run}, before {other.name}, which is ahead of it and fits"
@@ -358,7 +381,7 @@ def a_job_that_cannot_run_blocks_nobody(history):
     for time in history.quiet_moments():
         state, starving = history.state(time), history.starving(time)
         for job in history.waiting(time):
-            if set(starving) <= {job} and any(history.rules.fits(state, job)):
+            if set(starving) <= {job} and any(history.rules.at(time).fits(state, job)):
                 yield f"at {time}, {job.name} fits and still waits"
 
 
@@ -388,6 +411,32 @@ def nobody_waits_for_ever(history):
             yield f"{run}, in the way of {late[0].name}, which has waited --max-wait"
 
 
+def a_window_keeps_its_nodes(history):
+    for run in history.runs:
+        if history.rules.runs_into_a_window(run, run.start):
+            yield f"{run}, though it may run into a Reservation"
+        if run.end > history.stop_of(run) + PROMPTLY:
+            yield f"{run}, though a Reservation stops it at {history.stop_of(run)}"
+
+
+def a_paused_queue_starts_nothing(history):
+    return (f"{run}, in a paused queue" for run in history.runs if history.rules.is_paused(run.job))
+
+
+def the_user_who_has_used_less_goes_first(history):
+    """Only for like jobs of one queue, which come together while one other job has the cluster."""
+    first, *jobs = history.world.jobs
+    alike = {(j.submit, str(j.request), j.pods, j.priority, j.limit, j.model) for j in jobs}
+    plain = len(history.world.queues) == 1 and not history.world.queues[0].per_user
+    if len(alike) != 1 or not plain or first.name != "blocker" or history.world.windows:
+        return
+    time = first.submit + first.duration
+    got = Counter(run.job.user for run in history.state(time))
+    for poor in {job.user for job in history.waiting(time)} - {first.user}:
+        if got[first.user] or max(got.values(), default=0) > got[poor] + 1:
+            yield f"at {time}, the GPUs are split {dict(got)}"
+
+
 CHECKS = (
     a_share_comes_back,
     a_guarantee_is_real,
@@ -402,11 +451,27 @@ CHECKS = (
     teams_split_room_by_weight,
     a_job_that_cannot_run_blocks_nobody,
     nobody_waits_for_ever,
+    a_window_keeps_its_nodes,
+    a_paused_queue_starts_nothing,
+    the_user_who_has_used_less_goes_first,
 )
+
+
+def _picks(world):
+    """The runs do not say which nodes Muster picked, so each choice is tried."""
+    for window in world.windows:
+        nodes = [node.name for node in world.nodes if window.rack in ("", node.rack)]
+        if 0 < window.count <= len(nodes):
+            return combinations(nodes, window.count)
+    return [()]
 
 
 def findings(world, runs):
     """The first finding of each check that has one, by the check's name."""
-    history = History(world, runs)
-    first = {check.__name__: next(check(history), None) for check in CHECKS}
-    return {name: finding for name, finding in first.items() if finding}
+
+    def found_with(picked):
+        history = History(world, runs, picked)
+        first = {check.__name__: next(check(history), None) for check in CHECKS}
+        return {name: finding for name, finding in first.items() if finding}
+
+    return min(map(found_with, _picks(world)), key=len)

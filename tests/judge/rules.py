@@ -1,11 +1,13 @@
 """What may run beside what, by the manual. It finds fits by trying every placement."""
 
+import copy
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import combinations_with_replacement
 
 from draw import SYSTEM_CRITICAL
-from world import GPU, Job, Run
+from world import DAY, GPU, Job, Run
 
 
 def is_gpu(name):
@@ -19,7 +21,9 @@ def is_exempt(job):
 class Rules:
     """A *state* is a list of runs. The queue None is the cluster."""
 
-    def __init__(self, world):
+    def __init__(self, world, picked=()):
+        """`picked` are the nodes of the window that has a count."""
+        self.windows, self.picked, self.times = world.windows, picked, ()
         self.nodes = {node.name: node for node in world.nodes}
         self.up = [node for node in world.nodes if not node.down]
         self.queues = {queue.name: queue for queue in world.queues}
@@ -30,8 +34,40 @@ class Rules:
         self.size = Counter()
         for node in self.up:
             self.size.update({**node.size, f"{GPU}@{node.model}": node.gpus})
-        for name in ("path", "charge", "placements", "can_ever_run"):
+        for name in ("path", "charge", "_placements", "_could_ever_run"):
             setattr(self, name, cache(getattr(self, name)))
+
+    def at(self, *times):
+        """The same rules, for a job that must be free to start at each of these times."""
+        timed = copy.copy(self)
+        timed.times = times
+        return timed
+
+    def wants(self, window, node):
+        if window.queue and window.queue not in self.queues:
+            return False
+        return node in self.picked if window.count else window.rack in ("", self.nodes[node].rack)
+
+    def windows_against(self, job, node):
+        """Of two teams' windows that overlap, the second begins on the node when the first ends."""
+        here = [window for window in self.windows if self.wants(window, node)]
+        for i, window in enumerate(here):
+            older = (w for w in here[:i] if w.queue and window.queue and w.start < window.end)
+            start = max([window.start, *(w.end for w in older)])
+            if start < window.end and window.queue not in (q.name for q in self.path(job.queue)):
+                yield replace(window, start=start)
+
+    def runs_into_a_window(self, run, time):
+        job = run.job
+        length = 0.001 if job.priority >= SYSTEM_CRITICAL else job.limit or 7 * DAY
+        return any(
+            window.start < time + length and time < window.end
+            for node in run.nodes
+            for window in self.windows_against(job, node)
+        )
+
+    def is_paused(self, job):
+        return any(queue.state != "Open" for queue in self.path(job.queue))
 
     def path(self, name):
         """The queue, and then its ancestors."""
@@ -64,10 +100,12 @@ class Rules:
         return max(below, queue.guarantee.get(name, 0) - self.used(state, queue, name))
 
     def passes_a_cap(self, state, run):
+        own = [r for r in state if r.job.user == run.job.user and r not in self.residents]
         return any(
-            self.held(run)[name] and self.used(state, queue, name) > cap
+            self.held(run)[name] and self.used(runs, queue, name) > cap
             for queue in self.path(run.job.queue)
-            for name, cap in queue.capability.items()
+            for runs, caps in ((state, queue.capability), (own, queue.per_user))
+            for name, cap in caps.items()
         )
 
     def takes_a_guarantee(self, state, run):
@@ -99,7 +137,11 @@ class Rules:
         return not self.passes_a_cap(state, run) and not self.takes_a_guarantee(state, run)
 
     def placements(self, job):
-        nodes = [node for node in self.up if job.model in ("", node.model)]
+        runs = self._placements(job)
+        return [r for r in runs if not any(self.runs_into_a_window(r, t) for t in self.times)]
+
+    def _placements(self, job):
+        nodes = [n for n in self.up if job.model in ("", n.model) and not self.is_paused(job)]
         runs = (
             Run(job, tuple(node.name for node in some))
             for some in combinations_with_replacement(nodes, job.pods)
@@ -114,8 +156,11 @@ class Rules:
         """The ways in which the job could join the state."""
         return (run for run in self.placements(job) if self.allows(state, run))
 
-    def can_ever_run(self, job):
+    def _could_ever_run(self, job):
         return any(self.fits([], job))
+
+    def can_ever_run(self, job):
+        return self._could_ever_run(job) and (not self.windows or any(self.fits([], job)))
 
     def all_fit(self, state, jobs):
         return not jobs or any(

@@ -6,12 +6,14 @@ import math
 import subprocess
 import tempfile
 from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 GPU, NIC, MODEL = "nvidia.com/gpu", "rdma/hca", "nvidia.com/gpu.product"
 DAY = 86400
 STARVES_AFTER = 60
 STUCK_FOR = 600
+TIME_ZERO = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 @dataclass(eq=False)
@@ -37,6 +39,8 @@ class Queue:
     reclaimable: bool = True
     min_run: int = 0
     weight: int = 1
+    per_user: dict = field(default_factory=dict)
+    state: str = "Open"
 
 
 @dataclass(eq=False)
@@ -51,6 +55,28 @@ class Job:
     limit: int = 0
     model: str = ""
     one_rack: bool = False
+    user: str = ""
+
+
+@dataclass(eq=False)
+class Window:
+    """A Reservation of one rack or of all, in which `count` nodes are Muster's to pick."""
+
+    name: str
+    start: int
+    end: int
+    rack: str = ""
+    queue: str = ""
+    evict: bool = False
+    count: int = 0
+
+
+@dataclass(eq=False)
+class Stopped:
+    """A running Job that fills a node, and goes at once: it is held, or its queue drains."""
+
+    node: str
+    why: str
 
 
 @dataclass(eq=False)
@@ -80,6 +106,8 @@ class World:
     leftovers: list = field(default_factory=list)
     flags: dict = field(default_factory=dict)
     stuck: list = field(default_factory=list)
+    windows: list = field(default_factory=list)
+    stopped: list = field(default_factory=list)
 
     @property
     def max_wait(self):
@@ -87,7 +115,8 @@ class World:
         return math.inf if flag == "off" else int(flag[:-1])
 
     def __str__(self):
-        parts = [*self.nodes, *self.queues, *self.leftovers, *self.stuck, *self.jobs]
+        parts = [*self.nodes, *self.queues, *self.leftovers, *self.stuck, *self.windows]
+        parts += [*self.stopped, *self.jobs]
         return "\n".join([*map(_brief, parts), str(self.flags)])
 
 
@@ -132,6 +161,8 @@ def _queue(queue, leftovers):
         "reclaimable": queue.reclaimable,
         "minRunTime": f"{queue.min_run}s",
         "weight": queue.weight,
+        "perUser": {"capability": _quantities(queue.per_user)},
+        "state": queue.state,
     }
     for limit in ("capability", "deserved", "guarantee"):
         spec[limit] = _quantities(getattr(queue, limit))
@@ -180,6 +211,46 @@ def _stuck_gang(index, gang):
         }
 
 
+def _date(seconds):
+    return (TIME_ZERO + timedelta(seconds=seconds)).isoformat()
+
+
+def _reservation(window):
+    spec = {"start": _date(window.start), "end": _date(window.end), "evict": window.evict}
+    spec["nodeSelector"] = {"rack": window.rack} if window.rack else {}
+    spec["queues"] = [window.queue] if window.queue else []
+    return {
+        "apiVersion": "muster.scheduler/v1alpha1",
+        "kind": "Reservation",
+        "metadata": {"name": window.name, "creationTimestamp": _date(0)},
+        "spec": spec | ({"nodes": window.count} if window.count else {}),
+    }
+
+
+def _stopped_job(index, job, gpus):
+    name = f"stopped-{index}"
+    spec = {"containers": [{"resources": {"requests": {GPU: str(gpus)}}}], "priority": 10**9}
+    metadata = {"name": name, "uid": name, "namespace": name}
+    if job.why == "held":
+        metadata["annotations"] = {"muster.scheduler/hold": "admin"}
+    else:
+        metadata["labels"] = {"muster.scheduler/queue": name}
+        yield _queue(Queue(name, reclaimable=False, state="Draining"), [])
+    yield {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata,
+        "spec": {"template": {"spec": spec}},
+    }
+    owner = {"kind": "Job", "name": name, "uid": name, "controller": True}
+    yield {
+        "kind": "Pod",
+        "metadata": {"name": name, "namespace": name, "ownerReferences": [owner]},
+        "spec": {"nodeName": job.node, **spec},
+        "status": {"phase": "Running"},
+    }
+
+
 BUDGET = {
     "apiVersion": "policy/v1",
     "kind": "PodDisruptionBudget",
@@ -195,6 +266,7 @@ def _row(job):
         "duration": job.duration,
         "pods": job.pods,
         "queue": job.queue,
+        "user": job.user,
         "priority": job.priority,
         "time-limit": job.limit or "",
         "node-selector": job.model and f"{MODEL}={job.model}",
@@ -208,6 +280,10 @@ def replay(world, binary):
     items = [*map(_node, world.nodes), *(_queue(q, world.leftovers) for q in world.queues), BUDGET]
     items += [_leftover(*each) for each in enumerate(world.leftovers)]
     items += [item for each in enumerate(world.stuck) for item in _stuck_gang(*each)]
+    items += map(_reservation, world.windows)
+    gpus = {node.name: node.gpus for node in world.nodes}
+    for index, job in enumerate(world.stopped):
+        items += _stopped_job(index, job, gpus[job.node])
     with tempfile.TemporaryDirectory() as folder:
         cluster, jobs, runs = (Path(folder, n) for n in ("cluster.json", "jobs.csv", "runs.csv"))
         cluster.write_text(json.dumps({"kind": "List", "items": items}))

@@ -25,7 +25,8 @@ struct Window {
   [[nodiscard]] bool overlaps(const Window& other) const {
     return name != other.name && start() < other.end() && other.start() < end();
   }
-  /// Two teams cannot both have a node, so the older one keeps it. Maintenance holds regardless.
+  /// Two teams cannot both have a node, so the older one keeps it until it ends. Maintenance holds
+  /// regardless.
   [[nodiscard]] bool gives_way_to(const Window& other) const {
     return !is_maintenance() && !other.is_maintenance() && overlaps(other) &&
            std::tie(other.created, other.name) < std::tie(created, name);

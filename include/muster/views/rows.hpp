@@ -17,6 +17,13 @@
 // Every string_view here points at a literal.
 namespace muster {
 
+/// A Reservation that has a node, now or later.
+struct WindowView {
+  Symbol name;
+  Time start;
+  Time end;
+};
+
 struct NodeView {
   struct Counts {
     std::int64_t all = 0;
@@ -42,6 +49,7 @@ struct NodeView {
   Symbol model;
   std::string domain;
   Counts accelerators;
+  std::optional<WindowView> window;  ///< the first
 };
 
 /// Counting the places of a long line takes milliseconds. A caller that has just had them counted
@@ -61,7 +69,8 @@ struct QueueView {
   QueueSpec spec;
   QueueStatus status;
   bool leaf = true;
-  Resources deserved;  ///< with the guarantee where `spec.deserved` names nothing
+  QueueMode state = QueueMode::Open;  ///< the least open from it up
+  Resources deserved;                 ///< with the guarantee where `spec.deserved` names nothing
   /// What it could still be given, for each resource that is limited here or above.
   Resources headroom;
   std::optional<double> share;  ///< absent: it uses what it does not deserve, and goes last
@@ -124,6 +133,7 @@ struct PodView {
   bool gated = false;
   Symbol node;
   Symbol queue;
+  Symbol user;
   Symbol group;
   std::string job;  ///< such as `Deployment/web`; empty for a node-bound pod
   std::int32_t priority = 0;
@@ -156,6 +166,7 @@ struct JobView {
   Symbol gang;       ///< its group's name, if it is one
   std::string name;  ///< unique in its namespace; `views::make_overview` gives it
   Symbol queue;
+  Symbol user;
   Labels labels;  ///< those that all its pods share
   Time created = kNever;
   Time started = kNever;

@@ -8,6 +8,23 @@
 
 namespace muster {
 
+namespace {
+
+bool budgets_allow(const Cache& cache, const std::vector<Victim>& victims) {
+  Members together;
+  for (const Victim& victim : victims) {
+    if (victim.task->pod.phase == PodPhase::Running && cache.budgets_protect(victim.task->pod)) {
+      return false;
+    }
+    if (victim.breaker != nullptr) {
+      together.push_back(victim.task);
+    }
+  }
+  return budgets_cover(cache, together);
+}
+
+}  // namespace
+
 void Stops::look_again() {
   const Cache& cache = context_.cache;
   bool is_needed = std::ranges::any_of(cache.queues().all(), [](const auto& entry) {
@@ -16,7 +33,8 @@ void Stops::look_again() {
   next_opening_ = kNever;
   for (const auto& [name, window] : cache.windows()) {
     is_needed |= window.start() <= context_.now;
-    next_opening_ = std::min(next_opening_, window.start() > context_.now ? window.start() : kNever);
+    next_opening_ =
+        std::min(next_opening_, window.start() > context_.now ? window.start() : kNever);
   }
   slot_ = is_needed ? std::optional<std::size_t>{0} : std::nullopt;
 }
@@ -73,20 +91,16 @@ void Stops::stop(const Task& task) {
   const bool may_try = !task.evicting && !context_.stale;
   const std::vector<Victim> victims =
       may_try ? victims_of_stop(cache, task) : std::vector<Victim>{{.task = &task}};
-  Members together;
   for (const Victim& victim : victims) {
     const Time again = is_dry_run && may_try ? kNever : context_.now + kBetweenTries;
     rests_until_[victim.task] = again;
     again == kNever ? due_.cancel(victim.task) : due_.set(victim.task, again);
-    if (victim.breaker != nullptr) {
-      together.push_back(victim.task);
-    }
   }
   const EvictionReason reason{
       .cause = stop.cause, .beneficiary = beneficiary_of(stop), .ns = task.pod.ns};
   if (may_try && is_dry_run) {
     evictor_.rehearse(victims, reason);
-  } else if (may_try && budgets_cover(cache, together)) {
+  } else if (may_try && budgets_allow(cache, victims)) {
     evictor_.begin(victims, reason);
   }
 }

@@ -43,7 +43,10 @@ void WindowKeeper::plan(const Symbol& name) {
                        has_picked ? known->second.picked : reservation->status.nodes);
   }
   if (window) {
-    edges_.set(name, window->start() > context_.now ? window->start() : window->end());
+    const Time end = window->end() > context_.now
+                         ? window->end()
+                         : window->end() + (cache.now() - cache.certainly_past());
+    edges_.set(name, window->start() > context_.now ? window->start() : end);
   } else {
     edges_.cancel(name);
   }

@@ -83,7 +83,7 @@ std::vector<std::string> survey_nodes(const Cache& cache, const Window& window,
   for (const Symbol& name : status.clashes) {
     remarks.push_back("it clashes with Reservation " + name.str() +
                       (window.gives_way_to(cache.windows().at(name))
-                           ? ", which is older and keeps its nodes"
+                           ? ", which is older and keeps its nodes until it ends"
                            : ""));
   }
   return remarks;
@@ -93,7 +93,9 @@ std::vector<std::string> survey_nodes(const Cache& cache, const Window& window,
 
 std::optional<Window> window_of(const Cache& cache, const NodeReservation& reservation,
                                 const std::vector<Symbol>& had) {
-  if (!fault_of(cache, reservation.spec).empty() || reservation.spec.end.at <= cache.now()) {
+  // Its end may let a younger one evict, so that too goes by the API server's clock.
+  if (!fault_of(cache, reservation.spec).empty() ||
+      reservation.spec.end.at <= cache.certainly_past()) {
     return std::nullopt;
   }
   Window window{.name = reservation.name, .created = reservation.created, .spec = reservation.spec};
@@ -106,7 +108,7 @@ std::optional<Window> window_of(const Cache& cache, const NodeReservation& reser
 NodeReservationStatus status_of(const Cache& cache, const NodeReservation& reservation) {
   using enum ReservationPhase;
   const auto found = cache.windows().find(reservation.name);
-  if (found == cache.windows().end()) {
+  if (found == cache.windows().end() || found->second.end() <= cache.now()) {
     std::string fault = fault_of(cache, reservation.spec);
     return {.phase = fault.empty() ? Ended : Invalid, .message = std::move(fault)};
   }

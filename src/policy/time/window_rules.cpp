@@ -23,8 +23,13 @@ Duration span_of(const Task& task, Time start) {
   return limit_of(task) == kNoLimit ? kUnlimitedCountsAs : limit_of(task);
 }
 
-bool shuts_out(const Window& window, const Task& task, const NodeState& node) {
-  return !task.traits.node_bound && !is_guest(window, *task.account) && keeps(window, node);
+/// When the window gets this node, which it wants. That is later if it has to give way.
+Time start_on(const Window& window, const NodeState& node) {
+  Time start = window.start();
+  for (std::size_t i = 0; !window.is_maintenance() && i < node.windows.size(); ++i) {
+    start = window.gives_way_to(*node.windows[i]) ? std::max(start, node.windows[i]->end()) : start;
+  }
+  return start;
 }
 
 const Window* first_between(const Task& task, const NodeState& node, Time from, Time until) {
@@ -32,7 +37,8 @@ const Window* first_between(const Task& task, const NodeState& node, Time from, 
     if (window->start() >= until) {
       break;
     }
-    if (window->end() > from && shuts_out(*window, task, node)) {
+    if (window->end() > from && !task.traits.node_bound && !is_guest(*window, *task.account) &&
+        start_on(*window, node) < std::min(until, window->end())) {
       return window;
     }
   }
@@ -52,9 +58,7 @@ bool is_guest(const Window& window, const Account& account) {
 }
 
 bool keeps(const Window& window, const NodeState& node) {
-  return window.is_maintenance() || std::ranges::none_of(node.windows, [&](const Window* other) {
-           return window.gives_way_to(*other);
-         });
+  return start_on(window, node) == window.start();
 }
 
 const Window* window_against(const Task& task, const NodeState& node, Time now, Duration delay) {

@@ -4,6 +4,7 @@
 #include "core/paging.hpp"
 #include "core/parts.hpp"
 #include "muster/cache/queue_status.hpp"
+#include "muster/policy/time/window_rules.hpp"
 #include "muster/views/read.hpp"
 #include "phrases.hpp"
 #include "read/row_parts.hpp"
@@ -60,6 +61,11 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
                        .used = count(view.used),
                        .reserved = count(view.reserved),
                        .free = count(view.free)};
+  if (const auto first = std::ranges::find_if(
+          state.windows, [&](const Window* window) { return keeps(*window, state); });
+      first != state.windows.end()) {
+    view.window = {.name = (*first)->name, .start = (*first)->start(), .end = (*first)->end()};
+  }
   for (std::size_t i = 0; occupancy.exclusive > 0 && i < occupancy.occupants.size(); ++i) {
     const Task& task = *occupancy.occupants[i].task;
     if (task.traits.exclusivity != Exclusivity::None) {
@@ -117,6 +123,9 @@ QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
                  .share = share.is_infinite() ? std::nullopt : std::optional{share.approximate()},
                  .first_waiting = first == nullptr ? std::nullopt : wait_view(parts, *first, now),
                  .labels = state.queue.labels};
+  for (const QueueState* level = &state; level != nullptr; level = level->parent) {
+    view.state = std::max(view.state, level->queue.spec.state);
+  }
   view.status.over_time = parts.meter.read(state, now);
   for (const auto& [resource, amount] : view.status.used) {
     if (parts.context.cache.accelerators().has(resource)) {

@@ -160,6 +160,7 @@ std::optional<PodView> explain(const Core& core, std::string_view ns, std::strin
                .gated = task->gated(),
                .node = task->node == nullptr ? task->pod.node : task->node->node.name,
                .queue = queue_name_of(*task->account),
+               .user = user_of(*task),
                .group = task->traits.group,
                .job = std::string{without_namespace(task->traits.job)},
                .priority = task->traits.priority,

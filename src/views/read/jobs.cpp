@@ -83,6 +83,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
     job = {.ns = task.pod.ns,
            .job = task.traits.job,
            .queue = queue_name_of(*task.account),
+           .user = user_of(task),
            .labels = task.pod.labels,
            .priority = task.traits.priority};
     if (task.group != nullptr) {

@@ -29,6 +29,7 @@ std::string list_named(std::string_view name, json::array items) {
 json::object write_refusal(const Refusal& refusal) {
   json::object object{{"rule", name_of(refusal.rule)}, {"reason", describe(refusal)}};
   put(object, "queue", refusal.queue.view());
+  put(object, "user", refusal.user.view());
   put(object, "group", refusal.group.view());
   if (!refusal.resource.empty()) {
     object["resource"] = refusal.resource.view();
@@ -61,7 +62,8 @@ json::object write_node(const NodeView& node) {
           {"pods", node.pods},
           {"exclusiveTo", text_or_null(node.exclusive_to)},
           {"exclusiveKind", text_or_null(node.exclusive_kind)},
-          {"dedicated", write_labels(node.dedicated)}};
+          {"dedicated", write_labels(node.dedicated)},
+          {"reservation", or_null(node.window, write_window)}};
 }
 
 json::object write_queue(const QueueView& queue) {
@@ -76,6 +78,8 @@ json::object write_queue(const QueueView& queue) {
           {"capability", write_resources(queue.spec.capability)},
           {"deserved", write_resources(queue.deserved)},
           {"guarantee", write_resources(queue.spec.guarantee)},
+          {"state", word_for(codec::kQueueModes, queue.state)},
+          {"perUserCapability", write_resources(queue.spec.per_user)},
           {"namespaces", write_each(queue.spec.namespaces, write_symbol)},
           {"reclaimable", queue.spec.reclaimable},
           {"allowExclusive", queue.spec.allow_exclusive},
@@ -197,6 +201,7 @@ std::string as_json(const PodView& pod) {
                       {"gated", pod.gated},
                       {"node", text_or_null(pod.node.view())},
                       {"queue", text_or_null(pod.queue.view())},
+                      {"user", pod.user.view()},
                       {"group", reference(pod.pod.ns, pod.group.view())},
                       {"job", reference(pod.pod.ns, job.substr(slash + 1))},
                       {"jobKind", text_or_null(job.substr(0, slash))},

@@ -111,6 +111,7 @@ Table facts_of(const PodView& pod) {
   fact("State:", state);
   fact("Node:", pod.node.str());
   fact("Queue:", pod.queue.str());
+  fact("User:", pod.user.view() == names::kUnknownUser ? "" : pod.user.str());
   fact("Group:", pod.group.str());
   fact("Job:", pod.job);
   fact("Priority:", to_string(pod.priority));

@@ -113,8 +113,8 @@ TEST_CASE("a Job ignores a disruption only if no earlier rule can count it") {
 TEST_CASE("the webhook suspends a job where its kind says so, and marks it") {
   CHECK(patch_of(Kind::PyTorchJob, "{}", {.suspend = true}) == expected(R"([
       {'op':'add','path':'/spec/runPolicy','value':{}},
-      {'op':'add','path':'/metadata/annotations','value':{}},
       {'op':'add','path':'/spec/runPolicy/suspend','value':true},
+      {'op':'add','path':'/metadata/annotations','value':{}},
       {'op':'add','path':'/metadata/annotations/muster.scheduler~1suspended-by-muster',
        'value':'waiting'}])"));
 }

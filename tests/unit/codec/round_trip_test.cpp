@@ -3,6 +3,7 @@
 #include <set>
 
 #include "muster/codec/snapshot.hpp"
+#include "muster/codec/timestamp.hpp"
 #include "muster/model/quantity.hpp"
 #include "support.hpp"
 
@@ -43,7 +44,9 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(15)) {
+    switch (below(16)) {
+      case 15:
+        return reservation();
       case 0:
         return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
       case 1:
@@ -247,6 +250,8 @@ class Maker {
     made.started_with = below(3);
     made.started_in = Symbol{below(2) == 0 ? "" : "team"};
     made.memory = some_memory(below(3));
+    made.controls =
+        Rare{made.controller.kind.empty() ? Controls{text(), text(), maybe(text())} : Controls{}};
     made.problem = text();
     return made;
   }
@@ -271,15 +276,30 @@ class Maker {
     return {std::chrono::minutes{minutes}, Symbol{std::to_string(minutes) + "m"}};
   }
 
+  NodeReservation reservation() {
+    const auto written = [&] {
+      const Time at = time();
+      return WrittenTime{at, Symbol{codec::format_time(at)}};
+    };
+    NodeReservation made{name(), time()};
+    made.spec = {written(), written(), labels(),    maybe(1 + below(9)),
+                 {name()},  flag(),    text().str()};
+    made.status = {
+        maybe(up_to(ReservationPhase::Invalid)), text().str(), {name()}, {name()}, {name()}};
+    return made;
+  }
+
   Queue queue() {
     Queue made{name(), text()};
     made.spec = {text(),
                  amounts(0),
                  amounts(0),
                  amounts(0),
+                 amounts(0),
                  several(&Maker::name),
                  flag(),
                  flag(),
+                 up_to(QueueMode::Draining),
                  maybe(up_to(Placement::Pack)),
                  maybe(below(100) - 50),
                  maybe(duration()),

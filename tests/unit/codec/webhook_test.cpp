@@ -1,5 +1,6 @@
 #include "muster/codec/webhook.hpp"
 
+#include "muster/codec/base64.hpp"
 #include "support.hpp"
 
 namespace muster::testing {
@@ -54,6 +55,49 @@ TEST_CASE("a pod that cannot be understood is allowed unchanged") {
   const Review decoded = review("'containers':7");
   CHECK(decoded.problem == "request.object.spec.containers: 7 is not a list");
   CHECK(allowed_unchanged(decoded));
+}
+
+/// The patch for a request by `user` on this kind of batch object.
+std::string patch_for(const std::string& kind, const std::string& user, const std::string& rest,
+                      bool is_served = true) {
+  const Review decoded =
+      decode_review(as_json("{'request':{'uid':'r','kind':{'group':'batch','kind':'" + kind +
+                            "'},'userInfo':{'username':'" + user + "'}," + rest + "}}"));
+  REQUIRE(decoded.problem.empty());
+  const std::string reply = encode_review_reply(decoded, JobMutation{.is_served = is_served});
+  if (reply.find("\"patch\"") == std::string::npos) {
+    return "";
+  }
+  const std::string quoted = json_at(reply, "/response/patch");
+  return canonical(decode_base64(quoted.substr(1, quoted.size() - 2)));
+}
+
+TEST_CASE("a job gets the name of whoever creates it, and keeps it") {
+  const std::string to_u1 =
+      expected("[{'op':'add','path':'/metadata/annotations/muster.scheduler~1user','value':'u1'}]");
+  const auto posing = [](const std::string& owner) {
+    return "'operation':'CREATE','object':{'spec':{},'metadata':{'annotations':"
+           "{'muster.scheduler/user':'u2'},'ownerReferences':[{'controller':true,'kind':'" +
+           owner + "'}]}}";
+  };
+  CHECK(patch_for("Job", "u1", posing("Workflow")) == to_u1);
+  CHECK(patch_for("Job", "u1", posing("Workflow"), false) == to_u1);
+  CHECK(patch_for("Job", "u1", posing("CronJob")) == to_u1);
+  CHECK(patch_for("Job", "system:kube-controller-manager", posing("CronJob")).empty());
+  CHECK(patch_for("Job", "u1", posing("JobSet")).empty());
+  CHECK(patch_for("Job", "u2",
+                  "'operation':'UPDATE','object':{'metadata':{'annotations':{}}},'oldObject':"
+                  "{'metadata':{'annotations':{'muster.scheduler/user':'u1'}}}") == to_u1);
+}
+
+TEST_CASE("a CronJob's user goes into its template, if Muster schedules its jobs") {
+  const std::string made = "'operation':'CREATE','object':{'spec':{'jobTemplate':{'spec':{}}}}";
+  CHECK(patch_for("CronJob", "u1", made, false).empty());
+  CHECK(patch_for("CronJob", "u1", made) ==
+        expected("[{'op':'add','path':'/spec/jobTemplate/metadata','value':{}},"
+                 "{'op':'add','path':'/spec/jobTemplate/metadata/annotations','value':{}},"
+                 "{'op':'add','path':'/spec/jobTemplate/metadata/annotations/"
+                 "muster.scheduler~1user','value':'u1'}]"));
 }
 
 TEST_CASE("a review with no UID cannot be answered") {

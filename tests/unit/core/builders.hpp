@@ -96,6 +96,7 @@ struct PodOf : Pod {
   PodOf& preferring(const PodPreferences& preferences) {
     return constrained(&Constraints::pod_preferences, Rare{preferences});
   }
+  PodOf& by(std::string_view user) { return with(&Pod::controls, Controls{.user = Symbol{user}}); }
   PodOf& gate() { return with(&Pod::gated, true); }
   PodOf& terminating(Duration left = 30s) { return with(&Pod::deletion, kStart + left); }
   PodOf& grace(Duration time) { return with(&Pod::grace_period, time); }
@@ -145,7 +146,39 @@ struct QueueOf : Queue {
   QueueOf& under(std::string_view parent) { return with(&QueueSpec::parent, parent); }
   QueueOf& capped(const Resources& limit) { return with(&QueueSpec::capability, limit); }
   QueueOf& deserving(const Resources& limit) { return with(&QueueSpec::deserved, limit); }
+  QueueOf& for_each_user(const Resources& limit) { return with(&QueueSpec::per_user, limit); }
+  QueueOf& state(QueueMode mode) { return with(&QueueSpec::state, mode); }
   QueueOf& guaranteed(const Resources& limit) { return with(&QueueSpec::guarantee, limit); }
+};
+
+struct ReservationOf : NodeReservation {
+  ReservationOf(std::string_view called, Duration from, Duration until) {
+    name = Symbol{called};
+    created = kStart;
+    spec.start = {.at = kStart + from, .text = Symbol{"START"}};
+    spec.end = {.at = kStart + until, .text = Symbol{"END"}};
+  }
+  ReservationOf& on(std::string_view key, std::string_view value) {
+    set_label(spec.node_selector, key, value);
+    return *this;
+  }
+  ReservationOf& only(std::string_view node) { return on("kubernetes.io/hostname", node); }
+  ReservationOf& nodes(std::int32_t count) {
+    spec.nodes = count;
+    return *this;
+  }
+  ReservationOf& queue(std::string_view called) {
+    spec.queues.emplace_back(called);
+    return *this;
+  }
+  ReservationOf& evicting() {
+    spec.evict = true;
+    return *this;
+  }
+  ReservationOf& aged(Duration age) {
+    created = kStart - age;
+    return *this;
+  }
 };
 
 struct GroupOf : PodGroup {

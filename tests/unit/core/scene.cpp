@@ -218,6 +218,10 @@ void Scene::patch(const Action& action) {
     Queue object = *core_->find_queue(usage->name);
     object.status = usage->status;
     put(object);
+  } else if (const auto* kept = std::get_if<WriteReservationStatus>(&action)) {
+    NodeReservation object = *core_->find_reservation(kept->name);
+    object.status = kept->status;
+    put(object);
   }
 }
 

@@ -168,7 +168,7 @@ TEST_CASE_FIXTURE(OneNode, "a job that overran is held until its owner releases 
   complete("next");
   restart();
   run_for(1min);
-  CHECK(job("hung").hold.view() == "time-limit");
+  CHECK(job("hung").controls.hold.view() == "time-limit");
   CHECK(views::state_of(view("hung")) == views::JobState::Held);
   CHECK(pods_of("hung").empty());
   hold("hung", "");

@@ -45,7 +45,8 @@ TEST_CASE("nodes are sorted by name, with quantities as strings") {
                       .pods = 2};
   const std::vector<NodeView> nodes{{.name = Symbol{"b"}}, busy};
   CHECK(json_at(encode_sorted(nodes, Format::Json), "/nodes/0") ==
-        expected("{'name':'a','schedulable':false,'allocatable':{'cpu':'8','pods':'110'},"
+        expected("{'name':'a','schedulable':false,'reservation':null,'allocatable':{'cpu':'8','"
+                 "pods':'110'},"
                  "'used':{'cpu':'3'},'releasing':{},'reserved':{'cpu':'1'},'assumed':{},"
                  "'free':{'cpu':'4'},'jobs':1,'pods':2,'exclusiveTo':null,"
                  "'exclusiveKind':null,'dedicated':{}}"));

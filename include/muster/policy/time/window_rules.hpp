@@ -12,7 +12,7 @@ namespace muster {
 /// Whether the pod is in a queue that may use the window's nodes, or below one.
 bool is_guest(const Window& window, const Account& account);
 
-/// Whether the window keeps this node, which it wants.
+/// Whether the window has this node, which it wants, from its start.
 bool keeps(const Window& window, const NodeState& node);
 
 /// The first window that the pod would run into, if it started there between `now` and `delay`
