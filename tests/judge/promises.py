@@ -285,8 +285,8 @@ def the_newest_victim_goes(history):
         for other in history.state(victim.end + PROMPTLY):
             mine, theirs = victim.job, other.job
             if (
-                (theirs.queue, theirs.priority, theirs.request)
-                == (mine.queue, mine.priority, mine.request)
+                (theirs.queue, theirs.priority, theirs.request, theirs.user)
+                == (mine.queue, mine.priority, mine.request, mine.user)
                 and other.nodes == victim.nodes
                 and victim.start + SAME_AGE < other.start
                 and max(other.start, history.safe_until(other)) + PROMPTLY < victim.end

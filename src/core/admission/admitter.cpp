@@ -190,9 +190,9 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
       reservations_.touch(work);
     }
   }
-  // It must then let go of what is kept for it.
-  if (const Time closing = peers.shut_out_judged.first; closing < patience_.when(work.id)) {
-    patience_.set(work.id, closing);
+  // A window may shut it out then, and it must let go of what is kept for it.
+  if (const Time turn = peers.shut_out_judged.first; turn < patience_.when(work.id)) {
+    patience_.set(work.id, turn);
   }
   backlog_.park(peers,
                 naming_window(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out),

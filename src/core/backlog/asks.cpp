@@ -99,7 +99,7 @@ bool is_shut_out(const Cache& cache, EquivalenceClass& peers) {
   auto& [until, version] = peers.shut_out_judged;
   if (version != cache.capacity_version() || until <= cache.now()) {
     version = cache.capacity_version();
-    until = next_closing(cache, peers.samples);
+    until = next_turn_of_windows(cache, peers.samples);
     peers.shut_out = !cache.windows().empty() && is_shut_out(cache, ask_of(peers.head()));
   }
   return peers.shut_out;

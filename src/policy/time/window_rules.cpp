@@ -75,9 +75,10 @@ bool is_reserved_for(const Task& task, const NodeState& node, Time now) {
   });
 }
 
-Time next_closing(const Cache& cache, std::span<const Task* const> pods) {
+Time next_turn_of_windows(const Cache& cache, std::span<const Task* const> pods) {
   Time next = kNever;
   for (const auto& [name, window] : cache.windows()) {
+    next = window.end() > cache.now() ? std::min(next, window.end()) : next;
     for (const Task* task : pods) {
       const Time closing = window.start() - span_of(*task, cache.now()) + kMoment;
       next = closing > cache.now() ? std::min(next, closing) : next;

@@ -25,8 +25,8 @@ const Window* open_window_against(const Task& task, const NodeState& node, Time 
 /// Whether an open window keeps the node for the pod's queue.
 bool is_reserved_for(const Task& task, const NodeState& node, Time now);
 
-/// When one more window will be too near for one of these pods. `kNever` if none will.
-Time next_closing(const Cache& cache, std::span<const Task* const> pods);
+/// When next a window ends, or comes too near for one of these pods.
+Time next_turn_of_windows(const Cache& cache, std::span<const Task* const> pods);
 
 /// Those that it keeps.
 std::vector<const NodeState*> nodes_of(const Cache& cache, const Window& window);
