@@ -1078,15 +1078,15 @@ spec:
       message: >-
         only someone who may update Queues may raise activeDeadlineSeconds, unless the job is suspended; hold it
         first
-    # A service cannot be suspended. Its pods that run keep their queue all the same.
+    # Pods that run keep their queue in any case. Only a Job's status tells that some do.
     - expression: >-
         object.metadata.?labels[?"muster.scheduler/queue"] ==
         variables.before.metadata.?labels[?"muster.scheduler/queue"] ||
-        request.resource.group in ["apps","leaderworkerset.x-k8s.io"] ||
+        request.resource.group != "batch" || variables.before.?status.?ready.orValue(0) == 0 ||
         variables.mayChangeTerms
       message: >-
-        only someone who may update Queues may change the label muster.scheduler/queue, unless the job is
-        suspended; hold it first
+        only someone who may update Queues may change the label muster.scheduler/queue of a job that runs; hold it
+        first
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -115,6 +115,12 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
                                cache.objects().find<Node>({{}, state.node.name})->allocatable))) {
     out.push_back(what + " has other devices than its ResourceSlices list");
   }
+  for (const auto& [name, window] : cache.windows()) {
+    if (std::ranges::count(state.windows, &window) !=
+        (state.present && window.wants(state.node) ? 1 : 0)) {
+      out.push_back(what + " disagrees with Reservation " + name.str());
+    }
+  }
   std::set<Symbol> jobs;
   for (const auto& occupant : state.occupancy.occupants) {
     const auto footprint = footprint_of(*occupant.task);

@@ -262,7 +262,7 @@ void Cache::attach(Task& task) {
   const Pod& pod = task.pod;
   claims_.count_user(task, 1);
   measure(task);
-  task_by_uid_.emplace(pod.uid, &task);
+  task_by_uid_.insert(&task);
   task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
   if (!task.traits.group.empty()) {
     workloads_.join(task, group_named(pod.ns, task.traits.group));
@@ -332,7 +332,7 @@ void Cache::retime(const Account& account) {
 
 void Cache::detach(Task& task) {
   claims_.count_user(task, -1);
-  task_by_uid_.erase(task.pod.uid);
+  task_by_uid_.erase(&task);
   auto named = task_by_name_hash_.equal_range(name_hash(task.pod.ns.view(), task.pod.name)).first;
   while (named->second != &task) {
     ++named;
@@ -470,7 +470,7 @@ bool Cache::count_placement_use(const Symbol& symbol, int sign) {
 
 const Task* Cache::find_task(std::string_view uid) const {
   const auto found = task_by_uid_.find(uid);
-  return found == task_by_uid_.end() ? nullptr : found->second;
+  return found == task_by_uid_.end() ? nullptr : *found;
 }
 
 const Task* Cache::find_task(std::string_view ns, std::string_view name) const {

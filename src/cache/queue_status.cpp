@@ -96,6 +96,10 @@ QueueStatus status_of(const QueueState& state) {
     status.queues_in_use.push_back(entry.first);
   }
   Warnings warnings;
+  if (state.queue.spec.state != QueueMode::Open) {
+    warnings.emplace_back(state.queue.spec.state == QueueMode::Paused ? "it is paused"
+                                                                      : "it is draining");
+  }
   for (const auto& [resource, limit] : state.queue.spec.capability) {
     if (const Amount over = status.allocated[resource] - limit; over > 0) {
       status.excess.set(resource, over);

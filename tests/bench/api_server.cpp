@@ -145,6 +145,9 @@ void ApiServer::write(const Request& request) {
   } else if (path.find("/queues/") != std::string_view::npos) {
     publish(Kind::Queue, "MODIFIED",
             cluster_.queue(Cluster::place_of(object), json_at(request.body, "/0/value")));
+  } else if (path.find("/reservations/") != std::string_view::npos) {
+    publish(Kind::Reservation, "MODIFIED",
+            cluster_.reservation(Cluster::place_of(object), json_at(request.body, "/0/value")));
   } else if (path.find("/podgroups/") != std::string_view::npos) {
     publish(Kind::PodGroup, "MODIFIED",
             cluster_.pod_group(Cluster::place_of(object), json_at(request.body, "/status")));

@@ -1,5 +1,6 @@
 #include "cluster.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -46,7 +47,11 @@ std::size_t Cluster::count(Kind kind) const {
     case Kind::Pod:
       return (nodes_ * kPodsPerNode) + (flavour_ == Flavour::Suspended ? 0 : batches_ * kBatch);
     case Kind::Job:
-      return flavour_ == Flavour::Suspended ? batches_ * kBatch : 0;
+      return flavour_ == Flavour::Suspended  ? batches_ * kBatch
+             : flavour_ == Flavour::Reserved ? nodes_ + batches_
+                                             : 0;
+    case Kind::Reservation:
+      return flavour_ == Flavour::Reserved ? 100 : 0;
     case Kind::PodGroup:
       return flavour_ == Flavour::Suspended || flavour_ == Flavour::Unlike ? 0 : batches_ / 2;
     case Kind::Queue:
@@ -98,7 +103,11 @@ std::string Cluster::object(Kind kind, std::size_t place) const {
       return pod_json(place < running_pods ? running(place % nodes_, place / nodes_)
                                            : waiting(place - running_pods));
     case Kind::Job:
-      return suspended_job_json(waiting(place), place / kBatch % 2 == 0 ? kBatch : 1);
+      return flavour_ == Flavour::Reserved
+                 ? job_of_a_user(place)
+                 : suspended_job_json(waiting(place), place / kBatch % 2 == 0 ? kBatch : 1);
+    case Kind::Reservation:
+      return reservation(place, "{}");
     case Kind::DeviceClass:
       return device_class_json();
     case Kind::ResourceSlice:
@@ -116,7 +125,7 @@ std::string Cluster::node(std::size_t place, std::size_t revision) const {
 }
 
 std::size_t Cluster::limit_of_running(std::size_t node) const {
-  return flavour_ == Flavour::Timed || flavour_ == Flavour::Unlike
+  return flavour_ == Flavour::Timed || flavour_ == Flavour::Unlike || flavour_ == Flavour::Reserved
              ? (std::size_t{3'000} * 86'400) + (60 * node)
              : 0;
 }
@@ -130,10 +139,34 @@ std::string Cluster::queue(std::size_t place, std::string_view status) const {
       place >= leaves_
           ? std::string{unlimited}
           : fmt::format(R"({{"parent":"{}","deserved":{{"cpu":"{}","nvidia.com/gpu":"16"}},)"
-                        R"("capability":{{"cpu":"{}"}}}})",
+                        R"("capability":{{"cpu":"{}"}}{}}})",
                         queue_name(leaves_ + (place % parents_)), 50 + (place % 40),
-                        place % 2 == 1 ? 100 : 2000);
+                        place % 2 == 1 ? 100 : 2000,
+                        flavour_ == Flavour::Reserved
+                            ? R"(,"perUser":{"capability":{"nvidia.com/gpu":"64"}})"
+                            : "");
   return queue_json(queue_name(place), spec, status);
+}
+
+std::string Cluster::job_of_a_user(std::size_t place) const {
+  const bool runs = place < nodes_;
+  return job_json(runs ? gpu_pod(place, 0) : waiting((place - nodes_) * kBatch), runs ? 2 : kBatch,
+                  fmt::format("user-{}", place % 1'000));
+}
+
+/// Five keep some nodes for a team now, and 45 will from next week on. Of the maintenance windows
+/// after that, five take every node and 45 a zone.
+std::string Cluster::reservation(std::size_t place, std::string_view status) const {
+  constexpr std::time_t kDay = 86'400;
+  const std::time_t start = now_ + (place < 5 ? 0 : static_cast<std::time_t>(place + 3) * kDay);
+  const std::string nodes =
+      place < 50        ? fmt::format(R"("nodes":20,"queues":["{}"])", leaf(place))
+      : place % 10 == 0 ? R"("evict":true)"
+                        : fmt::format(R"("nodeSelector":{{"topology.kubernetes.io/zone":"{}"}})",
+                                      zone_name(place));
+  return fmt::format(R"({{"metadata":{{"name":"window-{}","resourceVersion":"1"}},)"
+                     R"("spec":{{"start":"{:%FT%TZ}","end":"{:%FT%TZ}",{}}},"status":{}}})",
+                     place, fmt::gmtime(start), fmt::gmtime(start + (kDay / 2)), nodes, status);
 }
 
 std::string Cluster::pod_group(std::size_t place, std::string_view status) const {
@@ -205,9 +238,10 @@ PodShape Cluster::waiting(std::size_t place) const {
           .zone = shape % 5 == 0 ? zone_name(shape) : "",
           .refused = !gated,
           .gated = gated,
-          .limit_seconds = unlike                       ? 600 + (place * 7'919 % 86'400)
-                           : flavour_ == Flavour::Timed ? 1'800 * (1 + (batch % 48))
-                                                        : 0};
+          .limit_seconds = unlike ? 600 + (place * 7'919 % 86'400)
+                           : flavour_ == Flavour::Timed || flavour_ == Flavour::Reserved
+                               ? 1'800 * (1 + (batch % 48))
+                               : 0};
 }
 
 PodShape Cluster::blocked_pod() const {

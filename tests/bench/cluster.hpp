@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <ctime>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,16 +13,17 @@
 namespace muster::bench {
 
 inline constexpr std::size_t kPageSize = 500;
-inline constexpr std::array kKinds{Kind::Node,          Kind::Namespace,    Kind::Queue,
-                                   Kind::PodGroup,      Kind::Budget,       Kind::Job,
-                                   Kind::Pod,           Kind::DeviceClass,  Kind::ResourceSlice,
-                                   Kind::ResourceClaim, Kind::ClaimTemplate};
+inline constexpr std::array kKinds{Kind::Node,          Kind::Namespace,     Kind::Queue,
+                                   Kind::PodGroup,      Kind::Budget,        Kind::Job,
+                                   Kind::Pod,           Kind::DeviceClass,   Kind::ResourceSlice,
+                                   Kind::ResourceClaim, Kind::ClaimTemplate, Kind::Reservation};
 
 enum class Flavour : std::uint8_t {
   Plain,
   Timed,      ///< every pod has a time limit
   Devices,    ///< the GPUs are DRA devices, and each one in use has a claim of its own
   Unlike,     ///< as `Timed`, and no two waiting pods have the same size or limit
+  Reserved,   ///< as `Timed`, with 1,000 users who have limits, and 100 Reservations
   Suspended,  ///< the backlog is Jobs that have no pods, as many as it otherwise has pods
 };
 
@@ -43,8 +45,9 @@ class Cluster {
   [[nodiscard]] std::string page(Kind kind, std::size_t first, std::size_t limit) const;
   [[nodiscard]] std::string queue(std::size_t place, std::string_view status) const;
   [[nodiscard]] std::string pod_group(std::size_t place, std::string_view status) const;
+  [[nodiscard]] std::string reservation(std::size_t place, std::string_view status) const;
   [[nodiscard]] std::string node(std::size_t place, std::size_t revision = 0) const;
-  /// The position of a queue or a PodGroup.
+  /// The position of a queue, a PodGroup or a Reservation.
   static std::size_t place_of(std::string_view name);
 
   /// `count` names, or all there are, starting at node `first` and wrapping round.
@@ -59,6 +62,7 @@ class Cluster {
 
  private:
   [[nodiscard]] std::string object(Kind kind, std::size_t place) const;
+  [[nodiscard]] std::string job_of_a_user(std::size_t place) const;
   /// Long enough that no running pod is past it.
   [[nodiscard]] std::size_t limit_of_running(std::size_t node) const;
   [[nodiscard]] std::string leaf(std::size_t number) const;
@@ -71,6 +75,7 @@ class Cluster {
   std::size_t parents_;
   std::size_t leaves_;  ///< an even number: the odd ones are out of quota
   std::size_t batches_;
+  std::time_t now_ = std::time(nullptr);
 };
 
 /// The body of a filter or prioritize call.

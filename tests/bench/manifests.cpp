@@ -154,6 +154,19 @@ std::string pod_json(const PodShape& pod) {
                {"status", status_of(pod, resources)}});
 }
 
+std::string job_json(PodShape pod, std::size_t pods, std::string_view user) {
+  pod.node.clear();
+  return fill(one_line(R"({"metadata":{"name":"<name>","namespace":"<ns>","uid":"<uid>",
+"resourceVersion":"1","annotations":{"muster.scheduler/user":"<user>"}},
+"spec":{"parallelism":<pods>,"completions":<pods>,"template":<pod>}})"),
+              {{"name", pod.owner},
+               {"ns", pod.ns},
+               {"uid", uid_of(pod.ns, pod.owner)},
+               {"user", std::string{user}},
+               {"pods", std::to_string(pods)},
+               {"pod", pod_json(pod)}});
+}
+
 std::string suspended_job_json(PodShape pod, std::size_t pods) {
   pod.group.clear();
   pod.gated = false;

@@ -30,6 +30,8 @@ std::string uid_of(std::string_view ns, std::string_view name);
 
 /// About 5 KB.
 std::string pod_json(const PodShape& pod);
+/// The Job that has made this pod and others like it.
+std::string job_json(PodShape pod, std::size_t pods, std::string_view user);
 /// A gang of pods like this one, and of its name, that Muster has suspended.
 std::string suspended_job_json(PodShape pod, std::size_t pods);
 /// It has 64 CPUs. A new `revision` changes a label.

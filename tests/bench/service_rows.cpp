@@ -357,6 +357,11 @@ void measure_timed(double scale, const fs::path& program, const fs::path& folder
   ServiceBench{scale, program, folder, "Spread", Flavour::Timed}.run_briefly(kMostMegabytes);
 }
 
+void measure_reserved(double scale, const fs::path& program, const fs::path& folder) {
+  print_heading("THE SERVICE, WITH TIME LIMITS, 1,000 USERS AND 100 RESERVATIONS");
+  ServiceBench{scale, program, folder, "Spread", Flavour::Reserved}.run_briefly(kMostMegabytes);
+}
+
 void measure_suspended(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, WHERE EACH WAITING POD IS A SUSPENDED JOB OF ONE POD OR OF EIGHT");
   ServiceBench{scale, program, folder, "Spread", Flavour::Suspended}.run_briefly(std::nullopt);

@@ -67,17 +67,24 @@ def noting(key, value):
 
 
 @pytest.mark.parametrize("make", [batch_job, torch_job])
-def test_a_job_keeps_its_queue_and_its_limit_unless_it_is_suspended(api, make):
+def test_a_job_keeps_its_limit_unless_it_is_suspended(api, make):
     def deadline(seconds):
         policy = {"activeDeadlineSeconds": seconds}
         return {"spec": policy if make is batch_job else {"runPolicy": policy}}
 
-    moved = {"metadata": {"labels": {QUEUE: "b"}}}
-    for change in (moved, noting(LIMIT, "9h"), deadline(61), deadline(None)):
+    for change in (noting(LIMIT, "9h"), deadline(61), deadline(None)):
         assert not may(api, "editor", "patch", make("runs", False), change)
         assert may(api, "editor", "patch", make("suspended", True), change)
         api.call("PATCH", api.path(make("runs", False)) + "?dryRun=All", change)
     assert may(api, "editor", "patch", make("runs", False), deadline(1))
+
+
+def test_an_editor_moves_a_job_to_another_queue_until_it_runs(api):
+    moved = {"metadata": {"labels": {QUEUE: "b"}}}
+    api.create(made := batch_job("moved", False))
+    assert may(api, "editor", "patch", made, moved)
+    api.patch(made, {"status": {"active": 1, "ready": 1}}, "/status")
+    assert not may(api, "editor", "patch", made, moved)
 
 
 def test_an_editor_sets_only_their_own_hold_and_none_of_musters_records(api):

@@ -2,6 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -265,6 +266,16 @@ class Cache {
   static constexpr std::size_t kMostCountedResources = 64;
   static constexpr Time kStoppedClock{};
   struct Stake;
+  /// Hashes and compares, with no copy of the key.
+  struct ByUid {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+    static std::string_view uid_of(std::string_view uid) { return uid; }
+    static std::string_view uid_of(const Task* task) { return task->pod.uid; }
+    std::size_t operator()(const auto& key) const {
+      return std::hash<std::string_view>{}(uid_of(key));
+    }
+    bool operator()(const auto& a, const auto& b) const { return uid_of(a) == uid_of(b); }
+  };
 
   // cache.cpp: what a change of `objects_` means.
   void follow(const Node* before, const Node* after);
@@ -392,7 +403,7 @@ class Cache {
   std::map<Account::Key, Account> accounts_;
   std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
 
-  std::unordered_map<std::string_view, Task*> task_by_uid_;
+  boost::unordered_flat_set<Task*, ByUid, ByUid> task_by_uid_;
   std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
   boost::unordered_flat_map<std::string_view, NodeState*> node_by_name_;
 

@@ -63,6 +63,16 @@ TEST_CASE_FIXTURE(Controlled, "a plain pod evicts a job whose lower priority onl
   CHECK(placed("p") == Names{"p"});
 }
 
+TEST_CASE_FIXTURE(Controlled, "a waiting job moves to another queue with its label") {
+  set_state(QueueMode::Paused);
+  submit(gang_job("j", 4, "a"));
+  Job moved = job("j");
+  moved.marks = gang_job("j", 4, "b").marks;
+  add(moved);
+  run();
+  CHECK(running("j") == 4);
+}
+
 TEST_CASE_FIXTURE(Controlled, "a held bare pod waits, and one that runs is not destroyed") {
   const Controls held{.hold = Symbol{"admin"}};
   add(PodOf("waits", gpus(1)).with(&Pod::controls, held),
@@ -84,6 +94,7 @@ TEST_CASE_FIXTURE(Controlled, "a paused queue starts nothing below it, and holds
   CHECK(running("before") == 2);
   CHECK(running("other") == 2);
   CHECK(pods_of("after").empty());
+  CHECK(queue("lab").status.message == "warning: it is paused");
   CHECK(reason_of(view("after").wait->refusal) == "queue lab is paused");
   complete("before");
   complete("other");
