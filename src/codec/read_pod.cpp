@@ -88,6 +88,12 @@ void read_status(const Field& status, Pod& pod) {
   pod.stalled = std::ranges::any_of(status["containerStatuses"].items(), is_stalled) ||
                 std::ranges::any_of(status["initContainerStatuses"].items(), is_stalled);
   pod.phase = read_word(status["phase"], kPodPhases).value_or(PodPhase::Pending);
+  if (pod.phase == PodPhase::Succeeded || pod.phase == PodPhase::Failed) {
+    for (const Field& container : status["containerStatuses"].items()) {
+      const std::optional<Time> end = container["state"]["terminated"]["finishedAt"].time();
+      pod.ended_at = std::max(pod.ended_at, end.value_or(Time{}));
+    }
+  }
   pod.nominated_node = status["nominatedNodeName"].symbol();
   for (const Field& condition : status["conditions"].items()) {
     const std::string_view type = condition["type"].text();

@@ -216,9 +216,15 @@ json::object write_pod_status(const Pod& pod) {
   }
   put(status, "nominatedNodeName", pod.nominated_node.view());
   put(status, "conditions", std::move(conditions));
+  json::object state;
   if (pod.stalled) {
-    status["containerStatuses"] =
-        list_of(object_of("state", object_of("waiting", object_of("reason", "ErrImagePull"))));
+    state["waiting"] = object_of("reason", "ErrImagePull");
+  }
+  if (pod.ended_at != Time{}) {
+    state["terminated"] = object_of("finishedAt", format_time(pod.ended_at));
+  }
+  if (!state.empty()) {
+    status["containerStatuses"] = list_of(object_of("state", std::move(state)));
   }
   return status;
 }

@@ -52,6 +52,7 @@ struct Pod {
   std::optional<Time> deletion;  ///< deletionTimestamp: when its grace period ends
 
   std::optional<Time> bound_at;  ///< when PodScheduled became True, else status.startTime
+  Time ended_at;  ///< when the last container of an ended pod stopped; the epoch if that is unknown
   Time checkpointed_at;  ///< muster.scheduler/checkpointed-at; the epoch if absent or malformed
   std::optional<Duration> active_deadline;           ///< activeDeadlineSeconds
   Duration grace_period = std::chrono::seconds{30};  ///< terminationGracePeriodSeconds
