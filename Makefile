@@ -104,6 +104,7 @@ bench: build tools
 	cmake --build build-bench --target benchmarks
 	tests/bench/run build-bench
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/job_pace.py
+	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/usage_report.py
 	PYTHONPATH=tests/e2e $(PYTHON) tests/bench/beside_stock.py $(ARGS)
 	$(if $(TRACES),$(MAKE) bench-traces,@echo "Set TRACES=FOLDER to measure packing and waiting too.")
 

@@ -158,6 +158,9 @@ rules:
     resources: [resourceclaims/status]
     verbs: [patch]
   - apiGroups: [muster.scheduler]
+    resources: [usagerecords]
+    verbs: [list, create, update, deletecollection]
+  - apiGroups: [muster.scheduler]
     resources: [queues, reservations]
     verbs: [list, watch]
   - apiGroups: [muster.scheduler]
@@ -188,7 +191,7 @@ rules:
     resources: [podgroups]
     verbs: [get, list, watch]
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes]
+    resources: [musterjobs, musterqueues, musternodes, musterusages]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -206,6 +209,20 @@ rules:
   - apiGroups: [views.muster.scheduler]
     resources: [musterqueues, musternodes]
     verbs: [get, list, watch]
+---
+# For muster report. The records name every namespace's users and jobs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-usage-reader
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/instance: "muster"
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [muster.scheduler]
+    resources: [usagerecords]
+    verbs: [get, list]
 ---
 # The page's files hold nothing about the cluster, and a namespace's role cannot reach them.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -241,6 +241,38 @@ void add_simulate_flags(CLI::App& command, SimulateCommand& simulate) {
   add_placement_flags(command, simulate.settings);
 }
 
+void add_report_flags(CLI::App& command, ReportCommand& report) {
+  const Day today = std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now());
+  add_flag(
+      command, "--from", "DATE", "The first day, in UTC, such as 2026-01-31 (the oldest kept)",
+      [&report, today](const std::string& text) { report.from = parse_days(text, today).first; });
+  add_flag(
+      command, "--to", "DATE", "The last day that counts (today)",
+      [&report, today](const std::string& text) { report.to = parse_days(text, today).second; });
+  add_flag(command, "--by", "A,B", "queue, namespace, user, model, top-queue, day or month (queue)",
+           [&report](const std::string& text) {
+             for (const views::UsageColumn column : parse_usage_columns(text)) {
+               add_once(report.by, column);
+             }
+           });
+  using enum views::ReportFormat;
+  add_choice(command, "--format", "FORMAT", "text, csv or json (text)", report.format,
+             {{"text", Text}, {"csv", Csv}, {"json", Json}});
+  add_kubeconfig(command, report.kubeconfig);
+}
+
+ReportCommand with_defaults(ReportCommand report) {
+  if (report.from && report.to && *report.from > *report.to) {
+    throw kube::ConfigError{fmt::format("--from {} is after --to {}",
+                                        codec::format_day(*report.from),
+                                        codec::format_day(*report.to))};
+  }
+  if (report.by.empty()) {
+    report.by = {views::UsageColumn::Queue};
+  }
+  return report;
+}
+
 /// A repeatable flag replaces its default, so those lists start empty and are filled in last.
 ServeCommand with_defaults(ServeCommand serve) {
   if (serve.service.settings.schedulers.empty()) {
@@ -280,6 +312,10 @@ Command parse_command_line(std::vector<std::string> arguments) {
       *app.add_subcommand("simulate", "Replay jobs in simulated time, to try a quota or a flag");
   add_simulate_flags(simulating, simulate);
 
+  ReportCommand report;
+  CLI::App& reporting = *app.add_subcommand("report", "Say who used what, from the usage records");
+  add_report_flags(reporting, report);
+
   UngateCommand ungate;
   CLI::App& ungating =
       *app.add_subcommand("ungate", "Remove Muster's scheduling gate from every pod");
@@ -294,10 +330,9 @@ Command parse_command_line(std::vector<std::string> arguments) {
   } catch (const CLI::CallForVersion&) {
     return PrintCommand{app.version() + "\n"};
   } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
     throw kube::ConfigError{fmt::format("{}; see muster {}--help", error.what(),
-                                        serving      ? "serve "
-                                        : simulating ? "simulate "
-                                                     : "")};
+                                        chosen.empty() ? "" : chosen.front()->get_name() + " ")};
   }
   if (serving) {
     return with_defaults(std::move(serve));
@@ -306,10 +341,13 @@ Command parse_command_line(std::vector<std::string> arguments) {
     add_once(simulate.settings.schedulers, Settings{}.schedulers.front());
     return simulate;
   }
+  if (reporting) {
+    return with_defaults(std::move(report));
+  }
   if (ungating) {
     return ungate;
   }
-  throw kube::ConfigError{"give a command, serve, simulate or ungate; see muster --help"};
+  throw kube::ConfigError{"give a command, serve, simulate, report or ungate; see muster --help"};
 }
 
 }  // namespace muster::app

@@ -1,9 +1,13 @@
 #include "muster/app/flag_values.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
+#include <boost/algorithm/string.hpp>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 #include <optional>
 #include <stdexcept>
 
@@ -16,6 +20,33 @@ namespace {
 bool is_object_name(std::string_view text) {
   return !text.empty() && text.front() != '.' &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string_view::npos;
+}
+
+std::pair<Day, Day> days_of_month(Day day) {
+  const std::chrono::year_month_day date{day};
+  return {first_of_month(day), date.year() / date.month() / std::chrono::last};
+}
+
+/// Absent unless the whole text has this form, and names a real day, month or year.
+std::optional<std::pair<Day, Day>> days_written_as(const std::string& text,
+                                                   const std::string& form) {
+  using namespace std::chrono;
+  std::tm parts{.tm_mday = 1};
+  if (strptime(text.c_str(), form.c_str(), &parts) != text.c_str() + text.size()) {
+    return std::nullopt;
+  }
+  const year_month_day date{year{parts.tm_year + 1900},
+                            month{static_cast<unsigned>(parts.tm_mon + 1)},
+                            day{static_cast<unsigned>(parts.tm_mday)}};
+  // strptime would read the 26 of 26-01-31 as a year of the first century.
+  if (!date.ok() || date.year() < year{1970}) {
+    return std::nullopt;
+  }
+  if (form == "%Y") {
+    return std::pair<Day, Day>{date, date.year() / December / last};
+  }
+  return form.find("%d") == std::string_view::npos ? days_of_month(date)
+                                                   : std::pair<Day, Day>{date, date};
 }
 
 }  // namespace
@@ -92,6 +123,56 @@ std::pair<std::string, std::string> parse_object_name(std::string_view text) {
     throw std::invalid_argument{"write NAMESPACE/NAME, such as kube-system/kube-scheduler"};
   }
   return {std::string{text.substr(0, slash)}, std::string{text.substr(slash + 1)}};
+}
+
+std::pair<Day, Day> parse_days(std::string_view text, Day today) {
+  std::vector<std::string> words;
+  boost::split(words, boost::to_lower_copy(std::string{text}), [](char each) {
+    return std::string_view{"-/., \t"}.find(each) != std::string_view::npos;
+  });
+  std::erase(words, "");
+  const std::string plain = boost::join(words, " ");
+  constexpr std::chrono::days kOneDay{1};
+  if (plain == "today" || plain == "yesterday") {
+    const Day day = plain == "today" ? today : today - kOneDay;
+    return {day, day};
+  }
+  if (plain == "this month" || plain == "last month") {
+    return days_of_month(plain == "this month" ? today : first_of_month(today) - kOneDay);
+  }
+  // Digits alone are a year or a whole date. With a month's name, any order is clear.
+  const bool run_together =
+      words.size() == 1 && plain.size() == std::string_view{"20260131"}.size();
+  static constexpr auto kForms = std::to_array<std::string_view>(
+      {"%Y %m %d", "%Y %m", "%Y %b %d", "%Y %b", "%d %b %Y", "%b %d %Y", "%b %Y", "%Y"});
+  const std::string spaced =
+      run_together ? plain.substr(0, 4) + " " + plain.substr(4, 2) + " " + plain.substr(6) : plain;
+  for (const std::string_view form : kForms) {
+    if (std::ranges::count(form, ' ') == std::ranges::count(spaced, ' ')) {
+      if (const auto days = days_written_as(spaced, std::string{form})) {
+        return *days;
+      }
+    }
+  }
+  throw std::invalid_argument{
+      "write a day such as 2026-01-31 or \"31 Jan 2026\", a month such as 2026-01, today, "
+      "yesterday or last-month"};
+}
+
+std::vector<views::UsageColumn> parse_usage_columns(std::string_view text) {
+  std::vector<std::string> names;
+  boost::split(names, boost::to_lower_copy(std::string{text}),
+               [](char each) { return each == ','; });
+  std::vector<views::UsageColumn> columns;
+  for (const std::string& name : names) {
+    const auto* found = std::ranges::find(views::kUsageColumnNames, boost::trim_copy(name));
+    if (found == views::kUsageColumnNames.end()) {
+      throw std::invalid_argument{fmt::format("write some of {}, with commas between them",
+                                              fmt::join(views::kUsageColumnNames, ", "))};
+    }
+    columns.push_back(static_cast<views::UsageColumn>(found - views::kUsageColumnNames.begin()));
+  }
+  return columns;
 }
 
 }  // namespace muster::app

@@ -8,6 +8,7 @@
 #include "muster/kube/files.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/ungate.hpp"
+#include "report.hpp"
 #include "simulate.hpp"
 
 namespace muster::app {
@@ -37,6 +38,12 @@ int execute(const SimulateCommand& command) {
   start_logging({});
   run_simulation(command);
   return EXIT_SUCCESS;
+}
+
+int execute(const ReportCommand& command) {
+  start_logging({});
+  return run_report(command, kube::find_access(command.kubeconfig, environment)) ? EXIT_SUCCESS
+                                                                                 : EXIT_FAILURE;
 }
 
 int execute(const UngateCommand& command) {

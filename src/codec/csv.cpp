@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <memory>
 
 #include "field.hpp"
@@ -89,7 +90,11 @@ void read_csv(std::string_view text, const std::function<void(const CsvRow&)>& t
 void append_csv(std::string& out, const CsvRow& row) {
   for (const std::string& cell : row) {
     out += &cell == row.data() ? "" : ",";
-    if (cell.find_first_of(",;\"\r\n") == std::string::npos) {
+    // A reader trims the blanks around a cell that has no quotation marks.
+    const bool padded =
+        !cell.empty() && (std::isblank(static_cast<unsigned char>(cell.front())) != 0 ||
+                          std::isblank(static_cast<unsigned char>(cell.back())) != 0);
+    if (!padded && cell.find_first_of(",;\"\r\n") == std::string::npos) {
       out += cell;
     } else {
       std::string quoted(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');

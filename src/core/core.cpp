@@ -311,7 +311,19 @@ std::optional<PodBrief> Core::brief(std::string_view uid) const {
                                             : std::nullopt};
 }
 
-Page<TraceJob> Core::history(std::size_t cursor) const { return parts_->history.page(cursor); }
+Page<EndedRun> Core::ended_runs(std::size_t cursor, Time from) const {
+  return parts_->history.page(cursor, from);
+}
+
+void Core::measure_usage() { parts_->timesheet.open(); }
+
+bool Core::tally_usage(UsageTally& tally) const { return parts_->timesheet.tally(tally); }
+
+void Core::forget_usage_until(Time time) { parts_->timesheet.forget_until(time); }
+
+void Core::set_stored_usage(StoredUsage stored) { parts_->timesheet.set_stored(std::move(stored)); }
+
+const StoredUsage& Core::stored_usage() const { return parts_->timesheet.stored(); }
 
 Resources Core::free_room_of(const Symbol& node) const {
   const NodeState& state = *parts_->context.cache.find_node(node.view());

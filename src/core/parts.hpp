@@ -13,6 +13,7 @@
 #include "effects/status_writer.hpp"
 #include "effects/stops.hpp"
 #include "effects/suspender.hpp"
+#include "effects/timesheet.hpp"
 #include "effects/waker.hpp"
 #include "effects/warnings.hpp"
 #include "effects/window_keeper.hpp"
@@ -37,6 +38,7 @@ struct Parts {
   Stops stops{context, evictor};
   OwnerReader owner_reader{context};
   History history{context};
+  Timesheet timesheet{context, history};
   Lifetimes lifetimes{context};
   ClaimKeeper claim_keeper{context};
   StatusWriter status_writer{context, meter};

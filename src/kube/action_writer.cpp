@@ -82,16 +82,6 @@ std::string_view label_of(const Action& action) {
       action);
 }
 
-std::string_view result_of(const ApiReply& reply) {
-  if (reply.ok()) {
-    return "ok";
-  }
-  if (reply.status == 0) {
-    return reply.sent ? "unanswered" : "unsent";
-  }
-  return reply.status < 500 ? "refused" : "error";
-}
-
 BindingResult binding_result(const ApiReply& reply) {
   if (reply.ok()) {
     return BindingResult::Bound;
@@ -178,10 +168,20 @@ ApiReply unsent(std::string_view why) { return {.message = fmt::format("not sent
 
 }  // namespace
 
+std::string_view result_of(const ApiReply& reply) {
+  if (reply.ok()) {
+    return "ok";
+  }
+  if (reply.status == 0) {
+    return reply.sent ? "unanswered" : "unsent";
+  }
+  return reply.status < 500 ? "refused" : "error";
+}
+
 ActionWriter::ActionWriter(Strand& strand, ApiServer& server, std::string hostname, int per_second)
     : strand_(strand), server_(server), hostname_(std::move(hostname)), rate_(per_second) {
   // Prometheus sees no increase in a series that is born at 1.
-  for (const std::string_view result : {"ok", "refused", "error", "unanswered", "unsent"}) {
+  for (const std::string_view result : kCallResults) {
     for (const std::string_view label : call::kEvery) {
       counts_[{label, result}] = 0;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,11 @@
 #include "muster/kube/write_queue.hpp"
 
 namespace muster::kube {
+
+/// The values of the label `result` in metrics.
+inline constexpr auto kCallResults =
+    std::to_array<std::string_view>({"ok", "refused", "error", "unanswered", "unsent"});
+std::string_view result_of(const ApiReply& reply);
 
 /// Sends the core's actions to the API server, and posts their outcomes to the strand.
 /// An action that it withdraws unsent is reported as failed.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 
+#include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl.hpp>
@@ -81,8 +82,10 @@ Request message_of(const ApiRequest& request, const ServerAddress& server,
   if (!token.empty()) {
     message.set(http::field::authorization, "Bearer " + token);
   }
-  if (request.method != Method::Get) {
-    message.method(request.method == Method::Post ? http::verb::post : http::verb::patch);
+  constexpr std::array kVerbs{http::verb::get, http::verb::post, http::verb::patch, http::verb::put,
+                              http::verb::delete_};
+  message.method(kVerbs.at(static_cast<std::size_t>(request.method)));
+  if (request.method != Method::Get && request.method != Method::Delete) {
     message.set(http::field::content_type, request.body.content_type);
     message.body() = request.body.text;
     message.prepare_payload();

@@ -7,6 +7,7 @@
 #include "muster/kube/lease_follower.hpp"
 #include "muster/kube/log.hpp"
 #include "muster/kube/source.hpp"
+#include "usage_recorder.hpp"
 #include "watcher.hpp"
 
 namespace muster::kube {
@@ -28,7 +29,8 @@ class ClusterSource final : public Source {
         server_(std::move(access)),
         writer_(strand, server_, options_.hostname, options_.api_qps),
         inbox_(strand),
-        lease_(options_.hostname) {}
+        lease_(options_.hostname),
+        recorder_(strand, server_) {}
 
   ~ClusterSource() override {
     for (Watch& watch : watches_) {
@@ -38,6 +40,7 @@ class ClusterSource final : public Source {
 
   void start() override {
     log::info("reading the cluster at {}", server_.url());
+    strand_.post([](Core& core, Time) { core.measure_usage(); });
     if (!options_.lease_name.empty()) {
       strand_.post([this](Core& core, Time now) { judge_leadership(core, now); });
       watch_lease();
@@ -52,13 +55,18 @@ class ClusterSource final : public Source {
 
   void perform(Action action) override { writer_.push(std::move(action)); }
 
-  void wind_down() override { writer_.wind_down(); }
+  void wind_down() override {
+    writer_.wind_down();
+    recorder_.wind_down();
+  }
+  [[nodiscard]] bool recording() const override { return recorder_.recording(); }
   [[nodiscard]] bool binding() const override { return writer_.binding(); }
   [[nodiscard]] const Standing& standing() const override { return standing_; }
   [[nodiscard]] ApiServer* api_server() override { return &server_; }
 
   [[nodiscard]] SourceStatistics statistics() const override {
     SourceStatistics statistics{.calls = writer_.counts()};
+    recorder_.add_counts(statistics.calls);
     for (const Watch& watch : watches_) {
       const Clock::time_point heard = watch.figures.last_heard;
       statistics.watch_age[watch.label] = std::chrono::floor<Duration>(Clock::now() - heard);
@@ -148,6 +156,7 @@ class ClusterSource final : public Source {
         set_stale(!live, core, now);
         standing_.synced = true;
         core.set_synced(now);
+        recorder_.set_standing(standing_);
         log::info("the cache is synced");
       }
     } else if (!live) {
@@ -166,6 +175,7 @@ class ClusterSource final : public Source {
       standing_.stale = stale;
       writer_.set_stale(stale);
       core.set_stale(stale, now);
+      recorder_.set_standing(standing_);
       log::info("the cache is {}", stale ? "stale; evictions are paused" : "live again");
     }
   }
@@ -179,6 +189,7 @@ class ClusterSource final : public Source {
       standing_.leading = leading;
       standing_.leader = leader;
       core.set_leading(leading, leader, now);
+      recorder_.set_standing(standing_);
       log::info("{}; the Lease is held by {}", leading ? "leading" : "standing by",
                 leader.empty() ? "nobody" : leader);
     }
@@ -200,6 +211,7 @@ class ClusterSource final : public Source {
   Inbox inbox_;
   Standing standing_;
   LeaseFollower lease_;
+  UsageRecorder recorder_;
   Time next_lease_check_ = kNever;
   std::uint64_t liveness_changes_ = 0;
   bool warned_of_clock_ = false;

@@ -17,6 +17,7 @@ constexpr Duration kWatchGrace = 5s;
 constexpr std::string_view kWriteQuery = "?timeout=10s";
 
 constexpr Duration kWriteTimeout = 12s;
+constexpr std::string_view kRecordsPath = "/apis/muster.scheduler/v1alpha1/usagerecords";
 
 std::string escaped(std::string_view text) {
   return boost::urls::encode(text, boost::urls::unreserved_chars);
@@ -165,6 +166,27 @@ ApiRequest watch_request(const Collection& collection, std::string_view resource
                                 parameter("resourceVersion", resource_version),
                                 parameter("fieldSelector", collection.field_selector)),
           .timeout = lasting + kWatchGrace};
+}
+
+ApiRequest list_records_request(const codec::RecordFilter& filter, std::size_t limit,
+                                std::string_view continue_token) {
+  ApiRequest request = list_request({.path = std::string{kRecordsPath}}, limit, continue_token);
+  request.target += parameter("labelSelector", codec::label_selector_of(filter));
+  return request;
+}
+
+ApiRequest put_record_request(const codec::UsageRecord& record) {
+  const bool is_new = record.version.empty();
+  return Addresser::to(is_new ? Method::Post : Method::Put,
+                       std::string{kRecordsPath} + (is_new ? "" : "/" + segment(record.name)),
+                       {.content_type = "application/json", .text = codec::encode_record(record)});
+}
+
+ApiRequest erase_records_request(const codec::RecordFilter& filter) {
+  return {.method = Method::Delete,
+          .target = fmt::format("{}?labelSelector={}", kRecordsPath,
+                                escaped(codec::label_selector_of(filter))),
+          .timeout = kListTimeout};
 }
 
 ApiRequest action_request(const Action& action, std::string_view host, Time now) {

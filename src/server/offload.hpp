@@ -17,13 +17,15 @@ using ExchangePtr = std::shared_ptr<Exchange>;
 /// The result of decoding or encoding, or the answer that its failure calls for.
 template <typename Work>
 auto attempt(Work& work) -> std::variant<std::invoke_result_t<Work&>, Response> {
+  // By index, since the result may be a Response too.
+  using Outcome = std::variant<std::invoke_result_t<Work&>, Response>;
   try {
-    return work();
+    return Outcome{std::in_place_index<0>, work()};
   } catch (const codec::DecodeError& error) {
-    return error_response(400, error.what());
+    return Outcome{std::in_place_index<1>, error_response(400, error.what())};
   } catch (const std::exception& error) {
     log::error("a request failed: {}", error.what());
-    return error_response(500, error.what());
+    return Outcome{std::in_place_index<1>, error_response(500, error.what())};
   }
 }
 

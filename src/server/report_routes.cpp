@@ -4,6 +4,7 @@
 
 #include "muster/codec/snapshot.hpp"
 #include "muster/codec/trace.hpp"
+#include "muster/kube/record_store.hpp"
 #include "muster/views/read.hpp"
 
 namespace muster::server {
@@ -25,6 +26,27 @@ std::string_view content_type_of(views::Format format) {
 
 bool reads_overview(Route route) {
   return route == Route::Jobs || route == Route::View || route == Route::Relay;
+}
+
+/// The stored runs are read for each answer, so that they take no memory in between.
+Response history_response(kube::ApiServer* server, const std::stop_token& stop,
+                          std::vector<EndedRun> runs) {
+  Response response{.content_type = kCsv};
+  try {
+    if (server != nullptr) {
+      kube::ApiRecordStore store{*server, stop};
+      std::vector<EndedRun> stored = kube::read_stored_runs(store);
+      stored.insert(stored.end(), std::move_iterator{runs.begin()}, std::move_iterator{runs.end()});
+      runs = std::move(stored);
+    }
+  } catch (const kube::RecordError& error) {
+    log::debug("cannot read the stored runs: {}", error.what());
+    response.headers.emplace_back(
+        "Warning", R"(299 - "the usage records cannot be read, so earlier jobs are missing")");
+  }
+  std::vector<TraceJob> jobs = history_of(std::move(runs));
+  response.body = codec::encode_jobs(std::move(jobs));
+  return response;
 }
 
 Response too_busy(Route route) {
@@ -153,11 +175,9 @@ void ReportRoutes::begin(const ExchangePtr& exchange) {
                         [](const Core& core, std::size_t at, Time) { return core.audit(at); });
       break;
     case Route::History:
-      gather<TraceJob>([](const Core& core, std::size_t at, Time) { return core.history(at); },
-                       [this, exchange](std::vector<TraceJob> jobs) {
-                         send(exchange, kCsv, [jobs = std::move(jobs)]() mutable {
-                           return codec::encode_jobs(std::move(jobs));
-                         });
+      gather<EndedRun>([](const Core& core, std::size_t at, Time) { return core.ended_runs(at); },
+                       [this, exchange](std::vector<EndedRun> seen) {
+                         send_history(exchange, std::move(seen));
                        });
       break;
     case Route::Pod:
@@ -183,6 +203,16 @@ void ReportRoutes::explain_pod(const ExchangePtr& exchange) {
   send(exchange, content_type_of(call.format), [view = std::move(*view), format = call.format] {
     return format == views::Format::Json ? views::as_json(view) : views::as_text(view);
   });
+}
+
+void ReportRoutes::send_history(const ExchangePtr& exchange, std::vector<EndedRun> seen) {
+  run_step(
+      loop_, Loop::Worker::Records, exchange,
+      [server = runner_.source().api_server(), stop = stop_.get_token(),
+       runs = std::move(seen)]() mutable {
+        return history_response(server, stop, std::move(runs));
+      },
+      [this, exchange](Response response) { deliver(exchange, std::move(response)); });
 }
 
 void ReportRoutes::stream_snapshot(Exchange& exchange) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stop_token>
 
 #include "core_runner.hpp"
 #include "muster/server/metrics.hpp"
@@ -21,6 +22,8 @@ class ReportRoutes {
                ServerReadings server_readings);
 
   void handle(const ExchangePtr& exchange);
+  /// Ends the call that a worker waits on.
+  void stop() { stop_.request_stop(); }
 
  private:
   /// Each kind of report waits apart, so that one cannot keep another from its answer.
@@ -34,6 +37,7 @@ class ReportRoutes {
   void begin(const ExchangePtr& exchange);
   void deliver(const ExchangePtr& exchange, Response response);
   void explain_pod(const ExchangePtr& exchange);
+  void send_history(const ExchangePtr& exchange, std::vector<EndedRun> seen);
   void stream_snapshot(Exchange& exchange);
   void scrape(const ExchangePtr& exchange);
 
@@ -57,6 +61,7 @@ class ReportRoutes {
   Lane overviews_;
   Lane snapshots_;
   Lane scrapes_;
+  std::stop_source stop_;
 };
 
 }  // namespace muster::server

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr Duration kReloadInterval = 1s;
 constexpr Duration kTimeForBindings = 3s;
 constexpr Duration kTimeForAnswers = 1s;
+constexpr Duration kTimeForRecords = 3s;
 constexpr Duration kStopPoll = 10ms;
 
 class Service final : public Handler {
@@ -131,10 +132,16 @@ class Service final : public Handler {
                [this] {
                  runner_.refuse_open_binds("Muster is stopping");
                  wait_while([this] { return listener_.table().serving(); }, kTimeForAnswers,
-                            [this] {
-                              views_.stop();
-                              loop_.stop();
-                            });
+                            [this] { finish(); });
+               });
+  }
+
+  void finish() {
+    wait_while([this] { return runner_.source().recording(); }, kTimeForRecords,
+               [this] {
+                 views_.stop();
+                 reports_.stop();
+                 loop_.stop();
                });
   }
 

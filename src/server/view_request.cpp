@@ -75,8 +75,8 @@ bool take_path(Segments rest, ViewRequest& request) {
   }
   query.resource = *resource;
   query.name = rest.size() == 2 ? rest[1] : "";
-  return *resource == views::ViewResource::Jobs ? query.name.empty() || !query.ns.empty()
-                                                : query.ns.empty();
+  return views::is_namespaced(*resource) ? query.name.empty() || !query.ns.empty()
+                                         : query.ns.empty();
 }
 
 bool take_whole_path(const boost::urls::url_view& url, ViewRequest& request) {

@@ -27,9 +27,7 @@ Response forbidden(const codec::User& user, const codec::Permission& permission)
                                         : "in the namespace \"" + permission.ns + "\""));
 }
 
-Response encoded_view(const views::Overview& overview, const views::ViewQuery& query,
-                      const PodView* explained, VisibleNamespaces& visible) {
-  std::optional<std::string> found = views::encode_view(overview, query, explained, visible);
+Response found_or_missing(std::optional<std::string> found, const views::ViewQuery& query) {
   return found ? Response{.body = std::move(*found)}
                : status_response(404, fmt::format("{}.{} \"{}\" not found", name_of(query.resource),
                                                   codec::kViewsGroup, query.name));
@@ -147,7 +145,22 @@ void ViewRoutes::authorize(const AnsweringPtr& answering) {
                     });
 }
 
+void ViewRoutes::read_usage(const AnsweringPtr& answering) {
+  run_step(
+      loop_, Loop::Worker::Views, answering->exchange,
+      [stored = runner_.read([](const Core& core, Time) { return core.stored_usage(); }),
+       request = answering->request, now = runner_.now()] {
+        return found_or_missing(views::encode_usage_view(stored, request->query, now),
+                                request->query);
+      },
+      [this, answering](Response response) { finish(answering, std::move(response)); });
+}
+
 void ViewRoutes::read(const AnsweringPtr& answering) {
+  if (answering->request->query.resource == views::ViewResource::Usage) {
+    read_usage(answering);
+    return;
+  }
   keeper_.read([this, answering](const OverviewKeeper::OverviewPtr& overview) {
     answering->overview = overview;
     const views::ViewQuery& query = answering->request->query;
@@ -172,7 +185,9 @@ void ViewRoutes::encode(const AnsweringPtr& answering) {
       loop_, Loop::Worker::Views, answering->exchange,
       [overview = answering->overview, request = answering->request,
        explained = answering->explained, visible = answering->visible]() mutable {
-        Response response = encoded_view(*overview, request->query, explained.get(), visible);
+        Response response = found_or_missing(
+            views::encode_view(*overview, request->query, explained.get(), visible),
+            request->query);
         return Encoded{std::move(response), std::move(visible)};
       },
       [this, answering](Encoded encoded) {

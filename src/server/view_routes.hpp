@@ -14,7 +14,7 @@
 
 namespace muster::server {
 
-/// Answers requests for musterjobs, musterqueues and musternodes, and /v1/jobs.
+/// Answers requests for the aggregated API, and /v1/jobs.
 ///
 /// A standby asks the leader. The leader asks the API server what the caller may see, reads the
 /// shared overview, and encodes on a worker.
@@ -40,6 +40,7 @@ class ViewRoutes {
   void list_jobs(const ExchangePtr& exchange, Reply reply);
   void authorize(const AnsweringPtr& answering);
   void read(const AnsweringPtr& answering);
+  void read_usage(const AnsweringPtr& answering);
   void encode(const AnsweringPtr& answering);
   /// Asks about the namespaces that the answer left out, and encodes it again.
   void widen(const AnsweringPtr& answering, const VisibleNamespaces& used);

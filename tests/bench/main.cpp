@@ -15,8 +15,8 @@ int main(int argc, char** argv) try {
   CLI::App app{"Measures Muster alone. Start it with tests/bench/run."};
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
   app.add_option("--only", only, "One part")
-      ->check(CLI::IsMember(
-          {"core", "service", "pages", "auto", "timed", "suspended", "unlike", "devices", "hard"}));
+      ->check(CLI::IsMember({"core", "service", "pages", "auto", "timed", "suspended", "unlike",
+                             "devices", "hard", "usage"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -50,6 +50,9 @@ int main(int argc, char** argv) try {
   }
   if (only.empty() || only == "hard") {
     measure_hard_cases();
+  }
+  if (only.empty() || only == "usage") {
+    measure_usage(scale);
   }
   return 0;
 } catch (const std::exception& error) {

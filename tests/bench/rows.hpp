@@ -8,6 +8,8 @@ namespace muster::bench {
 void measure_core(double scale);
 /// The same, on clusters that are made to be hard.
 void measure_hard_cases();
+/// The same for the usage records, which it keeps in memory.
+void measure_usage(double scale);
 /// Runs the real program against a generated API server on loopback. `folder` holds tls.crt and
 /// tls.key, and gets Muster's log.
 void measure_service(double scale, const std::filesystem::path& program,

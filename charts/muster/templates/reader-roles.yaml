@@ -14,7 +14,7 @@ rules:
     verbs: [get, list, watch]
   {{- if (.Values.views).enabled }}
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes]
+    resources: [musterjobs, musterqueues, musternodes, musterusages]
     verbs: [get, list, watch]
   {{- end }}
 ---
@@ -32,3 +32,14 @@ rules:
     resources: [musterqueues, musternodes]
     verbs: [get, list, watch]
   {{- end }}
+---
+# For muster report. The records name every namespace's users and jobs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-usage-reader
+  labels: {{- include "muster.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [muster.scheduler]
+    resources: [usagerecords]
+    verbs: [get, list]

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "muster/app/logging.hpp"
 #include "muster/server/service.hpp"
 #include "muster/views/reports.hpp"
+#include "muster/views/usage_report.hpp"
 
 namespace muster::app {
 
@@ -27,6 +29,14 @@ struct SimulateCommand {
   views::Format format = views::Format::Text;
 };
 
+struct ReportCommand {
+  std::filesystem::path kubeconfig;
+  std::optional<Day> from;
+  std::optional<Day> to;  ///< the last day that counts
+  std::vector<views::UsageColumn> by;
+  views::ReportFormat format = views::ReportFormat::Text;
+};
+
 struct UngateCommand {
   std::filesystem::path kubeconfig;
   LogOptions log;
@@ -37,7 +47,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<ServeCommand, SimulateCommand, UngateCommand, PrintCommand>;
+using Command =
+    std::variant<ServeCommand, SimulateCommand, ReportCommand, UngateCommand, PrintCommand>;
 
 /// `arguments` leaves out the program's name. Throws `kube::ConfigError`.
 Command parse_command_line(std::vector<std::string> arguments);

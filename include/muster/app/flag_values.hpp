@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "muster/model/symbol.hpp"
 #include "muster/model/time.hpp"
 #include "muster/server/service.hpp"
+#include "muster/views/usage_report.hpp"
 
 // The values that flags take. A bad one throws `std::invalid_argument`, which says what to write.
 namespace muster::app {
@@ -25,5 +27,10 @@ std::pair<Symbol, Symbol> parse_device_class(std::string_view text);
 std::string parse_accelerator(std::string_view text);
 /// `NAMESPACE/NAME`
 std::pair<std::string, std::string> parse_object_name(std::string_view text);
+
+/// The first and the last day of a date, a month or a year.
+std::pair<Day, Day> parse_days(std::string_view text, Day today);
+/// Names with commas between them.
+std::vector<views::UsageColumn> parse_usage_columns(std::string_view text);
 
 }  // namespace muster::app

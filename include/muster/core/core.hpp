@@ -9,6 +9,7 @@
 
 #include "muster/core/actions.hpp"
 #include "muster/core/records.hpp"
+#include "muster/core/usage_tally.hpp"
 #include "muster/core/verbs.hpp"
 #include "muster/model/settings.hpp"
 #include "muster/model/trace.hpp"
@@ -73,6 +74,17 @@ class Core {
   void owner_is_absent(const ReadOwner& read, Time now);
   void pod_tried(const TryPod& trial, const Pod& pod, Time now);
 
+  // Usage records.
+
+  /// Somebody will ask what was used. Call it before any pod ends.
+  void measure_usage();
+  /// One short step. True once the tally is whole.
+  bool tally_usage(UsageTally& tally) const;
+  /// No tally will begin before this time.
+  void forget_usage_until(Time time);
+  void set_stored_usage(StoredUsage stored);
+  [[nodiscard]] const StoredUsage& stored_usage() const;
+
   // Time and actions.
 
   /// Runs due timers and one short slice of admission.
@@ -89,8 +101,8 @@ class Core {
   [[nodiscard]] Page<std::string> audit(std::size_t cursor) const;
   /// Every object that the cluster has shown.
   [[nodiscard]] SnapshotPage objects(const SnapshotPlace& place) const;
-  /// The jobs that have ended lately.
-  [[nodiscard]] Page<TraceJob> history(std::size_t cursor) const;
+  /// The latest runs that this process saw end, from that time on.
+  [[nodiscard]] Page<EndedRun> ended_runs(std::size_t cursor, Time from = {}) const;
   /// Of all nodes together.
   [[nodiscard]] Resources allocatable() const;
   [[nodiscard]] const Accelerators& accelerators() const;

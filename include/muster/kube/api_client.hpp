@@ -14,7 +14,7 @@
 
 namespace muster::kube {
 
-enum class Method : std::uint8_t { Get, Post, Patch };
+enum class Method : std::uint8_t { Get, Post, Patch, Put, Delete };
 
 struct ApiRequest {
   Method method = Method::Get;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "muster/codec/usage_record.hpp"
 #include "muster/core/actions.hpp"
 #include "muster/kube/api_client.hpp"
 #include "muster/kube/watch_recovery.hpp"
@@ -28,6 +29,11 @@ ApiRequest list_request(const Collection& collection, std::size_t limit,
 /// The server ends the watch after `lasting`, so a longer silence is a fault.
 ApiRequest watch_request(const Collection& collection, std::string_view resource_version,
                          Duration lasting);
+
+ApiRequest list_records_request(const codec::RecordFilter& filter, std::size_t limit,
+                                std::string_view continue_token);
+ApiRequest put_record_request(const codec::UsageRecord& record);
+ApiRequest erase_records_request(const codec::RecordFilter& filter);
 
 /// For any action but `AnswerBind` and `Note`. `host` is the instance that reports an Event.
 /// Throws `std::invalid_argument` for a name that would reach another object's path.

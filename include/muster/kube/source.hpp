@@ -57,6 +57,8 @@ class Source {
   virtual void wind_down() = 0;
   /// Some Binding has not been reported yet.
   [[nodiscard]] virtual bool binding() const = 0;
+  /// The usage records have not had their last write yet.
+  [[nodiscard]] virtual bool recording() const { return false; }
 
   [[nodiscard]] virtual const Standing& standing() const = 0;
   [[nodiscard]] virtual SourceStatistics statistics() const = 0;

@@ -24,6 +24,7 @@ class Loop {
     Views,
     Reviews,
     Relay,
+    Records,
     Count
   };
 

@@ -7,15 +7,21 @@
 #include <string_view>
 
 #include "muster/codec/delegation.hpp"
+#include "muster/model/usage.hpp"
 #include "muster/model/visible_namespaces.hpp"
 #include "muster/views/overview.hpp"
 
-// The aggregated API: musterjobs, musterqueues and musternodes, as kubectl and the page read them.
+// The aggregated API: musterjobs, musterqueues, musternodes and musterusages, as kubectl and the
+// page read them.
 namespace muster::views {
 
 inline constexpr std::string_view kViewsApi = "views.muster.scheduler/v1alpha1";
 
-enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes };
+enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes, Usage };
+
+inline bool is_namespaced(ViewResource resource) {
+  return resource == ViewResource::Jobs || resource == ViewResource::Usage;
+}
 
 /// Its plural, such as `musterjobs`.
 std::string_view name_of(ViewResource resource);
@@ -48,6 +54,10 @@ void check_query(const ViewQuery& query);
 /// `explained` is for a job's `waiting_pod`, and may be null.
 std::optional<std::string> encode_view(const Overview& overview, const ViewQuery& query,
                                        const PodView* explained, VisibleNamespaces& visible);
+
+/// The same for musterusages, which need no overview.
+std::optional<std::string> encode_usage_view(const StoredUsage& stored, const ViewQuery& query,
+                                             Time now);
 
 /// The answers for `/apis/GROUP` and `/apis/GROUP/VERSION`.
 std::string encode_view_group();

@@ -1,14 +1,18 @@
 #include "effects/history.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace muster {
 namespace {
 
-constexpr std::size_t kJobsRemembered = 100'000;
-constexpr std::size_t kJobsAPage = 2'000;
+constexpr std::ptrdiff_t kRunsAPage = 2'000;
 /// A long-lived group may see any number of different pods.
 constexpr std::size_t kRequestsOfAGang = 16;
+
+bool holds_node(const Task& task) {
+  return !task.gone && (task.state == TaskState::Bound || task.state == TaskState::Releasing);
+}
 
 TraceJob trace_of(const Task& task) {
   const Pod& pod = task.pod;
@@ -39,7 +43,25 @@ TraceJob trace_of(const Task& task) {
 
 }  // namespace
 
+bool History::was_evicted(const Changes::Ended& ended) const {
+  const Task& task = *ended.task;
+  return ended.evicted || (suspended_.contains(&task) && (task.gone || task.pod.deletion));
+}
+
+void History::follow_up(Task& task) {
+  if (!suspended_.empty() && !holds_node(task)) {
+    suspended_.erase(&task);
+  }
+}
+
 void History::review_changes(const Changes& changes) {
+  for (const Symbol& key : changes.jobs) {
+    const Family* family = context_.cache.families().find(key);
+    if (family != nullptr && family->job != nullptr && family->job->is_suspended_by_muster()) {
+      std::ranges::copy_if(pods_below(*family), std::inserter(suspended_, suspended_.end()),
+                           [](const Task* task) { return holds_node(*task); });
+    }
+  }
   for (const Changes::Ended& ended : changes.ended) {
     note_end(ended);
   }
@@ -52,16 +74,14 @@ void History::note_end(const Changes::Ended& ended) {
   }
   const Time start = task.pod.bound_at.value_or(task.pod.created);
   if (ended.group == nullptr) {
-    if (!ended.evicted) {
-      record(trace_of(task), start);
-    }
+    record(trace_of(task), start, was_evicted(ended));
     return;
   }
   Ending& ending = endings_[ended.group];
   ending.submit = std::min(ending.submit, task.pod.created);
   ending.start = std::min(ending.start, start);
   ending.most_at_once = std::max(ending.most_at_once, ended.members_on_nodes);
-  ending.evicted = ended.evicted;
+  ending.evicted = was_evicted(ended);
   if (const auto alike = ending.by_request.find(task.request()); alike != ending.by_request.end()) {
     ++alike->second.pods;
   } else if (ending.by_request.size() < kRequestsOfAGang) {
@@ -75,9 +95,6 @@ void History::review_group(Group& group) {
     return;
   }
   const Ending ending = std::move(endings_.extract(found).mapped());
-  if (ending.evicted) {
-    return;
-  }
   const Accelerators& accelerators = context_.cache.accelerators();
   // A row has like pods, so the members that took the most stand for the gang.
   TraceJob job =
@@ -87,27 +104,28 @@ void History::review_group(Group& group) {
   job.name = group.is_job() ? bare_name(group.full_name) : group.name.view();
   job.submit = ending.submit;
   job.pods = std::min(job.pods, ending.most_at_once);
-  record(std::move(job), ending.start);
+  record(std::move(job), ending.start, ending.evicted);
 }
 
-void History::record(TraceJob job, Time start) {
+void History::record(TraceJob job, Time start, bool evicted) {
   if (job.submit == Time{}) {
     return;  // a pod of a hand-written snapshot, whose times are not known
   }
   job.duration = std::max(context_.now - start, Duration{});
-  jobs_.push_back(std::move(job));
-  if (jobs_.size() > kJobsRemembered) {
-    jobs_.pop_front();
+  runs_.push_back({.job = std::move(job), .start = start, .end = context_.now, .evicted = evicted});
+  if (runs_.size() > kRunsInHistory) {
+    runs_.pop_front();
     ++forgotten_;
   }
 }
 
-Page<TraceJob> History::page(std::size_t cursor) const {
-  const std::size_t first = std::max(cursor, forgotten_) - forgotten_;
-  const std::size_t end = std::min(first + kJobsAPage, jobs_.size());
-  return {.items = {jobs_.begin() + static_cast<std::ptrdiff_t>(first),
-                    jobs_.begin() + static_cast<std::ptrdiff_t>(end)},
-          .next = end < jobs_.size() ? std::optional{end + forgotten_} : std::nullopt};
+Page<EndedRun> History::page(std::size_t cursor, Time from) const {
+  const auto skipped = static_cast<std::ptrdiff_t>(std::max(cursor, forgotten_) - forgotten_);
+  const auto first =
+      std::ranges::lower_bound(runs_.begin() + skipped, runs_.end(), from, {}, &EndedRun::end);
+  const auto end = first + std::min(runs_.end() - first, kRunsAPage);
+  const std::size_t next = forgotten_ + static_cast<std::size_t>(end - runs_.begin());
+  return {.items = {first, end}, .next = end == runs_.end() ? std::nullopt : std::optional{next}};
 }
 
 }  // namespace muster

@@ -3,26 +3,31 @@
 #include <deque>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "muster/core/records.hpp"
-#include "muster/model/trace.hpp"
+#include "muster/model/usage.hpp"
 #include "part.hpp"
 
 namespace muster {
 
-/// Remembers the jobs that this process saw end, so that `muster simulate` can replay them.
+/// Remembers the runs that this process saw end, for the usage records and for `muster simulate`.
 ///
-/// A gang is one job, and any other pod is a job by itself. A run that was evicted is left out,
-/// since its job will run again.
+/// A gang is one job, and any other pod is a job by itself.
 class History final : public Part {
  public:
   explicit History(Context& context) : Part(context) {}
 
   void review_changes(const Changes& changes) override;
   void review_group(Group& group) override;
+  void follow_up(Task& task) override;
 
-  /// The cursor counts every job that was ever recorded, so that it stays valid as old ones go.
-  [[nodiscard]] Page<TraceJob> page(std::size_t cursor) const;
+  /// Whether it went by an Eviction, a preemption, or Muster's suspension of its job. Ask while its
+  /// end is being reviewed.
+  [[nodiscard]] bool was_evicted(const Changes::Ended& ended) const;
+
+  /// The cursor counts every run that was ever recorded, so that it stays valid as old ones go.
+  [[nodiscard]] Page<EndedRun> page(std::size_t cursor, Time from) const;
 
  private:
   /// A gang of which some members have ended.
@@ -35,10 +40,13 @@ class History final : public Part {
   };
 
   void note_end(const Changes::Ended& ended);
-  void record(TraceJob job, Time start);
+  void record(TraceJob job, Time start, bool evicted);
 
   std::unordered_map<const Group*, Ending> endings_;
-  std::deque<TraceJob> jobs_;
+  /// A controller deletes the pods of a suspended job and marks none of them. By the time that they
+  /// are gone, the job may have been resumed.
+  std::unordered_set<const Task*> suspended_;
+  std::deque<EndedRun> runs_;
   std::size_t forgotten_ = 0;
 };
 

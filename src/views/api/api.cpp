@@ -27,6 +27,7 @@ constexpr auto kViewResources = std::to_array<ResourceNames>({
     {"musterjobs", "musterjob", "MusterJob", "mj"},
     {"musterqueues", "musterqueue", "MusterQueue", "mqs"},
     {"musternodes", "musternode", "MusterNode", "mn"},
+    {"musterusages", "musterusage", "MusterUsage", "mu"},
 });
 
 constexpr std::string_view kMetaApi = "meta.k8s.io/v1";
@@ -50,6 +51,10 @@ json::object view_metadata(const QueueView& queue, const VisibleNamespaces& /*vi
 
 json::object view_metadata(const NodeView& node, const VisibleNamespaces& visible) {
   return named(node.name.view(), {}, labels_for(node, visible));
+}
+
+json::object view_metadata(const UsageView& usage, const VisibleNamespaces& /*visible*/) {
+  return named(usage.name, usage.key.ns);
 }
 
 /// Adds a list to a JSON object's text, an item at a time, so that a long one is never a whole tree
@@ -204,6 +209,19 @@ std::optional<std::string> encode_view(const Overview& overview, const ViewQuery
               : writer.one(row_named(overview.nodes, query.name));
 }
 
+std::optional<std::string> encode_usage_view(const StoredUsage& stored, const ViewQuery& query,
+                                             Time now) {
+  const Overview nothing{.made_at = now};
+  VisibleNamespaces visible{false};
+  const ViewWriter writer{nothing, query, nullptr, visible};
+  const std::vector<UsageView> views = usage_views(stored, query.ns, now);
+  if (query.name.empty()) {
+    return writer.list(select_usage(views, query));
+  }
+  const auto found = std::ranges::find(views, query.name, &UsageView::name);
+  return writer.one(found == views.end() ? nullptr : &*found);
+}
+
 std::string encode_job_list(const Overview& overview, Format format) {
   if (format == Format::Text) {
     return job_table(overview);
@@ -231,7 +249,7 @@ std::string encode_view_resources() {
     return json::object{{"name", names.plural},
                         {"singularName", names.singular},
                         {"kind", names.kind},
-                        {"namespaced", names.plural == name_of(ViewResource::Jobs)},
+                        {"namespaced", is_namespaced(*view_resource_named(names.plural))},
                         {"shortNames", write_each(std::array{names.short_name}, std::identity{})},
                         {"verbs", json::array{"get", "list"}}};
   });

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/objects.hpp"
+#include "api/usage.hpp"
 #include "muster/model/duration.hpp"
 #include "muster/model/quantity.hpp"
 #include "phrases.hpp"
@@ -106,6 +107,9 @@ std::string past_use_cell(const QueueView& queue, const Resources& resources) {
 std::span<const ViewColumn> columns_of(ViewResource resource) {
   if (resource == ViewResource::Jobs) {
     return kMusterJobColumns;
+  }
+  if (resource == ViewResource::Usage) {
+    return usage_columns();
   }
   return resource == ViewResource::Queues ? std::span<const ViewColumn>{kQueueColumns}
                                           : kNodeColumns;

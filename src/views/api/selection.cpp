@@ -1,5 +1,8 @@
 #include "api/selection.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 #include <iterator>
@@ -64,6 +67,26 @@ std::string_view job_field(const JobView& job, std::string_view path) {
   return path == "status.queue" ? job.queue.view() : name_of(state_of(job));
 }
 
+std::string_view usage_field(const UsageView& usage, std::string_view path) {
+  if (path == "metadata.name" || path == "status.month") {
+    return path == "metadata.name" ? usage.name : usage.month;
+  }
+  if (path == "metadata.namespace") {
+    return usage.key.ns.view();
+  }
+  return path == "status.queue" ? usage.key.queue.view() : usage.key.user.view();
+}
+
+std::vector<std::string_view> selectable_fields(ViewResource resource) {
+  if (resource == ViewResource::Jobs) {
+    return {"metadata.name", "metadata.namespace", "status.state", "status.queue"};
+  }
+  if (resource == ViewResource::Usage) {
+    return {"metadata.name", "metadata.namespace", "status.month", "status.queue", "status.user"};
+  }
+  return {"metadata.name"};
+}
+
 /// The line first, then the rest by state. Among those, the jobs with most accelerators come first.
 void put_in_line_order(std::vector<const JobView*>& jobs) {
   std::vector<std::tuple<std::size_t, JobState, std::int64_t, std::size_t>> keys;
@@ -107,14 +130,12 @@ auto select_page(const Items& items, const ViewQuery& query, KeyOf key_of, Wante
 
 void check_query(const ViewQuery& query) {
   const bool jobs = query.resource == ViewResource::Jobs;
+  const std::vector<std::string_view> fields = selectable_fields(query.resource);
   for (const Requirement& term : query.fields) {
-    const std::string_view path = term.key.view();
-    const bool of_jobs =
-        path == "metadata.namespace" || path == "status.state" || path == "status.queue";
-    if (path != "metadata.name" && !(jobs && of_jobs)) {
-      throw codec::DecodeError{"fieldSelector: \"" + codec::excerpt(path) +
-                               "\" is not one of metadata.name" +
-                               (jobs ? ", metadata.namespace, status.state, status.queue" : "")};
+    if (std::ranges::count(fields, term.key.view()) == 0) {
+      throw codec::DecodeError{fmt::format("fieldSelector: \"{}\" is not one of {}",
+                                           codec::excerpt(term.key.view()),
+                                           fmt::join(fields, ", "))};
     }
   }
   if (query.in_line_order && !(jobs && key_after(query).empty())) {
@@ -164,6 +185,18 @@ Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& quer
     return (query.labels.empty() || matches(query.labels, labels_for(node, visible))) &&
            has_fields(query.fields, [&](std::string_view) { return node.name.view(); }) &&
            has_all_words(words, {node.name.view(), node.model.view(), node.domain});
+  });
+}
+
+Selection<UsageView> select_usage(const std::vector<UsageView>& views, const ViewQuery& query) {
+  const std::vector<std::string> words = search_words(query);
+  const auto key_of = [](const UsageView& usage) { return usage.key.ns.str() + " " + usage.name; };
+  return select_page(views, query, key_of, [&](const UsageView& usage) {
+    return matches(query.labels, Labels{}) &&
+           has_fields(query.fields,
+                      [&](std::string_view path) { return usage_field(usage, path); }) &&
+           has_all_words(words,
+                         {usage.key.ns.view(), usage.key.queue.view(), usage.key.user.view()});
   });
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "api/usage.hpp"
 #include "muster/views/api.hpp"
 
 // Which items a list has: selectors, search, order and paging.
@@ -19,5 +20,7 @@ Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query)
 Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& query);
 Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
                                  const VisibleNamespaces& visible);
+
+Selection<UsageView> select_usage(const std::vector<UsageView>& views, const ViewQuery& query);
 
 }  // namespace muster::views

@@ -29,6 +29,7 @@ _WIPED = [
     f"/apis/coordination.k8s.io/v1{_IN_DEFAULT}leases",
     f"/apis/scheduling.x-k8s.io/v1alpha1{_IN_DEFAULT}podgroups",
     "/apis/muster.scheduler/v1alpha1/queues",
+    "/apis/muster.scheduler/v1alpha1/usagerecords",
     "/api/v1/nodes",
 ]
 # Kubernetes has these from 1.34 on.

@@ -140,7 +140,7 @@ TEST_CASE("a bad flag is refused by name") {
                                   "--listen"}) {
     CHECK_MESSAGE(test::refuses([&] { serve(flags); }, flags.substr(0, flags.find(' '))), flags);
   }
-  CHECK(test::refuses([] { parse(""); }, "serve, simulate or ungate"));
+  CHECK(test::refuses([] { parse(""); }, "serve, simulate, report or ungate"));
   CHECK(test::refuses([] { parse_command_line({"serve", "--client-ca", ""}); }, "--client-ca"));
 }
 

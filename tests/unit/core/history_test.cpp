@@ -7,13 +7,13 @@ namespace {
 
 struct HistoryScene : Scene {
   std::vector<TraceJob> history() {
-    std::vector<TraceJob> jobs;
+    std::vector<EndedRun> runs;
     for (std::optional<std::size_t> cursor = 0; cursor;) {
-      const Page<TraceJob> page = core().history(*cursor);
-      jobs.insert(jobs.end(), page.items.begin(), page.items.end());
+      const Page<EndedRun> page = core().ended_runs(*cursor);
+      runs.insert(runs.end(), page.items.begin(), page.items.end());
       cursor = page.next;
     }
-    return jobs;
+    return history_of(std::move(runs));
   }
 };
 
@@ -108,7 +108,7 @@ TEST_CASE_FIXTURE(HistoryScene, "history's pages give the last 100,000 jobs, as 
     core().apply({Removal{.uid = pod.uid}}, now());
     ended.push_back(pod.name);
   }
-  REQUIRE(core().history(0).next.has_value());
+  REQUIRE(core().ended_runs(0).next.has_value());
   CHECK(std::ranges::equal(history(), std::span{ended}.subspan(1), {}, &TraceJob::name));
 }
 
