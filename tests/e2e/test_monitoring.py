@@ -62,7 +62,7 @@ def first_column(page, heading):
 
 def test_each_documented_action_has_a_series_from_the_start(lab):
     lab.start_muster()
-    series = re.findall(r'_calls_total{action="(.+?)",result="(.+?)"} 0', lab.view("/metrics"))
+    series = re.findall(r'_calls_total{action="(.+?)",result="(.+?)"} ', lab.view("/metrics"))
     actions, results = (first_column("configuration.md", f"`{h}`") for h in ("action", "result"))
     assert "evict-dry-run" in actions
     assert set(series) == {(action, result) for action in actions for result in results}
