@@ -141,6 +141,9 @@ void Cache::note_release(const Stake& before, const Stake& after) {
 }
 
 void Cache::put(Pod pod) {
+  if (pod.resize_excess && server_version_ <= kLastToResizeByContainer) {
+    count_resize_by_container(pod);
+  }
   const Task* known = find_task(pod.uid);
   if (known == nullptr) {
     admit(std::move(pod), true).listed = objects_.lists(Kind::Pod);

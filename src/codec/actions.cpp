@@ -30,11 +30,23 @@ json::object metadata_of(const PodRef& pod) {
 /// A UID cannot be changed, so the patch fails on another pod of the same name.
 json::object only_for(const PodRef& pod) { return object_of("uid", pod.uid); }
 
+Body annotations_patch(const PodRef& object, json::object annotations) {
+  json::object metadata = only_for(object);
+  metadata["annotations"] = std::move(annotations);
+  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+}
+
 /// An empty text removes the annotation.
 Body annotation_patch(const PodRef& object, std::string_view key, std::string_view text) {
-  json::object metadata = only_for(object);
-  metadata["annotations"] = object_of(key, text.empty() ? json::value() : json::value(text));
-  return body_of(kMergePatch, object_of("metadata", std::move(metadata)));
+  return annotations_patch(object,
+                           object_of(key, text.empty() ? json::value() : json::value(text)));
+}
+
+json::object annotations_of_start(const PodRef& pod, const Symbol& queue, ScaleDownMarks marks) {
+  json::object annotations;
+  put(annotations, names::kStartedInAnnotation, write_started_in(queue, pod.uid));
+  put_scale_down_marks(annotations, marks);
+  return annotations;
 }
 
 }  // namespace
@@ -43,11 +55,10 @@ Body encode_action(const BindPod& action) {
   const json::object target{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", action.node.view()}};
   json::object metadata = metadata_of(action.pod);
   // The API server copies a Binding's annotations to its pod.
-  json::object annotations;
+  json::object annotations = annotations_of_start(action.pod, action.started_in, action.marks);
   put(annotations, names::kQuorumAnnotation,
       action.started_with > 0 ? std::to_string(action.started_with) : "");
-  put(annotations, names::kStartedInAnnotation,
-      write_started_in(action.started_in, action.pod.uid));
+
   put(metadata, "annotations", std::move(annotations));
   return body_of(
       kJson,
@@ -92,9 +103,9 @@ Body encode_action(const MarkFailedLaunch& action) {
   return annotation_patch(action.pod, names::kFailedLaunchAnnotation, action.failed ? "true" : "");
 }
 
-Body encode_action(const RecordQueue& action) {
-  return annotation_patch(action.pod, names::kStartedInAnnotation,
-                          write_started_in(action.queue, action.pod.uid));
+Body encode_action(const RecordStart& action) {
+  return annotations_patch(action.pod,
+                           annotations_of_start(action.pod, action.queue, action.marks));
 }
 
 Body encode_action(const SaveMemory& action) {

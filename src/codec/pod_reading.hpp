@@ -30,6 +30,6 @@ class PodFaults {
 };
 
 /// The pod's effective request, from every quantity that can be read.
-Resources read_request(const Field& spec, const Field& status, bool on_node, PodFaults& faults);
+void read_request(const Field& spec, const Field& status, Pod& pod, PodFaults& faults);
 
 }  // namespace muster::codec

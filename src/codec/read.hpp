@@ -30,6 +30,7 @@ Marks read_marks_in(const Field& annotations);
 Controls read_controls(const Field& annotations);
 Queue read_queue(const Field& object);
 NodeReservation read_reservation(const Field& object);
+OrderPart read_order_part(Kind kind, const Field& object);
 DeviceClass read_device_class(const Field& object);
 ResourceSlice read_slice(const Field& object);
 ResourceClaim read_resource_claim(const Field& object);
@@ -55,6 +56,8 @@ Owner read_controller(const Field& metadata);
 std::optional<Duration> read_deadline(const Field& spec);
 /// What a snapshot says was wrong with the object that it was made from.
 std::string stated_problem(const Field& metadata);
+/// The N of a version such as `v1.N.2-eks`.
+std::optional<int> minor_version_in(std::string_view version);
 /// A whole number that is not negative.
 std::int32_t read_count(const Field& field);
 /// The resource that a ResourceQuota, or Volcano, means by this key.

@@ -28,13 +28,28 @@ NodeTerm read_node_term(const Field& term) {
 }
 
 Toleration read_toleration(const Field& field) {
-  // Lt and Gt count as Exists. The plan is then too hopeful, which kube-scheduler's filter mends.
-  static constexpr Words<bool, 4> kAnyValue{
-      {{"Equal", false}, {"Exists", true}, {"Lt", true}, {"Gt", true}}};
   return {.key = field["key"].symbol(),
           .value = field["value"].symbol(),
-          .any_value = read_word(field["operator"], kAnyValue).value_or(false),
+          .values = read_word(field["operator"], kTolerates).value_or(Tolerates::Equal),
           .effect = read_word(field["effect"], kEffects).value_or(TaintEffect::Any)};
+}
+
+/// As kube-scheduler infers them from a pod that is to be placed.
+std::vector<Symbol> read_needed_features(const Field& spec) {
+  const auto restarts_all = [](const Field& container) {
+    return std::ranges::any_of(container["restartPolicyRules"].items(), [](const Field& rule) {
+      return rule["action"].text() == "RestartAllContainers";
+    });
+  };
+  std::vector<Symbol> features;
+  if (std::ranges::any_of(spec["containers"].items(), restarts_all) ||
+      std::ranges::any_of(spec["initContainers"].items(), restarts_all)) {
+    features.emplace_back(kRestartAllFeature);
+  }
+  if (spec["hostNetwork"].boolean() && spec["hostUsers"] && !spec["hostUsers"].boolean()) {
+    features.emplace_back(kHostNetworkFeature);
+  }
+  return features;
 }
 
 /// A null selector matches no pod. The values of `matchLabelKeys` come from the pod's own labels,
@@ -211,6 +226,7 @@ Constraints read_constraints(const Field& pod_spec, const Pod& pod) {
   constraints.tolerations = read_each(pod_spec["tolerations"], read_toleration);
   read_pod_terms(pod_spec, pod, constraints);
   constraints.host_ports = read_host_ports(pod_spec);
+  constraints.features = read_needed_features(pod_spec);
   constraints.pod_preferences = Rare{read_pod_preferences(pod_spec, pod)};
   // A preference must not keep a pod from running.
   if (constraints.pod_preferences && !limit_passed_by(constraints).empty()) {

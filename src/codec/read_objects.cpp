@@ -1,3 +1,6 @@
+#include <charconv>
+#include <functional>
+
 #include "memory.hpp"
 #include "muster/model/names.hpp"
 #include "read.hpp"
@@ -40,6 +43,8 @@ Node read_node(const Field& object) {
   node.labels = read_labels(object["metadata"]["labels"]);
   node.taints = read_each(object["spec"]["taints"], read_taint);
   node.allocatable = read_amounts(status[status["allocatable"] ? "allocatable" : "capacity"]);
+  node.features = read_each(status["declaredFeatures"], std::mem_fn(&Field::symbol));
+  node.created = object["metadata"]["creationTimestamp"].time().value_or(Time{});
   node.unschedulable = object["spec"]["unschedulable"].boolean();
   return node;
 }
@@ -75,7 +80,12 @@ Budget read_budget(const Field& object) {
 GroupSpec read_group_spec(GroupApi api, const Field& object) {
   const auto field = [&](const char* key) { return object["spec"][key]; };
   GroupSpec spec{.problem = stated_problem(object["metadata"])};
-  attempt(spec.problem, [&] { spec.min_member = std::max(1, read_count(field("minMember"))); });
+  attempt(spec.problem, [&] {
+    // With the policy `basic` there is no count, and one member is enough.
+    spec.min_member = std::max(
+        1, read_count(api == GroupApi::Native ? field("schedulingPolicy")["gang"]["minCount"]
+                                              : field("minMember")));
+  });
   attempt(spec.problem, [&] { spec.min_resources = read_min_resources(field("minResources")); });
   attempt(spec.problem, [&] {
     if (const std::int32_t seconds = read_count(field("scheduleTimeoutSeconds")); seconds > 0) {
@@ -89,8 +99,10 @@ GroupSpec read_group_spec(GroupApi api, const Field& object) {
       spec.queue_is_implicit = spec.queue.view() == kVolcanoDefaultQueue;
     }
   });
-  if (api == GroupApi::Volcano) {
+  if (api != GroupApi::SchedulerPlugins) {
     attempt(spec.problem, [&] { spec.priority_class = field("priorityClassName").symbol(); });
+  }
+  if (api == GroupApi::Volcano) {
     attempt(spec.problem, [&] {
       spec.has_network_topology =
           field("networkTopology") ||
@@ -175,6 +187,15 @@ std::string stated_problem(const Field& metadata) {
   return metadata.origin() == Origin::File ? metadata["annotations"][kProblemAnnotation].str() : "";
 }
 
+std::optional<int> minor_version_in(std::string_view version) {
+  constexpr std::string_view kMajor = "v1.";
+  int minor = 0;
+  const bool found =
+      version.starts_with(kMajor) &&
+      std::from_chars(version.begin() + kMajor.size(), version.end(), minor).ec == std::errc{};
+  return found ? std::optional{minor} : std::nullopt;
+}
+
 std::int32_t read_count(const Field& field) {
   const std::int32_t count = field.int32();
   if (count < 0) {
@@ -192,9 +213,9 @@ Object read_object(Kind kind, const Field& object) {
     case Kind::Namespace:
       return read_namespace(metadata);
     case Kind::PodGroup:
-      return read_pod_group(GroupApi::SchedulerPlugins, object);
     case Kind::VolcanoPodGroup:
-      return read_pod_group(GroupApi::Volcano, object);
+    case Kind::NativePodGroup:
+      return read_pod_group(api_of(kind), object);
     case Kind::Queue:
       return read_queue(object);
     case Kind::Reservation:
@@ -232,6 +253,10 @@ Object read_object(Kind kind, const Field& object) {
       return read_resource_claim(object);
     case Kind::ClaimTemplate:
       return read_claim_template(object);
+    case Kind::ProvisioningRequest:
+    case Kind::CapacityBuffer:
+    case Kind::PodTemplate:
+      return read_order_part(kind, object);
     case Kind::Pod:
     case Kind::Count:
       break;

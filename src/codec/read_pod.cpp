@@ -32,6 +32,8 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   const std::string_view size = annotations[names::kLeaderGroupSize].text();
   std::from_chars(size.begin(), size.end(), pod.group_size);
   pod.untracked = static_cast<bool>(annotations[names::kUntracked]);
+  pod.scale_down_marks = {.cluster_autoscaler = static_cast<bool>(annotations[names::kSafeToEvict]),
+                          .karpenter = static_cast<bool>(annotations[names::kDoNotDisrupt])};
   pod.failed_launch = static_cast<bool>(annotations[names::kFailedLaunchAnnotation]);
 
   pod.started_in = read_started_in(annotations, pod.uid);
@@ -65,6 +67,9 @@ void read_spec(const Field& spec, Pod& pod) {
   const std::string_view scheduler = spec["schedulerName"].text();
   pod.scheduler = Symbol{scheduler.empty() ? names::kDefaultScheduler : scheduler};
   pod.node = spec["nodeName"].symbol();
+  if (pod.group_annotation.empty()) {
+    pod.group_annotation = spec["schedulingGroup"]["podGroupName"].symbol();
+  }
   pod.priority = spec["priority"].int32();
   pod.never_preempts = spec["preemptionPolicy"].text() == "Never";
   if (const Field grace = spec["terminationGracePeriodSeconds"]) {
@@ -146,7 +151,7 @@ Pod read_pod(const Field& object, std::string_view fallback_namespace) {
     faults.note(object["spec"], limit);
   }
   faults.read([&] { read_status(object["status"], pod); });
-  pod.request = read_request(object["spec"], object["status"], !pod.node.empty(), faults);
+  read_request(object["spec"], object["status"], pod, faults);
   faults.read([&] { pod.claims = Rare{read_claims(object, pod)}; });
   const std::string stated = stated_problem(metadata);
   pod.problem = Symbol{stated.empty() ? faults.first() : stated};

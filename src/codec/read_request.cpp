@@ -34,13 +34,12 @@ Demand read_demand(const Field& spec, PodFaults& faults) {
           .limits = readable_quantities(resources["limits"], faults)};
 }
 
-std::optional<Quantities> read_granted(const Field& status, PodFaults& faults) {
+std::optional<Granted> read_granted(const Field& status, PodFaults& faults) {
   if (!status["resources"]) {
     return std::nullopt;
   }
-  Quantities granted = readable_quantities(status["resources"]["requests"], faults);
-  raise_to(granted, readable_quantities(status["allocatedResources"], faults));
-  return granted;
+  return Granted{.allocated = readable_quantities(status["allocatedResources"], faults),
+                 .actuated = readable_quantities(status["resources"]["requests"], faults)};
 }
 
 StatusByName container_statuses(const Field& status) {
@@ -72,7 +71,8 @@ Quantities read_quantities(const Field& list) {
   return quantities;
 }
 
-Resources read_request(const Field& spec, const Field& status, bool on_node, PodFaults& faults) {
+void read_request(const Field& spec, const Field& status, Pod& pod, PodFaults& faults) {
+  const bool on_node = !pod.node.empty();
   StatusByName statuses;
   faults.read([&] { statuses = on_node ? container_statuses(status) : StatusByName{}; });
   const auto read_container = [&](const Field& container) {
@@ -106,7 +106,10 @@ Resources read_request(const Field& spec, const Field& status, bool on_node, Pod
   if (request.size() - 1 > kMaxResourceNames) {
     faults.note(spec, too_many_resources());
   }
-  return Resources{request};  // A copy has no spare capacity.
+  pod.request = Resources{request};  // A copy has no spare capacity.
+  if (is_being_resized(demand)) {
+    pod.resize_excess = Rare{excess(effective_request(demand, Resize::ByContainer), request)};
+  }
 }
 
 }  // namespace muster::codec

@@ -43,7 +43,7 @@ Role& add_role(Job& job, std::string_view name, const Field& pod_template, const
     std::from_chars(text->view().begin(), text->view().end(), role.minimum.emplace(0));
   }
   role.has_group_label =
-      pod_template["metadata"]["labels"][names::kGroupLabel] || !own.group_annotation.empty();
+      pod_template["metadata"]["labels"][names::kGroupLabel] || !pod.group_annotation.empty();
   role.marks = Rare{std::move(between)};
   role.priority_class = pod_template["spec"]["priorityClassName"].symbol();
   role.pod = pod_template ? Rare{std::move(pod)} : Rare<Pod>{};

@@ -93,12 +93,21 @@ class Collector {
                           "\" is in the file; add it, or set spec.priority"};
       }
     }
+    for (Object& object : objects_) {
+      if (auto* pod = std::get_if<Pod>(&object); pod != nullptr && has_old_kubelet_) {
+        count_resize_by_container(*pod);
+      }
+    }
     return std::move(objects_);
   }
 
  private:
   void add_object(Kind kind, const Field& object) {
     objects_.push_back(read_object(kind, object));
+    if (kind == Kind::Node) {
+      const auto minor = minor_version_in(object["status"]["nodeInfo"]["kubeletVersion"].text());
+      has_old_kubelet_ |= minor && *minor <= kLastToResizeByContainer;
+    }
     if (kind == Kind::Pod && !object["spec"]["priority"]) {
       unresolved_.emplace_back(objects_.size() - 1, object["spec"]["priorityClassName"].text());
     }
@@ -117,6 +126,7 @@ class Collector {
   }
 
   std::vector<Object> objects_;
+  bool has_old_kubelet_ = false;  ///< all that a file says of its version of Kubernetes
   /// Pods with no priority: a position in `objects_`, and the name of a class.
   std::vector<std::pair<std::size_t, std::string>> unresolved_;
   /// The default class also has the empty name.

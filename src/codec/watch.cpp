@@ -129,6 +129,14 @@ PodPlacement decode_pod_placement(std::string_view body) {
   return placement;
 }
 
+std::optional<int> decode_minor_version(std::string_view body) {
+  try {
+    return minor_version_in(Document{body, {}}.root()["gitVersion"].text());
+  } catch (const DecodeError&) {
+    return std::nullopt;
+  }
+}
+
 Object decode_object(Kind kind, std::string_view body) {
   const Document document{body, {.handling = without_unused, .skips_depths = true}};
   return read_object(kind, document.root());

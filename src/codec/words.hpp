@@ -80,6 +80,15 @@ inline constexpr Words<GroupPhase, 5> kVolcanoPhases{{
     {"Completed", GroupPhase::Failed},
 }};
 
+inline constexpr Words<Tolerates, 4> kTolerates{{{"Equal", Tolerates::Equal},
+                                                 {"Exists", Tolerates::Any},
+                                                 {"Lt", Tolerates::Less},
+                                                 {"Gt", Tolerates::Greater}}};
+
+// The features that a node can declare, and a pod can need to be placed.
+inline constexpr std::string_view kRestartAllFeature = "RestartAllContainersOnContainerExits";
+inline constexpr std::string_view kHostNetworkFeature = "UserNamespacesHostNetworkSupport";
+
 inline const Words<GroupPhase, 5>& phases_of(GroupApi api) {
   return api == GroupApi::Volcano ? kVolcanoPhases : kSchedulerPluginsPhases;
 }

@@ -26,9 +26,13 @@ json::object write_kind(const Node& node) {
   if (node.unschedulable) {
     spec["unschedulable"] = true;
   }
-  json::object object = header(Kind::Node, named(node.name.view(), {}, node.labels));
+  json::object metadata = named(node.name.view(), {}, node.labels);
+  put(metadata, "creationTimestamp", node.created == Time{} ? "" : format_time(node.created));
+  json::object status = object_of("allocatable", write_resources(node.allocatable));
+  put(status, "declaredFeatures", write_each(node.features, write_symbol));
+  json::object object = header(Kind::Node, std::move(metadata));
   put(object, "spec", std::move(spec));
-  object["status"] = object_of("allocatable", write_resources(node.allocatable));
+  object["status"] = std::move(status);
   return object;
 }
 
@@ -81,7 +85,11 @@ json::object write_kind(const PodGroup& group) {
   put_problem(metadata, group.spec.problem);
   put(metadata, "ownerReferences", write_controller(group.controller));
 
-  json::object spec = object_of("minMember", group.spec.min_member);
+  json::object spec =
+      group.api == GroupApi::Native
+          ? object_of("schedulingPolicy",
+                      object_of("gang", object_of("minCount", group.spec.min_member)))
+          : object_of("minMember", group.spec.min_member);
   put(spec, "minResources", write_resources(group.spec.min_resources));
   put(spec, "priorityClassName", group.spec.priority_class.view());
   if (group.spec.has_network_topology) {

@@ -89,6 +89,8 @@ json::object write_kind(const ResourceClaim& claim);
 json::object write_kind(const ClaimTemplate& claim_template);
 void put_claim_refs(json::object& spec, json::object& status,
                     const std::vector<DeviceClaimRef>& refs);
+void put_scale_down_marks(json::object& annotations, ScaleDownMarks marks);
 json::object write_pod(const Pod& pod);
+json::object write_kind(const OrderPart& part);
 
 }  // namespace muster::codec

@@ -61,7 +61,7 @@ json::object write_pod_affinity(const std::vector<PodTerm>& required,
 
 json::object write_toleration(const Toleration& toleration) {
   json::object object = write_taint(toleration);
-  object["operator"] = toleration.any_value ? "Exists" : "Equal";
+  object["operator"] = word_for(kTolerates, toleration.values);
   return object;
 }
 
@@ -99,6 +99,10 @@ void put_constraints(json::object& spec, const Constraints& constraints) {
   put(affinity, "podAntiAffinity", write_pod_affinity(apart, preferences, -1));
   put(affinity, "podAffinity", write_pod_affinity(rules.together, preferences, 1));
   put(spec, "affinity", std::move(affinity));
+}
+
+bool needs(const Pod& pod, std::string_view feature) {
+  return std::ranges::count(pod.constraints->features, feature, &Symbol::view) > 0;
 }
 
 json::array write_owners(const Pod& pod) {
@@ -142,6 +146,7 @@ json::object write_pod_metadata(const Pod& pod) {
   put(annotations, names::kStartedInAnnotation, write_started_in(pod.started_in, pod.uid));
   put(annotations, names::kMemoryAnnotation, write_memory(*pod.memory, pod.uid));
   put_controls(annotations, *pod.controls);
+  put_scale_down_marks(annotations, pod.scale_down_marks);
   put(annotations, kProblemAnnotation, pod.problem.view());
   json::object metadata = named(pod.name, pod.ns, pod.labels);
   metadata["uid"] = pod.uid;
@@ -161,6 +166,12 @@ json::object write_container(const Pod& pod) {
   json::object container{{"name", "all"},
                          {"resources", object_of("requests", std::move(requests))}};
   put(container, "ports", write_each(pod.constraints->host_ports, write_host_port));
+  if (needs(pod, kRestartAllFeature)) {
+    const json::object exits{{"operator", "NotIn"}, {"values", json::array(1, 0)}};
+    container["restartPolicy"] = "Never";
+    container["restartPolicyRules"] =
+        list_of({{"action", "RestartAllContainers"}, {"exitCodes", exits}});
+  }
   return container;
 }
 
@@ -179,9 +190,13 @@ json::object write_pod_spec(const Pod& pod) {
   if (pod.never_preempts) {
     spec["preemptionPolicy"] = "Never";
   }
+  if (needs(pod, kHostNetworkFeature)) {
+    spec["hostNetwork"] = true;
+    spec["hostUsers"] = false;
+  }
   put(spec, "topologySpreadConstraints", write_all_spread(*pod.constraints));
-  put(spec, "volumes", write_each(pod.claims->volumes, [](const Symbol& claim) {
-        return json::object{{"name", kUnknown},
+  put(spec, "volumes", write_each(pod.claims->volumes, [volume = 0](const Symbol& claim) mutable {
+        return json::object{{"name", "volume-" + std::to_string(volume++)},
                             {"persistentVolumeClaim", object_of("claimName", claim.view())}};
       }));
   json::array gates;
@@ -233,6 +248,11 @@ json::object write_pod_status(const Pod& pod) {
 
 json::object write_node_affinity(const NodeSelector& affinity) {
   return object_of("nodeSelectorTerms", write_each(affinity, write_node_term));
+}
+
+void put_scale_down_marks(json::object& annotations, ScaleDownMarks marks) {
+  put(annotations, names::kSafeToEvict, marks.cluster_autoscaler ? "false" : "");
+  put(annotations, names::kDoNotDisrupt, marks.karpenter ? "true" : "");
 }
 
 json::object write_pod(const Pod& pod) {

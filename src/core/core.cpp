@@ -45,7 +45,7 @@ void take_over(Parts& parts) {
     parts.reservations.touch(*work);
   }
   parts.absorb();
-  parts.queue_recorder.take_over();
+  parts.start_recorder.take_over();
   parts.suspender.take_over();
   parts.window_keeper.take_over();
   parts.stops.look_again();
@@ -64,6 +64,7 @@ std::vector<Task*> tasks_of_job(const Cache& cache, const Symbol& uid) {
 void stand_down(Parts& parts) {
   Cache& cache = parts.context.cache;
   parts.memory_writer.stop();
+  parts.node_orders.stand_down();
   parts.binder.stand_down();
   for (Work* work : parts.backlog.works()) {
     parts.reservations.withdraw(*work);
@@ -129,6 +130,8 @@ void Core::set_stale(bool stale, Time now) {
 }
 
 void Core::set_clock_lead(Duration lead) { parts_->context.cache.set_clock_lead(lead); }
+
+void Core::set_server_version(int minor) { parts_->context.cache.set_server_version(minor); }
 
 void Core::set_leading(bool leading, std::string leader, Time now) {
   Context& context = parts_->context;

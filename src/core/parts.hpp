@@ -9,7 +9,7 @@
 #include "effects/lifetimes.hpp"
 #include "effects/memory_keeper.hpp"
 #include "effects/owner_reader.hpp"
-#include "effects/queue_recorder.hpp"
+#include "effects/start_recorder.hpp"
 #include "effects/status_writer.hpp"
 #include "effects/stops.hpp"
 #include "effects/suspender.hpp"
@@ -42,7 +42,7 @@ struct Parts {
   Lifetimes lifetimes{context};
   ClaimKeeper claim_keeper{context};
   StatusWriter status_writer{context, meter};
-  QueueRecorder queue_recorder{context};
+  StartRecorder start_recorder{context};
   Warnings warnings{context};
   Waker waker{context, backlog};
   Reservations reservations{context, backlog, evictor};
@@ -51,7 +51,9 @@ struct Parts {
   Rollbacks rollbacks{context, backlog, reservations, evictor};
   Binder binder{context, backlog, reservations, rollbacks};
   Intake intake{context, backlog, reservations, eviction_memory.cycles};
-  Admitter admitter{context, backlog, reservations, evictor, suspender, eviction_judge};
+  NodeOrders node_orders{context, backlog, reservations};
+  Admitter admitter{context,   backlog,     reservations,  evictor,
+                    suspender, node_orders, eviction_judge};
   Forecast forecast{context, backlog, meter, reservations};
 
   /// Shows every change in the cache to every part, until their reactions cause no further change.

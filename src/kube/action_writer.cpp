@@ -46,10 +46,12 @@ constexpr std::string_view kGroup = "group-status";
 constexpr std::string_view kQueue = "queue-status";
 constexpr std::string_view kReservation = "reservation-status";
 constexpr std::string_view kClaim = "clear-claim";
+constexpr std::string_view kOrder = "order-nodes";
 constexpr std::string_view kEvent = "event";
-constexpr std::array kEvery{kBind,  kRead,   kEvict,   kDryRun, kWake,    kClear, kGate,
-                            kMark,  kMemory, kExplain, kGroup,  kQueue,   kClaim, kEvent,
-                            kOwner, kTry,    kSuspend, kResume, kUntrack, kFail,  kReservation};
+constexpr std::array kEvery{kBind,    kRead,  kEvict,       kDryRun,  kWake,    kClear,
+                            kGate,    kMark,  kMemory,      kExplain, kGroup,   kQueue,
+                            kClaim,   kEvent, kOwner,       kTry,     kSuspend, kResume,
+                            kUntrack, kFail,  kReservation, kOrder};
 }  // namespace call
 
 /// Empty for an action that is no API call.
@@ -62,7 +64,7 @@ std::string_view label_of(const Action& action) {
                  [](const ClearNomination&) { return call::kClear; },
                  [](const OpenGate&) { return call::kGate; },
                  [](const MarkFailedLaunch&) { return call::kMark; },
-                 [](const RecordQueue&) { return call::kMemory; },
+                 [](const RecordStart&) { return call::kMemory; },
                  [](const SaveMemory&) { return call::kMemory; },
                  [](const ReadOwner&) { return call::kOwner; },
                  [](const TryPod&) { return call::kTry; },
@@ -76,6 +78,8 @@ std::string_view label_of(const Action& action) {
                  [](const WriteQueueStatus&) { return call::kQueue; },
                  [](const WriteReservationStatus&) { return call::kReservation; },
                  [](const ClearClaim&) { return call::kClaim; },
+                 [](const CreateOrderPart&) { return call::kOrder; },
+                 [](const DeleteOrderPart&) { return call::kOrder; },
                  [](const RecordEvent&) { return call::kEvent; },
                  [](const AnswerBind&) { return std::string_view{}; },
                  [](const Note&) { return std::string_view{}; }},

@@ -85,7 +85,7 @@ Request message_of(const ApiRequest& request, const ServerAddress& server,
   constexpr std::array kVerbs{http::verb::get, http::verb::post, http::verb::patch, http::verb::put,
                               http::verb::delete_};
   message.method(kVerbs.at(static_cast<std::size_t>(request.method)));
-  if (request.method != Method::Get && request.method != Method::Delete) {
+  if (!request.body.text.empty()) {
     message.set(http::field::content_type, request.body.content_type);
     message.body() = request.body.text;
     message.prepare_payload();

@@ -19,6 +19,7 @@ using Clock = std::chrono::steady_clock;
 /// A watch that has just opened may still be catching up, or about to report a 410.
 constexpr Duration kSettlingTime = 500ms;
 constexpr Duration kDateResolution = 1s;
+constexpr Duration kBetweenClockChecks = 2s;
 constexpr Duration kLeadWorthAWarning = 30s;
 
 class ClusterSource final : public Source {
@@ -33,6 +34,7 @@ class ClusterSource final : public Source {
         recorder_(strand, server_) {}
 
   ~ClusterSource() override {
+    stop_.request_stop();
     for (Watch& watch : watches_) {
       watch.thread.request_stop();
     }
@@ -40,14 +42,16 @@ class ClusterSource final : public Source {
 
   void start() override {
     log::info("reading the cluster at {}", server_.url());
-    strand_.post([](Core& core, Time) { core.measure_usage(); });
+    strand_.post([this](Core& core, Time now) {
+      core.measure_usage();
+      keep_comparing_clocks(core, now);
+    });
     if (!options_.lease_name.empty()) {
       strand_.post([this](Core& core, Time now) { judge_leadership(core, now); });
       watch_lease();
     }
     for (const KindInfo& info : kKinds) {
-      const bool is_group = info.kind == Kind::PodGroup || info.kind == Kind::VolcanoPodGroup;
-      if (!is_group || std::ranges::count(options_.group_apis, api_of(info.kind)) > 0) {
+      if (is_read(api_of(info.kind), options_.group_apis)) {
         watch_objects(info.kind);
       }
     }
@@ -106,17 +110,29 @@ class ClusterSource final : public Source {
              [kind](std::string_view body) { return codec::decode_list_page(kind, body); },
          .decode_line =
              [kind](std::string_view line) { return codec::decode_watch_line(kind, line); },
-         .begin_list = [this,
-                        kind] { inbox_.push([kind](Core& core, Time) { core.begin_list(kind); }); },
+         .begin_list =
+             [this, kind] {
+               if (kind == Kind::Pod) {
+                 read_version();
+               }
+               inbox_.push([kind](Core& core, Time) { core.begin_list(kind); });
+             },
          .deliver = [this](std::vector<Event> events,
                            const std::stop_token& stop) { inbox_.push(std::move(events), stop); },
          .end_list =
              [this, kind](bool watched) {
-               inbox_.push([this, kind, watched](Core& core, Time now) {
-                 compare_clocks(core, now);
-                 core.end_list(kind, now, watched);
-               });
+               inbox_.push(
+                   [kind, watched](Core& core, Time now) { core.end_list(kind, now, watched); });
              }});
+  }
+
+  /// On the thread that lists pods, so that the core knows the version before it counts them.
+  void read_version() {
+    const ApiReply reply =
+        ApiConnection{server_, stop_.get_token()}.call({.target = "/version", .timeout = 10s});
+    if (const auto minor = reply.ok() ? codec::decode_minor_version(reply.body) : std::nullopt) {
+      inbox_.push([minor](Core& core, Time) { core.set_server_version(*minor); });
+    }
   }
 
   void watch_lease() {
@@ -145,6 +161,13 @@ class ClusterSource final : public Source {
       log::warning("this host's clock is {} s ahead of the API server's", lead / 1s);
     }
     core.set_clock_lead(lead);
+  }
+
+  void keep_comparing_clocks(Core& core, Time now) {
+    compare_clocks(core, now);
+    strand_.post_after(kBetweenClockChecks, [this](Core& later_core, Time later) {
+      keep_comparing_clocks(later_core, later);
+    });
   }
 
   void judge_freshness(Core& core, Time now) {
@@ -215,6 +238,7 @@ class ClusterSource final : public Source {
   Time next_lease_check_ = kNever;
   std::uint64_t liveness_changes_ = 0;
   bool warned_of_clock_ = false;
+  std::stop_source stop_;
   std::deque<Watch> watches_;  ///< last, so that its threads end before what they use
 };
 

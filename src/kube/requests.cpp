@@ -31,17 +31,20 @@ std::string segment(std::string_view name) {
   return escaped(name);
 }
 
-std::string api_path(Kind kind) {
-  const std::string_view version = info_of(kind).version;
+std::string api_path(std::string_view version) {
   return fmt::format("/{}/{}", KindInfo::group_in(version).empty() ? "api" : "apis", version);
+}
+
+std::string collection_path(Kind kind, const Symbol& ns) {
+  const KindInfo& info = info_of(kind);
+  return fmt::format("{}{}/{}", api_path(info.version),
+                     info.scope == KindScope::Namespace ? "/namespaces/" + segment(ns.view()) : "",
+                     info.plural);
 }
 
 std::string object_path(Kind kind, const Symbol& ns, std::string_view name,
                         std::string_view subresource) {
-  const bool namespaced = info_of(kind).scope == KindScope::Namespace;
-  return fmt::format("{}{}/{}/{}{}", api_path(kind),
-                     namespaced ? "/namespaces/" + segment(ns.view()) : "", info_of(kind).plural,
-                     segment(name), subresource);
+  return fmt::format("{}/{}{}", collection_path(kind, ns), segment(name), subresource);
 }
 
 std::string pod_path(const PodRef& pod, std::string_view subresource) {
@@ -54,6 +57,11 @@ std::string path_of_job(const auto& action) {
 
 std::string parameter(std::string_view name, std::string_view value) {
   return value.empty() ? "" : fmt::format("&{}={}", name, escaped(value));
+}
+
+std::string selectors_of(const Collection& collection) {
+  return parameter("fieldSelector", collection.field_selector) +
+         parameter("labelSelector", collection.label_selector);
 }
 
 struct Addresser {
@@ -119,6 +127,14 @@ struct Addresser {
               object_path(Kind::ResourceClaim, action.ns, action.name.view(), "/status"),
               codec::encode_action(action));
   }
+  ApiRequest operator()(const CreateOrderPart& action) const {
+    return to(Method::Post, collection_path(action.kind, action.owner.ns),
+              codec::encode_action(action));
+  }
+  ApiRequest operator()(const DeleteOrderPart& action) const {
+    return to(Method::Delete, object_path(action.kind, action.part.ns, action.part.name, ""),
+              codec::encode_action(action));
+  }
   ApiRequest operator()(const RecordEvent& action) const {
     return to(Method::Post,
               fmt::format("/api/v1/namespaces/{}/events", segment(action.pod.ns.view())),
@@ -137,10 +153,21 @@ struct Addresser {
 Collection collection_of(Kind kind) {
   const KindInfo& info = info_of(kind);
   const std::string_view group = KindInfo::group_in(info.version);
-  return {.label = info.label,
-          .resource = fmt::format("{}{}{}", info.plural, group.empty() ? "" : ".", group),
-          .path = fmt::format("{}/{}", api_path(kind), info.plural),
-          .served = info.served};
+  const auto path_in = [&](std::string_view version) {
+    return fmt::format("{}/{}", api_path(version), info.plural);
+  };
+  Collection collection{
+      .label = info.label,
+      .resource = fmt::format("{}{}{}", info.plural, group.empty() ? "" : ".", group),
+      .path = path_in(info.version),
+      .label_selector = std::string{info.only_labelled},
+      .served = info.served};
+  for (const std::string_view version : info.older_versions) {
+    if (!version.empty()) {
+      collection.other_paths.push_back(path_in(version));
+    }
+  }
+  return collection;
 }
 
 Collection lease_collection(std::string_view ns, std::string_view name) {
@@ -154,25 +181,24 @@ ApiRequest list_request(const Collection& collection, std::size_t limit,
                         std::string_view continue_token) {
   // With resourceVersion=0 the server would ignore the limit, and might answer from the past.
   return {.target = fmt::format("{}?limit={}{}{}", collection.path, limit,
-                                parameter("continue", continue_token),
-                                parameter("fieldSelector", collection.field_selector)),
+                                parameter("continue", continue_token), selectors_of(collection)),
           .timeout = kListTimeout};
 }
 
 ApiRequest watch_request(const Collection& collection, std::string_view resource_version,
                          Duration lasting) {
-  return {.target = fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
-                                collection.path, lasting / 1s,
-                                parameter("resourceVersion", resource_version),
-                                parameter("fieldSelector", collection.field_selector)),
+  return {.target =
+              fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
+                          collection.path, lasting / 1s,
+                          parameter("resourceVersion", resource_version), selectors_of(collection)),
           .timeout = lasting + kWatchGrace};
 }
 
 ApiRequest list_records_request(const codec::RecordFilter& filter, std::size_t limit,
                                 std::string_view continue_token) {
-  ApiRequest request = list_request({.path = std::string{kRecordsPath}}, limit, continue_token);
-  request.target += parameter("labelSelector", codec::label_selector_of(filter));
-  return request;
+  return list_request(
+      {.path = std::string{kRecordsPath}, .label_selector = codec::label_selector_of(filter)},
+      limit, continue_token);
 }
 
 ApiRequest put_record_request(const codec::UsageRecord& record) {

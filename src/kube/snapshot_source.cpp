@@ -69,7 +69,7 @@ std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> obje
   warn_if_none_is_served(objects, settings);
   const std::size_t unread = std::erase_if(objects, [&](const Object& object) {
     const auto* group = std::get_if<PodGroup>(&object);
-    return group != nullptr && std::ranges::find(group_apis, group->api) == group_apis.end();
+    return group != nullptr && !is_read(group->api, group_apis);
   });
   if (unread != 0) {
     log::warning("leaving out {} PodGroups of an API that --pod-group-api does not name", unread);

@@ -54,8 +54,17 @@ class Watcher {
  private:
   void list() {
     const bool probe = recovery_.call() == WatchRecovery::Call::Probe;
-    const ApiReply reply = connection_.call(
-        list_request(collection_, probe ? 1 : kPageSize, recovery_.continue_token()));
+    const auto read_page = [&] {
+      return connection_.call(
+          list_request(collection_, probe ? 1 : kPageSize, recovery_.continue_token()));
+    };
+    ApiReply reply = read_page();
+    std::vector<std::string>& others = collection_.other_paths;
+    for (std::size_t tried = 0; reply.status == 404 && tried < others.size(); ++tried) {
+      others.push_back(std::exchange(collection_.path, others.front()));
+      others.erase(others.begin());
+      reply = read_page();
+    }
     if (!reply.ok()) {
       fail(failure_of(reply));
       return;
@@ -191,7 +200,7 @@ class Watcher {
     }
   }
 
-  const Collection collection_;
+  Collection collection_;
   const Feed<Item> feed_;
   WatchFigures& figures_;
   const std::stop_token stop_;

@@ -13,6 +13,10 @@ bool is(const Action& action) {
   return (std::holds_alternative<Kinds>(action) || ...);
 }
 
+std::string lane_of_part(Kind kind, const Symbol& ns, std::string_view name) {
+  return std::string{info_of(kind).label}.append("/").append(ns.view()).append("/").append(name);
+}
+
 struct LaneName {
   std::string operator()(const WriteGroupStatus& write) const {
     return (write.api == GroupApi::Volcano ? "volcano/" : "group/") + write.ns.str() + "/" +
@@ -26,6 +30,12 @@ struct LaneName {
   }
   std::string operator()(const ClearClaim& write) const {
     return "claim/" + write.ns.str() + "/" + write.name.str();
+  }
+  std::string operator()(const CreateOrderPart& write) const {
+    return lane_of_part(write.kind, write.owner.ns, write.name.view());
+  }
+  std::string operator()(const DeleteOrderPart& write) const {
+    return lane_of_part(write.kind, write.part.ns, write.part.name);
   }
   /// These two are not in the pod's lane, where a Binding would have to wait for them.
   std::string operator()(const SaveMemory& save) const { return "memory/" + save.object.uid; }
@@ -61,9 +71,9 @@ bool supersedes(const Action& newer, const Action& older) {
     return event->reason == std::get<RecordEvent>(older).reason;
   }
   return (is<OpenGate>(newer) && is<ExplainGate>(older)) ||
-         (is<OpenGate, ChangeJob, TryPod, UntrackPod, FailPod, MarkFailedLaunch, RecordQueue,
+         (is<OpenGate, ChangeJob, TryPod, UntrackPod, FailPod, MarkFailedLaunch, RecordStart,
              SaveMemory, ExplainGate, WriteGroupStatus, WriteQueueStatus, WriteReservationStatus,
-             ClearClaim>(newer) &&
+             ClearClaim, CreateOrderPart, DeleteOrderPart>(newer) &&
           newer.index() == older.index());
 }
 
@@ -75,7 +85,7 @@ Urgency urgency_of(const Action& action) {
     return Urgency::Eviction;
   }
   if (is<WakePod, ClearNomination, OpenGate, ChangeJob, ReadOwner, TryPod, FailPod,
-         MarkFailedLaunch, SaveMemory, ClearClaim>(action)) {
+         MarkFailedLaunch, SaveMemory, ClearClaim, CreateOrderPart, DeleteOrderPart>(action)) {
     return Urgency::PodPatch;
   }
   return is<RecordEvent>(action) ? Urgency::Event : Urgency::Status;

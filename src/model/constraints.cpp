@@ -1,6 +1,7 @@
 #include "muster/model/constraints.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <tuple>
 
 namespace muster {
@@ -12,11 +13,28 @@ bool matches(const NodeTerm& term, const Node& node) {
          std::ranges::all_of(term.fields, names_node);
 }
 
+/// Kubernetes compares only numbers that are written in the plainest way.
+std::optional<std::int64_t> plain_number(const Symbol& text) {
+  std::int64_t number = 0;
+  std::from_chars(text.view().begin(), text.view().end(), number);
+  return std::to_string(number) == text.view() ? std::optional{number} : std::nullopt;
+}
+
+bool tolerates_value(const Toleration& toleration, const Symbol& value) {
+  if (toleration.values == Tolerates::Any || toleration.values == Tolerates::Equal) {
+    return toleration.values == Tolerates::Any || toleration.value == value;
+  }
+  const auto bound = plain_number(toleration.value);
+  const auto number = plain_number(value);
+  return bound && number &&
+         (toleration.values == Tolerates::Less ? *number < *bound : *number > *bound);
+}
+
 bool tolerates(const Constraints& constraints, const Taint& taint) {
   return std::ranges::any_of(constraints.tolerations, [&](const Toleration& toleration) {
     return (toleration.effect == TaintEffect::Any || toleration.effect == taint.effect) &&
            (toleration.key.empty() || toleration.key == taint.key) &&
-           (toleration.any_value || toleration.value == taint.value);
+           tolerates_value(toleration, taint.value);
   });
 }
 
@@ -68,6 +86,12 @@ std::int32_t soft_taints_against(const Constraints& constraints, const Node& nod
   }));
 }
 
+bool has_features_for(const Constraints& constraints, const Node& node) {
+  return std::ranges::all_of(constraints.features, [&](const Symbol& feature) {
+    return std::ranges::count(node.features, feature) > 0;
+  });
+}
+
 bool tolerates_cordon(const Constraints& constraints) {
   static const Taint cordon{.key = Symbol{"node.kubernetes.io/unschedulable"}};
   return tolerates(constraints, cordon);
@@ -101,7 +125,7 @@ const Symbol* sole_node(const Constraints& constraints) {
 
 Constraints tolerating_devices(Constraints constraints, const Resources& request) {
   for (const auto& entry : request) {
-    const Toleration toleration{.key = entry.name, .any_value = true};
+    const Toleration toleration{.key = entry.name, .values = Tolerates::Any};
     if (is_extended(entry.name) && std::ranges::count(constraints.tolerations, toleration) == 0) {
       constraints.tolerations.push_back(toleration);
     }

@@ -17,22 +17,23 @@ Quantities asked(const Demand& demand) {
   return requests;
 }
 
-/// During a resize the node must have room for the old size and the new.
-Quantities resized(Quantities spec, const std::optional<Quantities>& granted, bool infeasible) {
-  if (!granted) {
-    return spec;
+void raise_to(Quantities& into, const Quantities& other) {
+  for (const auto& [name, quantity] : other) {
+    into[name] = std::max(into[name], quantity);
   }
-  if (infeasible) {
-    return *granted;
+}
+
+Quantities resized(Quantities spec, const std::optional<Granted>& granted, bool infeasible) {
+  if (granted) {
+    spec = infeasible ? Quantities{} : std::move(spec);
+    raise_to(spec, granted->allocated);
+    raise_to(spec, granted->actuated);
   }
-  raise_to(spec, *granted);
   return spec;
 }
 
-Quantities of_containers(const PodDemand& pod) {
-  const auto lasting = [&](const Demand& demand) {
-    return resized(asked(demand), demand.granted, pod.resize_infeasible);
-  };
+/// `lasting` gives the size of a container or a sidecar.
+Quantities of_containers(const PodDemand& pod, const auto& lasting) {
   Quantities running;
   Quantities peak;
   for (const auto& [demand, sidecar] : pod.init_containers) {
@@ -49,6 +50,16 @@ Quantities of_containers(const PodDemand& pod) {
   }
   raise_to(running, peak);
   return running;
+}
+
+Quantities largest_total(const PodDemand& pod) {
+  Quantities total = pod.resize_infeasible ? Quantities{} : of_containers(pod, asked);
+  for (const auto view : {&Granted::allocated, &Granted::actuated}) {
+    raise_to(total, of_containers(pod, [&](const Demand& demand) {
+               return demand.granted ? *demand.granted.*view : asked(demand);
+             }));
+  }
+  return total;
 }
 
 bool is_hugepages(const Symbol& name) { return name.view().starts_with("hugepages-"); }
@@ -71,14 +82,21 @@ void apply_pod_level(const PodDemand& pod, Quantities& total) {
 
 }  // namespace
 
-void raise_to(Quantities& into, const Quantities& other) {
-  for (const auto& [name, quantity] : other) {
-    into[name] = std::max(into[name], quantity);
-  }
+bool is_being_resized(const PodDemand& pod) {
+  const auto differs = [](const Demand& demand) {
+    return demand.granted && (demand.granted->actuated != demand.requests ||
+                              demand.granted->allocated != demand.requests);
+  };
+  return std::ranges::any_of(pod.containers, differs) ||
+         std::ranges::any_of(pod.init_containers, differs, &InitDemand::demand);
 }
 
-Resources effective_request(const PodDemand& pod) {
-  Quantities total = of_containers(pod);
+Resources effective_request(const PodDemand& pod, Resize resize) {
+  const auto largest = [&](const Demand& demand) {
+    return resized(asked(demand), demand.granted, pod.resize_infeasible);
+  };
+  Quantities total = resize == Resize::ByPod && is_being_resized(pod) ? largest_total(pod)
+                                                                      : of_containers(pod, largest);
   apply_pod_level(pod, total);
   add_to(total, pod.overhead);
 

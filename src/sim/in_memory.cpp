@@ -26,6 +26,7 @@ class Performer {
     bound.bound_at = now_;
     bound.started_with = action.started_with;
     bound.started_in = action.started_in;
+    bound.scale_down_marks.add(action.marks);
     core_.binding_finished(action.pod.uid, BindingResult::Bound, "", now_);
     show(Object{std::move(bound)});
   }
@@ -66,8 +67,11 @@ class Performer {
     change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.failed_launch = action.failed; });
   }
 
-  void operator()(const RecordQueue& action) const {
-    change(core_.find_pod(action.pod.uid), [&](Pod& pod) { pod.started_in = action.queue; });
+  void operator()(const RecordStart& action) const {
+    change(core_.find_pod(action.pod.uid), [&](Pod& pod) {
+      pod.started_in = action.queue;
+      pod.scale_down_marks.add(action.marks);
+    });
   }
 
   void operator()(const SaveMemory& action) const {
@@ -127,6 +131,9 @@ class Performer {
       claim.reserved_for.clear();
     });
   }
+  // No autoscaler's API is served here, so nothing is ordered.
+  void operator()(const CreateOrderPart& /*action*/) const {}
+  void operator()(const DeleteOrderPart& /*action*/) const {}
   void operator()(const RecordEvent& /*action*/) const {}
 
   void operator()(const AnswerBind& /*action*/) const {}

@@ -54,8 +54,15 @@ rules:
     resources: [podgroups/status]
     verbs: [patch]
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+    resources: [priorityclasses, podgroups]
     verbs: [list, watch]
+  # To ask an autoscaler for a gang's nodes.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests, capacitybuffers]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch, create, delete]
 {{- /* The cluster's own roles for kube-scheduler follow what each version of it needs. */}}
 {{- range $suffix, $role := dict "" $name "-kube-scheduler" "system:kube-scheduler" "-volume-scheduler" "system:volume-scheduler" }}
 ---

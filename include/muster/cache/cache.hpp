@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
+#include <climits>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -53,6 +54,7 @@ struct Changes {
   std::vector<ClaimBook::Name> claims;        ///< it is or was loose
   std::vector<Symbol> reservations;           ///< the names of those that came, went or changed
   bool windows = false;                       ///< a `Window` did
+  bool orders = false;                        ///< an `OrderPart` came, went or changed
   bool nodes = false;                         ///< a Node came, went or changed
   bool queues = false;  ///< the queues were linked anew, which drops their quota reservations
   bool all_rules_changed = false;  ///< any waiting pod may have a new queue, limit or shape
@@ -60,7 +62,7 @@ struct Changes {
   [[nodiscard]] bool empty() const {
     return tasks.empty() && groups.empty() && jobs.empty() && room_grew.empty() &&
            room_shrank.empty() && quota_freed.empty() && apps.empty() && claims.empty() &&
-           reservations.empty() && !windows && !nodes && !queues && !all_rules_changed;
+           reservations.empty() && !windows && !orders && !nodes && !queues && !all_rules_changed;
   }
 };
 
@@ -86,7 +88,11 @@ class Cache {
   void begin_list(Kind kind) { objects_.begin_list(kind); }
   void end_list(Kind kind);
   /// Whether the API server shows this kind to Muster. Call `end_list` next.
-  void set_watched(Kind kind, bool watched) { claims_.devices().set_watched(kind, watched); }
+  void set_watched(Kind kind, bool watched) {
+    served_[kind] = watched;
+    claims_.devices().set_watched(kind, watched);
+  }
+  void set_server_version(int minor) { server_version_ = minor; }
   /// Every kind has been listed. Before that a group's pods may be only partly known, so the cache
   /// does not decide whether the group runs.
   void set_synced();
@@ -123,6 +129,13 @@ class Cache {
   void set_absent(Family& family, const Symbol& uid);
 
   /// By how much this process's clock is ahead of the API server's, which stamps the pods.
+  void set_earmark(const NodeState& node, Earmark earmark) {
+    edit(node).earmark = std::move(earmark);
+    ++version_;
+  }
+  /// The jobs for which nodes have been ordered.
+  void set_ordering_jobs(std::set<Symbol> jobs) { ordering_jobs_ = std::move(jobs); }
+  [[nodiscard]] const std::set<Symbol>& ordering_jobs() const { return ordering_jobs_; }
   void set_clock_lead(Duration lead) { clock_lead_ = lead; }
 
   /// Reports a task or group as changed, so that the core looks at it again.
@@ -198,6 +211,8 @@ class Cache {
   [[nodiscard]] const Labels& namespace_labels(const Symbol& ns) const;
   /// Whether a watch feeds this kind, so that the cache may be behind others. A snapshot has none.
   [[nodiscard]] bool is_watched(Kind kind) const { return objects_.lists(kind) > 0; }
+  /// The API server has the kind. A snapshot has none.
+  [[nodiscard]] bool is_served(Kind kind) const { return served_[kind]; }
   /// The watch has not shown the pod's Namespace yet, and that Namespace may name a queue.
   [[nodiscard]] bool awaits_namespace(const Pod& pod) const;
   /// The watch has not shown one of its owners yet, which may name a queue or make it a gang.
@@ -282,6 +297,7 @@ class Cache {
   void follow(const Namespace* before, const Namespace* after);
   void follow(const Queue* before, const Queue* after);
   void follow(const Budget* /*before*/, const Budget* /*after*/) { ++version_; }
+  void follow(const OrderPart* /*before*/, const OrderPart* /*after*/) { changes_.orders = true; }
   /// The kinds that `ClaimBook` follows. One that nothing follows does not compile.
   template <typename Value>
   void follow(const Value* before, const Value* after);
@@ -385,6 +401,9 @@ class Cache {
 
   Settings settings_;
   const Time* clock_;
+  EnumArray<Kind, bool> served_;
+  std::set<Symbol> ordering_jobs_;
+  int server_version_ = INT_MAX;
   Duration clock_lead_{};
   Objects objects_;
   Workloads workloads_;

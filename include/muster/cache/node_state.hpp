@@ -59,6 +59,12 @@ struct Occupancy {
   void remove(const Task& task);
 };
 
+/// Keeps a node that an autoscaler has added for a job, until the rest of its nodes have come.
+struct Earmark {
+  Symbol job;                 ///< empty if there is none
+  std::int32_t priority = 0;  ///< work above it may take the node
+};
+
 /// A Node and its pods. It exists without the Node object while some pod names the node, since the
 /// two watches can deliver their events in either order.
 struct NodeState {
@@ -68,8 +74,9 @@ struct NodeState {
   Labels dedicated;                    ///< its muster.scheduler/dedicated-* labels
   Symbol model;                        ///< the value of its `--model-label`
   std::vector<const Window*> windows;  ///< those that want it, by their start
-  bool present = false;                ///< the watch has shown the Node, and not its deletion
-  bool in_service = false;             ///< present, and `is_in_service`
+  Earmark earmark;
+  bool present = false;     ///< the watch has shown the Node, and not its deletion
+  bool in_service = false;  ///< present, and `is_in_service`
   bool unreachable = false;
   bool accelerated = false;
 

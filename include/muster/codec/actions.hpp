@@ -27,7 +27,7 @@ Body encode_action(const ClearNomination& action);
 Body encode_action(const OpenGate& action);
 /// PATCH POD/status
 Body encode_action(const MarkFailedLaunch& action);
-Body encode_action(const RecordQueue& action);
+Body encode_action(const RecordStart& action);
 Body encode_action(const FailPod& action);
 /// PATCH POD
 Body encode_action(const UntrackPod& action);
@@ -48,6 +48,10 @@ Body encode_action(const WriteQueueStatus& action);
 Body encode_action(const WriteReservationStatus& action);
 /// PATCH the ResourceClaim's status subresource
 Body encode_action(const ClearClaim& action);
+/// POST to its collection
+Body encode_action(const CreateOrderPart& action);
+/// DELETE the object
+Body encode_action(const DeleteOrderPart& action);
 /// POST /api/v1/namespaces/NS/events. The API server names it. `host` is the reporting instance.
 Body encode_action(const RecordEvent& action, std::string_view host, Time now);
 

@@ -71,6 +71,8 @@ struct PodPlacement {
 
 /// Reads nothing else of the pod.
 PodPlacement decode_pod_placement(std::string_view body);
+/// The N of Kubernetes 1.N, from the answer to GET /version.
+std::optional<int> decode_minor_version(std::string_view body);
 /// The answer to a GET, or to a creation.
 Object decode_object(Kind kind, std::string_view body);
 

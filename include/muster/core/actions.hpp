@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "muster/model/node_reservation.hpp"
 #include "muster/model/object.hpp"
@@ -25,6 +26,7 @@ struct BindPod {
   Symbol node;
   std::int32_t started_with = 0;  ///< unless 0, the annotation muster.scheduler/started-with
   Symbol started_in;              ///< unless empty, the queue in muster.scheduler/started-in
+  ScaleDownMarks marks;           ///< to add
 };
 
 /// GET the pod. Always report back with `Core::pod_read`.
@@ -80,10 +82,11 @@ struct MarkFailedLaunch {
   bool failed = true;
 };
 
-/// Write the annotation muster.scheduler/started-in, on a pod whose Binding did not bring it.
-struct RecordQueue {
+/// Write the annotations that a pod's Binding did not bring.
+struct RecordStart {
   PodRef pod;
-  Symbol queue;
+  Symbol queue;          ///< as in `BindPod`
+  ScaleDownMarks marks;  ///< the same
 };
 
 /// Replace the annotation muster.scheduler/memory of a pod, a Job or a PodGroup.
@@ -146,6 +149,27 @@ struct ClearClaim {
   Symbol resource_version;
 };
 
+struct OrderedPods {
+  Symbol pod_template;
+  std::int32_t count = 0;
+};
+
+/// Create an `OrderPart` in its owner's namespace.
+struct CreateOrderPart {
+  Kind kind = Kind::PodTemplate;
+  Symbol name;
+  Symbol order;
+  Kind owner_kind = Kind::Pod;
+  PodRef owner;
+  Rare<Pod> pod;                  ///< for a PodTemplate
+  std::vector<OrderedPods> pods;  ///< for the others; a CapacityBuffer takes one
+};
+
+struct DeleteOrderPart {
+  Kind kind = Kind::PodTemplate;
+  PodRef part;
+};
+
 /// Set the message of a gated pod's condition PodScheduled. Unlike an Event, it does not expire.
 struct ExplainGate {
   PodRef pod;
@@ -169,9 +193,9 @@ struct Note {
 
 using Action =
     std::variant<AnswerBind, BindPod, ReadPod, EvictPod, ReadOwner, TryPod, ChangeJob, UntrackPod,
-                 FailPod, WakePod, ClearNomination, OpenGate, MarkFailedLaunch, RecordQueue,
+                 FailPod, WakePod, ClearNomination, OpenGate, MarkFailedLaunch, RecordStart,
                  SaveMemory, WriteGroupStatus, WriteQueueStatus, WriteReservationStatus, ClearClaim,
-                 ExplainGate, RecordEvent, Note>;
+                 CreateOrderPart, DeleteOrderPart, ExplainGate, RecordEvent, Note>;
 
 enum class BindingResult : std::uint8_t {
   Bound,

@@ -44,6 +44,8 @@ class Core {
   void set_stale(bool stale, Time now);
   /// By how much `now` is ahead of the API server's clock.
   void set_clock_lead(Duration lead);
+  /// The N of Kubernetes 1.N. Until it is given, the newest rules hold.
+  void set_server_version(int minor);
   /// A core leads until told otherwise. A standby claims and writes nothing.
   void set_leading(bool leading, std::string leader, Time now);
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "muster/codec/usage_record.hpp"
 #include "muster/core/actions.hpp"
@@ -17,7 +18,9 @@ struct Collection {
   std::string_view label;  ///< for metrics; a literal
   std::string resource;    ///< as RBAC and kubectl name it, such as `queues.muster.scheduler`
   std::string path;
+  std::vector<std::string> other_paths;  ///< in other versions, for when `path` is not served
   std::string field_selector;
+  std::string label_selector;
   Served served = Served::Always;
 };
 

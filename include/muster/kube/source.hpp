@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -65,6 +66,12 @@ class Source {
   /// Null if there is none.
   [[nodiscard]] virtual ApiServer* api_server() { return nullptr; }
 };
+
+/// Two of the APIs are read only if they are chosen.
+inline bool is_read(GroupApi api, const std::vector<GroupApi>& chosen) {
+  return (api != GroupApi::SchedulerPlugins && api != GroupApi::Volcano) ||
+         std::ranges::count(chosen, api) > 0;
+}
 
 struct ClusterOptions {
   std::vector<GroupApi> group_apis{GroupApi::SchedulerPlugins};

@@ -13,10 +13,13 @@
 
 namespace muster {
 
+/// How a taint's value must compare with a toleration's.
+enum class Tolerates : std::uint8_t { Equal, Any, Less, Greater };
+
 struct Toleration {
   Symbol key;
   Symbol value;
-  bool any_value = false;  ///< operator Exists
+  Tolerates values = Tolerates::Equal;
   TaintEffect effect = TaintEffect::Any;
   friend std::strong_ordering operator<=>(const Toleration&, const Toleration&) = default;
 };
@@ -98,6 +101,7 @@ struct Constraints {
   std::vector<Toleration> tolerations;
   std::vector<PodTerm> anti_affinity;  ///< by kubernetes.io/hostname
   std::vector<HostPort> host_ports;    ///< in order
+  std::vector<Symbol> features;        ///< that the node must declare
   Rare<DomainRules> domain_rules;
   Rare<PodPreferences> pod_preferences;
   friend std::strong_ordering operator<=>(const Constraints&, const Constraints&) = default;
@@ -132,6 +136,7 @@ inline bool states_preferences(const Constraints& constraints) {
 std::int64_t preference_for(const Constraints& constraints, const Node& node);
 /// How many PreferNoSchedule taints of the node the pod does not tolerate.
 std::int32_t soft_taints_against(const Constraints& constraints, const Node& node);
+bool has_features_for(const Constraints& constraints, const Node& node);
 bool tolerates_cordon(const Constraints& constraints);
 bool ports_collide(const Constraints& a, const Constraints& b);
 /// The one node that the affinity names, as for a DaemonSet's pod; else null.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "muster/model/enum_array.hpp"
+#include "muster/model/names.hpp"
 
 namespace muster {
 
@@ -16,6 +17,7 @@ enum class Kind : std::uint8_t {
   Pod,
   PodGroup,
   VolcanoPodGroup,
+  NativePodGroup,
   Queue,
   Reservation,
   Budget,
@@ -37,6 +39,9 @@ enum class Kind : std::uint8_t {
   ResourceSlice,
   ResourceClaim,
   ClaimTemplate,
+  ProvisioningRequest,
+  CapacityBuffer,
+  PodTemplate,
   Count
 };
 
@@ -57,6 +62,9 @@ struct KindInfo {
   std::string_view label;  ///< in metrics
   KindScope scope;
   Served served;
+  /// Watched instead, the first that is served, where `version` is not. One reader takes them all.
+  std::array<std::string_view, 2> older_versions{};
+  std::string_view only_labelled{};  ///< if set, only objects with this label are watched
 
   /// Empty for the core group.
   [[nodiscard]] static constexpr std::string_view group_in(std::string_view api_version) {
@@ -79,6 +87,14 @@ inline constexpr auto kKinds = [] {
        kNamespaced, IfInstalled},
       {Kind::VolcanoPodGroup, "PodGroup", "scheduling.volcano.sh/v1beta1", "podgroups",
        "volcano-podgroup", kNamespaced, IfInstalled},
+      {Kind::NativePodGroup,
+       "PodGroup",
+       "scheduling.k8s.io/v1beta1",
+       "podgroups",
+       "native-podgroup",
+       kNamespaced,
+       IfEnabled,
+       {"scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"}},
       {Kind::Queue, "Queue", "muster.scheduler/v1alpha1", "queues", "queue", kCluster, IfInstalled},
       {Kind::Reservation, "Reservation", "muster.scheduler/v1alpha1", "reservations", "reservation",
        kCluster, IfInstalled},
@@ -118,6 +134,33 @@ inline constexpr auto kKinds = [] {
        kNamespaced, IfEnabled},
       {Kind::ClaimTemplate, "ResourceClaimTemplate", kDeviceApi, "resourceclaimtemplates",
        "resourceclaimtemplate", kNamespaced, IfEnabled},
+      {Kind::ProvisioningRequest,
+       "ProvisioningRequest",
+       "autoscaling.x-k8s.io/v1",
+       "provisioningrequests",
+       "provisioningrequest",
+       kNamespaced,
+       IfInstalled,
+       {},
+       names::kOrder},
+      {Kind::CapacityBuffer,
+       "CapacityBuffer",
+       "autoscaling.x-k8s.io/v1beta1",
+       "capacitybuffers",
+       "capacitybuffer",
+       kNamespaced,
+       IfInstalled,
+       {},
+       names::kOrder},
+      {Kind::PodTemplate,
+       "PodTemplate",
+       "v1",
+       "podtemplates",
+       "podtemplate",
+       kNamespaced,
+       IfEnabled,
+       {},
+       names::kOrder},
   }};
 }();
 static_assert(std::ranges::equal(kKinds, kAll<Kind>, {}, &KindInfo::kind));

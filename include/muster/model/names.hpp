@@ -44,6 +44,8 @@ inline constexpr std::string_view kFailedLaunchAnnotation = "muster.scheduler/fa
 /// a copied manifest inherits nothing.
 inline constexpr std::string_view kStartedInAnnotation = "muster.scheduler/started-in";
 inline constexpr std::string_view kMemoryAnnotation = "muster.scheduler/memory";
+/// On the objects with which Muster asks an autoscaler for nodes. Those of one job share a value.
+inline constexpr std::string_view kOrder = "muster.scheduler/node-order";
 inline constexpr std::string_view kGate = "muster.scheduler/admission";
 
 // Other projects' names.
@@ -53,6 +55,8 @@ inline constexpr std::string_view kLeaderSet = "leaderworkerset.sigs.k8s.io/name
 inline constexpr std::string_view kLeaderGroup = "leaderworkerset.sigs.k8s.io/group-index";
 inline constexpr std::string_view kLeaderGroupSize = "leaderworkerset.sigs.k8s.io/size";
 inline constexpr std::string_view kSparkApplication = "sparkoperator.k8s.io/app-name";
+inline constexpr std::string_view kSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+inline constexpr std::string_view kDoNotDisrupt = "karpenter.sh/do-not-disrupt";
 inline constexpr std::string_view kUnreachable = "node.kubernetes.io/unreachable";
 inline constexpr std::string_view kHostname = "kubernetes.io/hostname";
 inline constexpr std::string_view kDefaultScheduler = "default-scheduler";

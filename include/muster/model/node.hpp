@@ -6,6 +6,7 @@
 #include "muster/model/kinds.hpp"
 #include "muster/model/labels.hpp"
 #include "muster/model/resources.hpp"
+#include "muster/model/time.hpp"
 
 namespace muster {
 
@@ -25,6 +26,8 @@ struct Node {
   Labels labels;
   std::vector<Taint> taints;
   Resources allocatable;
+  std::vector<Symbol> features;  ///< status.declaredFeatures
+  Time created;
   bool unschedulable = false;
   friend bool operator==(const Node&, const Node&) = default;
 };

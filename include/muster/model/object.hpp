@@ -10,6 +10,7 @@
 #include "muster/model/kinds.hpp"
 #include "muster/model/node.hpp"
 #include "muster/model/node_reservation.hpp"
+#include "muster/model/order_part.hpp"
 #include "muster/model/pod.hpp"
 #include "muster/model/pod_group.hpp"
 #include "muster/model/queue.hpp"
@@ -46,16 +47,19 @@ struct PriorityClass {
   friend bool operator==(const PriorityClass&, const PriorityClass&) = default;
 };
 
-using Object =
-    std::variant<Node, Namespace, Pod, PodGroup, Queue, NodeReservation, Budget, Job, PriorityClass,
-                 Volume, VolumeClaim, DeviceClass, ResourceSlice, ResourceClaim, ClaimTemplate>;
+using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, NodeReservation, Budget, Job,
+                            PriorityClass, Volume, VolumeClaim, DeviceClass, ResourceSlice,
+                            ResourceClaim, ClaimTemplate, OrderPart>;
 
-inline Kind kind_of(GroupApi api) {
-  return api == GroupApi::Volcano ? Kind::VolcanoPodGroup : Kind::PodGroup;
-}
+/// In the order of `GroupApi`.
+inline constexpr std::array kGroupKinds{Kind::PodGroup, Kind::VolcanoPodGroup,
+                                        Kind::NativePodGroup};
 
+inline Kind kind_of(GroupApi api) { return kGroupKinds[static_cast<std::size_t>(api)]; }
+
+/// `Count` unless the kind is a PodGroup.
 inline GroupApi api_of(Kind kind) {
-  return kind == Kind::VolcanoPodGroup ? GroupApi::Volcano : GroupApi::SchedulerPlugins;
+  return static_cast<GroupApi>(std::ranges::find(kGroupKinds, kind) - kGroupKinds.begin());
 }
 
 /// The kind of an `Object`'s value.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "muster/model/constraints.hpp"
 #include "muster/model/controls.hpp"
@@ -36,6 +37,20 @@ struct Claims {
   friend bool operator==(const Claims&, const Claims&) = default;
 };
 
+/// The annotations that keep each autoscaler from removing a pod's node.
+struct ScaleDownMarks {
+  bool cluster_autoscaler : 1 = false;
+  bool karpenter : 1 = false;
+
+  [[nodiscard]] bool any() const { return cluster_autoscaler || karpenter; }
+  [[nodiscard]] ScaleDownMarks missing() const { return {!cluster_autoscaler, !karpenter}; }
+  void add(ScaleDownMarks more) {
+    *this = {cluster_autoscaler || more.cluster_autoscaler, karpenter || more.karpenter};
+  }
+
+  friend bool operator==(const ScaleDownMarks&, const ScaleDownMarks&) = default;
+};
+
 /// What Muster reads of a Pod.
 struct Pod {
   static constexpr Kind kKind = Kind::Pod;
@@ -43,7 +58,7 @@ struct Pod {
   std::string name;
   Symbol ns;
   Labels labels;
-  Symbol group_annotation;           ///< scheduling.k8s.io/group-name
+  Symbol group_annotation;           ///< scheduling.k8s.io/group-name, else spec.schedulingGroup
   std::optional<Symbol> min_member;  ///< muster.scheduler/min-member, as written
   std::optional<Symbol> time_limit;  ///< muster.scheduler/time-limit, as written
   Owner controller;                  ///< empty if it has none
@@ -62,6 +77,8 @@ struct Pod {
   Symbol nominated_node;
   /// The effective request, as kube-scheduler computes it: `pods` is 1, and nothing is zero.
   Resources request;
+  /// What Kubernetes before 1.37 counts on top of that, while its containers are being resized.
+  Rare<Resources> resize_excess;
   Rare<Constraints> constraints;
   Rare<Topology> topology;
   Rare<Claims> claims;
@@ -84,10 +101,18 @@ struct Pod {
   bool ready = false;           ///< Ready is True
   bool failed_launch = false;   ///< annotation muster.scheduler/failed-start
 
-  bool stalled = false;    ///< it cannot pull an image or create a container
-  bool untracked = false;  ///< annotation muster.scheduler/untracked
+  bool stalled = false;             ///< it cannot pull an image or create a container
+  bool untracked = false;           ///< annotation muster.scheduler/untracked
+  ScaleDownMarks scale_down_marks;  ///< those that it has, whatever their values
   friend bool operator==(const Pod&, const Pod&) = default;
 };
+
+/// The last minor version of Kubernetes that takes each resized container at its largest.
+inline constexpr int kLastToResizeByContainer = 36;
+
+inline void count_resize_by_container(Pod& pod) {
+  pod.request += *std::exchange(pod.resize_excess, {});
+}
 
 struct PodRef {
   Symbol ns;

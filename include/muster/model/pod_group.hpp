@@ -12,8 +12,12 @@
 
 namespace muster {
 
-/// scheduling.x-k8s.io/v1alpha1 and scheduling.volcano.sh/v1beta1.
-enum class GroupApi : std::uint8_t { SchedulerPlugins, Volcano, Count };
+enum class GroupApi : std::uint8_t {
+  SchedulerPlugins,  ///< scheduling.x-k8s.io
+  Volcano,           ///< scheduling.volcano.sh
+  Native,            ///< scheduling.k8s.io, which is always read and never written
+  Count,
+};
 
 enum class GroupPhase : std::uint8_t { Pending, Inqueue, Running, Finished, Failed };
 
@@ -32,7 +36,7 @@ struct GroupSpec {
   Symbol queue;  ///< the label muster.scheduler/queue, else Volcano's spec.queue
   /// `queue` is Volcano's implicit `default`, which means no queue unless a Queue has that name.
   bool queue_is_implicit = false;
-  Symbol priority_class;  ///< only Volcano's API has one
+  Symbol priority_class;  ///< scheduler-plugins' API has none
   std::string problem;    ///< why the object cannot be used, naming the field; else empty
   bool has_network_topology = false;  ///< in Volcano's API; Muster does not honour it
   friend bool operator==(const GroupSpec&, const GroupSpec&) = default;

@@ -34,7 +34,7 @@ class Rare {
     Value value;
   };
 
-  /// Half the size of a `shared_ptr`, and each pod has seven.
+  /// Half the size of a `shared_ptr`, and each pod has several.
   boost::intrusive_ptr<const Box> value_;
 };
 

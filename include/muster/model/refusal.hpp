@@ -15,6 +15,8 @@ enum class Rule : std::uint8_t {
   Cordoned,
   NodeAffinity,
   Taint,
+  NodeFeature,
+
   HostPort,
   AntiAffinity,
   PodAffinity,
@@ -24,7 +26,9 @@ enum class Rule : std::uint8_t {
   OtherDomain,
   ModelQuota,
   NodeReserved,
+  NodeBought,
   NodeRoom,
+
   Reserved,
   Dedicated,
   ExclusiveResident,
@@ -75,7 +79,11 @@ enum class Rule : std::uint8_t {
   NoRoom,
   DomainRoom,
   NeverFitsCluster,
+  NodesAsked,
+  NodesComing,
+  NodesRefused,
   InLine,
+
   Count,
 };
 

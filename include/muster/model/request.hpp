@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <vector>
@@ -12,13 +13,18 @@ namespace muster {
 /// Exact and never negative. A zero is kept, since it stops a limit from standing in.
 using Quantities = std::map<Symbol, Quantity>;
 
+/// What the status of a container or a pod says that it has.
+struct Granted {
+  Quantities allocated;  ///< allocatedResources
+  Quantities actuated;   ///< resources.requests
+};
+
 /// The `resources` of a container or of a whole pod.
 struct Demand {
   Quantities requests;
   Quantities limits;
-  /// The larger of the status's `resources.requests` and `allocatedResources`. Absent unless the
-  /// pod is on a node and the status has `resources`.
-  std::optional<Quantities> granted;
+  /// Absent unless the pod is on a node and the status has `resources`.
+  std::optional<Granted> granted;
 };
 
 struct InitDemand {
@@ -34,11 +40,15 @@ struct PodDemand {
   bool resize_infeasible = false;  ///< the kubelet will never grant what the spec asks for
 };
 
-/// Raises each of `into` to at least its value in `other`.
-void raise_to(Quantities& into, const Quantities& other);
+/// During a resize the node must have room for the old size and the new. Kubernetes takes the
+/// larger for the pod as a whole from 1.37, and before that for each container.
+enum class Resize : std::uint8_t { ByPod, ByContainer };
+
+/// If not, `Resize` makes no difference.
+bool is_being_resized(const PodDemand& pod);
 
 /// What kube-scheduler charges a node for the pod: `pods` is 1, and nothing is zero.
 /// A limit stands in for a missing request, as it does when the API server stores a pod.
-Resources effective_request(const PodDemand& pod);
+Resources effective_request(const PodDemand& pod, Resize resize = Resize::ByPod);
 
 }  // namespace muster

@@ -165,38 +165,64 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   const bool shut_out = is_shut_out(context_.cache, peers);
   const bool took_long = context_.cache.effort() - effort_before > effort::kSearch / 2;
   const bool has_room = work.is(WorkState::AwaitingVictims) || work.is_ready();
-  const bool asks_for_gate = !has_room && peers.key->gated &&
-                             peers.key->presence == Presence::Real &&
-                             std::holds_alternative<LacksRoom>(decision);
-  const Decision verdict = asks_for_gate ? open_gates(ask) : decision;
+  const bool lacks_nodes = !has_room && std::holds_alternative<LacksRoom>(decision);
+  const bool orders = lacks_nodes && !shut_out && orders_.handles(work, ask);
+  const bool is_real = peers.key->presence == Presence::Real;
+  Decision verdict = decision;
+  if (orders && (peers.key->gated || !is_real)) {
+    // Nodes may be bought for it only if they could be for its pods, once their gates were open.
+    Decision quota = decide_gate(ask);
+    verdict = fits(quota) ? std::move(verdict) : std::move(quota);
+  } else if (lacks_nodes && peers.key->gated && is_real) {
+    verdict = open_gates(ask);
+  }
+  const QuotaShortage* shortage = shortage_in(verdict);
+  const bool buys = orders && std::holds_alternative<LacksRoom>(verdict);
+  if (!buys) {
+    orders_.cancel(work);
+  }
   if (fits(verdict)) {
     return;
   }
-  const QuotaShortage* shortage = shortage_in(verdict);
   if (has_room) {
     reservations_.check_quota(work);
     if (has_lost_patience(work) && peers.search_due && make_room(peers, took_long)) {
       return;
     }
   } else {
-    if ((too_large || (shortage != nullptr && shortage->hopeless)) && work.quorum > 0) {
-      reservations_.withdraw(work);
-      suspender_.make_real(work);
-    } else if (peers.search_due && !shut_out && make_room(peers, took_long)) {
+    const bool hopeless =
+        (too_large || (shortage != nullptr && shortage->hopeless)) && work.quorum > 0;
+    const bool may_evict = !hopeless && !shut_out && !orders_.are_coming(work);
+    if (may_evict && peers.search_due && make_room(peers, took_long)) {
       return;
     }
-    starvation_.consider(work, shortage_in(decision));
-    if (std::exchange(work.retry.owed_room, false)) {
-      reservations_.touch(work);
+    if (buys) {
+      orders_.place(work, ask);
     }
+    wait_in_line(work, shortage_in(decision), hopeless);
   }
   // A window may shut it out then, and it must let go of what is kept for it.
   if (const Time turn = peers.shut_out_judged.first; turn < patience_.when(work.id)) {
     patience_.set(work.id, turn);
   }
-  backlog_.park(peers,
-                naming_window(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out),
-                shortage, lacks_room(decision));
+  std::optional<Refusal> reason = buys ? orders_.refusal_of(work) : std::nullopt;
+  if (!reason) {
+    reason = naming_window(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out);
+  }
+  backlog_.park(peers, std::move(reason), shortage, lacks_room(decision));
+}
+
+void Admitter::wait_in_line(Work& work, const QuotaShortage* shortage, bool hopeless) {
+  if (!orders_.is_open(work)) {
+    if (hopeless) {
+      reservations_.withdraw(work);
+      suspender_.make_real(work);
+    }
+    starvation_.consider(work, shortage);
+  }
+  if (std::exchange(work.retry.owed_room, false)) {
+    reservations_.touch(work);
+  }
 }
 
 bool Admitter::serve_ungated_first(EquivalenceClass& peers, const Ask& ask) {
@@ -316,6 +342,7 @@ bool Admitter::is_still_to_serve_work_ahead_of(const Task& task) {
 
 void Admitter::end_pass() {
   first_pass_ = false;
+  orders_.end_pass();
   open_ahead_.clear();
   starvation_.elect();
   // With a few victims besides, more important work may fit in the room that has just been given.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "admission/eviction_judge.hpp"
+#include "admission/node_orders.hpp"
 #include "admission/starvation.hpp"
 #include "admission/sweep.hpp"
 #include "effects/reservations.hpp"
@@ -15,12 +16,13 @@ namespace muster {
 class Admitter final : public Part {
  public:
   Admitter(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor,
-           Suspender& suspender, const EvictionJudge& judge)
+           Suspender& suspender, NodeOrders& orders, const EvictionJudge& judge)
       : Part(context, Step::Lapse),
         backlog_(backlog),
         reservations_(reservations),
         evictor_(evictor),
         suspender_(suspender),
+        orders_(orders),
         judge_(judge),
         starvation_(context, backlog, reservations),
         sweep_(context, backlog) {}
@@ -52,6 +54,8 @@ class Admitter final : public Part {
   /// Returns whether there were any.
   bool serve_open_ahead_first();
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
+  /// Keeps for blocked work what it may have kept. `hopeless` work could not run here even alone.
+  void wait_in_line(Work& work, const QuotaShortage* shortage, bool hopeless);
   /// Pods with no gate may have had a node bought for them. So gated work that fits leaves them
   /// their quota while they can use it. Returns whether it must wait for that.
   bool serve_ungated_first(EquivalenceClass& peers, const Ask& ask);
@@ -68,6 +72,7 @@ class Admitter final : public Part {
   Reservations& reservations_;
   Evictor& evictor_;
   Suspender& suspender_;
+  NodeOrders& orders_;
   const EvictionJudge& judge_;
   bool first_pass_ = false;
   std::int64_t lowest_admitted_ = INT64_MAX;  ///< the precedence, in this pass

@@ -3,6 +3,7 @@
 #include "backlog/asks.hpp"
 #include "backlog/reasons.hpp"
 #include "effects/rank_view.hpp"
+#include "effects/start_recorder.hpp"
 
 namespace muster {
 namespace {
@@ -134,7 +135,8 @@ void Binder::issue(Task& task, CallId call) {
   context_.actions.emplace_back(BindPod{.pod = sent.pod,
                                         .node = sent.node,
                                         .started_with = size > 1 ? size : 0,
-                                        .started_in = task.account->queue_name});
+                                        .started_in = task.account->queue_name,
+                                        .marks = marks_missing_on(task)});
   context_.last_binding = context_.now;
 }
 

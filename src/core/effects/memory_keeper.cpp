@@ -11,7 +11,7 @@ std::optional<Carrier> carrier_of_wait(const Work& work) {
     return &work.members.front()->pod;
   }
   const Group& group = *work.group;
-  if (group.own_object() != nullptr) {
+  if (group.writable_object() != nullptr) {
     return group.object();
   }
   const auto first =
@@ -115,7 +115,7 @@ void MemoryKeeper::restore_evictions() {
     }
   });
   cache.groups().for_each([&](const Group& group) {
-    if (group.own_object() != nullptr) {
+    if (group.writable_object() != nullptr) {
       read(*group.object(), "");
     }
   });

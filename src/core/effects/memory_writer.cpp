@@ -39,7 +39,7 @@ const WorkloadMemory* shown_for(const Cache& cache, const SaveMemory& write) {
 }  // namespace
 
 Carrier carrier_of(const Task& task) {
-  if (task.group != nullptr && task.group->own_object() != nullptr) {
+  if (task.group != nullptr && task.group->writable_object() != nullptr) {
     return task.group->object();
   }
   const Job* job = lineage_of(task).job();

@@ -29,8 +29,7 @@ GroupStatus status_of(const Group& group, GroupApi api) {
 }  // namespace
 
 void StatusWriter::review_group(Group& group) {
-  if (group.object() == nullptr || group.foreign || group.base != nullptr ||
-      !context_.settings().writes_reports) {
+  if (group.writable_object() == nullptr || group.foreign || !context_.settings().writes_reports) {
     groups_.cancel(&group);
   } else if (!groups_.has(&group)) {
     groups_.set(&group, context_.now + kGather);
@@ -45,7 +44,8 @@ void StatusWriter::review_queue(const Symbol& name) {
 
 void StatusWriter::write(const Group& group) {
   for (const PodGroup* object : group.objects) {
-    if (object != nullptr && object->status != status_of(group, object->api)) {
+    if (object != nullptr && object->api != GroupApi::Native &&
+        object->status != status_of(group, object->api)) {
       context_.actions.emplace_back(WriteGroupStatus{.api = object->api,
                                                      .ns = group.ns,
                                                      .name = group.name,

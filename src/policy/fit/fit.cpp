@@ -11,20 +11,16 @@ namespace {
 
 constexpr Amount kMillion = 1'000'000;
 
-bool is_dedicated_to(const Task& task, const Label& label) {
-  if (label.key.view() == names::kDedicatedNamespace) {
-    return label.value == task.pod.ns;
-  }
-  if (label.key.view() == names::kDedicatedType) {
-    return label.value == task.traits.type;
-  }
-  return label.value.view() == bare_name(task.traits.app);
-}
-
 bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
   return std::ranges::any_of(node.allocatable, [&](const Resources::Entry& size) {
     return size.amount > 0 && task.request()[size.name] * kMillion >= size.amount * least_ppm;
   });
+}
+
+/// Which order a node came for is a guess, so any job that has one may take it.
+bool is_kept_from(const Cache& cache, const Task& task, const Earmark& earmark) {
+  return task.traits.priority <= earmark.priority && !task.traits.node_bound &&
+         !cache.ordering_jobs().contains(task.traits.job);
 }
 
 bool repels(const Cache& cache, const Pod& owner, const Pod& other) {
@@ -112,6 +108,10 @@ Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node,
                                  : window_against(task, node, overlay.now(), view.delay)) {
     return {.broken_rule = Rule::NodeReserved, .window = window};
   }
+  if (!node.earmark.job.empty() && view.outlook != Outlook::Empty &&
+      is_kept_from(overlay.cache(), task, node.earmark)) {
+    return {.broken_rule = Rule::NodeBought};
+  }
   if (const Unit* unit = overlay.unit_of(task); unit != nullptr && !unit->may_use(node)) {
     return {.broken_rule = Rule::OtherDomain};
   }
@@ -132,12 +132,25 @@ Fit fit_to_constraints(const Task& task, const NodeState& node) {
   if (!tolerates_taints(constraints, node.node)) {
     return {.broken_rule = Rule::Taint};
   }
+  if (!has_features_for(constraints, node.node)) {
+    return {.broken_rule = Rule::NodeFeature};
+  }
   if (task.claimed && !std::ranges::all_of(task.claimed->pins, [&](const NodeSelector& pin) {
         return admits(pin, node.node);
       })) {
     return {.broken_rule = Rule::ClaimElsewhere};
   }
   return {};
+}
+
+bool is_dedicated_to(const Task& task, const Label& label) {
+  if (label.key.view() == names::kDedicatedNamespace) {
+    return label.value == task.pod.ns;
+  }
+  if (label.key.view() == names::kDedicatedType) {
+    return label.value == task.traits.type;
+  }
+  return label.value.view() == bare_name(task.traits.app);
 }
 
 Fit fit_to_purpose(const Task& task, const NodeState& node, const Settings& settings) {

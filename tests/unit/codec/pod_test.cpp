@@ -48,7 +48,7 @@ TEST_CASE("a bound or finished pod keeps its constraints") {
   CHECK(*pod.constraints ==
         Constraints{.node_selector = {in("zone", "a")},
                     .node_affinity = {{{}, {.fields = {in("metadata.name", "n")}}}},
-                    .tolerations = {{.any_value = true},
+                    .tolerations = {{.values = Tolerates::Any},
                                     {Symbol{"k"}, Symbol{"v"}, false, TaintEffect::NoExecute}}});
 }
 

@@ -91,7 +91,8 @@ TEST_CASE_FIXTURE(AutoScene, "a pod may name its model by node affinity") {
 TEST_CASE_FIXTURE(AutoScene, "a tainted node has value only for the pods that tolerate it") {
   add(eight_gpus("open"), eight_gpus("tainted").tainted("team"));
   PodOf tolerant{"p", gpus(1)};
-  tolerant.constrained(&Constraints::tolerations, {{.key = Symbol{"team"}, .any_value = true}});
+  tolerant.constrained(&Constraints::tolerations,
+                       {{.key = Symbol{"team"}, .values = Tolerates::Any}});
   see_demand(PodOf("past", gpus(1)), 1);
   CHECK(first_choice(tolerant) == "tainted");
   see_demand(PodOf{tolerant}.selecting("kubernetes.io/hostname", "tainted"), 2);

@@ -191,7 +191,7 @@ void Scene::patch(const Action& action) {
     change(gate->pod, &Pod::gated, false);
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     change(mark->pod, &Pod::failed_launch, mark->failed);
-  } else if (const auto* record = std::get_if<RecordQueue>(&action)) {
+  } else if (const auto* record = std::get_if<RecordStart>(&action)) {
     change(record->pod, &Pod::started_in, record->queue);
   } else if (const auto* untrack = std::get_if<UntrackPod>(&action)) {
     change(untrack->pod, &Pod::untracked, untrack->untracked);

@@ -56,9 +56,9 @@ TEST_CASE_FIXTURE(Started,
                   "after an upgrade, the running pods' queues are recorded a few at a time") {
   add(copies(PodOf("old", {}).on("n"), 100));
   wait(6s);
-  CHECK(seen<RecordQueue>().size() < 40);
+  CHECK(seen<RecordStart>().size() < 40);
   wait(1min);
-  CHECK(seen<RecordQueue>().size() == 100);
+  CHECK(seen<RecordStart>().size() == 100);
 }
 
 TEST_CASE_FIXTURE(Started, "a restart keeps the queue of pods whose PodGroup is gone") {

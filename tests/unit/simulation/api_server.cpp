@@ -135,6 +135,7 @@ void World::write_binding(const BindPod& binding) {
     pod.bound_at = now_;
     pod.started_with = binding.started_with;
     pod.started_in = binding.started_in;
+    pod.scale_down_marks.add(binding.marks);
     store(pod);
     retry_parked(false);
     if (!truth_.nodes.contains(pod.node.str())) {
@@ -193,8 +194,11 @@ void World::write_patch(const Action& action) {
     patch(gate->pod, [](Pod& pod) { pod.gated = false; });
   } else if (const auto* mark = std::get_if<MarkFailedLaunch>(&action)) {
     patch(mark->pod, [&](Pod& pod) { pod.failed_launch = mark->failed; });
-  } else if (const auto* record = std::get_if<RecordQueue>(&action)) {
-    patch(record->pod, [&](Pod& pod) { pod.started_in = record->queue; });
+  } else if (const auto* record = std::get_if<RecordStart>(&action)) {
+    patch(record->pod, [&](Pod& pod) {
+      pod.started_in = record->queue;
+      pod.scale_down_marks.add(record->marks);
+    });
   } else if (const auto* save = std::get_if<SaveMemory>(&action)) {
     patch(save->object, [&](Pod& pod) { pod.memory = Rare{save->memory}; });
     if (const auto group = truth_.groups.find(save->object.name);

@@ -150,6 +150,11 @@ struct Group {
   [[nodiscard]] const PodGroup* object() const;
   /// Null for a latecomer, which only shares its PodGroup.
   [[nodiscard]] const PodGroup* own_object() const { return base == nullptr ? object() : nullptr; }
+  /// The same, if Muster may write to it.
+  [[nodiscard]] const PodGroup* writable_object() const {
+    const PodGroup* own = own_object();
+    return own != nullptr && own->api != GroupApi::Native ? own : nullptr;
+  }
 
   [[nodiscard]] Account* account() const {
     return accounts.empty() ? own_account : accounts.front().first;

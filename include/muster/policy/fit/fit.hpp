@@ -43,6 +43,9 @@ Fit fit_on_any(const Overlay& overlay, const Task& task, const NodeState& node,
 Fit fit_in(const Scope& scope, const Overlay& overlay, const Task& task, const NodeState& node,
            const Viewpoint& view);
 
+/// `label` is one of `NodeState::dedicated`.
+bool is_dedicated_to(const Task& task, const Label& label);
+
 /// How many pods like this one the node would hold, up to `most`. One of them must fit.
 Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node,
                  const Viewpoint& view, Amount most);

@@ -1,4 +1,4 @@
-#include "effects/queue_recorder.hpp"
+#include "effects/start_recorder.hpp"
 
 namespace muster {
 namespace {
@@ -11,18 +11,26 @@ constexpr Duration kBetweenSteps = 250ms;
 constexpr Duration kBetweenLaps = 5s;
 
 bool lacks_record(const Task& task) {
-  return task.state == TaskState::Bound && !task.gone && task.pod.started_in.empty() &&
-         !task.account->queue_name.empty();
+    return task.state == TaskState::Bound && !task.gone &&
+         ((task.pod.started_in.empty() && !task.account->queue_name.empty()) ||
+          marks_missing_on(task).any());
 }
 
 }  // namespace
 
-void QueueRecorder::record(const Task& task) {
-  context_.actions.emplace_back(
-      RecordQueue{.pod = ref_of(task.pod), .queue = task.account->queue_name});
+ScaleDownMarks marks_missing_on(const Task& task) {
+  const Group* group = task.traits.served ? task.group : nullptr;
+  const bool in_gang = group != nullptr && std::max(group->quorum(), group->run.size) > 1;
+  return in_gang ? task.pod.scale_down_marks.missing() : ScaleDownMarks{};
 }
 
-void QueueRecorder::follow_up(Task& task) {
+void StartRecorder::record(const Task& task) {
+  const Symbol& queue = task.pod.started_in.empty() ? task.account->queue_name : task.pod.started_in;
+  context_.actions.emplace_back(
+      RecordStart{.pod = ref_of(task.pod), .queue = queue, .marks = marks_missing_on(task)});
+}
+
+void StartRecorder::follow_up(Task& task) {
   if (!lacks_record(task)) {
     return;
   }
@@ -33,7 +41,7 @@ void QueueRecorder::follow_up(Task& task) {
   }
 }
 
-void QueueRecorder::advance() {
+void StartRecorder::advance() {
   if (next_due() > context_.now) {
     return;
   }
@@ -51,7 +59,7 @@ void QueueRecorder::advance() {
   rests_until_ = context_.now + (slot_ == 0 ? kBetweenLaps : kBetweenSteps);
 }
 
-Time QueueRecorder::next_due() const {
+Time StartRecorder::next_due() const {
   return (another_lap_ || slot_ > 0) && context_.settings().writes_reports ? rests_until_ : kNever;
 }
 

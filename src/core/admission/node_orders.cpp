@@ -1,0 +1,292 @@
+#include "admission/node_orders.hpp"
+
+#include <algorithm>
+
+#include "backlog/asks.hpp"
+#include "muster/model/quantity.hpp"
+
+namespace muster {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Cluster Autoscaler takes one request a scan, so more would only wait.
+constexpr std::size_t kMostOrders = 32;
+/// From its last answer to any order, since that shows that it is working through them.
+constexpr Duration kLongestSilence = 30s;
+/// As long as Cluster Autoscaler waits for a node.
+constexpr Duration kLongestDelivery = 15min;
+constexpr Duration kFirstOrderBackOff = 1min;
+constexpr Duration kLongestOrderBackOff = 10min;
+/// Others can take an order's quota, and nothing makes its class due for that.
+constexpr Duration kBetweenOrderChecks = 2s;
+
+/// The same in every process, so that the next leader finds the order under the same name.
+std::size_t wish_of(const Work& work, const Ask& ask) {
+  return std::hash<std::string>{}(work.title() + "/" + std::to_string(ask.quorum) + "/" +
+                                  format_resources(ask.quota.request));
+}
+
+bool still_waits(const Work* work) {
+  return work != nullptr && work->peers != nullptr &&
+         (work->is(WorkState::Queued) || work->is(WorkState::Starving));
+}
+
+}  // namespace
+
+std::optional<Kind> NodeOrders::kind() const {
+  for (const Kind kind : {Kind::ProvisioningRequest, Kind::CapacityBuffer}) {
+    if (context_.cache.is_served(kind)) {
+      return kind;
+    }
+  }
+  return std::nullopt;
+}
+
+bool NodeOrders::handles(const Work& work, const Ask& ask) const {
+  if (!kind()) {
+    return false;
+  }
+  const auto setback = setbacks_.find(work.id);
+  if (setback != setbacks_.end() && setback->second.until > context_.now) {
+    return !setback->second.unanswered;
+  }
+  return is_open(work) || needs_order(context_.cache, ask, work.gated() || work.lacks_pods());
+}
+
+bool NodeOrders::are_coming(const Work& work) const {
+  const auto found = orders_.find(work.id);
+  return found != orders_.end() &&
+         (found->second.answer == OrderAnswer::Granted || found->second.has_new_nodes);
+}
+
+std::optional<Refusal> NodeOrders::refusal_of(const Work& work) const {
+  if (are_coming(work)) {
+    return Refusal{.rule = Rule::NodesComing};
+  }
+  // The words stay the same from round to round, so that users are not told anew each time.
+  if (const auto setback = setbacks_.find(work.id);
+      setback != setbacks_.end() && !setback->second.unanswered) {
+    return Refusal{.rule = Rule::NodesRefused};
+  }
+  return is_open(work) ? std::optional{Refusal{.rule = Rule::NodesAsked}} : std::nullopt;
+}
+
+void NodeOrders::place(Work& work, const Ask& ask) {
+  const auto setback = setbacks_.find(work.id);
+  const bool was_set_back = setback != setbacks_.end();
+  if (was_set_back && setback->second.until > context_.now) {
+    return;
+  }
+  const std::size_t wish = wish_of(work, ask);
+  if (is_open(work) && orders_.at(work.id).wish != wish) {
+    close(work.id);
+  }
+  if (!is_open(work) && orders_.size() >= kMostOrders) {
+    turned_away_.insert(work.id);
+    return;
+  }
+  Order& order = orders_[work.id];
+  if (order.plan.sets.empty()) {
+    order.wish = wish;
+    order.form = writer_.form_for(*kind(), work, wish);
+    order.plan =
+        plan_order(context_.cache, ask, was_set_back ? setback->second.rounds : 0, order.attempt);
+    order.placed = context_.now;
+    changed_ = true;
+  }
+  keep_quota(work, order);
+}
+
+/// The hold also makes the work a class of its own, so that the next of its kind can order too.
+void NodeOrders::keep_quota(Work& work, Order& order) {
+  if (work.is(WorkState::Starving)) {
+    return;
+  }
+  work.take({.kind = HoldKind::Starving, .since = context_.now, .has_nodes = false});
+  order.keeps_quota = true;
+  if (const QueueState* top = top_of_kept_quota(ask_of(work).quota, false)) {
+    reservations_.reserve_quota(work, *top);
+  }
+  reservations_.touch(work);
+}
+
+void NodeOrders::cancel(Work& work) {
+  if (is_open(work)) {
+    close(work.id);
+  }
+}
+
+void NodeOrders::close(WorkloadId id) {
+  const Order order = std::move(orders_.extract(id).mapped());
+  writer_.discard(order.form);
+  if (Work* work = backlog_.find_work(id);
+      work != nullptr && order.keeps_quota && work->reserved() == nullptr) {
+    reservations_.stop_starving(*work);
+  }
+  for (const WorkloadId other : std::exchange(turned_away_, {})) {
+    serve_again(other);
+  }
+  changed_ = true;
+}
+
+void NodeOrders::serve_again(WorkloadId id) {
+  if (const Work* work = backlog_.find_work(id); work != nullptr && work->peers != nullptr) {
+    backlog_.recheck(*work->peers);
+  }
+}
+
+void NodeOrders::give_up(Work& work, const std::string& why, bool unanswered) {
+  const OrderForm& form = orders_.at(work.id).form;
+  Setback& setback = setbacks_[work.id];
+  setback.unanswered = unanswered;
+  setback.until = context_.now +
+                  (unanswered ? kLongestOrderBackOff
+                              : back_off(kFirstOrderBackOff, setback.rounds, kLongestOrderBackOff));
+  context_.note(work.title() + " gets no nodes: " + why);
+  if (setback.rounds++ == 0) {
+    context_.actions.emplace_back(RecordEvent{.pod = form.owner,
+                                              .kind = form.owner_kind,
+                                              .warning = true,
+                                              .reason = "NoNodesAdded",
+                                              .message = "muster: " + why});
+  }
+  close(work.id);
+  serve_again(work.id);
+}
+
+void NodeOrders::follow_answer(Work& work, Order& order) {
+  const OrderWriter::Shown shown = writer_.write(order.form, order.plan);
+  if (shown.answer != order.answer || shown.made != order.made) {
+    last_answer_ = order.answer == OrderAnswer::None && shown.answer != order.answer ? context_.now
+                                                                                     : last_answer_;
+    order.answer = shown.answer;
+    order.made = shown.made;
+    changed_ = true;
+    serve_again(work.id);
+  }
+  if (context_.stale) {
+    order.placed = context_.now;  // an answer could not be seen
+  } else if (order.answer == OrderAnswer::Refused && !order.plan.is_last) {
+    writer_.discard(order.form);
+    order = {.form = std::move(order.form),
+             .wish = order.wish,
+             .attempt = order.attempt + 1,
+             .keeps_quota = order.keeps_quota};
+    serve_again(work.id);
+  } else if (order.answer == OrderAnswer::Refused) {
+    give_up(work, "the autoscaler says: " + shown.message, false);
+  } else if (order.answer == OrderAnswer::None &&
+             context_.now >= std::max(order.placed, last_answer_) + kLongestSilence) {
+    give_up(work, "no autoscaler has answered its " + std::string{info_of(order.form.kind).name},
+            true);
+  } else if (context_.now >= order.placed + kLongestDelivery) {
+    give_up(work, "the nodes that were ordered have not come", false);
+  }
+}
+
+/// From nothing each time, since which order a node is for can only be guessed.
+void NodeOrders::earmark() {
+  Cache& cache = context_.cache;
+  if (orders_.empty() && cache.ordering_jobs().empty()) {
+    return;
+  }
+  std::set<Symbol> jobs;
+  std::vector<const NodeState*> before;
+  cache.nodes().for_each([&](const NodeState& node) {
+    if (!node.earmark.job.empty()) {
+      before.push_back(&node);
+      cache.set_earmark(node, {});
+    }
+  });
+  for (auto& [id, order] : orders_) {
+    const Work* work = backlog_.find_work(id);
+    if (!still_waits(work) || work->members.empty()) {
+      continue;
+    }
+    const Traits& traits = work->members.front()->traits;
+    jobs.insert(traits.job);
+    const bool had_new_nodes = std::exchange(order.has_new_nodes, false);
+    for (const NodeState* node : nodes_for_order(cache, ask_of(*work), order.plan, order.made,
+                                                 order.answer == OrderAnswer::Granted)) {
+      cache.set_earmark(*node, {.job = traits.job, .priority = traits.priority});
+      order.has_new_nodes |= node->node.created >= order.made;
+    }
+    if (order.has_new_nodes != had_new_nodes) {
+      serve_again(id);
+    }
+  }
+  cache.set_ordering_jobs(std::move(jobs));
+  for (const NodeState* node : before) {
+    if (node->earmark.job.empty()) {
+      backlog_.note_unkept(*node);
+      ++context_.wakeups;
+    }
+  }
+}
+
+void NodeOrders::review_changes(const Changes& changes) {
+  changed_ |= changes.orders;
+  // At once, before the backlog is offered a node that has just come.
+  if (changes.nodes) {
+    earmark();
+  }
+}
+
+void NodeOrders::end_pass() { changed_ |= !std::exchange(has_passed_, true); }
+
+void NodeOrders::stand_down() {
+  orders_.clear();
+  setbacks_.clear();
+  turned_away_.clear();
+  writer_.forget();
+  has_passed_ = false;
+  earmark();
+}
+
+void NodeOrders::advance() {
+  const bool checks = next_check_ <= context_.now;
+  next_check_ = checks ? context_.now + kBetweenOrderChecks : next_check_;
+  for (auto entry = orders_.begin(); entry != orders_.end();) {
+    const WorkloadId id = entry->first;
+    Order& order = entry++->second;
+    Work* work = backlog_.find_work(id);
+    if (!still_waits(work)) {
+      close(id);
+    } else if (checks || changed_) {
+      if (checks) {
+        serve_again(id);
+      }
+      if (!order.plan.sets.empty()) {
+        follow_answer(*work, order);
+      }
+    }
+  }
+  if (!checks && !changed_) {
+    return;
+  }
+  std::erase_if(setbacks_,
+                [&](const auto& entry) { return backlog_.find_work(entry.first) == nullptr; });
+  for (auto& [id, setback] : setbacks_) {
+    if (setback.until <= context_.now && std::exchange(setback.until, Time{}) != Time{}) {
+      serve_again(id);
+    }
+  }
+  if (std::exchange(changed_, false)) {
+    earmark();
+  }
+  if (has_passed_) {
+    std::set<ObjectName> open;
+    for (const auto& [id, order] : orders_) {
+      open.insert({order.form.owner.ns, order.form.name});
+    }
+    writer_.delete_all_but(open);
+  }
+}
+
+Time NodeOrders::next_due() const {
+  const bool busy = !orders_.empty() || !setbacks_.empty() || writer_.is_deleting();
+  return changed_ ? Time::min() : (busy ? next_check_ : kNever);
+}
+
+}  // namespace muster
