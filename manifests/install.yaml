@@ -173,8 +173,15 @@ rules:
     resources: [podgroups/status]
     verbs: [patch]
   - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
+    resources: [priorityclasses, podgroups]
     verbs: [list, watch]
+  # To ask an autoscaler for a gang's nodes.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests, capacitybuffers]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -191,7 +198,7 @@ rules:
     resources: [podgroups]
     verbs: [get, list, watch]
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes, musterusages]
+    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterusages]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

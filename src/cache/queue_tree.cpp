@@ -58,7 +58,7 @@ std::shared_ptr<QueueState> part_of(QueueState& queue, const Account::Key& key) 
   part->parent = &queue;
   part->accelerators = queue.accelerators;
   part->user = key.user.empty() ? Symbol{names::kUnknownUser} : key.user;
-  part->user_key = Symbol{queue.name().str() + "/" + identity.str()};
+  part->user_key = user_key_of(queue.name(), key);
   return part;
 }
 
@@ -128,6 +128,10 @@ bool QueueState::counts(const Account& account) const {
 
 Symbol identity_of(const Account::Key& key) {
   return key.user.empty() ? Symbol{key.ns.str().append("/").append(names::kUnknownUser)} : key.user;
+}
+
+Symbol user_key_of(const Symbol& queue, const Account::Key& key) {
+  return Symbol{queue.str() + "/" + identity_of(key).str()};
 }
 
 QueueTree::QueueTree(const Accelerators& accelerators) {

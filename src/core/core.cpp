@@ -324,7 +324,10 @@ bool Core::tally_usage(UsageTally& tally) const { return parts_->timesheet.tally
 
 void Core::forget_usage_until(Time time) { parts_->timesheet.forget_until(time); }
 
-void Core::set_stored_usage(StoredUsage stored) { parts_->timesheet.set_stored(std::move(stored)); }
+void Core::set_stored_usage(StoredUsage stored) {
+  parts_->meter.users().recall(stored);
+  parts_->timesheet.set_stored(std::move(stored));
+}
 
 const StoredUsage& Core::stored_usage() const { return parts_->timesheet.stored(); }
 

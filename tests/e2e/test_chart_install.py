@@ -108,7 +108,7 @@ def test_the_chart_schedules_from_install_to_uninstall(bare_lab):
     assert gates(**SERVED) == [], "the webhook fails open"
     release.uninstall()
     eventually(lab.gated, [])
-    assert len(lab.items(CRDS)) == 3
+    assert len(lab.items(CRDS)) == 5
     assert lab.get(queue("b"))["spec"]["deserved"] == {GPU: "2"}
     assert "muster" not in lab.kubectl("get", "clusterroles,clusterrolebindings,priorityclasses")
 

@@ -127,7 +127,7 @@ def test_admission_can_be_turned_off():
     def admission(values):
         return [d for d in render(values) if d["apiVersion"].startswith("admissionregistration")]
 
-    assert len(admission({})) == 14
+    assert len(admission({})) == 16
     left = admission({"webhook": {"enabled": False}, "admissionPolicy": {"enabled": False}})
     assert {d["metadata"]["name"] for d in left} == {"muster-dry-run"}, "it narrows Muster's role"
 

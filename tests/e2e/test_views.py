@@ -180,6 +180,19 @@ def test_queues_and_nodes_have_their_columns(cluster):
     assert list(node.values())[1:] == ["H100", "r-quota", "4", "8", "0", "1", "-"]
 
 
+def test_a_team_reads_its_own_quota_and_no_other(cluster):
+    cluster.create(other := queue("others-only", namespaces=["rival"]))
+    eventually(lambda: "others-only" in cluster.kubectl("get", "musterquotas", "-A"), True)
+    quotas = rows(mine(cluster, "get", "musterquotas"))
+    assert list(quotas) == ["org", "shared"]
+    assert quotas["shared"]["LIMIT"] == f"{GPU}=4"
+    assert "Open" in mine(cluster, "describe", "musterquota", "shared")
+    assert "NotFound" in cluster.attempt("alice", "-n=vision", "get", "musterquota", "others-only").stderr
+    assert "Forbidden" in cluster.attempt("alice", "-n=rival", "get", "musterquotas").stderr
+    cluster.remove(other)
+    eventually(lambda: "others-only" in cluster.kubectl("get", "musterqueues"), False)
+
+
 def test_the_short_name_of_queues_keeps_its_meaning(cluster):
     assert cluster.run_as("bob", "get", "mq", "org", "-o=name") == "queue.muster.scheduler/org\n"
 

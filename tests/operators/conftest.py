@@ -1,4 +1,4 @@
-"""$OPERATORS is a folder with the programs `jobset` and `lws`, and their CRDs as *.yaml."""
+"""$OPERATORS is a folder with the operators' programs, and their CRDs as *.yaml."""
 
 import base64
 import json
@@ -70,16 +70,17 @@ def start_operator(lab, program):
 
 @pytest.fixture
 def site_with(tmp_path):
-    """Starts a site of four nodes in two racks, and this operator."""
+    """Starts a site of four nodes in two racks, and this operator if one is named."""
     with own_lab(tmp_path) as lab:
         lab.kubectl("apply", "--server-side", *(f"-f={crd}" for crd in FOLDER.glob("*.yaml")))
         for crd in FOLDER.glob("*.yaml"):
             lab.await_served(yaml.safe_load(crd.read_text()))
         sites = []
 
-        def start(program, **values):
-            sites.append(Site(lab, 4, "statefulset", **values))
-            start_operator(lab, program)
+        def start(program, nodes=4, **values):
+            sites.append(Site(lab, nodes, "statefulset", **values))
+            if program:
+                start_operator(lab, program)
             return sites[0]
 
         yield start

@@ -14,7 +14,7 @@ rules:
     verbs: [get, list, watch]
   {{- if (.Values.views).enabled }}
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes, musterusages]
+    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterusages]
     verbs: [get, list, watch]
   {{- end }}
 ---

@@ -151,6 +151,8 @@ struct Account {
 
 /// What tells the account's user from all others: each namespace has its own unknown one.
 Symbol identity_of(const Account::Key& key);
+/// See `QueueState::user_key`.
+Symbol user_key_of(const Symbol& queue, const Account::Key& key);
 
 /// The cluster's own pods, which no queue's rules restrain. A team cannot make its pod one of them.
 inline bool is_exempt(const Task& task) {

@@ -87,6 +87,10 @@ enum class Rule : std::uint8_t {
   Count,
 };
 
+inline bool is_about_order(Rule rule) {
+  return rule == Rule::NodesAsked || rule == Rule::NodesComing || rule == Rule::NodesRefused;
+}
+
 /// A stable identifier for JSON and metrics, such as `exclusive-fill`.
 std::string_view name_of(Rule rule);
 

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "muster/model/quantity.hpp"
 #include "muster/model/trace.hpp"
 
 // What was used, by whom, and the runs that have ended.
@@ -38,6 +39,11 @@ struct UsageKey {
     std::size_t operator()(const UsageKey& key) const;
   };
 };
+
+inline double in_usage_units(const Symbol& resource, Amount amount) {
+  constexpr double kGibibyte = 1 << 30;
+  return in_base_units(resource, amount) / (resource.view() == "memory" ? kGibibyte : 1);
+}
 
 /// Amounts times hours: cores for cpu, GiB for memory, and whole devices for the rest.
 struct ResourceHours {

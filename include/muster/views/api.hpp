@@ -11,16 +11,15 @@
 #include "muster/model/visible_namespaces.hpp"
 #include "muster/views/overview.hpp"
 
-// The aggregated API: musterjobs, musterqueues, musternodes and musterusages, as kubectl and the
-// page read them.
+// The aggregated API: musterjobs and its siblings, as kubectl and the page read them.
 namespace muster::views {
 
 inline constexpr std::string_view kViewsApi = "views.muster.scheduler/v1alpha1";
 
-enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes, Usage };
+enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes, Usage, Quotas };
 
 inline bool is_namespaced(ViewResource resource) {
-  return resource == ViewResource::Jobs || resource == ViewResource::Usage;
+  return resource != ViewResource::Queues && resource != ViewResource::Nodes;
 }
 
 /// Its plural, such as `musterjobs`.

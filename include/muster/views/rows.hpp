@@ -77,6 +77,7 @@ struct QueueView {
   std::optional<WaitView> first_waiting;
   Labels labels;
   std::vector<Symbol> accelerators;  ///< those that it uses
+  std::vector<Symbol> home_of;       ///< the namespaces whose label names it
 
   // `views::make_overview` gives these.
   std::string path;  ///< its ancestors' names and its own, with spaces between

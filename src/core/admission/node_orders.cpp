@@ -51,7 +51,11 @@ bool NodeOrders::handles(const Work& work, const Ask& ask) const {
   if (setback != setbacks_.end() && setback->second.until > context_.now) {
     return !setback->second.unanswered;
   }
-  return is_open(work) || needs_order(context_.cache, ask, work.gated() || work.lacks_pods());
+  // Pods that were made while no Muster ran have no gates, though their job has an order.
+  const bool inherits = !has_passed_ && work.quorum > 0 &&
+                        writer_.exists(writer_.form_for(*kind(), work, wish_of(work, ask)));
+  return is_open(work) || inherits ||
+         needs_order(context_.cache, ask, work.gated() || work.lacks_pods());
 }
 
 bool NodeOrders::are_coming(const Work& work) const {
@@ -245,6 +249,7 @@ void NodeOrders::stand_down() {
 }
 
 void NodeOrders::advance() {
+  works_changed_ = false;
   const bool checks = next_check_ <= context_.now;
   next_check_ = checks ? context_.now + kBetweenOrderChecks : next_check_;
   for (auto entry = orders_.begin(); entry != orders_.end();) {
@@ -286,7 +291,10 @@ void NodeOrders::advance() {
 
 Time NodeOrders::next_due() const {
   const bool busy = !orders_.empty() || !setbacks_.empty() || writer_.is_deleting();
-  return changed_ ? Time::min() : (busy ? next_check_ : kNever);
+  if (changed_ || works_changed_) {
+    return Time::min();
+  }
+  return busy ? next_check_ : kNever;
 }
 
 }  // namespace muster

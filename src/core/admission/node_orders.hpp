@@ -43,6 +43,8 @@ class NodeOrders final : public Part {
   void stand_down();
 
   void review_changes(const Changes& changes) override;
+  void review_task(Task& /*task*/) override { works_changed_ = !orders_.empty(); }
+  void review_group(Group& /*group*/) override { works_changed_ = !orders_.empty(); }
   void advance() override;
   [[nodiscard]] Time next_due() const override;
 
@@ -82,6 +84,7 @@ class NodeOrders final : public Part {
   Time last_answer_;
   Time next_check_;
   bool changed_ = false;
+  bool works_changed_ = false;
   bool has_passed_ = false;
 };
 

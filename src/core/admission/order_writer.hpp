@@ -31,6 +31,7 @@ class OrderWriter {
   explicit OrderWriter(Context& context);
 
   [[nodiscard]] OrderForm form_for(Kind kind, const Workload& work, std::size_t wish) const;
+  [[nodiscard]] bool exists(const OrderForm& form) const { return !parts_of(form).empty(); }
   /// Creates what is missing. An autoscaler must never see a request without its templates.
   Shown write(const OrderForm& form, const OrderPlan& plan);
   /// What exists under this name is not to be taken for a later order's.

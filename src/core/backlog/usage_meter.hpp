@@ -21,6 +21,7 @@ class UsageMeter final : public Part {
   /// The largest fraction of the cluster among the resources of its past use.
   [[nodiscard]] double past_fraction(const QueueState& queue, Time now) const;
 
+  [[nodiscard]] UserMeter& users() { return users_; }
   [[nodiscard]] const UserMeter& users() const { return users_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "muster/model/usage.hpp"
 #include "part.hpp"
 
 namespace muster {
@@ -12,6 +13,10 @@ class UserMeter final : public Part {
   explicit UserMeter(Context& context) : Part(context) {}
 
   void review_changes(const Changes& changes) override;
+  /// Goes on from the usage records, which know what was used before this process began. Only the
+  /// first call counts.
+  void recall(const StoredUsage& stored);
+
   /// `user` is one user's part of a queue.
   [[nodiscard]] double past_fraction(const QueueState& user, Time now) const;
 
@@ -26,6 +31,7 @@ class UserMeter final : public Part {
   void set_held(Meter& meter, double held) const;
   void measure(const Account& account);
 
+  bool has_recalled_ = false;
   std::unordered_map<Symbol, Meter> meters_;  ///< by `QueueState::user_key`
 };
 

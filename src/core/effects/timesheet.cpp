@@ -80,7 +80,6 @@ void Timesheet::forget_until(Time time) {
 }
 
 void Timesheet::credit(const Stint& stint, UsageTally& tally) const {
-  constexpr double kGibibyte = 1 << 30;
   const std::chrono::duration<double, std::ratio<3'600>> hours =
       std::min(stint.end, tally.until) - std::max(stint.start, tally_start(tally, stint.top));
   if (hours.count() <= 0) {
@@ -90,12 +89,10 @@ void Timesheet::credit(const Stint& stint, UsageTally& tally) const {
   const Resources& cluster = context_.cache.queues().cluster().queue.spec.capability;
   ResourceHours* row = nullptr;
   for (const auto& [resource, amount] : stint.held) {
-    const bool is_memory = resource.view() == "memory";
-    if (is_memory || resource == cpu_resource() ||
+    if (resource.view() == "memory" || resource == cpu_resource() ||
         (cluster[resource] > 0 && is_extended(resource))) {
       row = row == nullptr ? &tally.rows[stint.top][stint.key] : row;
-      row->add(resource,
-               in_base_units(resource, amount) / (is_memory ? kGibibyte : 1) * hours.count());
+      row->add(resource, in_usage_units(resource, amount) * hours.count());
     }
   }
 }

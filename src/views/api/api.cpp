@@ -28,6 +28,7 @@ constexpr auto kViewResources = std::to_array<ResourceNames>({
     {"musterqueues", "musterqueue", "MusterQueue", "mqs"},
     {"musternodes", "musternode", "MusterNode", "mn"},
     {"musterusages", "musterusage", "MusterUsage", "mu"},
+    {"musterquotas", "musterquota", "MusterQuota", "mquota"},
 });
 
 constexpr std::string_view kMetaApi = "meta.k8s.io/v1";
@@ -47,6 +48,10 @@ json::object view_metadata(const JobView& job, const VisibleNamespaces& /*visibl
 
 json::object view_metadata(const QueueView& queue, const VisibleNamespaces& /*visible*/) {
   return named(queue.name.view(), {}, queue.labels);
+}
+
+json::object view_metadata(const QuotaView& quota, const VisibleNamespaces& /*visible*/) {
+  return named(quota.queue->name.view(), quota.ns, quota.queue->labels);
 }
 
 json::object view_metadata(const NodeView& node, const VisibleNamespaces& visible) {
@@ -204,6 +209,13 @@ std::optional<std::string> encode_view(const Overview& overview, const ViewQuery
   if (query.resource == ViewResource::Queues) {
     return list ? writer.list(select_queues(overview, query))
                 : writer.one(row_named(overview.queues, query.name));
+  }
+  if (query.resource == ViewResource::Quotas) {
+    const std::vector<QuotaView> quotas = quota_views(overview, query.ns);
+    const auto found = std::ranges::find(
+        quotas, query.name, [](const QuotaView& quota) { return quota.queue->name.view(); });
+    return list ? writer.list(select_quotas(quotas, query))
+                : writer.one(found == quotas.end() ? nullptr : &*found);
   }
   return list ? writer.list(select_nodes(overview, query, visible))
               : writer.one(row_named(overview.nodes, query.name));

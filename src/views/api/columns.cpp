@@ -24,6 +24,7 @@ constexpr auto kMusterJobColumns = std::to_array<ViewColumn>({
     {"Starts", "When it starts, if every job runs to its time limit."},
     {"Limit", "Its time limit.", true},
     {"Priority", "The highest priority among its pods.", true},
+    {"User", "Who made it.", true},
     {"Reason", "Why it waits, or why it was evicted."},
 });
 
@@ -36,6 +37,8 @@ constexpr auto kQueueColumns = std::to_array<ViewColumn>({
     {"Running", "Its jobs that run."},
     {"Waiting", "Its jobs that wait."},
     {"Guarantee", "What is kept free for it.", true},
+    {"Per-User", "The most that one user may hold.", true},
+    {"State", "Open, Paused or Draining.", true},
     {"Message", "What is wrong with it.", true},
 });
 
@@ -47,7 +50,7 @@ constexpr auto kNodeColumns = std::to_array<ViewColumn>({
     {"Accelerators", "All its accelerators."},
     {"Reserved", "Its accelerators that are reserved for waiting pods."},
     {"Jobs", "The jobs that have a pod on it."},
-    {"Notes", "Whether it is cordoned, exclusive or dedicated."},
+    {"Notes", "Whether it is cordoned, exclusive, dedicated or in a Reservation."},
 });
 
 /// Two units at most, as in kubectl's AGE.
@@ -111,8 +114,8 @@ std::span<const ViewColumn> columns_of(ViewResource resource) {
   if (resource == ViewResource::Usage) {
     return usage_columns();
   }
-  return resource == ViewResource::Queues ? std::span<const ViewColumn>{kQueueColumns}
-                                          : kNodeColumns;
+  return resource == ViewResource::Nodes ? std::span<const ViewColumn>{kNodeColumns}
+                                         : kQueueColumns;
 }
 
 std::vector<std::string> view_cells(const JobView& job, Time now) {
@@ -134,6 +137,7 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
           std::move(starts),
           job.time_limit ? format_duration(*job.time_limit) : "",
           std::to_string(job.priority),
+          job.user.str(),
           reason_cell(job)};
 }
 
@@ -147,6 +151,8 @@ std::vector<std::string> view_cells(const QueueView& queue, Time /*now*/) {
           std::to_string(queue.jobs_running),
           std::to_string(queue.jobs_waiting),
           format_resources(queue.spec.guarantee),
+          format_resources(queue.spec.per_user),
+          std::string{codec::word_for(codec::kQueueModes, queue.state)},
           queue.status.message};
 }
 
@@ -155,6 +161,7 @@ std::vector<std::string> view_cells(const NodeView& node, Time /*now*/) {
   append_item(notes, node.schedulable ? "" : "cordoned", ",");
   append_item(notes, node.exclusive_to.empty() ? "" : "exclusive", ",");
   append_item(notes, node.dedicated.empty() ? "" : "dedicated", ",");
+  append_item(notes, node.window ? "reservation=" + node.window->name.str() : "", ",");
   return {node.name.str(),
           node.model.str(),
           node.domain,

@@ -138,6 +138,7 @@ json::object view_status(const JobView& job, Time now) {
                       {"priority", job.priority},
                       {"accelerators", job.accelerators}};
   put(status, "queue", job.queue.view());
+  put(status, "user", job.user.view());
   put(status, "pods", std::move(pods));
   put_count(status, "minMember", job.min_member.value_or(0));
   put(status, "request", without_pod_slots(job.request));
@@ -167,6 +168,8 @@ json::object view_status(const QueueView& queue, Time /*now*/) {
   put(status, "guarantee", write_resources(queue.spec.guarantee));
   put(status, "deserved", write_resources(queue.deserved));
   put(status, "capability", write_resources(queue.spec.capability));
+  put(status, "perUserCapability", write_resources(queue.spec.per_user));
+  status["state"] = codec::word_for(codec::kQueueModes, queue.state);
   put(status, "pastUse", write_figures(queue.status.over_time.past_use));
   put(status, "defaultTimeLimit", text_of(queue.spec.default_time_limit));
   put(status, "maxTimeLimit", text_of(queue.spec.max_time_limit));
@@ -188,6 +191,9 @@ json::object view_status(const NodeView& node, Time /*now*/) {
   put(status, "free", without_pod_slots(node.free));
   put_flag(status, "exclusive", !node.exclusive_to.empty());
   put_flag(status, "dedicated", !node.dedicated.empty());
+  if (node.window) {
+    status["reservation"] = write_window(*node.window);
+  }
   return status;
 }
 

@@ -64,7 +64,17 @@ std::string_view job_field(const JobView& job, std::string_view path) {
   if (path == "metadata.namespace") {
     return job.ns.view();
   }
+  if (path == "status.user") {
+    return job.user.view();
+  }
   return path == "status.queue" ? job.queue.view() : name_of(state_of(job));
+}
+
+bool is_wanted(const QueueView& queue, const ViewQuery& query,
+               const std::vector<std::string>& words) {
+  return matches(query.labels, queue.labels) &&
+         has_fields(query.fields, [&](std::string_view) { return queue.name.view(); }) &&
+         has_all_words(words, {queue.path});
 }
 
 std::string_view usage_field(const UsageView& usage, std::string_view path) {
@@ -79,7 +89,7 @@ std::string_view usage_field(const UsageView& usage, std::string_view path) {
 
 std::vector<std::string_view> selectable_fields(ViewResource resource) {
   if (resource == ViewResource::Jobs) {
-    return {"metadata.name", "metadata.namespace", "status.state", "status.queue"};
+    return {"metadata.name", "metadata.namespace", "status.state", "status.queue", "status.user"};
   }
   if (resource == ViewResource::Usage) {
     return {"metadata.name", "metadata.namespace", "status.month", "status.queue", "status.user"};
@@ -154,7 +164,7 @@ Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query)
   auto selection = select_page(overview.jobs, query, key_of, [&](const JobView& job) {
     return (query.ns.empty() || job.ns.view() == query.ns) && matches(query.labels, job.labels) &&
            has_fields(query.fields, [&](std::string_view path) { return job_field(job, path); }) &&
-           has_all_words(words, {job.name, job.ns.view(), job.queue.view()});
+           has_all_words(words, {job.name, job.ns.view(), job.queue.view(), job.user.view()});
   });
   if (query.in_line_order) {
     put_in_line_order(selection.items);
@@ -169,11 +179,8 @@ Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query)
 Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& query) {
   const std::vector<std::string> words = search_words(query);
   const auto key_of = [](const QueueView& queue) { return queue.path; };
-  return select_page(overview.queues, query, key_of, [&](const QueueView& queue) {
-    return matches(query.labels, queue.labels) &&
-           has_fields(query.fields, [&](std::string_view) { return queue.name.view(); }) &&
-           has_all_words(words, {queue.path});
-  });
+  return select_page(overview.queues, query, key_of,
+                     [&](const QueueView& queue) { return is_wanted(queue, query, words); });
 }
 
 Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
@@ -186,6 +193,16 @@ Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& quer
            has_fields(query.fields, [&](std::string_view) { return node.name.view(); }) &&
            has_all_words(words, {node.name.view(), node.model.view(), node.domain});
   });
+}
+
+Selection<QuotaView> select_quotas(const std::vector<QuotaView>& views, const ViewQuery& query) {
+  const auto key_of = [](const QuotaView& quota) {
+    return quota.ns.str() + " " + quota.queue->path;
+  };
+  return select_page(views, query, key_of,
+                     [&, words = search_words(query)](const QuotaView& quota) {
+                       return is_wanted(*quota.queue, query, words);
+                     });
 }
 
 Selection<UsageView> select_usage(const std::vector<UsageView>& views, const ViewQuery& query) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "api/quotas.hpp"
 #include "api/usage.hpp"
 #include "muster/views/api.hpp"
 
@@ -21,6 +22,7 @@ Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& qu
 Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
                                  const VisibleNamespaces& visible);
 
+Selection<QuotaView> select_quotas(const std::vector<QuotaView>& views, const ViewQuery& query);
 Selection<UsageView> select_usage(const std::vector<UsageView>& views, const ViewQuery& query);
 
 }  // namespace muster::views

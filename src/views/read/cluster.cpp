@@ -162,6 +162,10 @@ Page<QueueView> read_queues(const Core& core, std::size_t cursor, Time now) {
   if (cursor == 0) {
     parts.backlog.number(now);
   }
+  std::unordered_map<Symbol, std::vector<Symbol>> homes;
+  for (const auto& [name, ns] : parts.context.cache.objects().all<Namespace>()) {
+    homes[queue_label(ns.value.labels)].push_back(ns.value.name);
+  }
   Page<QueueView> page;
   std::size_t position = 0;
   for (const auto& [name, state] : parts.context.cache.queues().all()) {
@@ -171,8 +175,10 @@ Page<QueueView> read_queues(const Core& core, std::size_t cursor, Time now) {
     }
     if (position++ >= cursor) {
       page.items.push_back(view_of(parts, state, now));
+      page.items.back().home_of = std::move(homes[name]);
     }
   }
+
   return page;
 }
 

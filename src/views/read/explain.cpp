@@ -111,14 +111,20 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
              !obstacle_of(cache, task)) {
     const Ask ask = ask_of(*work);
     if (const Decision decision = decide(cache, ask, Detail::Verdict); !fits(decision)) {
-      if (!reason || (reason->rule != Rule::GroupBackOff && reason->rule != Rule::QuotaUngated)) {
+      const bool known_says_more =
+          reason && (reason->rule == Rule::GroupBackOff || reason->rule == Rule::QuotaUngated ||
+                     (is_about_order(reason->rule) && lacks_room(decision)));
+      if (!known_says_more) {
         const bool too_large =
             lacks_room(decision) && (work->peers != nullptr ? never_fits(cache, *work->peers)
                                                             : !could_ever_fit(cache, ask));
         reason = naming_window(cache, ask, refusal_in(decision, ask, too_large),
                                is_shut_out(cache, ask));
       }
-      view.eviction_plan = view_of(cache, foresee(parts, *work, task));
+      view.eviction_plan =
+          parts.node_orders.are_coming(*work)
+              ? EvictionPlanView{.why_nobody = WhyNobody{WhyNobody::Kind::RefusalStands}}
+              : view_of(cache, foresee(parts, *work, task));
     }
   } else if (reason) {
     view.eviction_plan = EvictionPlanView{.why_nobody = WhyNobody{WhyNobody::Kind::RefusalStands}};

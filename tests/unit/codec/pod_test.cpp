@@ -46,10 +46,11 @@ TEST_CASE("a bound or finished pod keeps its constraints") {
                                                'values':['n']}]}]}}}}})");
   CHECK(pod.phase == PodPhase::Succeeded);
   CHECK(*pod.constraints ==
-        Constraints{.node_selector = {in("zone", "a")},
-                    .node_affinity = {{{}, {.fields = {in("metadata.name", "n")}}}},
-                    .tolerations = {{.values = Tolerates::Any},
-                                    {Symbol{"k"}, Symbol{"v"}, false, TaintEffect::NoExecute}}});
+        Constraints{
+            .node_selector = {in("zone", "a")},
+            .node_affinity = {{{}, {.fields = {in("metadata.name", "n")}}}},
+            .tolerations = {{.values = Tolerates::Any},
+                            {Symbol{"k"}, Symbol{"v"}, Tolerates::Equal, TaintEffect::NoExecute}}});
 }
 
 TEST_CASE(

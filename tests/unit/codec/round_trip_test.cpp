@@ -48,7 +48,8 @@ class Maker {
       case 15:
         return reservation();
       case 0:
-        return Node{name(), labels(), several(&Maker::taint), amounts(1), flag()};
+        return Node{name(), labels(), several(&Maker::taint), amounts(1), several(&Maker::name),
+                    {},     flag()};
       case 1:
         return Namespace{name(), labels()};
       case 2:
@@ -158,7 +159,9 @@ class Maker {
   NodeTerm node_term() { return {selector(), selector()}; }
   PreferredNodes preferred() { return {1 + below(100), node_term()}; }
   Taint taint() { return {name(), text(), static_cast<TaintEffect>(1 + below(3))}; }
-  Toleration toleration() { return {text(), text(), flag(), up_to(TaintEffect::NoExecute)}; }
+  Toleration toleration() {
+    return {text(), text(), up_to(Tolerates::Greater), up_to(TaintEffect::NoExecute)};
+  }
   HostPort host_port() { return {1 + below(65535), name(), text()}; }
 
   PodTerm pod_term() {
@@ -189,14 +192,16 @@ class Maker {
     for (const auto& [key, value] : labels()) {
       exact.push_back({key, Operator::In, {value}});
     }
-    return {exact,
-            maybe(several(&Maker::node_term)),
-            several(&Maker::preferred),
-            several(&Maker::toleration),
-            several(&Maker::anti_affinity),
-            sorted(several(&Maker::host_port)),
-            Rare{DomainRules{several(&Maker::pod_term), several(&Maker::pod_term), spread(ns)}},
-            Rare{preferences(ns)}};
+    return {
+        exact,
+        maybe(several(&Maker::node_term)),
+        several(&Maker::preferred),
+        several(&Maker::toleration),
+        several(&Maker::anti_affinity),
+        sorted(several(&Maker::host_port)),
+        flag() ? std::vector{Symbol{"UserNamespacesHostNetworkSupport"}} : std::vector<Symbol>{},
+        Rare{DomainRules{several(&Maker::pod_term), several(&Maker::pod_term), spread(ns)}},
+        Rare{preferences(ns)}};
   }
 
   Device device() {

@@ -47,6 +47,9 @@ void Scene::restart() {
   for (const auto& [key, object] : others_) {
     events.emplace_back(object);
   }
+  for (const Kind kind : served) {
+    core_->end_list(kind, now_);
+  }
   core_->apply(std::move(events), now_);
   core_->set_synced(now_);
   settle();
@@ -142,7 +145,33 @@ void Scene::perform(const Action& action) {
   } else if (!writes_fail) {
     patch(action);
     change_job(action);
+    change_order(action);
   }
+}
+
+void Scene::change_order(const Action& action) {
+  if (const auto* made = std::get_if<CreateOrderPart>(&action)) {
+    CHECK(!others_.contains({made->kind, made->name.str()}));
+    put(OrderPart{.kind = made->kind,
+                  .ns = made->owner.ns,
+                  .name = made->name,
+                  .uid = std::to_string(actions.size()),
+                  .order = made->order,
+                  .created = now_});
+  } else if (const auto* gone = std::get_if<DeleteOrderPart>(&action)) {
+    others_.erase({gone->kind, gone->part.name});
+    core_->apply({Removal{.kind = gone->kind, .ns = gone->part.ns, .name = gone->part.name}}, now_);
+  }
+}
+
+std::vector<OrderPart> Scene::order_parts(Kind kind) const {
+  std::vector<OrderPart> parts;
+  for (const auto& [key, object] : others_) {
+    if (key.first == kind) {
+      parts.push_back(std::get<OrderPart>(object));
+    }
+  }
+  return parts;
 }
 
 void Scene::bind_pod(const BindPod& binding) {
@@ -154,6 +183,7 @@ void Scene::bind_pod(const BindPod& binding) {
     bound.bound_at = now_;
     bound.started_with = binding.started_with;
     bound.started_in = binding.started_in;
+    bound.scale_down_marks.add(binding.marks);
     put(bound);
   } else if (planned->second) {
     core_->binding_finished(binding.pod.uid, *planned->second, "trouble", now_);
@@ -193,6 +223,10 @@ void Scene::patch(const Action& action) {
     change(mark->pod, &Pod::failed_launch, mark->failed);
   } else if (const auto* record = std::get_if<RecordStart>(&action)) {
     change(record->pod, &Pod::started_in, record->queue);
+    ScaleDownMarks marks = pods_.contains(record->pod.name) ? pod(record->pod.name).scale_down_marks
+                                                            : ScaleDownMarks{};
+    marks.add(record->marks);
+    change(record->pod, &Pod::scale_down_marks, marks);
   } else if (const auto* untrack = std::get_if<UntrackPod>(&action)) {
     change(untrack->pod, &Pod::untracked, untrack->untracked);
   } else if (const auto* fail = std::get_if<FailPod>(&action)) {

@@ -44,6 +44,7 @@ class Scene {
   /// As the API server has it.
   [[nodiscard]] Pod pod(const std::string& name) const { return pods_.at(name); }
   [[nodiscard]] std::vector<Pod> pods() const;
+  [[nodiscard]] std::vector<OrderPart> order_parts(Kind kind) const;
   /// Performs the core's actions, and lets it work, until it is idle.
   void settle();
 
@@ -92,6 +93,7 @@ class Scene {
   std::map<std::string, EvictionResult> dry_run_results;
   std::map<std::string, EvictionResult> eviction_results;
   bool writes_fail = false;
+  std::vector<Kind> served;      ///< of the APIs that a cluster may lack
   Resources added_at_admission;  ///< to each pod of a job, as by a LimitRange
 
   std::vector<Action> actions;
@@ -107,6 +109,7 @@ class Scene {
   void evict_pod(const EvictPod& eviction);
   void patch(const Action& action);
   void change_job(const Action& action);
+  void change_order(const Action& action);
   [[nodiscard]] Names all_nodes() const;
 
   std::unique_ptr<Core> core_;

@@ -114,6 +114,19 @@ TEST_CASE_FIXTURE(Shared, "the user who has used less goes first, within a prior
   CHECK(running(next) == 4);
 }
 
+TEST_CASE_FIXTURE(Shared, "a new process knows from the usage records who has used more") {
+  submit(gang_job("first", 4, "a", user("u0")));
+  submit(gang_job("heavy", 4, "a", user("u1")));
+  submit(gang_job("light", 4, "a", user("u2")));
+  CHECK(view("heavy").wait->place == 1);
+  UsageRows rows;
+  rows[{.queue = Symbol{"a"}, .ns = Symbol{"default"}, .user = Symbol{"u1"}}].add(gpu(), 96);
+  core().set_stored_usage({{day_of(now() - 24h), std::make_shared<const UsageTable>(rows)}});
+  wait(2s);
+  complete("first");
+  CHECK(running("light") == 4);
+}
+
 TEST_CASE_FIXTURE(Shared, "users who have used the same split what comes free") {
   submit(gang_job("first", 4, "a", user("u0")));
   for (const std::string name : {"a1", "a2", "a3", "a4", "b1", "b2", "b3", "b4"}) {
