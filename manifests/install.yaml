@@ -198,7 +198,7 @@ rules:
     resources: [podgroups]
     verbs: [get, list, watch]
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterusages]
+    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterreservations, musterusages]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -214,7 +214,7 @@ rules:
     resources: [queues]
     verbs: [get, list, watch]
   - apiGroups: [views.muster.scheduler]
-    resources: [musterqueues, musternodes]
+    resources: [musterqueues, musternodes, musterreservations]
     verbs: [get, list, watch]
 ---
 # For muster report. The records name every namespace's users and jobs.

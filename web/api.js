@@ -131,15 +131,18 @@ export function jobListPath(place) {
 }
 
 /**
+ * The first few in line of the jobs that have these fields, and how many there are.
  * @param {Place} place
- * @param {string} state
+ * @param {Record<string, string>} fields
+ * @param {number} limit
  * @returns {string}
  */
-export function jobCountPath(place, state) {
+export function someJobsPath(place, fields, limit) {
   const query = new URLSearchParams({
     brief: "true",
-    limit: "1",
-    fieldSelector: fieldSelector({ "status.state": state }),
+    order: limit > 1 ? "line" : "name",
+    limit: String(limit),
+    fieldSelector: fieldSelector(fields),
   });
   return `${jobsIn(place.namespace)}?${query}`;
 }
@@ -150,7 +153,16 @@ export function jobCountPath(place, state) {
  */
 export function openJobPath(place) {
   const [namespace = "", name = ""] = place.job.split("/");
-  return place.job && `namespaces/${segment(namespace)}/musterjobs/${segment(name)}`;
+  const whole = place.kind ? `${name}.${place.kind}` : name;
+  return place.job && `namespaces/${segment(namespace)}/musterjobs/${segment(whole)}`;
+}
+
+/**
+ * @param {Place} place
+ * @returns {string} empty if no namespace is chosen
+ */
+export function quotaPath(place) {
+  return place.namespace && `namespaces/${segment(place.namespace)}/musterquotas?brief=true`;
 }
 
 /**

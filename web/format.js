@@ -16,6 +16,7 @@ const SUFFIXES = {
   Pi: 2 ** 50,
   Ei: 2 ** 60,
 };
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 1 });
 const HOUR = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DAY_AND_HOUR = new Intl.DateTimeFormat(undefined, {
@@ -37,6 +38,19 @@ export function amountOf(quantity = "0") {
  */
 export function number(value) {
   return NUMBER.format(value);
+}
+
+/**
+ * @param {string} resource
+ * @param {number} amount
+ * @returns {string} with a unit if it counts bytes, as in `126.1 GiB`
+ */
+export function amountText(resource, amount) {
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource) || amount === 0) {
+    return amount < 1 ? String(amount) : number(amount);
+  }
+  const power = Math.min(Math.floor(Math.log2(Math.max(amount, 1)) / 10), BYTE_UNITS.length - 1);
+  return `${number(amount / 1024 ** power)} ${BYTE_UNITS[power]}`;
 }
 
 /**

@@ -1,12 +1,13 @@
 // One job: when it starts, why it waits, what would help, and who evicted it.
 
 import { el } from "./dom.js";
-import { clock, counted, number, sentence, since, until } from "./format.js";
+import { amountOf, amountText, clock, counted, number, sentence, since, until } from "./format.js";
+import { endWords } from "./jobs.js";
 import { absence, notice, stateBadge, tag } from "./parts.js";
 
 const BACKFILL_RULES = ["no-room", "quota-kept", "in-line"];
 const BACKFILL_ADVICE =
-  "A shorter time limit moves it up the line, and lets it use room that is kept for others.";
+  "Submitted again with a shorter time limit, it could use room that is kept for others.";
 
 /**
  * @param {Reading<Job>} reading
@@ -28,7 +29,10 @@ export function jobDetails(reading, place) {
     title,
     el("p", {}, stateBadge(status.state)),
     doubt && el("p", { class: "banner" }, sentence(doubt)),
-    ...(status.wait ? waitParts(status.wait) : []),
+    ...(status.wait ? waitParts(status.wait, status.state) : []),
+    status.state === "Ended" && part("How it ended", sentence(endWords(status))),
+    status.suspended &&
+      part("Suspended", "Muster resumes it when its turn is near. Until then it has no pods."),
     status.backfilled &&
       part(
         "Backfilled",
@@ -53,20 +57,20 @@ function part(heading, ...content) {
 
 /**
  * @param {Wait} wait
+ * @param {string} state
  * @returns {Child[]}
  */
-function waitParts({ expectedStart, placeInLine, rule, reason, remedy }) {
-  const place = placeInLine ? `It is number ${number(placeInLine)} in line.` : "It is not in line.";
-  let basis = "It joins the line once the reason below is lifted.";
-  if (expectedStart) {
-    basis = "The time holds if every job runs to its limit, and nothing new goes ahead.";
-  } else if (placeInLine) {
-    basis = "Muster gives a time to the first 100, unless a job with no time limit is in the way.";
-  }
-  const when = expectedStart ? `${clock(expectedStart)}, ${until(expectedStart)}` : "Not known";
+function waitParts({ expectedStart, whyNoStart, never, placeInLine, rule, reason, remedy }, state) {
+  const place = placeInLine && !never ? `It is number ${number(placeInLine)} in line. ` : "";
+  const basis = expectedStart
+    ? "The time holds if every job runs to its limit, and nothing new goes ahead."
+    : sentence(whyNoStart ?? "it is not in line");
+  const unknown = never ? "Never" : "Not known";
+  const when = expectedStart ? `${clock(expectedStart)}, ${until(expectedStart)}` : unknown;
+  const isStuck = state === "Stuck";
   return [
-    part("When it starts", el("p", { class: "figure" }, when), `${place} ${basis}`),
-    part("Why it waits", sentence(reason)),
+    !isStuck && part("When it starts", el("p", { class: "figure" }, when), `${place}${basis}`),
+    part(isStuck ? "Why it is stuck" : "Why it waits", sentence(reason)),
     part("What would help", sentence(remedy), BACKFILL_RULES.includes(rule) && BACKFILL_ADVICE),
   ];
 }
@@ -139,10 +143,17 @@ function facts({ metadata, status }) {
   const known = [
     ["Namespace", metadata.namespace],
     ["Queue", status.queue],
+    ["User", status.user !== "unknown" && status.user],
     ["Made from", `${status.source.kind} ${status.source.name}`],
     ["Pods", tags(status.pods, (state, count) => `${count} ${state}`)],
     ["Starts with", status.minMember !== undefined && counted(status.minMember, "pod")],
-    ["Requests", tags(status.request, (resource, amount) => `${amount} ${resource}`)],
+    [
+      "Requests",
+      tags(
+        status.request,
+        (resource, amount) => `${amountText(resource, amountOf(String(amount)))} ${resource}`,
+      ),
+    ],
     ["Priority", String(status.priority)],
     ["Time limit", status.timeLimit],
     ["Created", ago(metadata.creationTimestamp)],

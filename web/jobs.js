@@ -4,9 +4,10 @@ import { totalOf } from "./api.js";
 import { el } from "./dom.js";
 import { number, since, span, until } from "./format.js";
 import { absence, choice, more, notice, stateBadge, tag } from "./parts.js";
-import { linkTo } from "./place.js";
+import { linkTo, linkToJob } from "./place.js";
 
 const COLUMNS = ["Place", "Job", "State", "Pods", "GPUs", "Starts"];
+const STATES = ["Waiting", "Running", "Held", "Stuck", "Evicted", "Ended"];
 
 /**
  * @param {Reading<List<Job>>} reading
@@ -24,7 +25,10 @@ export function jobSection(reading, place) {
         { class: "tag", href: linkTo(place, { queue: "" }), title: "Show every queue" },
         `queue ${place.queue} ×`,
       ),
-    choice(place, "state", "State", { All: "", Waiting: "Waiting", Running: "Running" }),
+    choice(place, "state", "State", {
+      All: "",
+      ...Object.fromEntries(STATES.map((each) => [each, each])),
+    }),
   );
   const list = reading.value;
   if (!list) {
@@ -56,13 +60,16 @@ export function jobSection(reading, place) {
  * @param {Place} place
  * @returns {HTMLElement}
  */
-function jobRow({ metadata, status }, place) {
+function jobRow(job, place) {
+  const { metadata, status } = job;
   const key = `${metadata.namespace}/${metadata.name}`;
-  const { running = 0, starting = 0, waiting = 0 } = status.pods ?? {};
+  const { running = 0, starting = 0, waiting = 0, stuck = 0 } = status.pods ?? {};
+  const wanted = running + starting + waiting + stuck;
   const wait = status.wait;
   const inQueue = status.queue && status.queue !== metadata.namespace && ` · queue ${status.queue}`;
   const age = since(running > 0 ? status.startedAt : metadata.creationTimestamp);
-  const why = wait?.reason ?? (status.state === "Evicted" ? evictionWords(status) : undefined);
+  const byUser = status.user && status.user !== "unknown" && ` · ${status.user}`;
+  const why = wait?.reason ?? endWords(status);
   return el(
     "tr",
     { "data-key": key },
@@ -70,20 +77,16 @@ function jobRow({ metadata, status }, place) {
     el(
       "th",
       { scope: "row" },
-      el("a", { href: linkTo(place, { job: key }) }, metadata.name),
+      el("a", { href: linkToJob(place, job) }, metadata.name),
       " ",
-      el("span", { class: "quiet" }, metadata.namespace, inQueue),
+      el("span", { class: "quiet" }, metadata.namespace, inQueue, byUser),
       " ",
       status.backfilled && tag("backfilled", "It borrows room that is kept for a waiting job."),
+      status.suspended && tag("suspended", "It has no pods until its turn is near."),
       why && el("p", { class: "why" }, why),
     ),
-    el(
-      "td",
-      {},
-      stateBadge(status.state),
-      running + starting + waiting > 0 && el("p", { class: "quiet" }, age),
-    ),
-    el("td", { "data-label": "Pods" }, `${running}/${running + starting + waiting}`),
+    el("td", {}, stateBadge(status.state), wanted > 0 && el("p", { class: "quiet" }, age)),
+    el("td", { "data-label": "Pods" }, `${running}/${wanted}`),
     el("td", { "data-label": "GPUs" }, number(status.accelerators)),
     el("td", { "data-label": wait && "Starts" }, ...outlook(status)),
   );
@@ -93,17 +96,22 @@ function jobRow({ metadata, status }, place) {
  * @param {Job["status"]} status
  * @returns {string}
  */
-function evictionWords({ lastEviction }) {
-  return lastEviction ? `evicted ${since(lastEviction.at)} ago (${lastEviction.cause})` : "";
+export function endWords({ state, lastEviction, pods, failure }) {
+  if (state === "Evicted" && lastEviction) {
+    return `evicted ${since(lastEviction.at)} ago (${lastEviction.cause})`;
+  }
+  const counts = `${pods?.succeeded ?? 0} succeeded, ${pods?.failed ?? 0} failed`;
+  return state === "Ended" ? `${counts}${failure ? `: ${failure}` : ""}` : "";
 }
 
 /**
  * @param {Job["status"]} status
  * @returns {Child[]}
  */
-function outlook({ wait, limitEndsAt }) {
+function outlook({ state, wait, limitEndsAt }) {
   if (wait?.expectedStart) return [el("strong", {}, until(wait.expectedStart))];
-  if (wait) return [el("span", { class: "quiet" }, "not known")];
+  if (wait?.never) return [el("strong", {}, "never")];
+  if (wait) return state === "Waiting" ? [el("span", { class: "quiet" }, "not known")] : [];
   if (!limitEndsAt) return [];
   const left = Date.parse(limitEndsAt) - Date.now();
   return [el("span", { class: "quiet" }, left > 0 ? `${span(left)} left` : "past its limit")];

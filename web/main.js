@@ -1,6 +1,6 @@
 // Keeps the page in step with its address and with the server.
 
-import { Feed, jobCountPath, jobListPath, openJobPath } from "./api.js";
+import { Feed, jobListPath, openJobPath, quotaPath, someJobsPath } from "./api.js";
 import { byId, show } from "./dom.js";
 import { jobDetails } from "./job.js";
 import { jobSection } from "./jobs.js";
@@ -8,9 +8,12 @@ import { nodeSection } from "./nodes.js";
 import { currentPlace, linkTo } from "./place.js";
 import { queueSection } from "./queues.js";
 import { freshness, summary } from "./summary.js";
+import { timelineSection } from "./timeline.js";
+import { usageSection } from "./usage.js";
 
 const REFRESH_MS = 5000;
 const TYPING_MS = 200;
+const FIRST_IN_LINE = 8;
 
 const feeds = {
   jobs: /** @type {Feed<List<Job>>} */ (new Feed()),
@@ -18,6 +21,9 @@ const feeds = {
   running: /** @type {Feed<List<Job>>} */ (new Feed()),
   queues: /** @type {Feed<List<Queue>>} */ (new Feed()),
   nodes: /** @type {Feed<List<ClusterNode>>} */ (new Feed()),
+  coming: /** @type {Feed<List<Job>>} */ (new Feed()),
+  quotas: /** @type {Feed<List<Queue>>} */ (new Feed()),
+  reservations: /** @type {Feed<List<Reservation>>} */ (new Feed()),
   job: /** @type {Feed<Job>} */ (new Feed()),
 };
 const dialog = /** @type {HTMLDialogElement} */ (byId("job"));
@@ -29,14 +35,16 @@ let typing = 0;
 /** @returns {void} */
 function draw() {
   const place = currentPlace();
-  const { jobs, waiting, running, queues, nodes, job } = feeds;
+  const { jobs, waiting, running, coming, queues, quotas, nodes, reservations, job } = feeds;
   const { status, banner } = freshness([jobs, queues, nodes].map((feed) => feed.reading));
   show(byId("freshness"), status);
   show(byId("banner"), banner);
   show(byId("summary"), ...summary(nodes.reading, waiting.reading, running.reading, place));
   show(byId("jobs"), ...jobSection(jobs.reading, place));
-  show(byId("queues"), ...queueSection(queues.reading, place));
-  show(byId("nodes"), ...nodeSection(nodes.reading, place));
+  show(byId("queues"), ...queueSection(queues.reading, quotas.reading, place));
+  show(byId("timeline"), ...timelineSection(waiting.reading, reservations.reading, place));
+  show(byId("usage"), ...usageSection((queues.reading.value ?? quotas.reading.value)?.items ?? []));
+  show(byId("nodes"), ...nodeSection(nodes.reading, coming.reading, place));
   document.title = place.job ? `${place.job} · Muster` : "Muster";
   if (place.job) show(byId("job-body"), ...jobDetails(job.reading, place));
   if (place.job && !dialog.open) dialog.showModal();
@@ -67,15 +75,18 @@ function load(everything) {
   const aims = [
     [feeds.job, openJobPath(place)],
     [feeds.jobs, jobListPath(place)],
-    [feeds.waiting, jobCountPath(place, "Waiting")],
-    [feeds.running, jobCountPath(place, "Running")],
+    [feeds.waiting, someJobsPath(place, { "status.state": "Waiting" }, FIRST_IN_LINE)],
+    [feeds.running, someJobsPath(place, { "status.state": "Running" }, 1)],
+    [feeds.coming, someJobsPath(place, { "status.wait.rule": "nodes-coming" }, FIRST_IN_LINE)],
+    [feeds.quotas, quotaPath(place)],
+    [feeds.reservations, "musterreservations"],
     [feeds.queues, "musterqueues?brief=true"],
     [feeds.nodes, "musternodes?brief=true"],
   ];
   for (const [feed, path] of aims) {
     const moved = feed.aim(path);
     // A list keeps its rows until the new ones come, so that the page does not jump.
-    if (moved && feed === feeds.job) feed.forget();
+    if (moved && (feed === feeds.job || feed === feeds.quotas)) feed.forget();
     if (moved || everything) void feed.refresh(moved).then(drawSoon);
   }
 }
@@ -119,7 +130,16 @@ dialog.addEventListener("click", (event) => {
 });
 dialog.addEventListener("close", () => {
   const place = currentPlace();
-  if (place.job && !dialog.open) location.hash = linkTo(place, { job: "" });
+  if (place.job && !dialog.open) location.hash = linkTo(place, { job: "", kind: "" });
+});
+// On a narrow screen the jobs that a queue chooses are out of sight.
+byId("queues").addEventListener("click", (event) => {
+  if (event.target instanceof Element && event.target.closest("h3 a")) {
+    byId("jobs").scrollIntoView();
+  }
+});
+byId("banner").addEventListener("click", (event) => {
+  if (event.target instanceof HTMLButtonElement) location.reload();
 });
 addEventListener("hashchange", followAddress);
 // A page that nobody looks at asks the server nothing.

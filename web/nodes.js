@@ -3,12 +3,12 @@
 import { el } from "./dom.js";
 import { amountOf, counted, number } from "./format.js";
 import { absence, bar, choice, legend, more, notice, tag } from "./parts.js";
-import { isFound, rowsToShow } from "./place.js";
+import { isFound, linkTo, linkToJob, rowsToShow } from "./place.js";
 
 const FIRST_NODES = 200;
 const BY_NAME = new Intl.Collator("en", { numeric: true });
 
-/** @typedef {{all: number, used: number, reserved: number, idle: number}} Gpus */
+/** @typedef {{all: number, used: number, reserved: number, idle: number, unusable: number}} Gpus */
 
 /**
  * A reservation may wait for GPUs that are still used. Those count as used.
@@ -16,12 +16,13 @@ const BY_NAME = new Intl.Collator("en", { numeric: true });
  * @returns {Gpus}
  */
 export function gpusOf(nodes) {
-  const sum = { all: 0, used: 0, reserved: 0, idle: 0 };
+  const sum = { all: 0, used: 0, reserved: 0, idle: 0, unusable: 0 };
   for (const { status } of nodes) {
-    const { all, used, free } = status.accelerators;
+    const { all, used, free, unusable = 0 } = status.accelerators;
     sum.all += all;
     sum.used += Math.min(used, all);
-    sum.reserved += Math.max(all - used - free, 0);
+    sum.reserved += Math.max(all - used - free - unusable, 0);
+    sum.unusable += unusable;
     sum.idle += free;
   }
   return sum;
@@ -46,10 +47,11 @@ function groupedBy(nodes, key) {
 
 /**
  * @param {Reading<List<ClusterNode>>} reading
+ * @param {Reading<List<Job>>} coming the jobs whose nodes are on their way
  * @param {Place} place
  * @returns {Child[]}
  */
-export function nodeSection(reading, place) {
+export function nodeSection(reading, coming, place) {
   const title = el("h2", {}, "Nodes");
   if (!reading.value) {
     const advice = "An administrator can give you the role muster-queue-reader.";
@@ -60,24 +62,45 @@ export function nodeSection(reading, place) {
     "header",
     {},
     title,
-    legend({ used: "used", reserved: "reserved", idle: "idle" }),
+    legend({ used: "used", reserved: "reserved", idle: "idle", unusable: "unusable" }),
     choice(place, "idle", "Use", { All: "", "With idle GPUs": "true" }),
   );
-  const found = all.filter(
-    ({ metadata, status }) =>
-      (!place.idle || status.accelerators.free > 0) &&
-      isFound(place, metadata.name, status.model, status.domain),
+  const found = all.filter(({ metadata, status }) =>
+    isFound(place, metadata.name, status.model, status.domain),
   );
-  if (found.length === 0) {
-    return [heading, notice(all.length > 0 ? "No node matches" : "No nodes")];
-  }
-  const shown = Math.min(found.length, rowsToShow(FIRST_NODES, place.moreNodes));
+  const wanted = found.filter((node) => isWanted(node, place)).length;
+  const shown = Math.min(wanted, rowsToShow(FIRST_NODES, place.moreNodes));
   return [
     heading,
     modelTotals(found),
-    el("div", { class: "domains" }, ...domains(found, shown)),
-    more(place, "moreNodes", shown, found.length),
+    onTheirWay(coming.value?.items ?? [], place),
+    wanted === 0 && notice(all.length > 0 ? "No node matches" : "No nodes"),
+    el("div", { class: "domains" }, ...domains(found, shown, place)),
+    more(place, "moreNodes", shown, wanted),
   ];
+}
+
+/**
+ * @param {ClusterNode} node
+ * @param {Place} place
+ * @returns {boolean}
+ */
+function isWanted(node, place) {
+  return !place.idle || node.status.accelerators.free > 0;
+}
+
+/**
+ * @param {Job[]} jobs
+ * @param {Place} place
+ * @returns {Child}
+ */
+function onTheirWay(jobs, place) {
+  const links = jobs.flatMap((job, index) => [
+    index > 0 && ", ",
+    el("a", { href: linkToJob(place, job) }, `${job.metadata.namespace}/${job.metadata.name}`),
+    ` (${counted(job.status.accelerators, "GPU")})`,
+  ]);
+  return jobs.length > 0 && el("p", { class: "coming" }, "Nodes are on their way for ", ...links);
 }
 
 /**
@@ -94,19 +117,27 @@ function modelTotals(nodes) {
 }
 
 /**
+ * Whoever looks for idle GPUs gets the domains with most of them first.
  * @param {ClusterNode[]} nodes
  * @param {number} most how many nodes to draw
+ * @param {Place} place
  * @returns {HTMLElement[]}
  */
-function domains(nodes, most) {
+function domains(nodes, most, place) {
   const drawn = [];
-  const groups = groupedBy(nodes, "domain");
+  const groups = groupedBy(nodes, "domain").map(([name, whole]) => ({
+    name,
+    whole,
+    ...gpusOf(whole),
+  }));
+  if (place.idle) groups.sort((a, b) => b.idle - a.idle);
   let left = most;
-  for (const [name, members] of groups) {
-    if (left <= 0) break;
-    const { all, idle } = gpusOf(members);
+  for (const { name, whole, all, idle } of groups) {
+    const members = whole.filter((node) => isWanted(node, place));
+    if (left <= 0 || members.length === 0) break;
     const size = all > 0 ? `${counted(idle, "GPU")} idle` : counted(members.length, "node");
     members.sort((a, b) => BY_NAME.compare(a.metadata.name, b.metadata.name));
+    if (place.idle) members.sort((a, b) => b.status.accelerators.free - a.status.accelerators.free);
     drawn.push(
       el(
         "section",
@@ -117,7 +148,7 @@ function domains(nodes, most) {
           el("h3", {}, name || (groups.length > 1 ? "In no domain" : "All nodes")),
           el("span", { class: "quiet" }, size),
         ),
-        el("ul", {}, ...members.slice(0, left).map(nodeTile)),
+        el("ul", {}, ...members.slice(0, left).map((node) => nodeTile(node, place))),
       ),
     );
     left -= members.length;
@@ -127,29 +158,49 @@ function domains(nodes, most) {
 
 /**
  * @param {ClusterNode} node
+ * @param {Place} place
  * @returns {HTMLElement}
  */
-function nodeTile(node) {
+function nodeTile(node, place) {
   const { metadata, status } = node;
-  const { all, used, reserved, idle } = gpusOf([node]);
+  const { all, used, reserved, idle, unusable } = gpusOf([node]);
   const cpus = amountOf(status.allocatable?.cpu);
   const freeCpus = amountOf(status.free?.cpu);
-  const words = [
-    idle > 0 && `${number(idle)} idle`,
-    reserved > 0 && `${number(reserved)} reserved`,
-  ].filter(Boolean);
+  const words = Object.entries({ idle, reserved, unusable }).flatMap(([word, count]) =>
+    count > 0 ? `${number(count)} ${word}` : [],
+  );
+  const cpuWords = status.outage ? "unusable" : `${counted(freeCpus, "CPU")} free`;
   return el(
     "li",
-    {
-      "data-key": metadata.name,
-      class: idle > 0 ? "has-idle" : undefined,
-      title: [status.model, counted(status.jobs, "job")].filter(Boolean).join(", "),
-    },
+    { "data-key": metadata.name, class: idle > 0 ? "has-idle" : undefined },
     el("strong", {}, metadata.name),
-    all > 0 ? bar(all, { used, reserved, idle }) : bar(cpus, { cpu: cpus - freeCpus }),
-    el("span", {}, all > 0 ? words.join(", ") || "full" : `${counted(freeCpus, "CPU")} free`),
-    !status.schedulable && tag("cordoned"),
-    status.exclusive && tag("exclusive"),
-    status.dedicated && tag("dedicated"),
+    all > 0
+      ? bar(all, { used, reserved, idle, unusable })
+      : bar(cpus, { [status.outage ? "unusable" : "cpu"]: cpus - freeCpus }),
+    el("span", {}, all > 0 ? words.join(", ") || "full" : cpuWords),
+    " ",
+    status.outage && tag(status.outage.replaceAll("-", " ")),
+    status.model && el("p", { class: "quiet" }, status.model),
+    ...(status.keptFor ?? []).map((keeper) => keeperLine(keeper, place)),
   );
+}
+
+/**
+ * @param {Keeper} keeper
+ * @param {Place} place
+ * @returns {HTMLElement}
+ */
+function keeperLine({ why, namespace, job, name }, place) {
+  const isLasting = why === "exclusive" || why === "dedicated";
+  const lead =
+    why === "reservation" ? "kept by Reservation " : isLasting ? `${why} to ` : "kept for ";
+  /** @type {Child} */
+  let owner = name ?? "another team";
+  if (job) {
+    const key = `${namespace}/${job}`;
+    owner = el("a", { href: linkTo(place, { job: key, kind: "" }) }, key);
+  } else if (namespace) {
+    owner = el("a", { href: linkTo(place, { namespace }) }, owner);
+  }
+  return el("p", { class: "keeper" }, lead, owner);
 }

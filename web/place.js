@@ -11,6 +11,7 @@ export function currentPlace() {
     queue: read("queue"),
     state: read("state"),
     job: read("job"),
+    kind: read("kind"),
     idle: read("idle"),
     moreJobs: read("moreJobs"),
     moreQueues: read("moreQueues"),
@@ -27,6 +28,17 @@ export function linkTo(place, change) {
   const chosen = Object.entries({ ...place, ...change }).filter(([, value]) => value);
   // A bare # would scroll to the top.
   return `#${new URLSearchParams(chosen).toString() || "all"}`;
+}
+
+/**
+ * With its kind, the link finds the same job whatever namesakes come and go.
+ * @param {Place} place
+ * @param {Job} job
+ * @returns {string}
+ */
+export function linkToJob(place, { metadata, status }) {
+  const kind = metadata.name === status.source.name ? status.source.kind.toLowerCase() : "";
+  return linkTo(place, { job: `${metadata.namespace}/${metadata.name}`, kind });
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { isOutage, totalOf } from "./api.js";
 import { el } from "./dom.js";
-import { number, sentence } from "./format.js";
+import { number, sentence, span } from "./format.js";
 import { gpusOf } from "./nodes.js";
 
 /**
@@ -29,13 +29,14 @@ function tile(name, value, note) {
  * @returns {Child[]}
  */
 export function summary(nodes, waiting, running, place) {
-  const { all, used, reserved, idle } = gpusOf(nodes.value?.items ?? []);
+  const { all, used, reserved, idle, unusable } = gpusOf(nodes.value?.items ?? []);
   const where = place.namespace && `in ${place.namespace}`;
   return [
     waiting.value && tile("Jobs waiting", totalOf(waiting.value), where),
     running.value && tile("Jobs running", totalOf(running.value), where),
     all > 0 && tile("GPUs in use", used, `of ${number(all)}`),
     all > 0 && tile("GPUs idle", idle, reserved > 0 ? `+ ${number(reserved)} reserved` : ""),
+    unusable > 0 && tile("GPUs unusable", unusable),
   ];
 }
 
@@ -47,12 +48,26 @@ export function freshness(readings) {
   const times = readings.flatMap(({ readAt }) => (readAt ? readAt.getTime() : []));
   const oldest = times.length > 0 && new Date(Math.min(...times)).toLocaleTimeString();
   const outage = readings.find(({ failure }) => failure && isOutage(failure.status))?.failure;
-  /** @type {(title: string, words: string) => HTMLElement} */
-  const banner = (title, words) => el("p", { class: "banner" }, el("strong", {}, title), words);
+  /** @type {(title: string, ...words: Child[]) => HTMLElement} */
+  const banner = (title, ...words) =>
+    el("p", { class: "banner" }, el("strong", {}, title), ...words);
   if (outage) {
-    const shown = oldest ? ` What you see is from ${oldest}.` : "";
+    const age = span(Date.now() - Math.min(...times));
+    const shown = oldest ? ` What you see is from ${oldest}, ${age} ago.` : "";
     const words = ` ${sentence(outage.message)}${shown} The page keeps trying.`;
-    return { status: "Not connected", banner: banner("Muster cannot be reached.", words) };
+    // A script cannot tell a certificate that the browser distrusts from a server that is down.
+    const mayDistrust = outage.status === 0 && location.protocol === "https:";
+    const advice = mayDistrust
+      ? [
+          " If Muster has restarted with a new self-signed certificate, ",
+          el("button", { type: "button" }, "reload"),
+          " and accept that.",
+        ]
+      : [];
+    return {
+      status: "Not connected",
+      banner: banner("Muster cannot be reached.", words, ...advice),
+    };
   }
   const warning = readings.find((reading) => reading.warning)?.warning;
   const answered = readings.some(({ failure }) => failure);

@@ -1,4 +1,4 @@
-// What the page reads of the API. docs/views.md describes the fields.
+// What the page reads of the API. docs/api.md describes the fields.
 
 type Quantities = Record<string, string>;
 
@@ -8,6 +8,9 @@ interface Wait {
   remedy: string;
   placeInLine?: number;
   expectedStart?: string;
+  expectedEnd?: string;
+  whyNoStart?: string;
+  never?: boolean;
 }
 
 interface Job {
@@ -23,6 +26,9 @@ interface Job {
     priority: number;
     accelerators: number;
     queue?: string;
+    user?: string;
+    suspended?: boolean;
+    failure?: string;
     pods?: Record<string, number>;
     minMember?: number;
     request?: Quantities;
@@ -54,11 +60,31 @@ interface Queue {
     jobsRunning: number;
     jobsWaiting: number;
     message?: string;
+    state: string;
+    heldBackBy?: string;
     used?: Quantities;
+    promised?: Quantities;
+    borrowed?: Quantities;
+    acceleratorsBorrowed: number;
+    acceleratorsByModel?: Record<string, number>;
+    dailyAcceleratorHours?: number[];
     accelerators?: string[];
     deserved?: Quantities;
     capability?: Quantities;
   };
+}
+
+interface Reservation {
+  metadata: { name: string };
+  status: { phase?: string; start?: string; end?: string; nodeCount: number; queues?: string[] };
+}
+
+/** For whom a node is kept. It names nobody that the reader may not see. */
+interface Keeper {
+  why: string;
+  namespace?: string;
+  job?: string;
+  name?: string;
 }
 
 interface ClusterNode {
@@ -66,13 +92,13 @@ interface ClusterNode {
   status: {
     schedulable: boolean;
     jobs: number;
-    accelerators: { all: number; used: number; reserved: number; free: number };
+    accelerators: { all: number; used: number; reserved: number; free: number; unusable?: number };
+    outage?: string;
+    keptFor?: Keeper[];
     model?: string;
     domain?: string;
     allocatable?: Quantities;
     free?: Quantities;
-    exclusive?: boolean;
-    dedicated?: boolean;
   };
 }
 
@@ -99,6 +125,8 @@ interface Place {
   state: string;
   /** `namespace/name` */
   job: string;
+  /** Of that job, in lower case. It may be empty. */
+  kind: string;
   idle: string;
   /** How many times each list has been made longer. */
   moreJobs: string;

@@ -65,12 +65,12 @@ void check_writable(const SimulateCommand& command) {
 
 }  // namespace
 
-std::vector<Object> read_snapshot(const std::filesystem::path& file) {
-  return decode_file(file, "--snapshot", codec::decode_snapshot);
+codec::Snapshot read_snapshot(const std::filesystem::path& file) {
+  return decode_file(file, "--snapshot", codec::decode_whole_snapshot);
 }
 
 void run_simulation(const SimulateCommand& command) {
-  std::vector<Object> snapshot = read_snapshot(command.snapshot);
+  std::vector<Object> snapshot = read_snapshot(command.snapshot).objects;
   const Trace trace = decode_file(command.jobs, "--jobs", [&](std::string_view text) {
     return codec::decode_jobs(text, resources_of_nodes(snapshot));
   });

@@ -5,6 +5,7 @@
 
 #include "document.hpp"
 #include "field.hpp"
+#include "muster/codec/usage_record.hpp"
 #include "muster/model/object.hpp"
 #include "muster/model/request.hpp"
 #include "words.hpp"
@@ -30,6 +31,7 @@ Marks read_marks_in(const Field& annotations);
 Controls read_controls(const Field& annotations);
 Queue read_queue(const Field& object);
 NodeReservation read_reservation(const Field& object);
+UsageRecord read_usage_record(const Field& object);
 OrderPart read_order_part(Kind kind, const Field& object);
 DeviceClass read_device_class(const Field& object);
 ResourceSlice read_slice(const Field& object);

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "memory.hpp"
+#include "muster/codec/text.hpp"
 #include "muster/model/names.hpp"
 #include "read.hpp"
 
@@ -45,6 +46,10 @@ Node read_node(const Field& object) {
   node.allocatable = read_amounts(status[status["allocatable"] ? "allocatable" : "capacity"]);
   node.features = read_each(status["declaredFeatures"], std::mem_fn(&Field::symbol));
   node.created = object["metadata"]["creationTimestamp"].time().value_or(Time{});
+  node.not_ready = std::ranges::any_of(status["conditions"].items(), [](const Field& condition) {
+    return condition["type"].text() == "Ready" &&
+           !equal_in_any_case(condition["status"].text(), "True");
+  });
   node.unschedulable = object["spec"]["unschedulable"].boolean();
   return node;
 }

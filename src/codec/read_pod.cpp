@@ -89,6 +89,23 @@ bool is_stalled(const Field& container) {
   return std::ranges::count(kReasons, container["state"]["waiting"]["reason"].text()) > 0;
 }
 
+/// The pod's own reason, or else that of its first container to fail.
+Symbol failure_of(const Field& status) {
+  if (const std::string_view reason = status["reason"].text(); !reason.empty()) {
+    return Symbol{excerpt(reason)};
+  }
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field& container : status[list].items()) {
+      const Field end = container["state"]["terminated"];
+      if (const std::int32_t code = end["exitCode"].int32(); code != 0) {
+        const std::string reason = excerpt(end["reason"].text());
+        return Symbol{reason + (reason.empty() ? "" : ", ") + "exit code " + std::to_string(code)};
+      }
+    }
+  }
+  return {};
+}
+
 void read_status(const Field& status, Pod& pod) {
   pod.stalled = std::ranges::any_of(status["containerStatuses"].items(), is_stalled) ||
                 std::ranges::any_of(status["initContainerStatuses"].items(), is_stalled);
@@ -99,6 +116,7 @@ void read_status(const Field& status, Pod& pod) {
       pod.ended_at = std::max(pod.ended_at, end.value_or(Time{}));
     }
   }
+  pod.failure = pod.phase == PodPhase::Failed ? failure_of(status) : Symbol{};
   pod.nominated_node = status["nominatedNodeName"].symbol();
   for (const Field& condition : status["conditions"].items()) {
     const std::string_view type = condition["type"].text();

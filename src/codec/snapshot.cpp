@@ -3,6 +3,7 @@
 #include <cctype>
 #include <map>
 
+#include "muster/codec/usage_record.hpp"
 #include "read.hpp"
 #include "write.hpp"
 #include "yaml.hpp"
@@ -72,6 +73,9 @@ class Collector {
       }
     } else if (type.kind == "PriorityClass") {
       add_priority_class(object);
+    } else if (type.kind == "UsageRecord") {
+      within([] { return std::string{"a UsageRecord"}; },
+             [&] { add_usage(read_usage_record(object)); });
     } else if (const std::optional<Kind> kind = kind_of(type)) {
       within([&] { return title_of(identify(*kind, object)); }, [&] { add_object(*kind, object); });
     }
@@ -81,7 +85,7 @@ class Collector {
     within([&] { return "items[" + std::to_string(place) + "]"; }, [&] { add(item, inherited); });
   }
 
-  std::vector<Object> finish() && {
+  Snapshot finish() && {
     for (const auto& [place, name] : unresolved_) {
       Pod& pod = std::get<Pod>(objects_[place]);
       if (const auto found = classes_.find(name); found != classes_.end()) {
@@ -98,7 +102,11 @@ class Collector {
         count_resize_by_container(*pod);
       }
     }
-    return std::move(objects_);
+    Snapshot snapshot{.objects = std::move(objects_)};
+    for (const auto& [day, rows] : usage_) {
+      snapshot.usage[day] = std::make_shared<const UsageTable>(rows);
+    }
+    return snapshot;
   }
 
  private:
@@ -110,6 +118,12 @@ class Collector {
     }
     if (kind == Kind::Pod && !object["spec"]["priority"]) {
       unresolved_.emplace_back(objects_.size() - 1, object["spec"]["priorityClassName"].text());
+    }
+  }
+
+  void add_usage(const UsageRecord& record) {
+    if (record.type == RecordType::Day) {
+      decode_hours(record.table).add_to(usage_[record.day]);
     }
   }
 
@@ -126,6 +140,7 @@ class Collector {
   }
 
   std::vector<Object> objects_;
+  std::map<Day, UsageRows> usage_;
   bool has_old_kubelet_ = false;  ///< all that a file says of its version of Kubernetes
   /// Pods with no priority: a position in `objects_`, and the name of a class.
   std::vector<std::pair<std::size_t, std::string>> unresolved_;
@@ -159,7 +174,7 @@ void add_json(std::string_view text, std::size_t& offset, Collector& collector) 
 
 }  // namespace
 
-std::vector<Object> decode_snapshot(std::string_view text) {
+Snapshot decode_whole_snapshot(std::string_view text) {
   text = without_byte_order_mark(text);
   Collector collector;
   // JSON is YAML too, but the JSON parser is far faster, and dumps are large.

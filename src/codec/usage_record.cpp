@@ -9,6 +9,7 @@
 
 #include "document.hpp"
 #include "muster/codec/timestamp.hpp"
+#include "read.hpp"
 #include "write.hpp"
 
 namespace muster::codec {
@@ -35,7 +36,9 @@ std::int64_t seconds_up(Time time) {
   return std::chrono::ceil<std::chrono::seconds>(time).time_since_epoch().count();
 }
 
-UsageRecord read_record(const Field& object) {
+}  // namespace
+
+UsageRecord read_usage_record(const Field& object) {
   const Field metadata = object.required("metadata");
   const Field spec = object["spec"];
   const Field label = metadata["labels"][kRecordLabel];
@@ -54,8 +57,6 @@ UsageRecord read_record(const Field& object) {
   record.table = spec[table_field_of(record.type)].str();
   return record;
 }
-
-}  // namespace
 
 std::string format_day(Day day) {
   const std::string time = format_time(day);
@@ -114,7 +115,9 @@ std::string encode_record(const UsageRecord& record) {
                                 {"spec", std::move(spec)}});
 }
 
-UsageRecord decode_record(std::string_view body) { return read_record(Document{body}.root()); }
+UsageRecord decode_record(std::string_view body) {
+  return read_usage_record(Document{body}.root());
+}
 
 RecordPage decode_record_page(std::string_view body) {
   RecordPage page;
@@ -124,7 +127,7 @@ RecordPage decode_record_page(std::string_view body) {
            [](KeyPath path) {
              return path.size() == 1 && path.front() == "items" ? Handling::Stream : Handling::Keep;
            },
-       .on_item = [&](const Field& item) { page.records.push_back(read_record(item)); }}};
+       .on_item = [&](const Field& item) { page.records.push_back(read_usage_record(item)); }}};
   page.continue_token = document.root().required("metadata")["continue"].str();
   return page;
 }

@@ -30,6 +30,9 @@ json::object write_kind(const Node& node) {
   put(metadata, "creationTimestamp", node.created == Time{} ? "" : format_time(node.created));
   json::object status = object_of("allocatable", write_resources(node.allocatable));
   put(status, "declaredFeatures", write_each(node.features, write_symbol));
+  if (node.not_ready) {
+    status["conditions"] = list_of({{"type", "Ready"}, {"status", "False"}});
+  }
   json::object object = header(Kind::Node, std::move(metadata));
   put(object, "spec", std::move(spec));
   object["status"] = std::move(status);

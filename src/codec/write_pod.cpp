@@ -229,6 +229,7 @@ json::object write_pod_status(const Pod& pod) {
   if (pod.unschedulable && pod.bound_at) {
     status["startTime"] = format_time(*pod.bound_at);
   }
+  put(status, "reason", pod.failure.view());
   put(status, "nominatedNodeName", pod.nominated_node.view());
   put(status, "conditions", std::move(conditions));
   json::object state;

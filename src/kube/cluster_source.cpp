@@ -196,6 +196,7 @@ class ClusterSource final : public Source {
   void set_stale(bool stale, Core& core, Time now) {
     if (stale != standing_.stale) {
       standing_.stale = stale;
+      standing_.stale_since = now;
       writer_.set_stale(stale);
       core.set_stale(stale, now);
       recorder_.set_standing(standing_);

@@ -11,13 +11,14 @@ namespace {
 
 class SnapshotSource final : public Source {
  public:
-  SnapshotSource(Strand& strand, std::vector<Object> objects)
-      : strand_(strand), objects_(std::move(objects)) {}
+  SnapshotSource(Strand& strand, codec::Snapshot snapshot)
+      : strand_(strand), snapshot_(std::move(snapshot)) {}
 
   void start() override {
     strand_.post([this](Core& core, Time now) {
-      const std::size_t count = objects_.size();
-      sim::load(core, std::move(objects_), now);
+      const std::size_t count = snapshot_.objects.size();
+      sim::load(core, std::move(snapshot_.objects), now);
+      core.set_stored_usage(std::move(snapshot_.usage));
       standing_.synced = true;
       log::info("loaded {} objects; actions apply in memory only", count);
     });
@@ -40,7 +41,7 @@ class SnapshotSource final : public Source {
 
  private:
   Strand& strand_;
-  std::vector<Object> objects_;
+  codec::Snapshot snapshot_;
   Standing standing_;
 };
 
@@ -63,9 +64,10 @@ void warn_if_none_is_served(const std::vector<Object>& objects, const Settings& 
 
 }  // namespace
 
-std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> objects,
+std::unique_ptr<Source> snapshot_source(Strand& strand, codec::Snapshot snapshot,
                                         const std::vector<GroupApi>& group_apis,
                                         const Settings& settings) {
+  std::vector<Object>& objects = snapshot.objects;
   warn_if_none_is_served(objects, settings);
   const std::size_t unread = std::erase_if(objects, [&](const Object& object) {
     const auto* group = std::get_if<PodGroup>(&object);
@@ -74,7 +76,7 @@ std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> obje
   if (unread != 0) {
     log::warning("leaving out {} PodGroups of an API that --pod-group-api does not name", unread);
   }
-  return std::make_unique<SnapshotSource>(strand, std::move(objects));
+  return std::make_unique<SnapshotSource>(strand, std::move(snapshot));
 }
 
 }  // namespace muster::kube

@@ -185,13 +185,45 @@ std::string format_amount(const Symbol& resource, Amount amount) {
                                                                    : decimal(amount);
 }
 
-std::string format_resources(const Resources& resources) {
+std::string show_amount(const Symbol& resource, Amount amount) {
+  constexpr std::size_t kLongestExact = 6;
+  constexpr Amount kStep = 1024;
+  constexpr std::array kUnits{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+  std::string exact = format_amount(resource, amount);
+  if (exact.size() <= kLongestExact || amount < kStep || amount > kLargestAmount ||
+      !counts_bytes(resource.view())) {
+    return exact;
+  }
+  std::size_t unit = 0;
+  Amount size = kStep;
+  for (; unit + 1 < kUnits.size() && amount >= size * kStep; ++unit) {
+    size *= kStep;
+  }
+  const Amount hundredths = ((amount * 100) + size - 1) / size;
+  return decimal(hundredths / 100) + "." + decimal(100 + (hundredths % 100)).substr(1) +
+         kUnits.at(unit);
+}
+
+namespace {
+
+std::string list_of_amounts(const Resources& resources,
+                            std::string (*write)(const Symbol&, Amount)) {
   std::string text;
   for (const auto& [name, amount] : resources) {
     text.append(text.empty() ? "" : ",").append(name.view()).append("=");
-    text += format_amount(name, amount);
+    text += write(name, amount);
   }
   return text;
+}
+
+}  // namespace
+
+std::string format_resources(const Resources& resources) {
+  return list_of_amounts(resources, format_amount);
+}
+
+std::string show_resources(const Resources& resources) {
+  return list_of_amounts(resources, show_amount);
 }
 
 }  // namespace muster

@@ -13,6 +13,7 @@ namespace {
 /// and {u} the request, limit and usage. {x} is by how much the request passes the limit. {W} is
 /// whoever asks, and {K} is whoever keeps quota; either may have no queue. {H} is whoever has the
 /// limit, a queue or one of its users, and {C} the field that sets it. {A} is who must lift a hold.
+/// {J} tells of the jobs ahead, and {S} says to start afresh.
 struct Wording {
   Rule rule;
   std::string_view name;
@@ -55,7 +56,7 @@ constexpr std::array kWordings{
             "the pod's queue lacks quota for the node's accelerator model",
             "pods of the queue on that model must end, or its quota must rise"},
     Wording{Rule::NodeReserved, "reservation", "nodes are kept by Reservation {D}",
-            "ask for a time limit that ends before the Reservation starts, or wait until it ends"},
+            "wait until the Reservation ends, or {S} with a time limit that ends before it starts"},
     Wording{Rule::NodeBought, "node-bought", "node was added for another job",
             "that job must start, or give up its order for nodes"},
     Wording{Rule::NodeRoom, "node-room", "node lacks room for {R}: request {r}",
@@ -75,13 +76,13 @@ constexpr std::array kWordings{
             "kube-scheduler must offer the reserved node; the pod is nominated for it"},
     Wording{Rule::BadLabel, "bad-label",
             "label muster.scheduler/exclusive is \"{D}\", and must be app or node",
-            "correct or remove the label"},
+            "correct or remove the label, and {S}"},
     Wording{Rule::BadTimeLimit, "bad-time-limit",
             "annotation muster.scheduler/time-limit is \"{D}\", and must be a duration such as "
             "90m, 1h30m or 2d, up to 3650d",
-            "correct or remove the annotation"},
+            "correct or remove the annotation, and {S}"},
     Wording{Rule::BadTopology, "bad-topology", "annotation {D}",
-            "correct or remove the annotation"},
+            "correct or remove the annotation, and {S}"},
     Wording{Rule::Unreadable, "unreadable", "pod cannot be read: {D}",
             "create the pod again without that"},
     Wording{Rule::NotPending, "not-pending", "pod {D}", "nothing: it needs no node now"},
@@ -92,6 +93,8 @@ constexpr std::array kWordings{
     Wording{Rule::UnknownClaim, "unknown-claim",
             "ResourceClaim or ResourceClaimTemplate {D} does not exist",
             "create it; the pod is woken then"},
+    Wording{Rule::MissingVolume, "missing-volume", "PersistentVolumeClaim {D} does not exist",
+            "create that claim, or correct its name and {S}"},
     Wording{Rule::AwaitingVictims, "awaiting-victims",
             "room is reserved, and waits for terminating pods to end",
             "the terminating pods must end"},
@@ -99,38 +102,45 @@ constexpr std::array kWordings{
             "the watch must show it; the pod is woken then"},
     Wording{Rule::BadGang, "bad-gang",
             "annotation muster.scheduler/gang is \"{D}\", and must be true or false",
-            "correct or remove the annotation"},
+            "correct or remove the annotation, and {S}"},
     Wording{Rule::BadPriority, "bad-priority",
             "annotation muster.scheduler/priority is \"{D}\", and must be a whole number below "
             "1000000000",
-            "correct or remove the annotation"},
+            "correct or remove the annotation, and {S}"},
     Wording{Rule::Held, "held", "its job is held: {D}",
             "{A}remove the annotation muster.scheduler/hold from the job"},
     Wording{Rule::Suspended, "suspended", "its job is suspended",
             "its controller deletes this pod"},
     Wording{Rule::QueueMissing, "queue-missing", "queue {Q} does not exist",
-            "create Queue {Q}, or name another"},
-    Wording{Rule::QueueInvalid, "queue-invalid", "queue {Q} is broken: {D}", "mend Queue {Q}"},
+            "{S} with another queue, or ask an administrator to create Queue {Q}"},
+    Wording{Rule::QueueInvalid, "queue-invalid", "queue {Q} is broken: {D}",
+            "ask an administrator to mend Queue {Q}"},
     Wording{Rule::QueueInner, "queue-inner", "queue {Q} has children, and only a leaf takes pods",
-            "name one of its children"},
+            "{S} with one of that queue's children"},
     Wording{Rule::QueueForbidden, "queue-forbidden", "queue {Q} does not allow namespace {D}",
-            "add {D} to spec.namespaces of Queue {Q}, or name another queue"},
+            "{S} with another queue, or ask an administrator to add {D} to spec.namespaces of "
+            "Queue {Q}"},
     Wording{Rule::QueuePaused, "queue-paused", "queue {Q} is paused",
-            "wait until spec.state of Queue {Q} is Open, or name another queue"},
+            "wait until spec.state of Queue {Q} is Open, or {S} with another queue"},
     Wording{Rule::QueueDraining, "queue-draining", "queue {Q} is draining",
-            "wait until spec.state of Queue {Q} is Open, or name another queue"},
-    Wording{Rule::ExclusiveNotAllowed, "exclusive-not-allowed",
-            "queue {Q} does not allow exclusive: app", "set spec.allowExclusive on Queue {Q}"},
+            "wait until spec.state of Queue {Q} is Open, or {S} with another queue"},
+    Wording{
+        Rule::ExclusiveNotAllowed, "exclusive-not-allowed",
+        "queue {Q} does not allow exclusive: app",
+        "{S} without that label, or ask an administrator to set spec.allowExclusive on Queue {Q}"},
     Wording{Rule::PriorityTooHigh, "priority-too-high",
             "priority {r} is above the maxPriority {l} of queue {Q}",
-            "use a priority of at most {l}, or raise spec.maxPriority of Queue {Q}"},
+            "{S} with a priority of at most {l}, or ask an administrator to raise spec.maxPriority "
+            "of Queue {Q}"},
     Wording{Rule::TimeLimitTooLong, "time-limit-too-long", "time limit {D} of queue {Q}",
-            "ask for less time, or raise spec.maxTimeLimit of Queue {Q}"},
+            "{S} with a shorter time limit, or ask an administrator to raise spec.maxTimeLimit of "
+            "Queue {Q}"},
     Wording{Rule::Quota, "quota", "{H} lacks quota for {R}: request {r}, limit {l}",
-            "{H} uses {u} of {l} {R}: {x} must end, or {C} must rise"},
+            "{H} uses {u} of {l} {R}{J}: jobs with {x} {R} must end, or an administrator must "
+            "raise {C}"},
     Wording{Rule::Guarantee, "guarantee",
             "{W} is held back by other queues' guarantees of {R}: request {r}, limit {l} in {D}",
-            "{u} of {l} {R} in {D} is used or guaranteed to others: {x} must come free"},
+            "{u} of {l} {R} in {D} is used or guaranteed to others{J}: {x} {R} must come free"},
     Wording{Rule::QuotaKept, "quota-kept",
             "{K} keeps quota for {R} for work that has waited long: request {r}, limit {l}",
             "that work must start; with it, {u} of {l} {R} is spoken for"},
@@ -142,7 +152,7 @@ constexpr std::array kWordings{
             "a node must have room for it, or {x} {R} must end; {u} of {l} is used or ungated"},
     Wording{Rule::NeverFitsQuota, "never-fits-quota",
             "{H} can never have quota for {R}: request {r}, limit {l}",
-            "request less {R}, or raise the limit to {r}"},
+            "{S} with less {R}, or ask an administrator to raise the limit to {r}"},
     Wording{Rule::GroupSizeUnknown, "group-size-unknown",
             "size is unknown: there is no PodGroup, and no muster.scheduler/min-member annotation",
             "create the PodGroup, or annotate its pods"},
@@ -155,6 +165,9 @@ constexpr std::array kWordings{
     Wording{Rule::GroupBackOff, "group-back-off",
             "backs off, because its members did not all reach bind in time",
             "see why kube-scheduler refuses {D}; the group is tried again by itself"},
+    Wording{Rule::GroupRetry, "group-retry",
+            "is tried again, because its members did not all reach bind in time",
+            "see why kube-scheduler refuses {D}"},
     Wording{Rule::GroupEvicted, "group-evicted", "waits until its evicted members are terminating",
             "the eviction must finish"},
     Wording{Rule::Stuck, "stuck", "is stuck below its minimum: {D}",
@@ -164,10 +177,11 @@ constexpr std::array kWordings{
     Wording{Rule::NoRoom, "no-room", "does not fit the nodes now: {D}",
             "room must come free, or a node be added"},
     Wording{Rule::DomainRoom, "domain-room", "{D}",
-            "that domain has room for {l} of {r} pods, so room for {x} more must come free there"},
+            "room for {x} more pods must come free in one domain, which has room for {l} of {r}"},
     Wording{Rule::NeverFitsCluster, "never-fits-cluster",
             "would not fit even an empty cluster: {D}",
-            "add nodes that it can use, or ask for less"},
+            "{S} with a node selector, tolerations and requests that the nodes can meet, or ask an "
+            "administrator for such nodes"},
     Wording{Rule::NodesAsked, "nodes-asked", "has asked the autoscaler for nodes",
             "the autoscaler must answer; if it does not, the pods are left to its usual scale-up"},
     Wording{Rule::NodesComing, "nodes-coming", "waits for nodes that are on their way",
@@ -203,7 +217,7 @@ std::string plain(std::string_view text) {
 std::string field(char letter, const Refusal& refusal) {
   const auto amount = [&](Amount value) {
     return refusal.resource.empty() ? std::to_string(static_cast<std::int64_t>(value))
-                                    : format_amount(refusal.resource, value);
+                                    : show_amount(refusal.resource, value);
   };
   switch (letter) {
     case 'Q':
@@ -230,7 +244,17 @@ std::string field(char letter, const Refusal& refusal) {
     case 'u':
       return amount(refusal.used);
     case 'x':
-      return amount(refusal.used + refusal.request - refusal.limit);
+      return amount(refusal.used + refusal.ahead + refusal.request - refusal.limit);
+    case 'J':
+      return refusal.jobs_ahead == 0
+                 ? ""
+                 : ", and " + std::to_string(refusal.jobs_ahead) +
+                       (refusal.jobs_ahead == 1 ? " job ahead of it asks for "
+                                                : " jobs ahead of it ask for ") +
+                       amount(refusal.ahead);
+    case 'S':
+      // Most of a pod cannot be changed, and the chart guards the rest. Anyone can do this.
+      return "submit the job again";
     default:
       return plain(refusal.detail);
   }

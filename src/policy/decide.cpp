@@ -202,7 +202,7 @@ Refusal lack_of_room(const LacksRoom& lack, const Ask& ask, bool too_large) {
       too_large &&
       std::ranges::any_of(ask.account->cluster->idle_when_empty.below, is_guaranteed_to_others);
   return {.rule = too_large ? Rule::NeverFitsCluster : Rule::NoRoom,
-          .detail = "request " + format_resources(request) + lack.caveat +
+          .detail = "request " + show_resources(request) + lack.caveat +
                     (beside_guarantees ? ", beside other queues' guarantees" : "")};
 }
 

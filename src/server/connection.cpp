@@ -52,8 +52,9 @@ Response over_budget() {
 
 Response refusal_of(error_code error, std::size_t max_body) {
   if (error == http::error::header_limit) {
-    return error_response(431,
-                          fmt::format("the header is over the limit of {} bytes", limits::kHeader));
+    return error_response(
+        431, fmt::format("the header is over the limit of {} bytes, or {} for the front proxy",
+                         limits::kHeader, limits::kFrontProxyHeader));
   }
   if (error == http::error::body_limit) {
     return too_large(max_body);
@@ -170,6 +171,10 @@ class Connection {
     co_return arrival == Arrival::Data;
   }
 
+  [[nodiscard]] std::size_t header_limit() const {
+    return peer_.front_proxy ? limits::kFrontProxyHeader : limits::kHeader;
+  }
+
   /// Gives the parser what has been read. Wanting more is no error.
   error_code feed(Parser& parser) {
     error_code error;
@@ -180,7 +185,7 @@ class Connection {
       return error;
     }
     // Beast puts no bound on a chunk's header or on trailers.
-    return unread_.size() > limits::kHeader ? http::error::header_limit : error_code{};
+    return unread_.size() > header_limit() ? http::error::header_limit : error_code{};
   }
 
   Awaitable<Reading> read_request(Parser& parser) {
@@ -189,14 +194,14 @@ class Connection {
       open = co_await fill(Expect::Later);
     }
     enter(Stage::Reading, limits::transfer_time());
-    parser.header_limit(limits::kHeader);
+    parser.header_limit(static_cast<std::uint32_t>(header_limit()));
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
     // Beast's limit applies to each feeding, not to their sum.
     for (std::size_t parsed = 0; open;) {
       const std::size_t offered = unread_.size();
       const error_code error = feed(parser);
       parsed += offered - unread_.size();
-      if (error || parsed > limits::kHeader) {
+      if (error || parsed > header_limit()) {
         co_return refusal_of(error ? error : http::error::header_limit, 0);
       }
       if (parser.is_header_done()) {

@@ -33,9 +33,7 @@ struct OverviewKeeper::Gathering {
   std::optional<std::size_t> job_cursor = 0;
   std::optional<std::size_t> node_cursor = 0;
   std::optional<std::size_t> queue_cursor = 0;
-  JobTally tally;
-  std::vector<NodeView> nodes;
-  std::vector<QueueView> queues;
+  views::Rows rows;
   OverviewPtr made;
 };
 
@@ -85,12 +83,17 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
   const bool more = runner_.read([&](const Core& core, Time now) {
     if (so_far.queue_cursor) {
       so_far.queue_cursor =
-          append_page(views::read_queues(core, *so_far.queue_cursor, now), so_far.queues);
+          append_page(views::read_queues(core, *so_far.queue_cursor, now), so_far.rows.queues);
     } else if (so_far.job_cursor) {
-      so_far.job_cursor = views::tally_jobs(core, *so_far.job_cursor, so_far.tally, now);
+      so_far.job_cursor = views::tally_jobs(core, *so_far.job_cursor, so_far.rows.tally, now);
     } else {
       so_far.node_cursor =
-          append_page(views::read_nodes(core, *so_far.node_cursor, now), so_far.nodes);
+          append_page(views::read_nodes(core, *so_far.node_cursor, now), so_far.rows.nodes);
+    }
+    if (!so_far.node_cursor) {
+      so_far.rows.reservations = views::read_reservations(core);
+      so_far.rows.usage = core.stored_usage();
+      so_far.rows.accelerators = core.accelerators();
     }
     return so_far.node_cursor.has_value();
   });
@@ -99,9 +102,8 @@ void OverviewKeeper::gather(const std::shared_ptr<Gathering>& gathering) {
     return;
   }
   const auto make = [gathering, now = runner_.now()] {
-    JobTally tally = std::move(gathering->tally);
-    gathering->made = std::make_shared<const views::Overview>(views::make_overview(
-        std::move(tally.jobs), std::move(gathering->queues), std::move(gathering->nodes), now));
+    gathering->made = std::make_shared<const views::Overview>(
+        views::make_overview(std::move(gathering->rows), now));
   };
   loop_.offload(Loop::Worker::Views, make, [this, gathering] {
     publish(std::move(gathering->made), Loop::Clock::now() - gathering->began);

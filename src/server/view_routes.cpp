@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "muster/model/duration.hpp"
+
 namespace muster::server {
 namespace {
 
@@ -34,12 +36,15 @@ Response found_or_missing(std::optional<std::string> found, const views::ViewQue
 }
 
 /// kubectl prints it, and the page shows it. Empty if the answer can be relied on.
-std::string_view caveat_of(const kube::Standing& standing) {
+std::string caveat_of(const kube::Standing& standing, Time now) {
   if (!standing.leading) {
     return "Muster's leader cannot be reached, so reasons and start times may be wrong";
   }
-  return standing.stale ? "Muster has lost its watch of the cluster, so this may be out of date"
-                        : "";
+  return standing.stale
+             ? fmt::format("Muster lost its watch of the cluster {} ago, so this may be that old",
+                           format_duration(
+                               std::chrono::ceil<std::chrono::seconds>(now - standing.stale_since)))
+             : "";
 }
 
 }  // namespace
@@ -219,7 +224,8 @@ void ViewRoutes::widen(const AnsweringPtr& answering, const VisibleNamespaces& u
 
 void ViewRoutes::finish(const AnsweringPtr& answering, Response response) {
   response.headers.emplace_back("Cache-Control", "no-store");
-  if (const std::string_view caveat = caveat_of(runner_.source().standing()); !caveat.empty()) {
+  if (const std::string caveat = caveat_of(runner_.source().standing(), runner_.now());
+      !caveat.empty()) {
     response.headers.emplace_back("Warning", fmt::format("299 - \"{}\"", caveat));
   }
   answering->reply(std::move(response));

@@ -131,9 +131,11 @@ class Performer {
       claim.reserved_for.clear();
     });
   }
-  // No autoscaler's API is served here, so nothing is ordered.
+  /// No autoscaler would answer.
   void operator()(const CreateOrderPart& /*action*/) const {}
-  void operator()(const DeleteOrderPart& /*action*/) const {}
+  void operator()(const DeleteOrderPart& action) const {
+    show(Removal{.kind = action.kind, .ns = action.part.ns, .name = action.part.name});
+  }
   void operator()(const RecordEvent& /*action*/) const {}
 
   void operator()(const AnswerBind& /*action*/) const {}

@@ -10,13 +10,12 @@
 #include "muster/cache/workloads/traits.hpp"
 #include "muster/codec/text.hpp"
 #include "phrases.hpp"
+#include "queue_sums.hpp"
 
 namespace muster::views {
 namespace {
 
 constexpr std::size_t kLongestJobName = 240;
-/// It also ends the walk up a cycle.
-constexpr std::size_t kMostAncestors = 64;
 
 /// A group's name may come from an annotation, and so be any text. This one can be part of a URL's
 /// path, and be typed.
@@ -27,24 +26,37 @@ std::string addressable(std::string_view text) {
   return name.find_first_not_of('.') == std::string::npos ? "unnamed" : name;
 }
 
-void sort_by_name(std::deque<JobView>& jobs) {
-  std::ranges::sort(
-      jobs, {}, [](const JobView& job) { return std::tie(job.ns, job.name, job.job, job.gang); });
+std::string with_kind(const JobView& job, const std::string& name) {
+  return name + "." + boost::to_lower_copy(addressable(kind_in(job.job)));
 }
 
-/// Renames each job of every run that shares a name. Returns whether there was any.
+std::string plain_name_of(const JobView& job) {
+  return addressable(job.gang.empty() ? bare_name(job.job) : job.gang.view());
+}
+
+/// Namesakes are in order of age. Times have whole seconds, and a pod is the likeliest to be new.
+void sort_by_name(std::deque<JobView>& jobs) {
+  std::ranges::sort(jobs, [](const JobView& a, const JobView& b) {
+    const auto among_namesakes = [](const JobView& job) {
+      return std::tuple{job.created, kind_in(job.job) == "Pod", job.job.view(), job.gang.view()};
+    };
+    const auto by_name = std::tie(a.ns, a.name) <=> std::tie(b.ns, b.name);
+    return by_name != 0 ? by_name < 0 : among_namesakes(a) < among_namesakes(b);
+  });
+}
+
+/// Renames all but the oldest of each run that shares a name, so that a link to a job goes on
+/// working. Returns whether there was any.
 template <typename Rename>
 bool rename_namesakes(std::deque<JobView>& jobs, Rename rename) {
   bool renamed = false;
   for (auto first = jobs.begin(); first != jobs.end();) {
-    const auto last = std::find_if(first, jobs.end(), [&](const JobView& job) {
-      return job.ns != first->ns || job.name != first->name;
-    });
-    for (auto job = first; last - first > 1 && job != last; ++job) {
+    auto job = first + 1;
+    for (; job != jobs.end() && job->ns == first->ns && job->name == first->name; ++job) {
       rename(*job, job - first + 1);
       renamed = true;
     }
-    first = last;
+    first = job;
   }
   if (renamed) {
     sort_by_name(jobs);
@@ -54,12 +66,11 @@ bool rename_namesakes(std::deque<JobView>& jobs, Rename rename) {
 
 void name_jobs(std::deque<JobView>& jobs) {
   for (JobView& job : jobs) {
-    job.name = addressable(job.gang.empty() ? bare_name(job.job) : job.gang.view());
+    job.name = plain_name_of(job);
   }
   sort_by_name(jobs);
-  bool renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t /*number*/) {
-    job.name += "." + boost::to_lower_copy(addressable(kind_in(job.job)));
-  });
+  bool renamed = rename_namesakes(
+      jobs, [](JobView& job, std::ptrdiff_t /*number*/) { job.name = with_kind(job, job.name); });
   while (renamed) {
     renamed = rename_namesakes(jobs, [](JobView& job, std::ptrdiff_t number) {
       job.name += "." + std::to_string(number);
@@ -67,32 +78,20 @@ void name_jobs(std::deque<JobView>& jobs) {
   }
 }
 
-void put_in_tree_order(std::vector<QueueView>& queues, const std::deque<JobView>& jobs) {
-  std::unordered_map<Symbol, QueueView*> by_name;
-  for (QueueView& queue : queues) {
-    by_name[queue.name] = &queue;
-  }
-  std::unordered_map<Symbol, std::pair<std::int64_t, std::int64_t>> own_jobs;
-  for (const JobView& job : jobs) {
-    const JobState state = state_of(job);
-    auto& [running, waiting] = own_jobs[job.queue];
-    running += state == JobState::Running || state == JobState::Stuck ? 1 : 0;
-    waiting += state == JobState::Waiting || state == JobState::Starting ? 1 : 0;
-  }
-  for (QueueView& queue : queues) {
-    const auto [running, waiting] = own_jobs[queue.name];
-    std::set<Symbol> seen;
-    for (auto level = by_name.find(queue.name);
-         level != by_name.end() && seen.size() <= kMostAncestors &&
-         seen.insert(level->first).second;
-         level = by_name.find(level->second->spec.parent)) {
-      level->second->jobs_running += running;
-      level->second->jobs_waiting += waiting;
-      queue.path.insert(0, level->first.str() + " ");
+void name_keepers(std::vector<NodeView>& nodes, const std::deque<JobView>& jobs) {
+  std::unordered_multimap<Symbol, KeeperView*> by_key;
+  for (NodeView& node : nodes) {
+    for (KeeperView& keeper : node.kept_for) {
+      if (!keeper.key.empty()) {
+        by_key.emplace(keeper.key, &keeper);
+      }
     }
-    queue.depth = seen.size() - 1;
   }
-  std::ranges::sort(queues, {}, &QueueView::path);
+  for (auto job = jobs.begin(); !by_key.empty() && job != jobs.end(); ++job) {
+    for (auto [keeper, end] = by_key.equal_range(job->key); keeper != end; ++keeper) {
+      keeper->second->name = job->name;
+    }
+  }
 }
 
 }  // namespace
@@ -111,7 +110,7 @@ JobState state_of(const JobView& job) {
   if (pods.waiting > 0) {
     return job.wait && job.wait->refusal.rule == Rule::Held ? JobState::Held : JobState::Waiting;
   }
-  if (job.eviction && pods.succeeded == 0) {
+  if (job.evicted) {
     return JobState::Evicted;
   }
   if (pods.terminating > 0) {
@@ -130,20 +129,34 @@ const JobView* Overview::find_job(std::string_view ns, std::string_view name) co
   const auto key_of = [](const JobView& job) {
     return std::pair{job.ns.view(), std::string_view{job.name}};
   };
-  const auto found = std::ranges::lower_bound(jobs, std::pair{ns, name}, {}, key_of);
-  return found != jobs.end() && key_of(*found) == std::pair{ns, name} ? &*found : nullptr;
+  const auto named = [&](std::string_view wanted) {
+    const auto found = std::ranges::lower_bound(jobs, std::pair{ns, wanted}, {}, key_of);
+    return found != jobs.end() && key_of(*found) == std::pair{ns, wanted} ? &*found : nullptr;
+  };
+  if (const JobView* job = named(name)) {
+    return job;
+  }
+  const JobView* job = named(name.substr(0, name.rfind('.')));
+  return job != nullptr && with_kind(*job, job->name) == name ? job : nullptr;
 }
 
-Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
-                       std::vector<NodeView> nodes, Time now) {
+Overview make_overview(Rows rows, Time now) {
+  std::deque<JobView>& jobs = rows.tally.jobs;
+  rows.tally.by_key = {};
   name_jobs(jobs);
   for (JobView& job : jobs) {
     std::ranges::sort(job.nodes);
     job.nodes.erase(std::ranges::unique(job.nodes).begin(), job.nodes.end());
   }
-  put_in_tree_order(queues, jobs);
-  std::ranges::sort(nodes, {}, &NodeView::name);
-  return {now, std::move(jobs), std::move(queues), std::move(nodes)};
+  sum_up_queues(rows, now);
+  name_keepers(rows.nodes, jobs);
+  std::ranges::sort(rows.nodes, {}, &NodeView::name);
+  return {.made_at = now,
+          .jobs = std::move(jobs),
+          .queues = std::move(rows.queues),
+          .nodes = std::move(rows.nodes),
+          .reservations = std::move(rows.reservations),
+          .pods = std::move(rows.tally.pods)};
 }
 
 }  // namespace muster::views

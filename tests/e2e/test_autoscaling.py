@@ -88,7 +88,7 @@ def test_an_order_that_fails_expires_or_loses_its_job_leaves_nothing(bare_lab):
             expect_reason(site, "the autoscaler cannot add")
             eventually(lambda: orders(lab) + templates(lab), [])
             lab.expect_event(f"j{number}", "as tested")
-            eventually(lambda: len([p for p in lab.gated() if p.startswith(f"j{number}")]), 9)
+            eventually(lambda: len(lab.gated()), 9)
         lab.kubectl("-n", "a", "delete", "job", made["metadata"]["name"])
         eventually(lambda: orders(lab) + templates(lab) + lab.gated(), [])
     site.replica.verify()
@@ -100,7 +100,10 @@ def test_with_no_answer_the_gates_open(bare_lab, kind):
     lab.create(plain_job("big", "a", 9))
     spec = the_order(lab, kind)["spec"]
     pods = spec["podSets"][0] if "podSets" in spec else spec | {"count": spec["replicas"]}
-    assert (pods["podTemplateRef"]["name"], pods["count"]) == (templates(lab)[0]["metadata"]["name"], 9)
+    assert (pods["podTemplateRef"]["name"], pods["count"]) == (
+        templates(lab)[0]["metadata"]["name"],
+        9,
+    )
     eventually(lambda: len(lab.gated()), 9)
     eventually(lambda: lab.gated() + orders(lab, kind) + templates(lab), [], 45)
     site.replica.verify()

@@ -50,7 +50,9 @@ def test_a_native_group_gives_the_size(sandbox, policy, rule):
 def test_native_groups_are_watched_in_the_version_that_is_served(lab, proxy, version):
     def serve(call):
         if "watch=true" in call.path:
-            call.path = call.path.replace(f"scheduling.k8s.io/{version}", "scheduling.x-k8s.io/v1alpha1")
+            call.path = call.path.replace(
+                f"scheduling.k8s.io/{version}", "scheduling.x-k8s.io/v1alpha1"
+            )
             call.forward()
             return
         page = lab.call("GET", "/apis/scheduling.x-k8s.io/v1alpha1/podgroups")
@@ -66,8 +68,13 @@ def test_native_groups_are_watched_in_the_version_that_is_served(lab, proxy, ver
 
 def test_gt_and_lt_compare_a_taint_as_a_number(sandbox):
     values = ("-5", "900", "950", "990", "0990", "high")
-    nodes = [node(f"n{v}", taints=[{"key": "sla", "value": v, "effect": "NoSchedule"}]) for v in values]
-    pods = [pod(op.lower(), tolerations=[{"key": "sla", "operator": op, "value": "950"}]) for op in ("Gt", "Lt")]
+    nodes = [
+        node(f"n{v}", taints=[{"key": "sla", "value": v, "effect": "NoSchedule"}]) for v in values
+    ]
+    pods = [
+        pod(op.lower(), tolerations=[{"key": "sla", "operator": op, "value": "950"}])
+        for op in ("Gt", "Lt")
+    ]
     serve_from_own_dump(sandbox, *nodes, *pods)
     assert open_nodes(sandbox, "gt") == ["n990"]
     assert open_nodes(sandbox, "lt") == ["n-5", "n900"]
@@ -79,7 +86,11 @@ def test_a_node_must_declare_the_features_that_a_pod_needs(sandbox):
     users["status"]["declaredFeatures"] = ["UserNamespacesHostNetworkSupport"]
     restarting = pod("restarting")
     restarting["spec"]["containers"][0]["restartPolicyRules"] = [{"action": "RestartAllContainers"}]
-    pods = restarting, pod("own-users", hostNetwork=True, hostUsers=False), pod("host", hostNetwork=True)
+    pods = (
+        restarting,
+        pod("own-users", hostNetwork=True, hostUsers=False),
+        pod("host", hostNetwork=True),
+    )
     serve_from_own_dump(sandbox, restarts, users, plain, *pods)
     assert open_nodes(sandbox, "restarting") == ["restarts"]
     assert open_nodes(sandbox, "own-users") == ["users"]
@@ -94,7 +105,8 @@ def trading_cores():
 
     made = pod("trading", nodeName="n", containers=[sized("a", "3"), sized("b", "1")])
     statuses = [
-        sized(name, cores) | {"allocatedResources": {"cpu": cores}, "imageID": "", "ready": True, "restartCount": 0}
+        sized(name, cores)
+        | {"allocatedResources": {"cpu": cores}, "imageID": "", "ready": True, "restartCount": 0}
         for name, cores in (("a", "1"), ("b", "3"))
     ]
     return made, {"phase": "Running", "containerStatuses": statuses}
@@ -125,5 +137,7 @@ def test_in_a_snapshot_a_resize_counts_as_its_kubelets_version_does(sandbox, ver
 def test_the_configuration_for_1_37_differs_only_in_group_preemption():
     folder = ROOT / "manifests/self-managed"
     newer = yaml.safe_load((folder / "scheduler-config-1.37.yaml").read_text())
-    assert newer["profiles"][0]["plugins"].pop("podGroupPostFilter") == {"disabled": [{"name": "*"}]}
+    assert newer["profiles"][0]["plugins"].pop("podGroupPostFilter") == {
+        "disabled": [{"name": "*"}]
+    }
     assert newer == yaml.safe_load((folder / "scheduler-config.yaml").read_text())

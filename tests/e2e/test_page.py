@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from harness.objects import GPU, QUEUE, gang, gpu_node, gpu_pod, queue
+from harness.page import serve, start
 from harness.system import MUSTER, ROOT, eventually, wait_for
 from selenium.webdriver.common.keys import Keys
 
@@ -26,21 +27,6 @@ return [...document.body.querySelectorAll(':not(noscript)')].filter(hasText).map
 """
 
 
-def start(sandbox, *flags):
-    """With no --client-ca, since the browser has no certificate."""
-    address = ("--listen", f"127.0.0.1:{sandbox.muster_port}")
-    files = ("--tls-cert", sandbox.cert, "--tls-key", sandbox.key)
-    sandbox.spawn("muster", MUSTER, "serve", *address, *files, *flags)
-    sandbox.await_start("muster", sandbox.ready)
-    return f"https://127.0.0.1:{sandbox.muster_port}/ui"
-
-
-def serve(sandbox, *objects):
-    path = sandbox.dir / "snapshot.json"
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-    return start(sandbox, "--snapshot", path, "--topology-levels=example.com/rack")
-
-
 def long_line(count):
     full = [gpu_node("n"), gpu_pod("holder", 8, nodeName="n")]
     return [*full, *(gpu_pod(f"job-{i:02}") for i in range(count))]
@@ -59,26 +45,32 @@ def sample(sandbox):
 
 def test_the_sample_shows_who_uses_what_what_waits_and_where_gpus_are_idle(sample, browser):
     browser.open(sample)
-    browser.expect("#summary", "Jobs waiting 4", "GPUs in use 47 of 68", "GPUs idle 17")
+    browser.expect("#summary", "Jobs waiting 6", "in use 49 of 72", "idle 15", "unusable 4")
     browser.expect("#queues [data-key=research]", "12 of 16", "deserves 8", "1 running, 1 waiting")
-    browser.expect("#jobs [data-key='speech/asr-large']", "Waiting", "0/2", "in 1 h")
+    browser.expect("#jobs [data-key='speech/asr-large']", "Waiting", "0/2", "in 1 h", "user-2")
     browser.expect("#jobs [data-key='ml/finetune']", "lacks quota")
+    browser.expect("#jobs [data-key='robotics/nightly']", "Waiting", "suspended")
+    browser.expect("#nodes .models", "A100 10 of 24 idle", "H100 0 of 32 idle", "L40S 5 of 16 idle")
+    browser.expect("#nodes [data-key=h100-4]", "4 reserved", "kept for speech/asr-large")
+    browser.expect("#nodes .coming", "on their way for speech/scale-up (16 GPUs)")
+    browser.expect(
+        "#timeline", "speech/asr-large", "starts in 1 h", "new-drivers maintenance 2 nodes"
+    )
+    assert browser.texts("#usage strong") == ["vision", "speech", "robotics"]
+    assert len(browser.texts("#usage [data-key=speech] .days > *")) == 30
+
+    for state, name, why in (("Held", "ablation", "is held"), ("Stuck", "label", "cannot pull")):
+        browser.click_link(state)
+        browser.expect("#jobs tbody", name, why)
+        assert browser.texts("#jobs tbody a") == [name]
+    browser.click_link("Running")
     browser.expect("#jobs [data-key='vision/eval']", "Running", "backfilled")
     assert browser.text("#jobs").count("backfilled") == 1
-    browser.expect("#nodes .models", "A100 10 of 24 idle", "H100 0 of 32 idle", "L40S 7 of 12 idle")
-    browser.expect("#nodes [data-key=r3]", "h100-3 full", "h100-4 4 reserved")
-    # The bar of research ends at its limit, and its mark is at half of that.
-    shares = "return [...document.querySelectorAll(arguments[0])].map((e) => e.style.cssText)"
-    assert browser.run(shares, "[data-key=research] .bar > *") == [
-        "width: 50%;",
-        "width: 25%;",
-        "left: 50%;",
-    ]
-
-    browser.click_link("With idle GPUs")
-    eventually(lambda: browser.texts(".domains strong"), ["gpu-2", "gpu-3", "l40s-1", "l40s-3"])
+    browser.click_link("All")
+    eventually(lambda: "state=" in browser.driver.current_url, False)
     browser.click_link("robotics")
-    eventually(lambda: sorted(browser.texts("#jobs tbody a")), ["grasp", "notebook", "sim"])
+    expected = ["grasp", "nightly", "notebook", "sim"]
+    eventually(lambda: sorted(browser.texts("#jobs tbody a")), expected)
     assert browser.complaints() == []
     origins = "return performance.getEntriesByType('resource').map((e) => new URL(e.name).origin)"
     assert set(browser.run(origins)) == {sample.removesuffix("/ui")}
@@ -89,7 +81,7 @@ def test_a_researcher_finds_their_job_by_keyboard_and_shares_the_link(sample, br
     browser.expect("#jobs", "finetune")
     browser.press("/", "asr")
     eventually(lambda: browser.texts("#jobs tbody a"), ["asr-large"])
-    for _ in range(10):
+    for _ in range(20):
         browser.press(Keys.TAB)
         if browser.driver.switch_to.active_element.text == "asr-large":
             break
@@ -189,7 +181,7 @@ def test_loading_and_a_server_that_is_down_are_shown_and_recovered_from(sandbox,
 
     sandbox.kill("muster")
     browser.refresh_now()
-    browser.expect("#banner", "Muster cannot be reached", "What you see is from")
+    browser.expect("#banner", "Muster cannot be reached", "What you see is from", "min ago")
     browser.expect("#job", "this is old", "Why it waits")
     assert "job-01" in browser.text("#jobs")
     browser.find("#close-job").click()
@@ -203,6 +195,32 @@ def test_loading_and_a_server_that_is_down_are_shown_and_recovered_from(sandbox,
     eventually(lambda: browser.text("#banner"), "")
 
 
+def test_after_a_restart_with_a_new_certificate_the_page_offers_a_reload(sandbox, browser):
+    (snapshot := sandbox.dir / "n.json").write_text(json.dumps(gpu_node("n")))
+    address = f"127.0.0.1:{sandbox.muster_port}"
+
+    def restart():
+        sandbox.spawn("self", MUSTER, "serve", "--listen", address, "--snapshot", snapshot)
+        sandbox.await_start("self", lambda: sandbox.log("self").count("loaded") > before)
+
+    before = 0
+    restart()
+    browser.open(f"https://{address}/ui#search=n")
+    browser.expect("#nodes", "8 idle")
+    browser.run("window.wasHere = true")
+    sandbox.kill("self")
+    browser.refresh_now()
+    browser.expect("#banner", "new self-signed certificate")
+    # This browser accepts any certificate, so the page must not find Muster back by itself.
+    browser.run("window.fetch = () => Promise.reject(new TypeError())")
+    before = 1
+    restart()
+    browser.find("#banner button").click()
+    eventually(lambda: (browser.run("return window.wasHere"), browser.text("#banner")), (None, ""))
+    browser.expect("#nodes", "8 idle")
+    assert browser.driver.current_url.endswith("#search=n")
+
+
 def test_the_page_says_when_musters_own_cache_is_stale(lab, browser):
     lab.create(gpu_node("n"))
     browser.open(start(lab, "--kubeconfig", lab.kubeconfig))
@@ -211,7 +229,7 @@ def test_the_page_says_when_musters_own_cache_is_stale(lab, browser):
     lab.plane.kill("apiserver")
     eventually(lambda: lab.view("/readyz")["stale"], True)
     browser.refresh_now()
-    browser.expect("#banner", "This may be stale", "lost its watch")
+    browser.expect("#banner", "This may be stale", "lost its watch", "s ago")
     lab.plane.start_apiserver()
 
 
@@ -222,7 +240,7 @@ def test_a_large_cluster_makes_a_small_page(sandbox, browser):
     browser.open(serve(sandbox, *nodes, queue("q", capability={GPU: "8"}), holder, *pods))
     browser.expect("#jobs", "Showing 10 of 10,001")
     browser.expect("#nodes", "Showing 200 of 5,000", "39,992 of 40,000 idle")
-    assert browser.run("return document.querySelectorAll('*').length") < 3000
+    assert browser.run("return document.querySelectorAll('*').length") < 3500
     browser.find("#jobs .more a").click()
     browser.expect("#jobs", "Showing 20 of 10,001")
     browser.find("#search").send_keys("job-9876")

@@ -187,10 +187,21 @@ def test_a_team_reads_its_own_quota_and_no_other(cluster):
     assert list(quotas) == ["org", "shared"]
     assert quotas["shared"]["LIMIT"] == f"{GPU}=4"
     assert "Open" in mine(cluster, "describe", "musterquota", "shared")
-    assert "NotFound" in cluster.attempt("alice", "-n=vision", "get", "musterquota", "others-only").stderr
+    assert (
+        "NotFound"
+        in cluster.attempt("alice", "-n=vision", "get", "musterquota", "others-only").stderr
+    )
     assert "Forbidden" in cluster.attempt("alice", "-n=rival", "get", "musterquotas").stderr
     cluster.remove(other)
     eventually(lambda: "others-only" in cluster.kubectl("get", "musterqueues"), False)
+
+
+def test_a_user_in_300_groups_is_answered(cluster):
+    groups = [
+        f"--as-group=CN=team-{i},OU=Security Groups,OU=Research,DC=example,DC=com"
+        for i in range(300)
+    ]
+    assert "train" in cluster.kubectl("--as=alice", *groups, "-n=vision", "get", "musterjobs")
 
 
 def test_the_short_name_of_queues_keeps_its_meaning(cluster):

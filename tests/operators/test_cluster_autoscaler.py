@@ -43,7 +43,11 @@ def with_pools(site_with, **most):
         "--scale-down-unneeded-time=5s",
         "--scale-down-delay-after-add=5s",
         "--unremovable-node-recheck-timeout=1s",
-        env={"POD_NAMESPACE": "default", "KWOK_PROVIDER_MODE": "local", "KUBECONFIG": str(lab.kubeconfig)},
+        env={
+            "POD_NAMESPACE": "default",
+            "KWOK_PROVIDER_MODE": "local",
+            "KUBECONFIG": str(lab.kubeconfig),
+        },
     )
     return site
 

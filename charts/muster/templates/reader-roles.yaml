@@ -14,7 +14,7 @@ rules:
     verbs: [get, list, watch]
   {{- if (.Values.views).enabled }}
   - apiGroups: [views.muster.scheduler]
-    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterusages]
+    resources: [musterjobs, musterqueues, musternodes, musterquotas, musterreservations, musterusages]
     verbs: [get, list, watch]
   {{- end }}
 ---
@@ -29,7 +29,7 @@ rules:
     verbs: [get, list, watch]
   {{- if (.Values.views).enabled }}
   - apiGroups: [views.muster.scheduler]
-    resources: [musterqueues, musternodes]
+    resources: [musterqueues, musternodes, musterreservations]
     verbs: [get, list, watch]
   {{- end }}
 ---

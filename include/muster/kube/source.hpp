@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "muster/codec/snapshot.hpp"
 #include "muster/core/core.hpp"
 #include "muster/kube/access.hpp"
 
@@ -31,6 +32,7 @@ class Strand {
 struct Standing {
   bool synced = false;
   bool stale = false;
+  Time stale_since;
   bool leading = true;
   std::string leader;  ///< the holder of the followed Lease; else empty
 };
@@ -85,7 +87,7 @@ struct ClusterOptions {
 std::unique_ptr<Source> cluster_source(Strand& strand, Access access, ClusterOptions options);
 
 /// A cluster that exists only in the core: each action changes the core's own objects.
-std::unique_ptr<Source> snapshot_source(Strand& strand, std::vector<Object> objects,
+std::unique_ptr<Source> snapshot_source(Strand& strand, codec::Snapshot snapshot,
                                         const std::vector<GroupApi>& group_apis,
                                         const Settings& settings);
 

@@ -29,11 +29,13 @@ struct Node {
   std::vector<Symbol> features;  ///< status.declaredFeatures
   Time created;
   bool unschedulable = false;
+  bool not_ready = false;  ///< by its condition, which its taint follows
   friend bool operator==(const Node&, const Node&) = default;
 };
 
-/// Whether new pods can start there: it is not cordoned, broken or about to be removed.
-bool is_in_service(const Node& node);
+/// Why no new pod can start there, such as `cordoned`. Empty if one can.
+std::string_view outage_of(const Node& node);
+inline bool is_in_service(const Node& node) { return outage_of(node).empty(); }
 /// Its kubelet has stopped reporting.
 bool is_unreachable(const Node& node);
 

@@ -87,6 +87,8 @@ struct Pod {
   Symbol started_in;        ///< the queue in muster.scheduler/started-in
   /// Why a part of the pod could not be read, naming the field. Its other fields are still good.
   Symbol problem;
+  Symbol failure;  ///< why it has failed, such as `OOMKilled, exit code 137`
+
   std::int32_t priority = 0;
   std::int32_t started_with = 0;  ///< muster.scheduler/started-with; 0 if absent
   std::int32_t group_size = 0;    ///< of its LeaderWorkerSet group, when that was made

@@ -25,5 +25,8 @@ Amount to_amount(const Symbol& resource, Quantity quantity, Rounding rounding);
 std::string format_amount(const Symbol& resource, Amount amount);
 /// `cpu=4,memory=16Gi`
 std::string format_resources(const Resources& resources);
+/// For people. Bytes that make a long number are rounded up, as `132259258Ki` is to `126.14Gi`.
+std::string show_amount(const Symbol& resource, Amount amount);
+std::string show_resources(const Resources& resources);
 
 }  // namespace muster

@@ -44,6 +44,8 @@ enum class Rule : std::uint8_t {
   OtherGate,
   UnknownNamespace,
   UnknownClaim,
+  MissingVolume,
+
   AwaitingVictims,
   // About its job.
   UnknownOwner,
@@ -73,7 +75,9 @@ enum class Rule : std::uint8_t {
   GroupIncomplete,
   GroupNotStarted,
   GroupBackOff,
+  GroupRetry,
   GroupEvicted,
+
   Stuck,
   StuckBackOff,
   NoRoom,
@@ -104,6 +108,9 @@ struct Refusal {
   Amount request = 0;
   Amount limit = 0;
   Amount used = 0;  ///< live, so it is never part of `describe`
+  /// What the jobs ahead of it in line ask of the same limit, and how many they are. Live too.
+  Amount ahead = 0;
+  std::int32_t jobs_ahead = 0;
   std::string detail;
   friend bool operator==(const Refusal&, const Refusal&) = default;
 };

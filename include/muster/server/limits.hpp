@@ -13,11 +13,13 @@ inline constexpr std::size_t kKiB = 1024;
 inline constexpr std::size_t kMiB = 1024 * kKiB;
 
 inline constexpr std::size_t kHeader = 16 * kKiB;
+/// The API server sends a line for each of the user's groups.
+inline constexpr std::size_t kFrontProxyHeader = 256 * kKiB;
 /// 5,000 whole Nodes of 25 KiB each.
 inline constexpr std::size_t kVerbBody = 128 * kMiB;
 inline constexpr std::size_t kBindBody = 64 * kKiB;
 /// A request's header, as JSON.
-inline constexpr std::size_t kRelayBody = 8 * kHeader;
+inline constexpr std::size_t kRelayBody = 8 * kFrontProxyHeader;
 /// The API server takes no object above 3 MiB.
 inline constexpr std::size_t kReviewBody = 4 * kMiB;
 inline constexpr std::size_t kBodiesInFlight = 192 * kMiB;

@@ -16,10 +16,11 @@ namespace muster::views {
 
 inline constexpr std::string_view kViewsApi = "views.muster.scheduler/v1alpha1";
 
-enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes, Usage, Quotas };
+enum class ViewResource : std::uint8_t { Jobs, Queues, Nodes, Usage, Quotas, Reservations };
 
 inline bool is_namespaced(ViewResource resource) {
-  return resource != ViewResource::Queues && resource != ViewResource::Nodes;
+  return resource == ViewResource::Jobs || resource == ViewResource::Usage ||
+         resource == ViewResource::Quotas;
 }
 
 /// Its plural, such as `musterjobs`.

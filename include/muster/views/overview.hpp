@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "muster/model/accelerators.hpp"
+#include "muster/model/usage.hpp"
 #include "muster/views/reports.hpp"
 
 // The jobs, queues and nodes at one moment, which every reader of the views shares.
@@ -27,17 +29,28 @@ std::string_view name_of(JobState state);
 
 struct Overview {
   Time made_at;
-  std::deque<JobView> jobs;       ///< by namespace, then name
-  std::vector<QueueView> queues;  ///< each before its children
-  std::vector<NodeView> nodes;    ///< by name
+  std::deque<JobView> jobs;                  ///< by namespace, then name
+  std::vector<QueueView> queues;             ///< each before its children
+  std::vector<NodeView> nodes;               ///< by name
+  std::vector<ReservationRow> reservations;  ///< by name
+  std::vector<PodOfJob> pods;
 
-  /// Null if there is none.
+  /// Null if there is none. A job also answers to its name with its kind, as in `train.job`.
   [[nodiscard]] const JobView* find_job(std::string_view ns, std::string_view name) const;
 };
 
+/// What an overview is made from.
+struct Rows {
+  JobTally tally;
+  std::vector<QueueView> queues;
+  std::vector<NodeView> nodes;
+  std::vector<ReservationRow> reservations;
+  StoredUsage usage;
+  Accelerators accelerators;
+};
+
 /// Names the jobs, and puts everything in order.
-Overview make_overview(std::deque<JobView> jobs, std::vector<QueueView> queues,
-                       std::vector<NodeView> nodes, Time now);
+Overview make_overview(Rows rows, Time now);
 
 /// The answer of `GET /v1/jobs`.
 std::string encode_job_list(const Overview& overview, Format format);

@@ -13,6 +13,7 @@ namespace muster::views {
 Page<NodeView> read_nodes(const Core& core, std::size_t cursor, Time now);
 Page<GroupView> read_groups(const Core& core, std::size_t cursor, Time now);
 Page<QueueView> read_queues(const Core& core, std::size_t cursor, Time now);
+std::vector<ReservationRow> read_reservations(const Core& core);
 /// Adds one page to `tally`, and returns the cursor of the next.
 std::optional<std::size_t> tally_jobs(const Core& core, std::size_t cursor, JobTally& tally,
                                       Time now);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "muster/core/records.hpp"
+#include "muster/model/node_reservation.hpp"
 
 // Copies of the core's state for people and metrics. They may outlive the core's next step.
 // Every string_view here points at a literal.
@@ -24,22 +26,41 @@ struct WindowView {
   Time end;
 };
 
+/// For whom a node is kept.
+struct KeeperView {
+  /// `waiting`, `starting`, `ordered`, `exclusive`, `dedicated` or `reservation`
+  std::string_view why;
+  Symbol ns;   ///< of the job, or the one that the node is dedicated to
+  Symbol key;  ///< the job's, if it is kept for one
+  /// The job's, which `views::make_overview` makes unique. Else the label that dedicates the node,
+  /// or the Reservation's.
+  std::string name;
+};
+
+struct ReservationRow {
+  Symbol name;
+  NodeReservationSpec spec;
+  NodeReservationStatus status;
+};
+
 struct NodeView {
   struct Counts {
     std::int64_t all = 0;
     std::int64_t used = 0;
     std::int64_t reserved = 0;
     std::int64_t free = 0;
+    std::int64_t unusable = 0;
   };
 
   Symbol name;
   bool schedulable = true;
+  std::string_view outage;  ///< as `outage_of` gives it, or `maintenance`
   Resources allocatable;
   Resources used;       ///< Binding, Bound and Releasing
   Resources releasing;  ///< the part of `used` that is terminating or about to be evicted
   Resources reserved;   ///< reservations
   Resources assumed;    ///< provisional
-  Resources free;       ///< allocatable - used - reserved, at least 0, for each of `allocatable`
+  Resources free;       ///< what a new pod could have, for each of `allocatable`
   std::int64_t jobs = 0;
   std::int64_t pods = 0;
   std::string exclusive_to;  ///< `namespace/name` of the pod or application that has it; else empty
@@ -50,11 +71,24 @@ struct NodeView {
   std::string domain;
   Counts accelerators;
   std::optional<WindowView> window;  ///< the first
+  std::vector<KeeperView> kept_for;
 };
 
 /// Counting the places of a long line takes milliseconds. A caller that has just had them counted
 /// can do without.
 enum class Places : std::uint8_t { Recounted, AsLastCounted };
+
+/// Why work has no expected start.
+enum class NoStart : std::uint8_t {
+  Never,
+  NotInLine,
+  FarBack,
+  EndlessJob,
+  EndlessJobAhead,
+  Nodes,
+  Soon,
+  NotWorkedOut
+};
 
 /// Why work waits.
 struct WaitView {
@@ -62,6 +96,7 @@ struct WaitView {
   std::optional<std::size_t> place;  ///< in line, from 1; absent if it is not in line
   Duration waited{};
   std::optional<Time> expected_start;  ///< absent if it is not known
+  NoStart no_start = NoStart::NotInLine;
 };
 
 struct QueueView {
@@ -76,14 +111,18 @@ struct QueueView {
   std::optional<double> share;  ///< absent: it uses what it does not deserve, and goes last
   std::optional<WaitView> first_waiting;
   Labels labels;
-  std::vector<Symbol> accelerators;  ///< those that it uses
-  std::vector<Symbol> home_of;       ///< the namespaces whose label names it
+  std::vector<Symbol> accelerators;  ///< those that it uses, or that its limits name
+  Resources borrowed;                ///< of those, plain and by model
+  double accelerators_borrowed = 0;
+  std::vector<Symbol> home_of;  ///< the namespaces whose label names it
 
   // `views::make_overview` gives these.
   std::string path;  ///< its ancestors' names and its own, with spaces between
   std::size_t depth = 0;
   std::int64_t jobs_running = 0;  ///< with its descendants', as is the next
   std::int64_t jobs_waiting = 0;
+  std::map<Symbol, double> by_model;  ///< the accelerators that run
+  std::vector<double> daily_hours;    ///< of accelerators, up to today; empty if there were none
 };
 
 struct ReservationView {
@@ -164,6 +203,7 @@ struct PodCounts {
 struct JobView {
   Symbol ns;
   Symbol job;        ///< `namespace/Kind/name`, as in `Traits::job`
+  Symbol key;        ///< see `job_key_of`
   Symbol gang;       ///< its group's name, if it is one
   std::string name;  ///< unique in its namespace; `views::make_overview` gives it
   Symbol queue;
@@ -171,12 +211,17 @@ struct JobView {
   Labels labels;  ///< those that all its pods share
   Time created = kNever;
   Time started = kNever;
-  Time limit_ends_at = kNever;
+  Time limit_ends_at = Time::min();  ///< of its last pod
+  Time last_start = Time::min();
+  Symbol failure;  ///< of one of its pods
   std::optional<Duration> time_limit;
   std::optional<std::int32_t> min_member;
   std::int32_t priority = 0;
   bool backfilled = false;  ///< it runs in room that is kept for older work, and ends in time
   bool stuck = false;
+  bool suspended = false;
+  bool evicted = false;  ///< and no pod of it has started since
+
   PodCounts pods;
   Resources request;              ///< of its active pods
   std::int64_t accelerators = 0;  ///< in `request`
@@ -187,11 +232,19 @@ struct JobView {
   std::string waiting_pod;  ///< the one to explain
 };
 
+/// Enough to find a job by a pod's whole name.
+struct PodOfJob {
+  std::size_t name_hash = 0;
+  Symbol job_key;
+};
+
 /// The jobs found so far. A job's pods lie anywhere in the cache, so a walk adds to this page by
 /// page.
 struct JobTally {
   std::deque<JobView> jobs;
   std::unordered_map<Symbol, JobView*> by_key;
+  std::vector<PodOfJob> pods;
+  std::map<std::pair<Symbol, Symbol>, double> by_queue_and_model;  ///< accelerators that run
 };
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 
 #include "backlog/asks.hpp"
 #include "muster/policy/eviction/stuck.hpp"
+#include "muster/policy/naming_causes.hpp"
 #include "muster/policy/time/shut_out.hpp"
 
 namespace muster {
@@ -207,7 +208,7 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   }
   std::optional<Refusal> reason = buys ? orders_.refusal_of(work) : std::nullopt;
   if (!reason) {
-    reason = naming_window(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out);
+    reason = naming_cause(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out);
   }
   backlog_.park(peers, std::move(reason), shortage, lacks_room(decision));
 }

@@ -306,6 +306,25 @@ class Replay {
 
 }  // namespace
 
+bool Forecast::has_endless_job(const QueueState* level, bool accelerated) const {
+  if (std::exchange(endless_version_, context_.version()) != context_.version()) {
+    endless_.clear();
+  }
+  const auto [known, is_new] = endless_.try_emplace({level, accelerated});
+  if (is_new) {
+    const auto is_endless = [&](const Task* task) {
+      return task->state == TaskState::Bound && !task->traits.node_bound &&
+             (task->traits.accelerated || !accelerated) && limit_of(*task) == kNoLimit;
+    };
+    known->second = std::ranges::any_of(
+        std::views::values(context_.cache.accounts()), [&](const Account& account) {
+          return (level == nullptr || level->contains(account.queue)) &&
+                 std::ranges::any_of(account.tasks, is_endless);
+        });
+  }
+  return known->second;
+}
+
 std::optional<Time> Forecast::start_of(const Work& work, Time now) const {
   constexpr std::size_t kRestsTimesAsLong = 10;
   constexpr Duration kHolds = std::chrono::seconds{1};

@@ -24,6 +24,10 @@ class Forecast {
   /// `Backlog::number` first.
   [[nodiscard]] std::optional<Time> start_of(const Work& work, Time now) const;
 
+  /// Whether a job with no time limit runs in this queue, with accelerators if those are asked for.
+  /// Null is any queue.
+  [[nodiscard]] bool has_endless_job(const QueueState* level, bool accelerated) const;
+
  private:
   const Context& context_;
   const Backlog& backlog_;
@@ -31,6 +35,8 @@ class Forecast {
   const Reservations& reservations_;
   mutable KeptPools pools_;
   mutable std::unordered_map<std::uint64_t, Time> starts_;  ///< by the work's serial
+  mutable std::map<std::pair<const QueueState*, bool>, bool> endless_;
+  mutable std::uint64_t endless_version_ = 0;
   mutable std::uint64_t version_ = 0;
   mutable Time made_at_;
   mutable Time rested_at_;  ///< a long replay is not repeated before this

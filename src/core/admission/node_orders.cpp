@@ -36,7 +36,8 @@ bool still_waits(const Work* work) {
 
 std::optional<Kind> NodeOrders::kind() const {
   for (const Kind kind : {Kind::ProvisioningRequest, Kind::CapacityBuffer}) {
-    if (context_.cache.is_served(kind)) {
+    // A snapshot serves nothing, but may show orders.
+    if (context_.cache.is_served(kind) || !context_.cache.objects().all<OrderPart>(kind).empty()) {
       return kind;
     }
   }
@@ -55,7 +56,8 @@ bool NodeOrders::handles(const Work& work, const Ask& ask) const {
   const bool inherits = !has_passed_ && work.quorum > 0 &&
                         writer_.exists(writer_.form_for(*kind(), work, wish_of(work, ask)));
   return is_open(work) || inherits ||
-         needs_order(context_.cache, ask, work.gated() || work.lacks_pods());
+         (context_.cache.is_served(*kind()) &&
+          needs_order(context_.cache, ask, work.gated() || work.lacks_pods()));
 }
 
 bool NodeOrders::are_coming(const Work& work) const {

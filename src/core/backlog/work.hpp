@@ -98,7 +98,13 @@ class Work : public Workload {
   std::optional<Refusal> obstacle;  ///< of one of its members
   RetryState retry;
   EquivalenceClass* peers = nullptr;  ///< null while it is not in the backlog
-  mutable std::size_t place = 0;      ///< see `Backlog::number`
+  /// What the jobs ahead of it ask of the quota that it waits for. `Backlog::number` counts it.
+  struct Ahead {
+    Amount asked = 0;
+    std::int32_t jobs = 0;
+  };
+  mutable Ahead ahead;
+  mutable std::size_t place = 0;  ///< see `Backlog::number`
 
   void describe(Workload workload) { Workload::operator=(std::move(workload)); }
 

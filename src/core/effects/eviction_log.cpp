@@ -10,8 +10,12 @@ std::string grounds_of(Cause cause, std::optional<Duration> passed_limit) {
 }
 
 void EvictionLog::note(Entry job, const LastEviction& eviction) {
-  if (job.key.empty() || (!entries_.empty() && entries_.back().key == job.key &&
-                          eviction.at < entries_.back().eviction->at + kOneEviction)) {
+  if (job.key.empty()) {
+    return;
+  }
+  not_run_since_[job.key] = eviction.at;
+  if (!entries_.empty() && entries_.back().key == job.key &&
+      eviction.at < entries_.back().eviction->at + kOneEviction) {
     return;
   }
   job.eviction = std::make_shared<const EvictionView>(
@@ -22,7 +26,20 @@ void EvictionLog::note(Entry job, const LastEviction& eviction) {
                    .queue = eviction.queue});
   entries_.push_back(std::move(job));
   if (entries_.size() > kMostEntries) {
+    const Entry& oldest = entries_.front();
+    if (const auto last = not_run_since_.find(oldest.key);
+        last != not_run_since_.end() && last->second < oldest.eviction->at + kOneEviction) {
+      not_run_since_.erase(last);
+    }
     entries_.pop_front();
+  }
+}
+
+void EvictionLog::note_running(const Task& task) {
+  const auto last =
+      not_run_since_.empty() ? not_run_since_.end() : not_run_since_.find(job_key_of(task));
+  if (last != not_run_since_.end() && !task.evicting && task.timing.started >= last->second) {
+    not_run_since_.erase(last);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <unordered_map>
 
 #include "effects/eviction_memory.hpp"
 #include "muster/cache/workloads/group.hpp"
@@ -27,6 +28,9 @@ class EvictionLog {
     Symbol key;
     Symbol job;
     Symbol gang;
+    Symbol user;
+    Time created = kNever;
+    std::int32_t priority = 0;
     std::shared_ptr<const EvictionView> eviction;
   };
 
@@ -35,11 +39,17 @@ class EvictionLog {
 
   /// `job` need not have its `eviction` set.
   void note(Entry job, const LastEviction& eviction);
+  /// Call it for each pod that is bound.
+  void note_running(const Task& task);
+  [[nodiscard]] bool has_run_since(const Symbol& key) const {
+    return !not_run_since_.contains(key);
+  }
   /// Oldest first. A job may repeat, and an entry may be older than `kKept`.
   [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
 
  private:
   std::deque<Entry> entries_;
+  std::unordered_map<Symbol, Time> not_run_since_;  ///< by key, its last eviction
 };
 
 }  // namespace muster

@@ -279,6 +279,7 @@ void Evictor::close(Round& round, Entry& entry, Progress step) {
 
 void Evictor::review_task(Task& task) {
   if (task.state == TaskState::Bound && !task.gone) {
+    log_.note_running(task);
     review_mark(task);
     return;
   }
@@ -329,7 +330,10 @@ void Evictor::announce(const Round& round, Entry& entry) {
   log_.note({.ns = victim.pod.ns,
              .key = job_key_of(victim),
              .job = victim.traits.job,
-             .gang = victim.group == nullptr ? Symbol{} : victim.group->label()},
+             .gang = victim.group == nullptr ? Symbol{} : victim.group->label(),
+             .user = user_of(victim),
+             .created = std::min(victim.pod.created, job_submitted(victim)),
+             .priority = victim.traits.priority},
             eviction);
   context_.cache.touch(*entry.task);
   if (memory_.cycles.note_eviction(victim, eviction, round.nodes)) {

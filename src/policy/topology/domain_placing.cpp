@@ -256,12 +256,26 @@ class DomainPlanner {
       }
     }
     if (part.unit->required == holder_ && !part.unit->implied && !room_by_domain_.empty()) {
-      const auto nearest = std::ranges::max_element(room_by_domain_);
-      explain("does not fit in one " + holder_->key() + " now; the nearest is " +
-                  holder_->all()[static_cast<std::size_t>(nearest - room_by_domain_.begin())].name,
-              part, *nearest);
+      explain_lack_of_domain(part);
     }
     return {};
+  }
+
+  void explain_lack_of_domain(const Part& part) const {
+    const Task& first = *part.members.front();
+    const Domain* kept = first.reservation ? holder_->of(*first.reservation->node) : nullptr;
+    const Domain& named =
+        kept != nullptr ? *kept
+                        : holder_->all()[static_cast<std::size_t>(
+                              std::ranges::max_element(room_by_domain_) - room_by_domain_.begin())];
+    const std::int64_t room = room_by_domain_[named.position];
+    std::string detail = "does not fit in one " + holder_->key() + " now";
+    if (kept != nullptr) {
+      detail += "; Muster keeps " + named.name + " for it";
+    } else {
+      detail += room > 0 ? "; the nearest is " + named.name : ", and each is full";
+    }
+    explain(std::move(detail), part, room);
   }
 
   [[nodiscard]] Allotment allotment_for(const Part& part, const Nodes& pool) const {

@@ -29,6 +29,7 @@ constexpr auto kViewResources = std::to_array<ResourceNames>({
     {"musternodes", "musternode", "MusterNode", "mn"},
     {"musterusages", "musterusage", "MusterUsage", "mu"},
     {"musterquotas", "musterquota", "MusterQuota", "mquota"},
+    {"musterreservations", "musterreservation", "MusterReservation", "mr"},
 });
 
 constexpr std::string_view kMetaApi = "meta.k8s.io/v1";
@@ -58,6 +59,11 @@ json::object view_metadata(const NodeView& node, const VisibleNamespaces& visibl
   return named(node.name.view(), {}, labels_for(node, visible));
 }
 
+json::object view_metadata(const ReservationRow& reservation,
+                           const VisibleNamespaces& /*visible*/) {
+  return named(reservation.name.view());
+}
+
 json::object view_metadata(const UsageView& usage, const VisibleNamespaces& /*visible*/) {
   return named(usage.name, usage.key.ns);
 }
@@ -82,6 +88,10 @@ struct ViewWriter {
   const PodView* explained;
   VisibleNamespaces& visible;
 
+  /// What a node shows depends on the reader, and what the others show on the time.
+  [[nodiscard]] VisibleNamespaces& setting_of(const NodeView& /*node*/) const { return visible; }
+  [[nodiscard]] Time setting_of(const auto& /*item*/) const { return overview.made_at; }
+
   template <typename Item>
   [[nodiscard]] json::object object(const Item& item) const {
     json::object whole{{"apiVersion", kViewsApi}, {"kind", names_of(query.resource).kind}};
@@ -90,7 +100,7 @@ struct ViewWriter {
       metadata.erase("labels");
     }
     whole["metadata"] = std::move(metadata);
-    whole["status"] = view_status(item, overview.made_at);
+    whole["status"] = view_status(item, setting_of(item));
     return whole;
   }
 
@@ -144,7 +154,7 @@ struct ViewWriter {
   template <typename Item>
   [[nodiscard]] json::object row(const Item& item) const {
     json::object made = object_of(
-        "cells", write_each(view_cells(item, overview.made_at), [](const std::string& cell) {
+        "cells", write_each(view_cells(item, setting_of(item)), [](const std::string& cell) {
           return cell.empty() ? "-" : codec::printable(cell);
         }));
     if (query.table == RowObject::Whole) {
@@ -209,6 +219,10 @@ std::optional<std::string> encode_view(const Overview& overview, const ViewQuery
   if (query.resource == ViewResource::Queues) {
     return list ? writer.list(select_queues(overview, query))
                 : writer.one(row_named(overview.queues, query.name));
+  }
+  if (query.resource == ViewResource::Reservations) {
+    return list ? writer.list(select_reservations(overview, query))
+                : writer.one(row_named(overview.reservations, query.name));
   }
   if (query.resource == ViewResource::Quotas) {
     const std::vector<QuotaView> quotas = quota_views(overview, query.ns);

@@ -36,6 +36,9 @@ constexpr auto kQueueColumns = std::to_array<ViewColumn>({
     {"Past-Use", "Its average use, with older use fading."},
     {"Running", "Its jobs that run."},
     {"Waiting", "Its jobs that wait."},
+    {"Borrowed", "Its accelerators beyond what it deserves.", true},
+    {"Held-Back-By", "What keeps its first job waiting, besides the nodes and its own limits.",
+     true},
     {"Guarantee", "What is kept free for it.", true},
     {"Per-User", "The most that one user may hold.", true},
     {"State", "Open, Paused or Draining.", true},
@@ -46,11 +49,20 @@ constexpr auto kNodeColumns = std::to_array<ViewColumn>({
     {"Name", "The Node's name."},
     {"Model", "The model of its accelerators."},
     {"Domain", "Where it is in the topology."},
-    {"Free", "Its accelerators that are neither used nor reserved."},
+    {"Free", "Its accelerators that a new pod could have."},
     {"Accelerators", "All its accelerators."},
     {"Reserved", "Its accelerators that are reserved for waiting pods."},
     {"Jobs", "The jobs that have a pod on it."},
-    {"Notes", "Whether it is cordoned, exclusive, dedicated or in a Reservation."},
+    {"Notes", "Why it is unusable, and whom it is kept for."},
+});
+
+constexpr auto kReservationColumns = std::to_array<ViewColumn>({
+    {"Name", "The Reservation's name."},
+    {"Phase", "Pending, Active, Ended or Invalid."},
+    {"Start", "In UTC."},
+    {"End", "In UTC."},
+    {"Nodes", "How many it keeps."},
+    {"Queues", "Who may use them. None may in maintenance."},
 });
 
 /// Two units at most, as in kubectl's AGE.
@@ -74,19 +86,17 @@ std::string reason_cell(const JobView& job) {
                        job.eviction->grounds);
   }
   if (state_of(job) == JobState::Ended) {
-    return fmt::format("{} succeeded, {} failed", job.pods.succeeded, job.pods.failed);
+    return fmt::format("{} succeeded, {} failed{}{}", job.pods.succeeded, job.pods.failed,
+                       job.failure.empty() ? "" : ": ", job.failure.view());
   }
   return job.backfilled ? "backfilled" : "";
 }
 
-/// Of what its limits name. If they name nothing, of its accelerators, or else of its CPUs.
+/// Of its CPUs, if it has neither limits nor accelerators.
 Resources telling_use(const QueueView& queue) {
   Resources used = limited_use(queue);
   if (used.empty()) {
-    for (const Symbol& name :
-         queue.accelerators.empty() ? std::vector{cpu_resource()} : queue.accelerators) {
-      used.set(name, queue.status.used[name]);
-    }
+    used.set(cpu_resource(), queue.status.used[cpu_resource()]);
   }
   return used;
 }
@@ -111,6 +121,9 @@ std::span<const ViewColumn> columns_of(ViewResource resource) {
   if (resource == ViewResource::Jobs) {
     return kMusterJobColumns;
   }
+  if (resource == ViewResource::Reservations) {
+    return kReservationColumns;
+  }
   if (resource == ViewResource::Usage) {
     return usage_columns();
   }
@@ -126,6 +139,8 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
   std::string starts;
   if (wait != nullptr && wait->expected_start) {
     starts = *wait->expected_start > now ? "in " + short_span(*wait->expected_start - now) : "now";
+  } else if (wait != nullptr && wait->no_start == NoStart::Never) {
+    starts = "never";
   }
   return {job.name,
           job.queue.str(),
@@ -144,24 +159,45 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
 std::vector<std::string> view_cells(const QueueView& queue, Time /*now*/) {
   const Resources used = telling_use(queue);
   return {indented(queue.name, queue.depth),
-          format_resources(used),
-          format_resources(queue.deserved),
-          format_resources(queue.spec.capability),
+          show_resources(used),
+          show_resources(queue.deserved),
+          show_resources(queue.spec.capability),
           past_use_cell(queue, used),
           std::to_string(queue.jobs_running),
           std::to_string(queue.jobs_waiting),
-          format_resources(queue.spec.guarantee),
-          format_resources(queue.spec.per_user),
+          show_resources(queue.borrowed),
+          held_back_by(queue),
+          show_resources(queue.spec.guarantee),
+          show_resources(queue.spec.per_user),
           std::string{codec::word_for(codec::kQueueModes, queue.state)},
           queue.status.message};
 }
 
-std::vector<std::string> view_cells(const NodeView& node, Time /*now*/) {
-  std::string notes;
-  append_item(notes, node.schedulable ? "" : "cordoned", ",");
-  append_item(notes, node.exclusive_to.empty() ? "" : "exclusive", ",");
-  append_item(notes, node.dedicated.empty() ? "" : "dedicated", ",");
-  append_item(notes, node.window ? "reservation=" + node.window->name.str() : "", ",");
+std::vector<std::string> view_cells(const ReservationRow& reservation, Time /*now*/) {
+  const auto& [name, spec, status] = reservation;
+  std::string queues;
+  for (const Symbol& queue : spec.queues) {
+    append_item(queues, queue.view(), ",");
+  }
+  return {name.str(),
+          std::string{status.phase ? word_for(codec::kReservationPhases, *status.phase) : ""},
+          spec.problem.empty() ? to_the_second(spec.start.at) : "",
+          spec.problem.empty() ? to_the_second(spec.end.at) : "",
+          std::to_string(status.nodes.size()),
+          std::move(queues)};
+}
+
+std::vector<std::string> view_cells(const NodeView& node, VisibleNamespaces& visible) {
+  std::string notes{node.outage};
+  bool has_open_window = false;
+  for (const KeeperView& keeper : node.kept_for) {
+    append_item(notes, keeper_words(keeper, visible));
+    has_open_window |= keeper.why == "reservation";
+  }
+  if (node.window && !has_open_window) {
+    append_item(notes, "Reservation " + node.window->name.str() + " from " +
+                           to_the_second(node.window->start));
+  }
   return {node.name.str(),
           node.model.str(),
           node.domain,

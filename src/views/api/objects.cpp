@@ -47,8 +47,14 @@ json::object job_wait(const JobView& job, const WaitView* wait, Time now) {
   if (wait != nullptr && wait->place) {
     object["placeInLine"] = *wait->place;
   }
+  if (wait != nullptr) {
+    put(object, "whyNoStart", why_no_start(*wait));
+    put_flag(object, "never", !wait->expected_start && wait->no_start == NoStart::Never);
+  }
   if (wait != nullptr && wait->expected_start) {
-    object["expectedStart"] = to_the_second(std::max(*wait->expected_start, now));
+    const Time start = std::max(*wait->expected_start, now);
+    object["expectedStart"] = to_the_second(start);
+    put_time(object, "expectedEnd", job.time_limit ? start + *job.time_limit : kNever);
   }
   return object;
 }
@@ -146,6 +152,8 @@ json::object view_status(const JobView& job, Time now) {
   put_time(status, "startedAt", job.started);
   put_time(status, "limitEndsAt", job.limit_ends_at);
   put_flag(status, "backfilled", job.backfilled);
+  put_flag(status, "suspended", job.suspended);
+  put(status, "failure", job.failure.view());
   put(status, "wait", job_wait(job, job.wait.get(), now));
   if (job.eviction) {
     status["lastEviction"] = {{"at", to_the_second(job.eviction->at)},
@@ -165,6 +173,19 @@ json::object view_status(const QueueView& queue, Time /*now*/) {
   put_flag(status, "hasChildren", !queue.leaf);
   put(status, "used", without_pod_slots(queue.status.used));
   put(status, "accelerators", write_each(queue.accelerators, write_symbol));
+  put(status, "promised", without_pod_slots(queue.status.inqueue));
+  put(status, "borrowed", write_resources(queue.borrowed));
+  status["acceleratorsBorrowed"] = write_count(queue.accelerators_borrowed);
+  json::object by_model;
+  for (const auto& [model, count] : queue.by_model) {
+    by_model[model.view()] = write_count(count);
+  }
+  by_model.erase("");
+  put(status, "acceleratorsByModel", std::move(by_model));
+  put(status, "heldBackBy", held_back_by(queue));
+  put(status, "dailyAcceleratorHours", write_each(queue.daily_hours, [](double hours) {
+        return write_count(std::round(hours * 10) / 10);
+      }));
   put(status, "guarantee", write_resources(queue.spec.guarantee));
   put(status, "deserved", write_resources(queue.deserved));
   put(status, "capability", write_resources(queue.spec.capability));
@@ -179,7 +200,20 @@ json::object view_status(const QueueView& queue, Time /*now*/) {
   return status;
 }
 
-json::object view_status(const NodeView& node, Time /*now*/) {
+json::object view_status(const ReservationRow& reservation, Time /*now*/) {
+  json::object status = codec::write_reservation_status(reservation.status);
+  status.erase("nodes");
+  status.erase("jobsInTheWay");  // they are of any namespace
+  if (reservation.spec.problem.empty()) {
+    put_time(status, "start", reservation.spec.start.at);
+    put_time(status, "end", reservation.spec.end.at);
+  }
+  put(status, "queues", write_each(reservation.spec.queues, write_symbol));
+  put_flag(status, "evict", reservation.spec.evict);
+  return status;
+}
+
+json::object view_status(const NodeView& node, VisibleNamespaces& visible) {
   json::object status{{"schedulable", node.schedulable}, {"jobs", node.jobs}};
   put(status, "model", node.model.view());
   put(status, "domain", node.domain);
@@ -187,6 +221,12 @@ json::object view_status(const NodeView& node, Time /*now*/) {
                             {"used", node.accelerators.used},
                             {"reserved", node.accelerators.reserved},
                             {"free", node.accelerators.free}};
+  if (!node.outage.empty()) {
+    status["outage"] = node.outage;
+    status["accelerators"].as_object()["unusable"] =
+        write_count(static_cast<double>(node.accelerators.unusable));
+  }
+  put(status, "keptFor", write_keepers(node, visible));
   put(status, "allocatable", without_pod_slots(node.allocatable));
   put(status, "free", without_pod_slots(node.free));
   put_flag(status, "exclusive", !node.exclusive_to.empty());
@@ -212,7 +252,7 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
   if (explained == nullptr || explained->state != "Pending") {
     return;
   }
-  if (explained->wait) {
+  if (explained->wait && !(job.wait && job.wait->refusal.rule == Rule::MissingVolume)) {
     status["wait"] = job_wait(job, &*explained->wait, now);
   }
   if (explained->eviction_plan) {

@@ -24,7 +24,8 @@ Labels labels_for(const NodeView& node, const VisibleNamespaces& visible);
 
 json::object view_status(const JobView& job, Time now);
 json::object view_status(const QueueView& queue, Time now);
-json::object view_status(const NodeView& node, Time now);
+json::object view_status(const NodeView& node, VisibleNamespaces& visible);
+json::object view_status(const ReservationRow& reservation, Time now);
 
 /// What only the answer about one object has.
 void add_job_details(json::object& status, const JobView& job, const PodView* explained, Time now,
@@ -41,6 +42,7 @@ struct ViewColumn {
 std::span<const ViewColumn> columns_of(ViewResource resource);
 std::vector<std::string> view_cells(const JobView& job, Time now);
 std::vector<std::string> view_cells(const QueueView& queue, Time now);
-std::vector<std::string> view_cells(const NodeView& node, Time now);
+std::vector<std::string> view_cells(const NodeView& node, VisibleNamespaces& visible);
+std::vector<std::string> view_cells(const ReservationRow& reservation, Time now);
 
 }  // namespace muster::views

@@ -4,13 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 #include <iterator>
 #include <ranges>
 #include <sstream>
 #include <tuple>
+#include <unordered_set>
 
 #include "api/objects.hpp"
+#include "muster/cache/workloads/traits.hpp"
 #include "muster/codec/base64.hpp"
 #include "muster/codec/error.hpp"
 #include "muster/codec/text.hpp"
@@ -64,6 +67,9 @@ std::string_view job_field(const JobView& job, std::string_view path) {
   if (path == "metadata.namespace") {
     return job.ns.view();
   }
+  if (path == "status.wait.rule") {
+    return job.wait ? name_of(job.wait->refusal.rule) : "";
+  }
   if (path == "status.user") {
     return job.user.view();
   }
@@ -89,7 +95,8 @@ std::string_view usage_field(const UsageView& usage, std::string_view path) {
 
 std::vector<std::string_view> selectable_fields(ViewResource resource) {
   if (resource == ViewResource::Jobs) {
-    return {"metadata.name", "metadata.namespace", "status.state", "status.queue", "status.user"};
+    return {"metadata.name", "metadata.namespace", "status.state",
+            "status.queue",  "status.user",        "status.wait.rule"};
   }
   if (resource == ViewResource::Usage) {
     return {"metadata.name", "metadata.namespace", "status.month", "status.queue", "status.user"};
@@ -97,18 +104,55 @@ std::vector<std::string_view> selectable_fields(ViewResource resource) {
   return {"metadata.name"};
 }
 
-/// The line first, then the rest by state. Among those, the jobs with most accelerators come first.
-void put_in_line_order(std::vector<const JobView*>& jobs) {
-  std::vector<std::tuple<std::size_t, JobState, std::int64_t, std::size_t>> keys;
+/// One word of a search for jobs. It may begin with a namespace and a slash.
+class JobWord {
+ public:
+  JobWord(const Overview& overview, const std::string& word) : whole_{word} {
+    const std::string lower = boost::to_lower_copy(word);
+    const std::size_t slash = lower.find('/');
+    ns_ = slash == std::string::npos ? "" : lower.substr(0, slash);
+    name_ = {lower.substr(slash + 1)};
+    const std::size_t hash = std::hash<std::string_view>{}(name_.front());
+    for (const PodOfJob& pod : overview.pods) {
+      if (pod.name_hash == hash) {
+        jobs_with_pod_.insert(pod.job_key);
+      }
+    }
+  }
+
+  /// It is the whole name of the job, or of one of its pods.
+  [[nodiscard]] bool names(const JobView& job) const {
+    return (ns_.empty() || job.ns.view() == ns_) &&
+           (job.name == name_.front() || bare_name(job.job) == name_.front() ||
+            jobs_with_pod_.contains(job.key));
+  }
+  [[nodiscard]] bool finds(const JobView& job) const {
+    return names(job) || (job.ns.view() == ns_ && has_all_words(name_, {job.name})) ||
+           has_all_words(whole_, {job.name, job.ns.view(), job.queue.view(), job.user.view()});
+  }
+
+ private:
+  std::vector<std::string> whole_;
+  std::string ns_;
+  std::vector<std::string> name_;
+  std::unordered_set<Symbol> jobs_with_pod_;
+};
+
+/// Those that the search names, then the line, then the rest by state. Among those, the jobs with
+/// most accelerators come first.
+void put_in_line_order(std::vector<const JobView*>& jobs, const std::vector<JobWord>& words) {
+  std::vector<std::tuple<bool, std::size_t, JobState, double, std::size_t>> keys;
   keys.reserve(jobs.size());
   for (const JobView* job : jobs) {
-    keys.emplace_back(job->wait ? job->wait->place.value_or(SIZE_MAX) : SIZE_MAX, state_of(*job),
-                      -job->accelerators, keys.size());
+    keys.emplace_back(
+        std::ranges::none_of(words, [&](const JobWord& word) { return word.names(*job); }),
+        job->wait ? job->wait->place.value_or(SIZE_MAX) : SIZE_MAX, state_of(*job),
+        -job->accelerators, keys.size());
   }
   std::ranges::sort(keys);
   const std::vector<const JobView*> by_name = jobs;
   std::ranges::transform(keys, jobs.begin(),
-                         [&](const auto& key) { return by_name[std::get<3>(key)]; });
+                         [&](const auto& key) { return by_name[std::get<4>(key)]; });
 }
 
 /// `items` is in the order of `key_of`.
@@ -158,16 +202,19 @@ void check_query(const ViewQuery& query) {
 }
 
 Selection<JobView> select_jobs(const Overview& overview, const ViewQuery& query) {
-  const std::vector<std::string> words = search_words(query);
+  std::vector<JobWord> words;
+  for (const std::string& word : search_words(query)) {
+    words.emplace_back(overview, word);
+  }
   // A space sorts before every character of a namespace.
   const auto key_of = [](const JobView& job) { return job.ns.str() + " " + job.name; };
   auto selection = select_page(overview.jobs, query, key_of, [&](const JobView& job) {
     return (query.ns.empty() || job.ns.view() == query.ns) && matches(query.labels, job.labels) &&
            has_fields(query.fields, [&](std::string_view path) { return job_field(job, path); }) &&
-           has_all_words(words, {job.name, job.ns.view(), job.queue.view(), job.user.view()});
+           std::ranges::all_of(words, [&](const JobWord& word) { return word.finds(job); });
   });
   if (query.in_line_order) {
-    put_in_line_order(selection.items);
+    put_in_line_order(selection.items, words);
     if (query.limit > 0 && selection.items.size() > query.limit) {
       selection.remaining = selection.items.size() - query.limit;
       selection.items.resize(query.limit);
@@ -192,6 +239,16 @@ Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& quer
     return (query.labels.empty() || matches(query.labels, labels_for(node, visible))) &&
            has_fields(query.fields, [&](std::string_view) { return node.name.view(); }) &&
            has_all_words(words, {node.name.view(), node.model.view(), node.domain});
+  });
+}
+
+Selection<ReservationRow> select_reservations(const Overview& overview, const ViewQuery& query) {
+  const std::vector<std::string> words = search_words(query);
+  const auto key_of = [](const ReservationRow& row) { return row.name.str(); };
+  return select_page(overview.reservations, query, key_of, [&](const ReservationRow& row) {
+    return matches(query.labels, Labels{}) &&
+           has_fields(query.fields, [&](std::string_view) { return row.name.view(); }) &&
+           has_all_words(words, {row.name.view()});
   });
 }
 

@@ -22,6 +22,7 @@ Selection<QueueView> select_queues(const Overview& overview, const ViewQuery& qu
 Selection<NodeView> select_nodes(const Overview& overview, const ViewQuery& query,
                                  const VisibleNamespaces& visible);
 
+Selection<ReservationRow> select_reservations(const Overview& overview, const ViewQuery& query);
 Selection<QuotaView> select_quotas(const std::vector<QuotaView>& views, const ViewQuery& query);
 Selection<UsageView> select_usage(const std::vector<UsageView>& views, const ViewQuery& query);
 

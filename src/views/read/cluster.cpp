@@ -35,10 +35,67 @@ std::string domain_of(const Node& node, const Settings& settings) {
   return domain;
 }
 
+KeeperView keeper_for(std::string_view why, const Task& task) {
+  return {.why = why,
+          .ns = task.pod.ns,
+          .key = job_key_of(task),
+          .name = std::string{bare_name(task.traits.job)}};
+}
+
+std::vector<KeeperView> keepers_of(const NodeState& state, const Window* open_window) {
+  std::vector<KeeperView> keepers;
+  const auto add = [&](KeeperView keeper) {
+    if (std::ranges::count(keepers, keeper.key, &KeeperView::key) == 0) {
+      keepers.push_back(std::move(keeper));
+    }
+  };
+  const Occupancy& occupancy = state.occupancy;
+  for (std::size_t i = 0;
+       occupancy.exclusive + occupancy.reservations > 0 && i < occupancy.occupants.size(); ++i) {
+    const auto& [task, use] = std::pair{occupancy.occupants[i].task, occupancy.occupants[i].use};
+    if (use == RoomUse::Starving || use == RoomUse::Awaited) {
+      add(keeper_for("waiting", *task));
+    } else if (use == RoomUse::Reserved) {
+      add(keeper_for("starting", *task));
+    } else if (task->traits.exclusivity != Exclusivity::None && !task->traits.node_bound) {
+      add(keeper_for("exclusive", *task));
+    }
+  }
+  if (const Symbol& job = state.earmark.job; !job.empty()) {
+    add({.why = "ordered",
+         .ns = Symbol{namespace_of(job.view())},
+         .key = job,
+         .name = std::string{bare_name(job)}});
+  }
+  for (const auto& [key, value] : state.dedicated) {
+    keepers.push_back({.why = "dedicated",
+                       .ns = key.view() == names::kDedicatedNamespace ? value : Symbol{},
+                       .name = key.str().substr(key.view().rfind('-') + 1) + " " + value.str()});
+  }
+  if (open_window != nullptr) {
+    keepers.push_back({.why = "reservation", .name = open_window->name.str()});
+  }
+  return keepers;
+}
+
+/// Of the Reservations that have the node now, maintenance if there is any. Null if none has.
+const Window* open_window_of(const NodeState& state, Time now) {
+  const Window* found = nullptr;
+  for (const Window* window : state.windows) {
+    if (window->is_open(now) && keeps(*window, state) &&
+        (found == nullptr || window->is_maintenance())) {
+      found = window;
+    }
+  }
+  return found;
+}
+
 NodeView view_of(const Cache& cache, const NodeState& state) {
+  const Window* open_window = open_window_of(state, cache.now());
   const Occupancy& occupancy = state.occupancy;
   NodeView view{.name = state.node.name,
                 .schedulable = !state.node.unschedulable,
+                .outage = outage_of(state.node),
                 .allocatable = state.node.allocatable,
                 .used = occupancy.ledger.total(kResidents),
                 .releasing = occupancy.ledger.total({RoomUse::Terminating}),
@@ -49,7 +106,11 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
                 .dedicated = state.dedicated,
                 .labels = state.node.labels,
                 .model = label_value(state.node.labels, cache.settings().model_label),
-                .domain = domain_of(state.node, cache.settings())};
+                .domain = domain_of(state.node, cache.settings()),
+                .kept_for = keepers_of(state, open_window)};
+  if (view.outage.empty() && open_window != nullptr && open_window->is_maintenance()) {
+    view.outage = "maintenance";
+  }
   for (const auto& [resource, amount] : view.allocatable) {
     view.free.set(resource,
                   std::max<Amount>(0, amount - view.used[resource] - view.reserved[resource]));
@@ -61,6 +122,13 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
                        .used = count(view.used),
                        .reserved = count(view.reserved),
                        .free = count(view.free)};
+  if (!view.outage.empty() || !state.earmark.job.empty()) {
+    (view.outage.empty() ? view.accelerators.reserved : view.accelerators.unusable) +=
+        std::exchange(view.accelerators.free, 0);
+    for (const auto& entry : view.allocatable) {
+      view.free.set(entry.name, 0);
+    }
+  }
   if (const auto first = std::ranges::find_if(
           state.windows, [&](const Window* window) { return keeps(*window, state); });
       first != state.windows.end()) {
@@ -111,6 +179,29 @@ GroupView view_of(const Parts& parts, const Group& group, Time now) {
   return view;
 }
 
+/// What runs beyond the queue's share. A leaf that deserves none of an accelerator borrows all of
+/// it. A parent that names none leaves the question to its children.
+void count_borrowed(const Cache& cache, QueueView& view) {
+  const Resources& held = view.status.allocated;
+  Resources in_all;
+  for (const Symbol& resource : view.accelerators) {
+    Amount over_on_models = 0;
+    Amount within_on_models = 0;
+    for (const auto& [name, deserved] : view.deserved) {
+      if (name != resource && cache.model_names().plain(name) == resource) {
+        view.borrowed.add(name, std::max<Amount>(held[name] - deserved, 0));
+        over_on_models += view.borrowed[name];
+        within_on_models += std::min(held[name], deserved);
+      }
+    }
+    const Amount over = held[resource] - view.deserved.find(resource).value_or(
+                                             view.leaf ? within_on_models : held[resource]);
+    view.borrowed.add(resource, std::max(over, over_on_models));
+    in_all.add(resource, view.borrowed[resource]);
+  }
+  view.accelerators_borrowed = static_cast<double>(cache.accelerators().count_in(in_all));
+}
+
 QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
   const Ratio share = share_of(&state);
   const Work* first = parts.backlog.first_in(state.name());
@@ -127,11 +218,15 @@ QueueView view_of(const Parts& parts, const QueueState& state, Time now) {
     view.state = std::max(view.state, level->queue.spec.state);
   }
   view.status.over_time = parts.meter.read(state, now);
-  for (const auto& [resource, amount] : view.status.used) {
-    if (parts.context.cache.accelerators().has(resource)) {
+  const Cache& cache = parts.context.cache;
+  for (const auto& entry : view.status.used + view.deserved + view.spec.capability) {
+    const Symbol& resource = cache.model_names().plain(entry.name);
+    if (cache.accelerators().has(resource) &&
+        std::ranges::count(view.accelerators, resource) == 0) {
       view.accelerators.push_back(resource);
     }
   }
+  count_borrowed(cache, view);
   return view;
 }
 
@@ -155,6 +250,14 @@ Page<GroupView> read_groups(const Core& core, std::size_t cursor, Time now) {
   return page_of<GroupView>(
       parts.context.cache.groups(), cursor, kItemsAPage,
       [&](const Group& group, auto& items) { items.push_back(view_of(parts, group, now)); });
+}
+
+std::vector<ReservationRow> read_reservations(const Core& core) {
+  std::vector<ReservationRow> rows;
+  for (const auto& [name, listed] : core.parts().context.cache.objects().all<NodeReservation>()) {
+    rows.push_back({.name = name.second, .spec = listed.value.spec, .status = listed.value.status});
+  }
+  return rows;
 }
 
 Page<QueueView> read_queues(const Core& core, std::size_t cursor, Time now) {

@@ -1,11 +1,13 @@
 // Why one pod or group waits, or why it went where it did.
 #include <algorithm>
+#include <ranges>
 
 #include "core/backlog/asks.hpp"
 #include "core/backlog/reasons.hpp"
 #include "core/effects/rank_view.hpp"
 #include "core/parts.hpp"
 #include "muster/policy/eviction/lost_work.hpp"
+#include "muster/policy/naming_causes.hpp"
 #include "muster/policy/time/shut_out.hpp"
 #include "muster/policy/time/time_rules.hpp"
 #include "muster/views/read.hpp"
@@ -14,13 +16,58 @@
 namespace muster::views {
 namespace {
 
+bool is_accelerated(const Work& work) {
+  return std::ranges::any_of(work.pod_sets,
+                             [](const PodSet& set) { return set.model().traits.accelerated; });
+}
+
+NoStart cause_of_no_start(const Parts& parts, const Refusal& refusal, const Work& work) {
+  if (refusal.rule == Rule::NeverFitsCluster || refusal.rule == Rule::NeverFitsQuota) {
+    return NoStart::Never;
+  }
+  if (is_about_order(refusal.rule) &&
+      (work.peers == nullptr || work.peers->never_fits || parts.node_orders.is_open(work))) {
+    return NoStart::Nodes;
+  }
+  if (refusal.rule == Rule::AwaitingVictims) {
+    return NoStart::Soon;
+  }
+  if (work.peers == nullptr || work.place == 0) {
+    return NoStart::NotInLine;
+  }
+  if (work.place > Backlog::kFront) {
+    return NoStart::FarBack;
+  }
+  const QueueState* level =
+      refusal.rule == Rule::Quota ? parts.context.cache.queues().find(refusal.queue) : nullptr;
+  if (parts.forecast.has_endless_job(level, is_accelerated(work))) {
+    return NoStart::EndlessJob;
+  }
+  const auto ahead = parts.backlog.front() | std::views::take(work.place - 1);
+  const bool is_behind_endless = std::ranges::any_of(ahead, [&](WorkloadId id) {
+    const Work* other = parts.backlog.find_work(id);
+    return other != nullptr && other->terms.limit == kNoLimit && other->peers != nullptr &&
+           other->peers->could_run() &&
+           (level == nullptr || level->contains(other->account->queue));
+  });
+  return is_behind_endless ? NoStart::EndlessJobAhead : NoStart::NotWorkedOut;
+}
+
 WaitView view_of(const Parts& parts, const Refusal& refusal, const Work* work, Time now) {
   WaitView view{.refusal = refusal};
-  if (work != nullptr) {
-    view.place =
-        work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
-    view.waited = std::max(now - work->since, Duration{});
-    view.expected_start = parts.forecast.start_of(*work, now);
+  if (work == nullptr) {
+    return view;
+  }
+  view.place =
+      work->peers != nullptr && work->place > 0 ? std::optional{work->place} : std::nullopt;
+  view.waited = std::max(now - work->since, Duration{});
+  view.expected_start = parts.forecast.start_of(*work, now);
+  view.no_start = view.expected_start ? view.no_start : cause_of_no_start(parts, refusal, *work);
+  if (const auto& counted = view.place ? work->peers->verdict : std::nullopt;
+      counted && std::tie(counted->rule, counted->queue, counted->resource) ==
+                     std::tie(refusal.rule, refusal.queue, refusal.resource)) {
+    view.refusal.ahead = work->ahead.asked;
+    view.refusal.jobs_ahead = work->ahead.jobs;
   }
   return view;
 }
@@ -118,8 +165,8 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
         const bool too_large =
             lacks_room(decision) && (work->peers != nullptr ? never_fits(cache, *work->peers)
                                                             : !could_ever_fit(cache, ask));
-        reason = naming_window(cache, ask, refusal_in(decision, ask, too_large),
-                               is_shut_out(cache, ask));
+        reason =
+            naming_cause(cache, ask, refusal_in(decision, ask, too_large), is_shut_out(cache, ask));
       }
       view.eviction_plan =
           parts.node_orders.are_coming(*work)
@@ -129,6 +176,7 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
   } else if (reason) {
     view.eviction_plan = EvictionPlanView{.why_nobody = WhyNobody{WhyNobody::Kind::RefusalStands}};
   }
+  reason = reason ? reason : scheduler_reason(parts, task);
   if (reason) {
     if (places == Places::Recounted) {
       parts.backlog.number(now);
@@ -142,6 +190,28 @@ void explain_wait(const Parts& parts, const Task& task, Time now, Places places,
 std::optional<WaitView> wait_view(const Parts& parts, const Work& work, Time now) {
   const auto reason = with_live_quota(parts.context.cache, known_reason(work), work);
   return reason ? std::optional{view_of(parts, *reason, &work, now)} : std::nullopt;
+}
+
+std::optional<Refusal> scheduler_reason(const Parts& parts, const Task& task) {
+  const Cache& cache = parts.context.cache;
+  // A snapshot may leave the claims out.
+  const bool knows_claims =
+      cache.is_watched(Kind::VolumeClaim) || !cache.objects().all<VolumeClaim>().empty();
+  for (const Symbol& claim : task.pod.claims->volumes) {
+    if (knows_claims && !task.stand_in &&
+        cache.objects().find<VolumeClaim>({task.pod.ns, claim}) == nullptr) {
+      return Refusal{.rule = Rule::MissingVolume,
+                     .detail = claim.str() + " of pod " + task.pod.name};
+    }
+  }
+  const Work* work = parts.backlog.owner_of(task);
+  if (work != nullptr && work->whole_group && work->is_ready() &&
+      !work->retry.first_absent.empty()) {
+    return Refusal{.rule = Rule::GroupRetry,
+                   .group = work->group->full_name,
+                   .detail = work->retry.first_absent};
+  }
+  return std::nullopt;
 }
 
 ReservationView reservation_view(const Task& task) {

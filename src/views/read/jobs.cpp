@@ -38,7 +38,8 @@ bool is_backfilled(const Task& task) {
   return occupancy.reservations > 0 &&
          std::ranges::any_of(occupancy.occupants, [&](const Occupancy::Occupant& kept) {
            return kept.use == RoomUse::Starving && kept.time != kNever &&
-                  limit_end_of(task) <= kept.time && kept.task->pod.created < task.timing.started;
+                  job_key_of(*kept.task) != job_key_of(task) && limit_end_of(task) <= kept.time &&
+                  kept.task->pod.created < task.timing.started;
          });
 }
 
@@ -69,19 +70,42 @@ void add_waiting(const Parts& parts, const Task& task, Time now, JobView& job) {
   job.waiting_pod = task.pod.name;
 }
 
+void add_unbound(const Parts& parts, const Task& task, Time now, JobView& job) {
+  const bool is_named = job.wait && job.wait->refusal.rule == Rule::MissingVolume;
+  const bool is_starting =
+      task.state != TaskState::Pending || task.has_reservation(HoldKind::Ready);
+  if (is_starting || is_named) {
+    ++(is_starting ? job.pods.starting : job.pods.waiting);
+  } else {
+    add_waiting(parts, task, now, job);
+  }
+  const bool says_little = !job.wait || job.wait->refusal.rule == Rule::GroupRetry ||
+                           job.wait->refusal.rule == Rule::GroupBackOff;
+  if (auto reason = says_little ? scheduler_reason(parts, task) : std::nullopt;
+      reason && (!job.wait || reason->rule == Rule::MissingVolume)) {
+    job.wait = std::make_shared<const WaitView>(WaitView{std::move(*reason)});
+    job.waiting_pod = task.pod.name;
+  }
+}
+
 void add_running(const Task& task, JobView& job) {
   ++(job.stuck && task.stalled ? job.pods.stuck : job.pods.running);
   job.started = std::min(job.started, task.timing.started);
-  job.limit_ends_at = std::min(job.limit_ends_at, limit_end_of(task));
+  job.limit_ends_at = std::max(job.limit_ends_at, limit_end_of(task));
   job.backfilled = job.backfilled || is_backfilled(task);
   job.nodes.push_back(task.node->node.name);
 }
 
 void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
   const auto [job, added] = find_or_add(tally, job_key_of(task));
+  if (!task.stand_in && task.pod.name != bare_name(task.traits.job)) {
+    tally.pods.push_back(
+        {.name_hash = std::hash<std::string_view>{}(task.pod.name), .job_key = job_key_of(task)});
+  }
   if (added) {
     job = {.ns = task.pod.ns,
            .job = task.traits.job,
+           .key = job_key_of(task),
            .queue = queue_name_of(*task.account),
            .user = user_of(task),
            .labels = task.pod.labels,
@@ -101,7 +125,11 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
     });
   }
   job.created = std::min({job.created, task.pod.created, job_submitted(task)});
+  job.last_start = std::max(job.last_start, task.pod.bound_at.value_or(Time::min()));
+  job.suspended |= task.suspended;
   if (task.state == TaskState::Ended) {
+    // What Muster did to a victim is told as its eviction.
+    job.failure = task.pod.disrupted ? job.failure : std::max(job.failure, task.pod.failure);
     ++(task.pod.phase == PodPhase::Succeeded ? job.pods.succeeded : job.pods.failed);
     return;
   }
@@ -117,10 +145,12 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
   }
   if (task.state == TaskState::Bound) {
     add_running(task, job);
-  } else if (task.state != TaskState::Pending || task.has_reservation(HoldKind::Ready)) {
-    ++job.pods.starting;
+    if (task.traits.accelerated && !job.queue.empty()) {
+      tally.by_queue_and_model[{job.queue, task.node->model}] +=
+          static_cast<double>(parts.context.cache.accelerators().count_in(task.request()));
+    }
   } else {
-    add_waiting(parts, task, now, job);
+    add_unbound(parts, task, now, job);
   }
 }
 
@@ -137,6 +167,8 @@ void add_empty_group(const Parts& parts, const Group& group, Time now, JobTally&
   }
   job = {.ns = group.ns,
          .job = key,
+         .key = key,
+
          .gang = group.name,
          .queue = queue_name_of(*group.account()),
          .created = object->created,
@@ -154,11 +186,24 @@ void add_evictions(const EvictionLog& log, Time now, JobTally& tally) {
     if (entry.eviction->at + EvictionLog::kKept < now) {
       continue;
     }
+    const bool has_run_since = log.has_run_since(entry.key);
+    if (has_run_since && !tally.by_key.contains(entry.key)) {
+      continue;
+    }
     const auto [job, added] = find_or_add(tally, entry.key);
     if (added) {
-      job = {.ns = entry.ns, .job = entry.job, .gang = entry.gang, .queue = entry.eviction->queue};
+      job = {.ns = entry.ns,
+             .job = entry.job,
+             .key = entry.key,
+             .gang = entry.gang,
+             .queue = entry.eviction->queue,
+             .user = entry.user,
+             .created = entry.created,
+             .priority = entry.priority};
     }
     job.eviction = entry.eviction;
+    // The log of a new process has not seen the pods start.
+    job.evicted = !has_run_since && job.last_start <= entry.eviction->at;
   }
 }
 

@@ -45,13 +45,17 @@ json::object write_wait(const WaitView& wait) {
   object["remedy"] = remedy(wait.refusal);
   object["placeInLine"] = or_null(wait.place);
   object["waitedSeconds"] = seconds(wait.waited);
+  object["whyNoStart"] = text_or_null(why_no_start(wait));
   object["expectedStart"] = or_null(wait.expected_start, to_the_second);
   return object;
 }
 
 json::object write_node(const NodeView& node) {
+  VisibleNamespaces everything{true};
   return {{"name", node.name.view()},
           {"schedulable", node.schedulable},
+          {"outage", text_or_null(node.outage)},
+          {"keptFor", write_keepers(node, everything)},
           {"allocatable", write_resources(node.allocatable)},
           {"used", write_resources(node.used)},
           {"releasing", write_resources(node.releasing)},
@@ -95,6 +99,8 @@ json::object write_queue(const QueueView& queue) {
           {"used", write_resources(queue.status.used)},
           {"allocated", write_resources(queue.status.allocated)},
           {"inqueue", write_resources(queue.status.inqueue)},
+          {"borrowed", write_resources(queue.borrowed)},
+          {"heldBackBy", text_or_null(held_back_by(queue))},
           {"headroom", write_resources(queue.headroom)},
           {"share", or_null(queue.share)},
           {"waitingPods", queue.status.waiting_pods},

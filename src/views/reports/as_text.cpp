@@ -21,7 +21,7 @@ std::string show_ratio(const std::optional<double>& ratio) {
 std::string show_without_pods(const Resources& resources) {
   Resources rest = resources;
   rest.add(pods_resource(), -rest[pods_resource()]);
-  return format_resources(rest);
+  return show_resources(rest);
 }
 
 std::string show_free(const NodeView& node) {
@@ -29,14 +29,20 @@ std::string show_free(const NodeView& node) {
   for (const auto& [name, amount] : node.allocatable) {
     if (name != pods_resource()) {
       text.append(text.empty() ? "" : ",").append(name.view()).append("=");
-      text += format_amount(name, node.free[name]) + "/" + format_amount(name, amount);
+      text += show_amount(name, node.free[name]) + "/" + show_amount(name, amount);
     }
   }
   return text;
 }
 
 std::string show_notes(const NodeView& node) {
-  std::string notes = node.schedulable ? "" : "cordoned";
+  std::string notes = std::string{node.outage};
+  VisibleNamespaces everything{true};
+  for (const KeeperView& keeper : node.kept_for) {
+    append_item(notes, keeper.why == "exclusive" || keeper.why == "dedicated"
+                           ? ""
+                           : keeper_words(keeper, everything));
+  }
   append_item(notes, node.exclusive_to.empty()
                          ? ""
                          : "exclusive to " + node.exclusive_kind + " " + node.exclusive_to);
@@ -67,13 +73,13 @@ std::string show_wait(const std::optional<WaitView>& wait) {
 /// Only the resources that its limits name, if they name any, which keeps the row short.
 std::string show_usage(const QueueView& queue) {
   const Resources limited = limited_use(queue);
-  return format_resources(limited.empty() ? queue.status.used : limited);
+  return show_resources(limited.empty() ? queue.status.used : limited);
 }
 
 void add_queue(Table& table, const QueueView& queue, std::size_t depth) {
   const bool broken = !queue.status.valid.value_or(true);
-  table.add({indented(queue.name, depth), show_usage(queue), format_resources(queue.spec.guarantee),
-             format_resources(queue.deserved), format_resources(queue.spec.capability),
+  table.add({indented(queue.name, depth), show_usage(queue), show_resources(queue.spec.guarantee),
+             show_resources(queue.deserved), show_resources(queue.spec.capability),
              show_ratio(queue.share), to_string(queue.status.waiting_pods),
              broken ? "not valid: " + queue.status.message
              : queue.first_waiting || queue.status.message.empty() ? show_wait(queue.first_waiting)
@@ -127,6 +133,7 @@ Table facts_of(const PodView& pod) {
     fact("Place in line:", pod.wait->place ? to_string(*pod.wait->place) : "");
     fact("Waited:", show_duration(pod.wait->waited));
     fact("Expected start:", show_time(pod.wait->expected_start));
+    fact("No start, since:", std::string{why_no_start(*pod.wait)});
   }
   if (pod.decision) {
     fact("Placed:", std::string{pod.decision->how} + "; " + show_rank_keys(pod.decision->keys));
@@ -162,7 +169,7 @@ std::string as_text(const std::vector<NodeView>& nodes) {
   for (const NodeView& node : nodes) {
     table.add({node.name.str(), show_free(node),
                to_string(node.pods) + "/" +
-                   format_amount(pods_resource(), node.allocatable[pods_resource()]),
+                   show_amount(pods_resource(), node.allocatable[pods_resource()]),
                to_string(node.jobs), show_notes(node)});
   }
   return table.str();

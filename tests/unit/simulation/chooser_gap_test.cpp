@@ -1,4 +1,4 @@
-// The victim chooser beside an exhaustive search. docs/preemption.md quotes what this prints.
+// The victim chooser beside an exhaustive search. docs/performance.md quotes what this prints.
 #include <bit>
 
 #include "muster/core/core.hpp"

@@ -22,7 +22,7 @@ Overview overview_of(std::initializer_list<std::string_view> jobs) {
   for (const std::string_view job : jobs) {
     views.push_back(job_from(job));
   }
-  return make_overview(std::move(views), {}, {}, Time{});
+  return make_overview({.tally = {.jobs = std::move(views)}}, Time{});
 }
 
 boost::json::value view_list(const Overview& overview, const ViewQuery& query) {
@@ -79,7 +79,7 @@ TEST_CASE("queues in a cycle are listed once each") {
   std::vector<QueueView> queues{{.name = Symbol{"a"}, .spec = {.parent = Symbol{"b"}}},
                                 {.name = Symbol{"b"}, .spec = {.parent = Symbol{"a"}}},
                                 {.name = Symbol{"c"}, .spec = {.parent = Symbol{"gone"}}}};
-  const Overview overview = make_overview({}, std::move(queues), {}, Time{});
+  const Overview overview = make_overview({.queues = std::move(queues)}, Time{});
   CHECK(names_in(view_list(overview, {.resource = ViewResource::Queues})) == Listed{"b", "a", "c"});
 }
 

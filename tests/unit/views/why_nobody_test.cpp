@@ -25,8 +25,8 @@ WhyNobody naming(Why kind, const std::string& ns, const std::string& name,
 
 /// What the owner of a job in the namespace `mine` reads.
 std::string told(const WhyNobody& why, VisibleNamespaces& visible) {
-  const Overview overview =
-      make_overview({{.ns = Symbol{"mine"}, .job = Symbol{"mine/Pod/p"}}}, {}, {}, Time{});
+  const Overview overview = make_overview(
+      {.tally = {.jobs = {{.ns = Symbol{"mine"}, .job = Symbol{"mine/Pod/p"}}}}}, Time{});
   const PodView pod{.state = "Pending", .eviction_plan = {{.why_nobody = why}}};
   const auto answer =
       boost::json::parse(*encode_view(overview, {.ns = "mine", .name = "p"}, &pod, visible));

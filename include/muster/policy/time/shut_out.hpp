@@ -10,8 +10,4 @@ namespace muster {
 /// blocks nobody.
 bool is_shut_out(const Cache& cache, const Ask& ask);
 
-/// Where a lack of room is due to a window, names that instead.
-std::optional<Refusal> naming_window(const Cache& cache, Ask ask, std::optional<Refusal> refusal,
-                                     bool shut_out);
-
 }  // namespace muster
