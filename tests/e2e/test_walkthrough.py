@@ -2,8 +2,10 @@
 
 A `sh` block must succeed. In a `console` block, each command must print what follows it. There a
 line of `...` stands for any lines, and whatever depends on the clock may differ.
+The step that needs the JobSet operator is left to tests/operators.
 """
 
+import contextlib
 import os
 import re
 import subprocess
@@ -16,6 +18,7 @@ from harness.system import PATIENCE, ROOT, tool, wait_for
 
 ONLY_READS = re.compile(r"kubectl (-n \S+ )?(get|describe) ")
 DEFINES_A_FUNCTION = re.compile(r"\w+\(\) \{")
+JOB_SET_STEP = re.compile(r"^## \d+\. Run a JobSet$.*?(?=^## )", re.M | re.S)
 BY_THE_CLOCK = {
     r"\d{4}-\d\d-\d\dT[\d:]+Z": "DATE",
     r"\b(\d+m)?\d+s\b": "AGE",
@@ -29,8 +32,10 @@ class Step:
     shown: str | None = None
 
 
-def steps_of(page):
+def steps_of(page, with_job_set):
     text = (ROOT / "docs" / page).read_text()
+    if not with_job_set:
+        text = JOB_SET_STEP.sub("", text)
     for language, block in re.findall(r"^```(sh|console)\n(.*?)^```", text, re.M | re.S):
         if language == "sh":
             yield Step(block)
@@ -91,6 +96,32 @@ class Reader:
         )
 
 
+@contextlib.contextmanager
+def first_cluster(folder):
+    """The cluster that the walkthrough starts from."""
+    with aggregating_lab(folder) as lab:
+        Release(lab).install()
+        lab.aggregate()
+        model = {"nvidia.com/gpu.product": "H100"}
+        lab.create(*(gpu_node(f"gpu-{number}", labels=model) for number in (1, 2, 3)))
+        lab.start_controllers("job", "garbagecollector")
+        replica = lab.start_replica(port=lab.muster_port)
+        lab.await_views(replica)
+        yield lab
+        replica.verify()
+
+
+def follow_the_pages(lab, with_job_set):
+    *walk, clean_up = steps_of("walkthrough.md", with_job_set)
+    drain = list(steps_of("drain.md", with_job_set))
+    assert walk
+    assert drain
+    assert any("kind: JobSet" in step.command for step in walk) == with_job_set
+    reader = Reader(lab)
+    for step in (*walk, *drain, clean_up):
+        reader.follow(step)
+
+
 def test_only_times_and_elided_lines_may_differ():
     assert matches("...\ntrain  2/2  5s  in 2h", "NAME\ntrain 2/2 2m10s in 119m\n")
     assert not matches("train  2/2  5s", "train  1/2  5s")
@@ -99,19 +130,5 @@ def test_only_times_and_elided_lines_may_differ():
 
 
 def test_each_command_prints_what_the_page_shows(tmp_path):
-    *walk, clean_up = steps_of("walkthrough.md")
-    drain = list(steps_of("drain.md"))
-    assert walk
-    assert drain
-    with aggregating_lab(tmp_path) as lab:
-        Release(lab).install()
-        lab.aggregate()
-        model = {"nvidia.com/gpu.product": "H100"}
-        lab.create(*(gpu_node(f"gpu-{number}", labels=model) for number in (1, 2, 3)))
-        lab.start_controllers("job")
-        replica = lab.start_replica(port=lab.muster_port)
-        lab.await_views(replica)
-        reader = Reader(lab)
-        for step in (*walk, *drain, clean_up):
-            reader.follow(step)
-        replica.verify()
+    with first_cluster(tmp_path) as lab:
+        follow_the_pages(lab, with_job_set=False)
