@@ -176,7 +176,7 @@ function nodeTile(node, place) {
     el("strong", {}, metadata.name),
     all > 0
       ? bar(all, { used, reserved, idle, unusable })
-      : bar(cpus, { [status.outage ? "unusable" : "cpu"]: cpus - freeCpus }),
+      : bar(cpus, { cpu: cpus - freeCpus, unusable: status.outage ? freeCpus : 0 }),
     el("span", {}, all > 0 ? words.join(", ") || "full" : cpuWords),
     " ",
     status.outage && tag(status.outage.replaceAll("-", " ")),

@@ -30,6 +30,9 @@ OrderAnswer answer_in(std::string_view type, std::string_view status) {
 json::object write_template(const Pod& pod) {
   json::object spec = std::move(write_pod(pod)["spec"].as_object());
   spec.erase("priority");
+  for (std::size_t place = 0; place < pod.claims->volumes.size(); ++place) {
+    spec["volumes"].as_array()[place].as_object()["name"] = "volume-" + std::to_string(place);
+  }
   json::object& container = spec["containers"].as_array().front().as_object();
   container["image"] = "never-run";
   json::object& resources = container["resources"].as_object();

@@ -195,8 +195,8 @@ json::object write_pod_spec(const Pod& pod) {
     spec["hostUsers"] = false;
   }
   put(spec, "topologySpreadConstraints", write_all_spread(*pod.constraints));
-  put(spec, "volumes", write_each(pod.claims->volumes, [volume = 0](const Symbol& claim) mutable {
-        return json::object{{"name", "volume-" + std::to_string(volume++)},
+  put(spec, "volumes", write_each(pod.claims->volumes, [](const Symbol& claim) {
+        return json::object{{"name", kUnknown},
                             {"persistentVolumeClaim", object_of("claimName", claim.view())}};
       }));
   json::array gates;

@@ -177,7 +177,7 @@ constexpr std::array kWordings{
     Wording{Rule::NoRoom, "no-room", "does not fit the nodes now: {D}",
             "room must come free, or a node be added"},
     Wording{Rule::DomainRoom, "domain-room", "{D}",
-            "room for {x} more pods must come free in one domain, which has room for {l} of {r}"},
+            "room must come free in one domain: it has room for {l} of {r} pods"},
     Wording{Rule::NeverFitsCluster, "never-fits-cluster",
             "would not fit even an empty cluster: {D}",
             "{S} with a node selector, tolerations and requests that the nodes can meet, or ask an "

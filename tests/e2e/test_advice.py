@@ -25,7 +25,7 @@ class Editor:
 
     def advice(self, name, rule):
         def wait():
-            jobs = self.site.replica.view("/v1/jobs")["jobs"]
+            jobs = self.site.replica.ask("/v1/jobs")[1]["jobs"]
             return next((job.get("wait", {}) for job in jobs if job["name"] == name), {})
 
         eventually(lambda: wait().get("rule"), rule)
@@ -34,7 +34,7 @@ class Editor:
     def clear(self):
         self.kubectl("delete", "jobs", "--all")
         eventually(
-            lambda: (self.lab.items("/api/v1/pods"), self.site.replica.view("/v1/jobs")["jobs"]),
+            lambda: (self.lab.items("/api/v1/pods"), self.site.replica.ask("/v1/jobs")[1]["jobs"]),
             ([], []),
         )
 

@@ -57,7 +57,7 @@ def test_an_order_outlasts_its_leader_and_ends_with_the_start(bare_lab):
     site.replica.kill()
     site.start()
     expect_reason(site, "on their way")
-    lab.create(trainer("b"))
+    lab.create(trainer("a"))
     site.runs("big", 0, steady=1)
     assert lab.placed() == {}
     assert [each["metadata"]["uid"] for each in orders(lab)] == [order["metadata"]["uid"]]

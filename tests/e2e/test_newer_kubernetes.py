@@ -59,11 +59,11 @@ def test_native_groups_are_watched_in_the_version_that_is_served(lab, proxy, ver
         page["items"] = [native_group(version, {"gang": {"minCount": 3}})]
         call.answer(200, json.dumps(page).encode())
 
-    proxy.on(f"GET /apis/scheduling.k8s.io/{version}/podgroups", serve, times=float("inf"))
+    proxy.on(f"GET .*/apis/scheduling.k8s.io/{version}/podgroups", serve, times=float("inf"))
     lab.create(gpu_pod("g-0", annotations={"scheduling.k8s.io/group-name": "g"}))
     lab.start_muster("--kubeconfig", proxy.kubeconfig)
     eventually(lambda: rule_of(lab, "g-0"), "group-incomplete")
-    assert proxy.count("PATCH /apis/scheduling.k8s.io") == 0
+    assert proxy.count("PATCH .*/apis/scheduling.k8s.io") == 0
 
 
 def test_gt_and_lt_compare_a_taint_as_a_number(sandbox):
@@ -117,7 +117,7 @@ def test_a_resize_counts_as_the_servers_version_does(lab, proxy, version, cores)
     if lab.minor_version() < 33:
         cores = "4"  # it drops the sizes from a status
     answer = json.dumps({"gitVersion": version}).encode()
-    proxy.on("GET /version", lambda call: call.answer(200, answer), times=float("inf"))
+    proxy.on("GET .*/version", lambda call: call.answer(200, answer), times=float("inf"))
     made, status = trading_cores()
     lab.create(node("n"), made)
     lab.expect_running("trading", 1)

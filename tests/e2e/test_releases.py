@@ -36,6 +36,8 @@ def test_each_release_is_recorded():
 def test_flags_routes_answers_metrics_and_fields_are_as_released(lab, release):
     released = json.loads((release / "offered.json").read_text())
     changes = record.changes(released, record.offered(lab, release / "snapshot.json"))
+    # A remedy is prose for people, whose words may change. It must not go.
+    changes = [change for change in changes if "[remedy] was '" not in change]
     assert [change for change in changes if change not in CHANGED_DEFAULTS | MERGED] == []
 
 

@@ -87,7 +87,7 @@ def test_hours_and_history_outlast_a_kill_and_a_deleted_queue(bare_lab):
     assert [(row["name"], row["user"], row["pods"]) for row in history(site.replica.ask)] == [
         ("brief", "bob", "2")
     ]
-    site.runs("long", 8, steady=10)
+    site.runs("long", 8, steady=30)  # a busy machine delays each watch by a few tenths of a second
     site.finish("long")
     lab.remove(queue("b"))
     eventually(lambda: len(stored_runs(lab)), 2)

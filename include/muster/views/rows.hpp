@@ -60,7 +60,7 @@ struct NodeView {
   Resources releasing;  ///< the part of `used` that is terminating or about to be evicted
   Resources reserved;   ///< reservations
   Resources assumed;    ///< provisional
-  Resources free;       ///< what a new pod could have, for each of `allocatable`
+  Resources free;       ///< allocatable - used - reserved, but no accelerator in an outage
   std::int64_t jobs = 0;
   std::int64_t pods = 0;
   std::string exclusive_to;  ///< `namespace/name` of the pod or application that has it; else empty

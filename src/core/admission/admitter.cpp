@@ -104,6 +104,7 @@ void Admitter::serve(EquivalenceClass& peers) {
   peers.precedence = peers.has_share ? Viewpoint::kAboveAll : ask.precedence;
   Decision decision = decide(cache, ask, takes_turn ? Detail::BestNodes : Detail::Verdict);
   if (auto refusal = fits(decision) ? backlog_.refusal_to_lend(work) : std::nullopt) {
+    orders_.cancel(peers.head());
     reservations_.stop_starving(peers.head());
     if (const Duration left = Backlog::kLongestStandOff - work.retry.not_lent.elapsed(context_.now);
         left > Duration{}) {

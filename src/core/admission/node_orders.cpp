@@ -18,6 +18,8 @@ constexpr Duration kLongestSilence = 30s;
 constexpr Duration kLongestDelivery = 15min;
 constexpr Duration kFirstOrderBackOff = 1min;
 constexpr Duration kLongestOrderBackOff = 10min;
+/// A gang is incomplete for a moment while its controller makes or replaces a pod.
+constexpr Duration kLongestAbsence = 5s;
 /// Others can take an order's quota, and nothing makes its class due for that.
 constexpr Duration kBetweenOrderChecks = 2s;
 
@@ -53,7 +55,7 @@ bool NodeOrders::handles(const Work& work, const Ask& ask) const {
     return !setback->second.unanswered;
   }
   // Pods that were made while no Muster ran have no gates, though their job has an order.
-  const bool inherits = !has_passed_ && work.quorum > 0 &&
+  const bool inherits = context_.now < sweeps_from_ && work.quorum > 0 &&
                         writer_.exists(writer_.form_for(*kind(), work, wish_of(work, ask)));
   return is_open(work) || inherits ||
          (context_.cache.is_served(*kind()) &&
@@ -98,7 +100,7 @@ void NodeOrders::place(Work& work, const Ask& ask) {
     order.form = writer_.form_for(*kind(), work, wish);
     order.plan =
         plan_order(context_.cache, ask, was_set_back ? setback->second.rounds : 0, order.attempt);
-    order.placed = context_.now;
+    order.placed = order.last_wanted = context_.now;
     changed_ = true;
   }
   keep_quota(work, order);
@@ -178,6 +180,7 @@ void NodeOrders::follow_answer(Work& work, Order& order) {
     order = {.form = std::move(order.form),
              .wish = order.wish,
              .attempt = order.attempt + 1,
+             .last_wanted = context_.now,
              .keeps_quota = order.keeps_quota};
     serve_again(work.id);
   } else if (order.answer == OrderAnswer::Refused) {
@@ -239,14 +242,17 @@ void NodeOrders::review_changes(const Changes& changes) {
   }
 }
 
-void NodeOrders::end_pass() { changed_ |= !std::exchange(has_passed_, true); }
+void NodeOrders::end_pass() {
+  sweeps_from_ = std::min(sweeps_from_, context_.now + kLongestAbsence);
+}
 
 void NodeOrders::stand_down() {
   orders_.clear();
   setbacks_.clear();
   turned_away_.clear();
   writer_.forget();
-  has_passed_ = false;
+  sweeps_from_ = kNever;
+  has_swept_ = false;
   earmark();
 }
 
@@ -258,8 +264,12 @@ void NodeOrders::advance() {
     const WorkloadId id = entry->first;
     Order& order = entry++->second;
     Work* work = backlog_.find_work(id);
+    order.last_wanted = still_waits(work) ? context_.now : order.last_wanted;
     if (!still_waits(work)) {
-      close(id);
+      if (work == nullptr || !work->is(WorkState::Blocked) ||
+          context_.now >= order.last_wanted + kLongestAbsence) {
+        close(id);
+      }
     } else if (checks || changed_) {
       if (checks) {
         serve_again(id);
@@ -282,17 +292,17 @@ void NodeOrders::advance() {
   if (std::exchange(changed_, false)) {
     earmark();
   }
-  if (has_passed_) {
-    std::set<ObjectName> open;
-    for (const auto& [id, order] : orders_) {
-      open.insert({order.form.owner.ns, order.form.name});
-    }
-    writer_.delete_all_but(open);
+  std::set<ObjectName> open;
+  for (const auto& [id, order] : orders_) {
+    open.insert({order.form.owner.ns, order.form.name});
   }
+  has_swept_ = context_.now >= sweeps_from_;
+  writer_.delete_unwanted(has_swept_ ? &open : nullptr);
 }
 
 Time NodeOrders::next_due() const {
-  const bool busy = !orders_.empty() || !setbacks_.empty() || writer_.is_deleting();
+  const bool busy =
+      !orders_.empty() || !setbacks_.empty() || writer_.is_deleting() || (!has_swept_ && kind());
   if (changed_ || works_changed_) {
     return Time::min();
   }

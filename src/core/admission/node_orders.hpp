@@ -38,7 +38,7 @@ class NodeOrders final : public Part {
   /// What its order has come to. Absent if it has had none.
   [[nodiscard]] std::optional<Refusal> refusal_of(const Work& work) const;
 
-  /// All work has had its turn, so what no order has claimed is left from an earlier leader.
+  /// All work has had its turn, so what no order claims soon is left from an earlier leader.
   void end_pass();
   void stand_down();
 
@@ -55,6 +55,7 @@ class NodeOrders final : public Part {
     OrderPlan plan;        ///< empty between two attempts
     int attempt = 0;
     Time placed;
+    Time last_wanted;
     Time made = kNever;  ///< by the API server's clock
     OrderAnswer answer = OrderAnswer::None;
     bool has_new_nodes = false;
@@ -85,7 +86,8 @@ class NodeOrders final : public Part {
   Time next_check_;
   bool changed_ = false;
   bool works_changed_ = false;
-  bool has_passed_ = false;
+  Time sweeps_from_ = kNever;
+  bool has_swept_ = false;
 };
 
 }  // namespace muster

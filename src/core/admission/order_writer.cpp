@@ -124,7 +124,7 @@ void OrderWriter::discard(const OrderForm& form) {
   }
 }
 
-void OrderWriter::delete_all_but(const std::set<ObjectName>& open) {
+void OrderWriter::delete_unwanted(const std::set<ObjectName>* open) {
   std::set<std::string> unwanted;
   std::set<ObjectName> still_asked;
   for (const Kind kind : kOrderKinds) {
@@ -132,7 +132,7 @@ void OrderWriter::delete_all_but(const std::set<ObjectName>& open) {
       const OrderPart& part = listed.value;
       const ObjectName order{part.ns, part.order};
       if (!part.order.view().starts_with(prefix_) ||
-          (open.contains(order) && !discarded_.contains(part.uid))) {
+          ((open == nullptr || open->contains(order)) && !discarded_.contains(part.uid))) {
         continue;
       }
       unwanted.insert(part.uid);

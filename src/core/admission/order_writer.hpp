@@ -36,7 +36,8 @@ class OrderWriter {
   Shown write(const OrderForm& form, const OrderPlan& plan);
   /// What exists under this name is not to be taken for a later order's.
   void discard(const OrderForm& form);
-  void delete_all_but(const std::set<ObjectName>& open);
+  /// Deletes what is discarded and, if the open orders are given, what is part of none.
+  void delete_unwanted(const std::set<ObjectName>* open);
   [[nodiscard]] bool is_deleting() const { return !discarded_.empty(); }
   void forget();
 

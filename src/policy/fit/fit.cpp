@@ -17,9 +17,14 @@ bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
   });
 }
 
-/// Which order a node came for is a guess, so any job that has one may take it.
-bool is_kept_from(const Cache& cache, const Task& task, const Earmark& earmark) {
-  return task.traits.priority <= earmark.priority && !task.traits.node_bound &&
+/// As room is for starving work. Which order a node came for is a guess, so any job that has one
+/// may take it.
+bool is_earmarked_for_other(const Cache& cache, const Task& task, const NodeState& node,
+                            const Viewpoint& view) {
+  const bool has_room_there =
+      task.node == &node || (task.reservation && task.reservation->node == &node);
+  return view.outlook != Outlook::Empty && view.precedence <= node.earmark.priority &&
+         !has_room_there && !task.traits.node_bound &&
          !cache.ordering_jobs().contains(task.traits.job);
 }
 
@@ -108,8 +113,7 @@ Fit fit_to_plan(const Overlay& overlay, const Task& task, const NodeState& node,
                                  : window_against(task, node, overlay.now(), view.delay)) {
     return {.broken_rule = Rule::NodeReserved, .window = window};
   }
-  if (!node.earmark.job.empty() && view.outlook != Outlook::Empty &&
-      is_kept_from(overlay.cache(), task, node.earmark)) {
+  if (!node.earmark.job.empty() && is_earmarked_for_other(overlay.cache(), task, node, view)) {
     return {.broken_rule = Rule::NodeBought};
   }
   if (const Unit* unit = overlay.unit_of(task); unit != nullptr && !unit->may_use(node)) {

@@ -126,7 +126,7 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
     (view.outage.empty() ? view.accelerators.reserved : view.accelerators.unusable) +=
         std::exchange(view.accelerators.free, 0);
     for (const auto& entry : view.allocatable) {
-      view.free.set(entry.name, 0);
+      view.free.set(entry.name, cache.accelerators().has(entry.name) ? 0 : view.free[entry.name]);
     }
   }
   if (const auto first = std::ranges::find_if(

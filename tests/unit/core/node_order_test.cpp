@@ -77,6 +77,14 @@ TEST_CASE_FIXTURE(Rented, "the room that a granted order counts on is kept, and 
   CHECK(filter(small, {"idle"}, Mode::DryRun).size() == 1);
 }
 
+TEST_CASE_FIXTURE(Rented, "an order keeps no queue from its share") {
+  add(QueueOf("a"), QueueOf("b").deserving(gpus(8)), NodeOf("n0", gpus(8)),
+      gated_gang("g", 2, "a"));
+  answer(OrderAnswer::Granted);
+  add(PodOf("owner", gpus(1)).queue("b").gate());
+  CHECK(place("owner") == "n0");
+}
+
 TEST_CASE_FIXTURE(Rented, "orders stay within quota, which is kept until the nodes come") {
   add(QueueOf("q").capped(gpus(32)), NodeOf("tiny", gpus(1)));
   add(gated_gang("a", 2, "q"), gated_gang("b", 2, "q"), gated_gang("c", 2, "q"));
@@ -131,7 +139,12 @@ TEST_CASE_FIXTURE(Rented, "an order goes with its job, and the request before it
   answer(OrderAnswer::Granted);
   deliver(NodeOf("n0", gpus(8)));
   remove("g-1");
-  CHECK(nothing_is_left());
+  wait(3s);
+  add(gated_gang("g", 2));
+  CHECK(seen<DeleteOrderPart>().empty());
+  remove("g-1");
+  wait(8s);
+  REQUIRE(nothing_is_left());
   CHECK(seen<DeleteOrderPart>().front().kind == Kind::ProvisioningRequest);
   add(PodOf("small", gpus(1)));
   CHECK(filter("small") == Names{"n0"});
@@ -154,6 +167,7 @@ TEST_CASE_FIXTURE(Rented, "the next leader takes an order over, and deletes one 
   remove("g-0");
   CHECK(requests().size() == 1);
   restart();
+  wait(8s);
   CHECK(requests().empty());
   CHECK(order_parts(Kind::PodTemplate).size() == 1);
 }
@@ -242,6 +256,7 @@ TEST_CASE_FIXTURE(Rented, "only so many orders are open, and the rest follow") {
   CHECK(requests().size() == 32);
   CHECK(pod("g132-0").gated);
   remove("g100-0");
+  remove("g100-1");
   CHECK(rule_of("g132-0") == Rule::NodesAsked);
 }
 

@@ -30,7 +30,8 @@ TEST_CASE_FIXTURE(FourEach, "a user waits at their limit, and others pass") {
   const Refusal refusal = view("second").wait->refusal;
   CHECK(reason_of(refusal) ==
         "user u1 in queue a lacks quota for nvidia.com/gpu: request 2, limit 4");
-  CHECK(says(remedy(refusal), "1 must end, or the queue's perUser.capability must rise"));
+  CHECK(says(remedy(refusal),
+             "1 nvidia.com/gpu must end, or an administrator must raise the queue's perUser"));
   complete("first");
   CHECK(running("second") == 2);
 }

@@ -43,9 +43,10 @@ TEST_CASE("a job has its own name where that is unique, and always one that a UR
   const Overview overview = overview_of(
       {"a/Job/x", "a/Pod/x", "a/Pod/x.job", "b/Pod/x", "c/PodGroup/50%/ a", "d/Job/.."});
   CHECK(names_in(view_list(overview, {})) ==
-        Listed{"x.job.1", "x.job.2", "x.pod", "x", "50...a", "unnamed"});
+        Listed{"x", "x.job", "x.pod", "x", "50...a", "unnamed"});
   CHECK(overview.find_job("a", "x.pod")->job.view() == "a/Pod/x");
-  CHECK(overview.find_job("a", "x") == nullptr);
+  CHECK(overview.find_job("b", "x.pod")->job.view() == "b/Pod/x");
+  CHECK(overview.find_job("b", "x.job") == nullptr);
 }
 
 TEST_CASE("a list goes on after its last item, even if that has gone") {
@@ -63,15 +64,15 @@ TEST_CASE("a list goes on after its last item, even if that has gone") {
 
 TEST_CASE("a job's state is that of its most active pod") {
   const auto state = [](PodCounts pods, bool evicted = false) {
-    return name_of(state_of(JobView{
-        .pods = pods, .eviction = evicted ? std::make_shared<const EvictionView>() : nullptr}));
+    return name_of(state_of(JobView{.evicted = evicted, .pods = pods}));
   };
   CHECK(state({.waiting = 1, .starting = 1, .running = 1}) == "Running");
   CHECK(state({.waiting = 1, .starting = 1}) == "Starting");
   CHECK(state({.waiting = 1, .terminating = 1}, true) == "Waiting");
   CHECK(state({.terminating = 1}, true) == "Evicted");
   CHECK(state({.terminating = 1}) == "Terminating");
-  CHECK(state({.succeeded = 1, .failed = 1}, true) == "Ended");
+  CHECK(state({.succeeded = 1, .failed = 1}, true) == "Evicted");
+  CHECK(state({.succeeded = 1, .failed = 1}) == "Ended");
   CHECK(state({}) == "Waiting");
 }
 

@@ -37,6 +37,7 @@ std::vector<std::string> first_column(std::string_view table) {
 TEST_CASE("nodes are sorted by name, with quantities as strings") {
   const NodeView busy{.name = Symbol{"a"},
                       .schedulable = false,
+                      .outage = "cordoned",
                       .allocatable = cpus(8) + Resources{{pods_resource(), 110}},
                       .used = cpus(3),
                       .reserved = cpus(1),
@@ -49,7 +50,7 @@ TEST_CASE("nodes are sorted by name, with quantities as strings") {
                  "pods':'110'},"
                  "'used':{'cpu':'3'},'releasing':{},'reserved':{'cpu':'1'},'assumed':{},"
                  "'free':{'cpu':'4'},'jobs':1,'pods':2,'exclusiveTo':null,"
-                 "'exclusiveKind':null,'dedicated':{}}"));
+                 "'exclusiveKind':null,'dedicated':{},'outage':'cordoned','keptFor':[]}"));
   CHECK(encode_sorted(nodes, Format::Text) ==
         "NODE  FREE/ALLOCATABLE  PODS   JOBS  NOTES\n"
         "a     cpu=4/8           2/110  1     cordoned, reserved cpu=1\n"
@@ -70,10 +71,11 @@ TEST_CASE("a wait has its rule, its live numbers and its place") {
   waiting.first_waiting = quota_wait();
   CHECK(json_at(encode_sorted<QueueView>({waiting}, Format::Json), "/queues/0/firstWaiting") ==
         expected("{'rule':'quota','reason':'muster: queue q lacks quota for cpu: request 500m, "
-                 "limit 4','remedy':'queue q uses 4 of 4 cpu: 500m must end, or its capability "
-                 "must rise','queue':'q',"
+                 "limit 4','remedy':'queue q uses 4 of 4 cpu: jobs with 500m cpu must end, or "
+                 "an administrator must raise its capability','queue':'q',"
                  "'resource':'cpu','request':'500m','limit':'4','used':'4','placeInLine':2,"
-                 "'waitedSeconds':75,'expectedStart':null}"));
+                 "'waitedSeconds':75,'expectedStart':null,"
+                 "'whyNoStart':'it is not in line until its reason is lifted'}"));
 }
 
 TEST_CASE("groups are sorted by namespace and then name, in Muster's own phases") {
@@ -113,9 +115,11 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
         "Priority:       0\n"
         "Request:        cpu=2\n"
         "Waits because:  muster: queue q lacks quota for cpu: request 500m, limit 4\n"
-        "To unblock:     queue q uses 4 of 4 cpu: 500m must end, or its capability must rise\n"
+        "To unblock:     queue q uses 4 of 4 cpu: jobs with 500m cpu must end, or an "
+        "administrator must raise its capability\n"
         "Place in line:  2\n"
         "Waited:         1m15s\n"
+        "Expected start: none: it is not in line until its reason is lifted\n"
         "Displaces:      the victims below (quota, not begun); jobs broken 0, budget violations 0, "
         "0.0 GPU-hours lost\n"
         "\n"
