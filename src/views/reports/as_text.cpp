@@ -132,9 +132,8 @@ Table facts_of(const PodView& pod) {
     fact("To unblock:", remedy(pod.wait->refusal));
     fact("Place in line:", pod.wait->place ? to_string(*pod.wait->place) : "");
     fact("Waited:", show_duration(pod.wait->waited));
-    fact("Expected start:", pod.wait->expected_start
-                                ? show_time(pod.wait->expected_start)
-                                : "none: " + std::string{why_no_start(*pod.wait)});
+    fact("Expected start:", show_time(pod.wait->expected_start));
+    fact("No start time:", std::string{why_no_start(*pod.wait)});
   }
   if (pod.decision) {
     fact("Placed:", std::string{pod.decision->how} + "; " + show_rank_keys(pod.decision->keys));

@@ -214,6 +214,8 @@ void World::write_patch(const Action& action) {
     clear_claim(*claim);
   } else if (const auto* read = std::get_if<ReadPod>(&action)) {
     answer_read(*read, fails);
+  } else if (!fails) {
+    write_order(action);
   }
 }
 

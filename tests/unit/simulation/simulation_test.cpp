@@ -164,8 +164,11 @@ TEST_CASE(
     "under any order of messages and faults the rules hold, and then all work that fits is "
     "placed") {
   bool as_devices = false;
+  bool has_autoscaler = false;
   SUBCASE("with GPUs as an extended resource") {}
   SUBCASE("with GPUs as DRA devices") { as_devices = true; }
+  SUBCASE("beside an autoscaler") { has_autoscaler = true; }
+  int order_parts = 0;
   for_all_worlds(12, [&](Dice& dice) {
     Settings settings;
     const bool starves = dice.one_in(2);
@@ -173,6 +176,7 @@ TEST_CASE(
     settings.group_timeout = 10s;
     Truth cluster = random_cluster(dice);
     cluster.as_devices = as_devices;
+    cluster.has_autoscaler = has_autoscaler;
     World world{cluster, settings, dice};
     world.writes_fail = true;
     for (int step = 0; step < 500; ++step) {
@@ -200,7 +204,10 @@ TEST_CASE(
       world.run(10s);
     }
     require_no_work_fits(world);
+    world.require(!world.has_orders(), "an order is left behind");
+    order_parts += world.order_parts_made;
   });
+  CHECK((order_parts > 0) == has_autoscaler);
 }
 
 TEST_CASE("an eviction places its beneficiary, spares whom it can, and breaks no guarantee") {

@@ -21,6 +21,7 @@ struct Truth {
   std::map<std::string, PodGroup> groups;
   /// If set, Muster sees GPUs only as DRA devices, and each pod has a claim of its own name.
   bool as_devices = false;
+  bool has_autoscaler = false;
   std::map<std::string, ResourceClaim> claims;
   /// Each disruption budget's maxUnavailable. It covers the pods whose label `budget` is its name.
   std::map<std::string, int> budgets;

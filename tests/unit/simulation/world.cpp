@@ -19,6 +19,7 @@ std::unique_ptr<Core> World::start_core(bool leading) {
     core->apply({shown(node)}, now_);
   }
   list_devices(*core);
+  list_orders(*core);
   list(truth_.queues);
   list(truth_.groups);
   for (const auto& [name, allowed] : truth_.budgets) {
@@ -218,6 +219,7 @@ void World::step() {
 
 void World::run(Duration time) {
   writes_fail = false;
+  refuse_orders();
   for (const Time until = now_ + time; now_ < until;) {
     int moves = 0;
     while (deliver_watch(pod_watch_) || deliver_watch(node_watch_) || deliver_watch(claim_watch_) ||

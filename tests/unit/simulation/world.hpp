@@ -49,12 +49,14 @@ class World {
   [[nodiscard]] const Truth& truth() const { return truth_; }
   [[nodiscard]] Core& core() const { return *core_; }
   [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] bool has_orders() const { return !orders_.empty(); }
   /// Fails the property, with the message and the whole state.
   void require(bool holds, const std::string& message) const;
 
   bool writes_fail = false;
   bool recreates_victims = true;
   bool scheduler_runs = true;
+  int order_parts_made = 0;
   std::vector<Eviction> evictions;
   std::set<std::string> ever_bound;
   std::string displaced;  ///< the notes about work that lost its room to work that outranks it
@@ -106,6 +108,12 @@ class World {
   void unreserve_claim(const std::string& pod);
   void clear_claim(const ClearClaim& action);
 
+  // autoscaler.cpp: it answers orders, and adds no node.
+  void list_orders(Core& core) const;
+  void write_order(const Action& action);
+  void show_order(const OrderPart& part);
+  void refuse_orders();
+
   // scheduler.cpp: kube-scheduler.
   bool schedule_one();
   void try_pod(const Pod& pod);
@@ -125,6 +133,7 @@ class World {
   std::deque<Event> pod_watch_;
   std::deque<Event> claim_watch_;
   int claim_versions_ = 0;
+  std::map<std::pair<Kind, Symbol>, OrderPart> orders_;
   std::deque<Event> node_watch_;   ///< and every other kind but pods
   std::vector<Message> requests_;  ///< to the API server
   std::vector<Message> replies_;   ///< to the core, bind calls included

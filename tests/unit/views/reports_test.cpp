@@ -119,7 +119,7 @@ TEST_CASE("a pod's page gives its wait, its victims and each node's verdict") {
         "administrator must raise its capability\n"
         "Place in line:  2\n"
         "Waited:         1m15s\n"
-        "Expected start: none: it is not in line until its reason is lifted\n"
+        "No start time:  it is not in line until its reason is lifted\n"
         "Displaces:      the victims below (quota, not begun); jobs broken 0, budget violations 0, "
         "0.0 GPU-hours lost\n"
         "\n"
