@@ -66,7 +66,7 @@ void audit_task(const Cache& cache, const Task& task, Differences& out) {
   expect(
       cache.promised().contains(const_cast<Task*>(&task)) == (charge_of(task) == Charge::Promised),
       "is wrongly listed as about to start or not");
-  expect(!task.pod.claims || *task.claimed == cache.claims().resolve(task),
+  expect(*task.claimed == cache.claims().resolve(task),
          "is not counted by its claims as they are now");
   expect(task.charged() == cache.due_charge(task), "is charged for the wrong amounts or model");
   expect(cache.endings().lists(task), "is wrongly listed by the end of its time limit");
@@ -103,16 +103,14 @@ void audit_node(const Cache& cache, const NodeState& state, Differences& out) {
   Occupancy counted;
   counted.ledger.add(RoomUse::Allocatable, state.node.allocatable, 1);
   for (auto entry = cache.claims().loose().begin();
-       state.loose_claims != 0 && entry != cache.claims().loose().end(); ++entry) {
-    const ClaimBook::Loose& hold = entry->second;
+       !state.loose_claims.empty() && entry != cache.claims().loose().end(); ++entry) {
+    const LooseClaim& hold = entry->second;
     counted.ledger.add(hold.leaving ? RoomUse::Terminating : RoomUse::Firm, hold.room,
                        hold.node == &state ? 1 : 0);
   }
   const DeviceBook& devices = cache.claims().devices();
   if (state.present &&
-      (!devices.is_consistent(state.node.name) ||
-       state.devices != excess(devices.on(state.node.name),
-                               cache.objects().find<Node>({{}, state.node.name})->allocatable))) {
+      (!devices.is_consistent(state.node.name) || state.devices != devices.on(state.node.name))) {
     out.push_back(what + " has other devices than its ResourceSlices list");
   }
   for (const auto& [name, window] : cache.windows()) {

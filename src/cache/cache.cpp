@@ -136,8 +136,8 @@ void Cache::follow(const Node* before, const Node* after) {
     accelerator_nodes_ += state.accelerated ? sign : 0;
   };
   const Symbol app_before = dedicated_app(state);
-  // A node that lists the resource itself has the same devices, through a device plugin.
-  state.devices = present ? excess(claims_.devices().on(node.name), node.allocatable) : Resources{};
+  claims_.follow(before, after);
+  state.devices = present ? claims_.devices().on(node.name) : Resources{};
   node.allocatable += state.devices;
   if (state.node.allocatable != node.allocatable) {
     queues_.restate_all();
@@ -380,7 +380,7 @@ void Cache::collect() {
   }
   for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {
     if (const NodeState& state = *nodes_.at(slot);
-        !state.present && state.occupancy.occupants.empty() && state.loose_claims == 0) {
+        !state.present && state.occupancy.occupants.empty() && state.loose_claims.empty()) {
       node_by_name_.erase(state.node.name.view());
       nodes_.erase(state);
     }

@@ -11,11 +11,12 @@ void Cache::measure(Task& task) const {
   if (task.pod.request.size() > kMostCountedResources) {
     task.counted = Rare<Resources>(known_part_of(task.pod.request));
   }
-  task.claimed = task.pod.claims ? Rare{claims_.resolve(task)} : Rare<Claimed>{};
+  task.claimed = Rare{claims_.resolve(task)};
   if (task.claimed && !task.claimed->room.empty()) {
     task.counted = Rare<Resources>(excess(task.request() + task.claimed->room, {}));
   }
-  task.traits.accelerated = accelerators().count_in(task.request()) > 0;
+  task.traits.accelerated =
+      accelerators().count_in(task.claimed ? plain_charge(task) : task.request()) > 0;
 }
 
 /// A pod that names a thousand resources would slow every sum that it is in. Of such a pod, only

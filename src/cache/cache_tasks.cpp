@@ -304,7 +304,7 @@ void Cache::note_start(Task& task, bool just_bound) const {
 }
 
 void Cache::remeasure(Task& task) {
-  if (task.gone || !task.pod.claims || *task.claimed == claims_.resolve(task)) {
+  if (task.gone || *task.claimed == claims_.resolve(task)) {
     return;
   }
   const Stake before{task};

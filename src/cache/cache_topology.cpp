@@ -110,7 +110,7 @@ void Cache::follow_model_names() {
 }
 
 void Cache::reassess_pods_on(const NodeState& node) {
-  if (node.loose_claims > 0) {
+  if (!node.loose_claims.empty()) {
     claims_.note_loose();
   }
   for (const auto& occupant : std::vector{node.occupancy.occupants}) {

@@ -15,7 +15,7 @@ Expressions read_expressions(const Field& selectors) {
                    [](const Field& selector) { return selector["cel"]["expression"].symbol(); });
 }
 
-/// As CEL writes the value. No selector that Muster reads can equal a version.
+/// As in `Device::attributes`.
 Symbol read_attribute(const Field& field) {
   if (field["string"]) {
     return Symbol{"'" + field["string"].str() + "'"};
@@ -23,65 +23,136 @@ Symbol read_attribute(const Field& field) {
   if (field["int"]) {
     return Symbol{std::to_string(field["int"].int64())};
   }
-  return field["bool"] ? Symbol{field["bool"].boolean() ? "true" : "false"} : Symbol{};
+  if (field["bool"]) {
+    return Symbol{field["bool"].boolean() ? "true" : "false"};
+  }
+  return Symbol{field["version"] ? "v" + field["version"].str() : "?"};
 }
 
-Device::Use read_use(const Field& device) {
-  const auto keeps_out = [](const Field& taint) {
-    return taint["effect"].text() == "NoSchedule" || taint["effect"].text() == "NoExecute";
+std::optional<DeviceTaint> read_device_taint(const Field& field) {
+  const std::string_view effect = field["effect"].text();
+  if (effect != "NoSchedule" && effect != "NoExecute") {
+    return std::nullopt;
+  }
+  return DeviceTaint{.key = field["key"].symbol(),
+                     .value = field["value"].symbol(),
+                     .evicts = effect == "NoExecute"};
+}
+
+Quantities read_named_quantities(const Field& list) {
+  Quantities quantities;
+  for (const auto& [name, value] : list.members()) {
+    quantities[Symbol{name}] = value.quantity();
+  }
+  return quantities;
+}
+
+std::vector<CounterSet> read_counter_sets(const Field& list, std::string_view name_key) {
+  return read_each(list, [&](const Field& item) {
+    CounterSet set{.name = item[name_key].symbol()};
+    for (const auto& [name, counter] : item["counters"].members()) {
+      set.counters[Symbol{name}] = counter["value"].quantity();
+    }
+    return set;
+  });
+}
+
+DeviceCapacities read_capacities(const Field& list) {
+  const auto if_set = [](const Field& field) {
+    return field ? std::optional{field.quantity()} : std::nullopt;
   };
-  if (std::ranges::any_of(device["taints"].items(), keeps_out)) {
-    return Device::Use::Tainted;
+  DeviceCapacities capacities;
+  for (const auto& [name, field] : list.members()) {
+    const Field policy = field["requestPolicy"];
+    Capacity& capacity = capacities.emplace_back();
+    capacity.name = Symbol{name};
+    capacity.value = field["value"].quantity();
+    capacity.by_default = if_set(policy["default"]);
+    capacity.valid_values =
+        read_each(policy["validValues"], [](const Field& value) { return value.quantity(); });
+    capacity.least = if_set(policy["validRange"]["min"]);
+    capacity.most = if_set(policy["validRange"]["max"]);
+    capacity.step = if_set(policy["validRange"]["step"]);
   }
-  if (device["allowMultipleAllocations"].boolean()) {
-    return Device::Use::Shared;
-  }
-  return device["consumesCounters"].items().empty() ? Device::Use::Whole : Device::Use::Partition;
+  return capacities;
 }
 
 Device read_device(const Field& field, const Field& spec) {
   Device device;
   device.name = field["name"].symbol();
   device.node = (field["nodeName"] ? field : spec)["nodeName"].symbol();
-  device.use = read_use(field);
+  device.reach = Rare{read_node_affinity((field["nodeSelector"] ? field : spec)["nodeSelector"])
+                          .value_or(NodeSelector{})};
   for (const auto& [name, value] : field["attributes"].members()) {
-    if (Symbol text = read_attribute(value); !text.empty()) {
-      const bool qualified = name.find('/') != std::string_view::npos;
-      device.attributes.push_back(
-          {.key = qualified ? Symbol{name} : Symbol{spec["driver"].str().append("/").append(name)},
-           .value = std::move(text)});
+    const bool qualified = name.find('/') != std::string_view::npos;
+    Label attribute{.key = qualified ? Symbol{name}
+                                     : Symbol{spec["driver"].str().append("/").append(name)}};
+    attribute.value = read_attribute(value);
+    if (std::ranges::count(device.attributes, attribute.key, &Label::key) == 0) {
+      device.attributes.push_back(std::move(attribute));
     }
   }
   std::ranges::sort(device.attributes);
   device.attributes.shrink_to_fit();
+  device.capacity = Rare{read_capacities(field["capacity"])};
+  std::vector<DeviceTaint> taints;
+  for (const Field& item : field["taints"].items()) {
+    if (auto taint = read_device_taint(item)) {
+      taints.push_back(std::move(*taint));
+    }
+  }
+  device.taints = Rare{std::move(taints)};
+  device.consumes = Rare{read_counter_sets(field["consumesCounters"], "counterSet")};
+  device.shareable = field["allowMultipleAllocations"].boolean();
   return device;
 }
 
-DeviceRequest::Alternative read_alternative(const Field& field, ClaimSpec& spec) {
+DeviceToleration read_device_toleration(const Field& field) {
+  DeviceToleration toleration{.key = field["key"].symbol()};
+  toleration.effect = field["effect"].symbol();
+  if (field["operator"].text() != "Exists") {
+    toleration.value = field["value"].symbol();
+  }
+  return toleration;
+}
+
+DeviceRequest::Alternative read_alternative(const Field& field) {
   DeviceRequest::Alternative wanted;
   wanted.name = field["name"].symbol();
   wanted.device_class = field.required("deviceClassName").symbol();
   wanted.selectors = read_expressions(field["selectors"]);
   wanted.count = std::max<std::int64_t>(1, field["count"].int64());
   wanted.all = field["allocationMode"].text() == "All";
-  wanted.tolerates = !field["tolerations"].items().empty();
-  spec.has_conditions |= static_cast<bool>(field["capacity"]);
+  wanted.tolerations = Rare{read_each(field["tolerations"], read_device_toleration)};
+  wanted.capacity = Rare{read_named_quantities(field["capacity"]["requests"])};
   return wanted;
+}
+
+DeviceConstraint read_device_constraint(const Field& field) {
+  DeviceConstraint constraint{.distinct = static_cast<bool>(field["distinctAttribute"])};
+  constraint.requests =
+      read_each(field["requests"], [](const Field& name) { return name.symbol(); });
+  constraint.attribute =
+      field[constraint.distinct ? "distinctAttribute" : "matchAttribute"].symbol();
+  return constraint;
 }
 
 ClaimSpec read_claim_spec(const Field& field) {
   const Field devices = field["devices"];
-  ClaimSpec spec{.has_conditions = !devices["constraints"].items().empty()};
-  if (devices["requests"].items().size() > kMostOfAClaim) {
-    devices["requests"].fail("has more than " + std::to_string(kMostOfAClaim) + " items");
+  for (const Field& list : {devices["requests"], devices["constraints"]}) {
+    if (list.items().size() > kMostOfAClaim) {
+      list.fail("has more than " + std::to_string(kMostOfAClaim) + " items");
+    }
   }
+  ClaimSpec spec;
+  spec.constraints = Rare{read_each(devices["constraints"], read_device_constraint)};
   spec.requests = read_each(devices["requests"], [&](const Field& item) {
     DeviceRequest request;
     request.name = item["name"].symbol();
     request.admin = item["exactly"]["adminAccess"].boolean();
     for (const Field& wanted : item["firstAvailable"] ? item["firstAvailable"].items()
                                                       : std::vector{item.required("exactly")}) {
-      request.alternatives.push_back(read_alternative(wanted, spec));
+      request.alternatives.push_back(read_alternative(wanted));
     }
     return request;
   });
@@ -97,6 +168,8 @@ Allocation read_allocation(const Field& field) {
     result.driver = item["driver"].symbol();
     result.pool = item["pool"].symbol();
     result.device = item["device"].symbol();
+    result.consumed = Rare{read_named_quantities(item["consumedCapacity"])};
+    result.is_share = static_cast<bool>(item["shareID"]);
     result.admin = item["adminAccess"].boolean();
     return result;
   });
@@ -110,6 +183,7 @@ DeviceClass read_device_class(const Field& object) {
   device_class.name = object["metadata"]["name"].symbol();
   device_class.selectors = read_expressions(object["spec"]["selectors"]);
   device_class.extended_resource = object["spec"]["extendedResourceName"].symbol();
+  device_class.created = object["metadata"]["creationTimestamp"].time().value_or(Time{});
   return device_class;
 }
 
@@ -123,7 +197,27 @@ ResourceSlice read_slice(const Field& object) {
   slice.slices_in_pool = std::max<std::int64_t>(1, spec["pool"]["resourceSliceCount"].int64());
   slice.devices =
       read_each(spec["devices"], [&](const Field& device) { return read_device(device, spec); });
+  // Most devices are like the one before, and one copy will do.
+  for (std::size_t i = 1; i < slice.devices.size(); ++i) {
+    if (slice.devices[i].capacity == slice.devices[i - 1].capacity) {
+      slice.devices[i].capacity = slice.devices[i - 1].capacity;
+    }
+  }
+  slice.counter_sets = read_counter_sets(spec["sharedCounters"], "name");
   return slice;
+}
+
+DeviceTaintRule read_taint_rule(const Field& object) {
+  const Field selector = object["spec"]["deviceSelector"];
+  DeviceTaintRule rule;
+  rule.name = object["metadata"]["name"].symbol();
+  rule.taint = selector ? read_device_taint(object["spec"]["taint"]) : std::nullopt;
+  rule.driver = selector["driver"].symbol();
+  rule.pool = selector["pool"].symbol();
+  rule.device = selector["device"].symbol();
+  rule.device_class = selector["deviceClassName"].symbol();
+  rule.selectors = read_expressions(selector["selectors"]);
+  return rule;
 }
 
 ResourceClaim read_resource_claim(const Field& object) {
@@ -171,6 +265,11 @@ std::vector<DeviceClaimRef> read_claim_refs(const Field& pod) {
     if (status == statuses.end() || !ref.claim.empty()) {
       refs.push_back(std::move(ref));
     }
+  }
+  if (const Symbol made =
+          pod["status"]["extendedResourceClaimStatus"]["resourceClaimName"].symbol();
+      !made.empty()) {
+    refs.push_back({.claim = made, .backs_requests = true});
   }
   return refs;
 }

@@ -258,6 +258,8 @@ Object read_object(Kind kind, const Field& object) {
       return read_resource_claim(object);
     case Kind::ClaimTemplate:
       return read_claim_template(object);
+    case Kind::DeviceTaintRule:
+      return read_taint_rule(object);
     case Kind::ProvisioningRequest:
     case Kind::CapacityBuffer:
     case Kind::PodTemplate:

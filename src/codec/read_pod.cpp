@@ -50,9 +50,6 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
 
 Claims read_claims(const Field& object, const Pod& pod) {
   Claims claims{.devices = read_claim_refs(object)};
-  claims.requests_class = std::ranges::any_of(pod.request, [](const Resources::Entry& entry) {
-    return entry.name.view().starts_with(kClassRequestPrefix);
-  });
   for (const Field& volume : object["spec"]["volumes"].items()) {
     if (volume["persistentVolumeClaim"]) {
       claims.volumes.push_back(volume["persistentVolumeClaim"]["claimName"].symbol());

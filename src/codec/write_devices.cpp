@@ -1,6 +1,7 @@
 // The objects of Dynamic Resource Allocation.
 #include <charconv>
 
+#include "muster/codec/timestamp.hpp"
 #include "words.hpp"
 #include "write.hpp"
 
@@ -17,27 +18,89 @@ json::object write_attribute(std::string_view value) {
   if (value.starts_with('\'')) {
     return object_of("string", value.substr(1, value.size() - 2));
   }
+  if (value.starts_with('v')) {
+    return object_of("version", value.substr(1));
+  }
+  if (value == "true" || value == "false") {
+    return object_of("bool", value == "true");
+  }
   std::int64_t number = 0;
   return std::from_chars(value.begin(), value.end(), number).ec == std::errc{}
              ? object_of("int", number)
-             : object_of("bool", value == "true");
+             : json::object{};
+}
+
+json::object write_device_taint(const DeviceTaint& taint) {
+  json::object object{{"key", taint.key.view()},
+                      {"effect", taint.evicts ? "NoExecute" : "NoSchedule"}};
+  put(object, "value", taint.value.view());
+  return object;
+}
+
+json::object write_named_quantities(const Quantities& quantities) {
+  json::object object;
+  for (const auto& [name, quantity] : quantities) {
+    object[name.view()] = format_quantity(quantity);
+  }
+  return object;
+}
+
+json::array write_counter_sets(const std::vector<CounterSet>& sets, std::string_view name_key) {
+  return write_each(sets, [&](const CounterSet& set) {
+    json::object counters;
+    for (const auto& [name, quantity] : set.counters) {
+      counters[name.view()] = object_of("value", format_quantity(quantity));
+    }
+    return json::object{{name_key, set.name.view()}, {"counters", std::move(counters)}};
+  });
+}
+
+json::object write_capacity(const Capacity& capacity) {
+  const auto if_set = [](const std::optional<Quantity>& quantity) {
+    return quantity ? format_quantity(*quantity) : "";
+  };
+  json::object range;
+  put(range, "min", if_set(capacity.least));
+  put(range, "max", if_set(capacity.most));
+  put(range, "step", if_set(capacity.step));
+  json::object policy;
+  put(policy, "default", if_set(capacity.by_default));
+  put(policy, "validValues", write_each(capacity.valid_values, format_quantity));
+  put(policy, "validRange", std::move(range));
+  json::object object = object_of("value", format_quantity(capacity.value));
+  put(object, "requestPolicy", std::move(policy));
+  return object;
 }
 
 json::object write_device(const Device& device) {
   json::object object = object_of("name", device.name.view());
   put(object, "nodeName", device.node.view());
+  if (device.reach) {
+    object["nodeSelector"] = write_node_affinity(*device.reach);
+  }
   json::object attributes;
   for (const auto& [name, value] : device.attributes) {
     attributes[name.view()] = write_attribute(value.view());
   }
   put(object, "attributes", std::move(attributes));
-  if (device.use == Device::Use::Tainted) {
-    object["taints"] = list_of({{"key", kUnknown}, {"effect", "NoSchedule"}});
-  } else if (device.use == Device::Use::Shared) {
-    object["allowMultipleAllocations"] = true;
-  } else if (device.use == Device::Use::Partition) {
-    object["consumesCounters"] = list_of(object_of("counterSet", kUnknown));
+  json::object capacities;
+  for (const Capacity& capacity : *device.capacity) {
+    capacities[capacity.name.view()] = write_capacity(capacity);
   }
+  put(object, "capacity", std::move(capacities));
+  put(object, "taints", write_each(*device.taints, write_device_taint));
+  put(object, "consumesCounters", write_counter_sets(*device.consumes, "counterSet"));
+  if (device.shareable) {
+    object["allowMultipleAllocations"] = true;
+  }
+  return object;
+}
+
+json::object write_device_toleration(const DeviceToleration& toleration) {
+  json::object object = object_of("operator", toleration.value ? "Equal" : "Exists");
+  put(object, "key", toleration.key.view());
+  put(object, "value", toleration.value.value_or(Symbol{}).str());
+  put(object, "effect", toleration.effect.view());
   return object;
 }
 
@@ -46,9 +109,18 @@ json::object write_alternative(const DeviceRequest::Alternative& wanted) {
   put(object, "name", wanted.name.view());
   put(object, "selectors", write_expressions(wanted.selectors));
   put(object, "allocationMode", wanted.all ? "All" : "");
-  if (wanted.tolerates) {
-    object["tolerations"] = list_of(object_of("key", kUnknown));
+  put(object, "tolerations", write_each(*wanted.tolerations, write_device_toleration));
+  if (wanted.capacity) {
+    object["capacity"] = object_of("requests", write_named_quantities(*wanted.capacity));
   }
+  return object;
+}
+
+json::object write_device_constraint(const DeviceConstraint& constraint) {
+  json::object object = object_of(constraint.distinct ? "distinctAttribute" : "matchAttribute",
+                                  constraint.attribute.view());
+  put(object, "requests",
+      write_each(constraint.requests, [](const Symbol& name) { return name.view(); }));
   return object;
 }
 
@@ -66,19 +138,20 @@ json::object write_device_request(const DeviceRequest& request) {
 
 json::object write_claim_spec(const ClaimSpec& spec) {
   json::object devices = object_of("requests", write_each(spec.requests, write_device_request));
-  if (spec.has_conditions) {
-    devices["constraints"] = list_of(object_of("matchAttribute", kUnknown));
-  }
+  put(devices, "constraints", write_each(*spec.constraints, write_device_constraint));
   return object_of("devices", std::move(devices));
 }
 
 json::object write_allocation(const Allocation& allocation) {
   const auto write_result = [](const Allocation::Result& result) {
-    return json::object{{"request", result.request.view()},
+    json::object object{{"request", result.request.view()},
                         {"driver", result.driver.view()},
                         {"pool", result.pool.view()},
                         {"device", result.device.view()},
                         {"adminAccess", result.admin}};
+    put(object, "shareID", result.is_share ? kUnknown : "");
+    put(object, "consumedCapacity", write_named_quantities(*result.consumed));
+    return object;
   };
   json::object object =
       object_of("devices", object_of("results", write_each(allocation.results, write_result)));
@@ -93,7 +166,10 @@ json::object write_allocation(const Allocation& allocation) {
 json::object write_kind(const DeviceClass& device_class) {
   json::object spec = object_of("selectors", write_expressions(device_class.selectors));
   put(spec, "extendedResourceName", device_class.extended_resource.view());
-  json::object object = header(Kind::DeviceClass, named(device_class.name.view()));
+  json::object metadata = named(device_class.name.view());
+  put(metadata, "creationTimestamp",
+      device_class.created == Time{} ? "" : format_time(device_class.created));
+  json::object object = header(Kind::DeviceClass, std::move(metadata));
   object["spec"] = std::move(spec);
   return object;
 }
@@ -107,6 +183,21 @@ json::object write_kind(const ResourceSlice& slice) {
                                 {"pool", pool},
                                 {"perDeviceNodeSelection", true},
                                 {"devices", write_each(slice.devices, write_device)}};
+  put(object["spec"].as_object(), "sharedCounters", write_counter_sets(slice.counter_sets, "name"));
+  return object;
+}
+
+json::object write_kind(const DeviceTaintRule& rule) {
+  json::object selector;
+  put(selector, "driver", rule.driver.view());
+  put(selector, "pool", rule.pool.view());
+  put(selector, "device", rule.device.view());
+  put(selector, "deviceClassName", rule.device_class.view());
+  put(selector, "selectors", write_expressions(rule.selectors));
+  json::object object = header(Kind::DeviceTaintRule, named(rule.name.view()));
+  object["spec"] = json::object{
+      {"deviceSelector", std::move(selector)},
+      {"taint", rule.taint ? write_device_taint(*rule.taint) : object_of("effect", "None")}};
   return object;
 }
 
@@ -144,6 +235,10 @@ void put_claim_refs(json::object& spec, json::object& status,
   json::array entries;
   json::array statuses;
   for (const DeviceClaimRef& ref : refs) {
+    if (ref.backs_requests) {
+      status["extendedResourceClaimStatus"] = object_of("resourceClaimName", ref.claim.view());
+      continue;
+    }
     json::object entry = object_of("name", "claim-" + std::to_string(entries.size()));
     if (!ref.claim_template.empty() && !ref.claim.empty()) {
       statuses.emplace_back(

@@ -392,7 +392,9 @@ void ActionWriter::report(const Action& action, const ApiReply& reply) {
     return;
   }
   // Objects go and change under our writes all the time. An outage fails thousands at once.
-  const bool routine = reply.status == 404 || reply.status == 409 || reply.status == 422;
+  // A 422 is usually a patch whose test failed, but for a claim it is a right that Muster lacks.
+  const bool routine = reply.status == 404 || reply.status == 409 ||
+                       (reply.status == 422 && !std::holds_alternative<ClearClaim>(action));
   const bool warn = !routine && Clock::now() >= next_warning_;
   if (warn) {
     next_warning_ = Clock::now() + kWarningInterval;

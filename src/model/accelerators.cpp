@@ -46,12 +46,12 @@ bool Accelerators::has(const Symbol& resource) const {
                                    classes_.contains(resource));
 }
 
-Amount Accelerators::count_in(const Resources& resources) const {
+double Accelerators::count_in(const Resources& resources) const {
   Amount total = 0;
   for (const auto& [name, amount] : resources) {
     total += has(name) ? amount : 0;
   }
-  return total;
+  return static_cast<double>(total) / static_cast<double>(kDevice);
 }
 
 }  // namespace muster

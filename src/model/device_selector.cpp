@@ -1,131 +1,90 @@
 #include "muster/model/device_selector.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <optional>
 #include <string>
+
+#include "cel/term.hpp"
 
 namespace muster {
 namespace {
 
-constexpr std::size_t kMostTests = 64;
-constexpr std::string_view kCelBlanks = " \t\r\n";
-constexpr std::string_view kWordLetters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+using cel::Term;
 
-/// Each method takes its piece off the front of the text.
-class SelectorReader {
- public:
-  explicit SelectorReader(std::string_view text) : rest_(text) {}
-
-  std::optional<Labels> read() {
-    Labels tests;
-    std::size_t open = 0;
-    // Parentheses change nothing where the only operator is &&, so they need only balance.
-    do {
-      while (take("(")) {
-        ++open;
-      }
-      const std::optional<Label> next = test();
-      if (!next || tests.size() == kMostTests) {
-        return std::nullopt;
-      }
-      tests.push_back(*next);
-      while (open > 0 && take(")")) {
-        --open;
-      }
-    } while (take("&&"));
-    skip_blanks();
-    std::ranges::sort(tests);
-    return open == 0 && rest_.empty() ? std::optional{std::move(tests)} : std::nullopt;
+/// The keys that lead from `device` to the term, joined by slashes.
+std::optional<std::string> path_to(const Term& term) {
+  if (term.kind == Term::Kind::Device) {
+    return "";
   }
+  const bool has_key = term.kind == Term::Kind::Member && term.parts[1].kind == Term::Kind::Text;
+  const auto path = has_key ? path_to(term.parts[0]) : std::nullopt;
+  return path ? std::optional{*path + "/" + term.parts[1].text} : std::nullopt;
+}
 
- private:
-  void skip_blanks() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(kCelBlanks), rest_.size()));
+std::optional<std::string> literal_in(const Term& term) {
+  if (term.kind == Term::Kind::Boolean) {
+    return term.number != 0 ? "true" : "false";
   }
-
-  bool take(std::string_view token) {
-    skip_blanks();
-    const bool found = rest_.starts_with(token);
-    rest_.remove_prefix(found ? token.size() : 0);
-    return found;
+  if (term.kind == Term::Kind::Integer) {
+    return std::to_string(term.number);
   }
+  return term.kind == Term::Kind::Text ? std::optional{"'" + term.text + "'"} : std::nullopt;
+}
 
-  std::string_view word() {
-    skip_blanks();
-    const std::string_view found = rest_.substr(0, rest_.find_first_not_of(kWordLetters));
-    rest_.remove_prefix(found.size());
-    return found;
-  }
-
-  /// A string with an escape is not read.
-  std::optional<std::string_view> quoted() {
-    skip_blanks();
-    const std::size_t end = rest_.starts_with('\'') || rest_.starts_with('"')
-                                ? rest_.find(rest_.front(), 1)
-                                : std::string_view::npos;
-    if (end == std::string_view::npos ||
-        rest_.substr(0, end).find('\\') != std::string_view::npos) {
-      return std::nullopt;
-    }
-    const std::string_view text = rest_.substr(1, end - 1);
-    rest_.remove_prefix(end + 1);
-    return text;
-  }
-
-  std::optional<std::string_view> member() {
-    if (take(".")) {
-      const std::string_view name = word();
-      return name.empty() ? std::nullopt : std::optional{name};
-    }
-    const auto name = take("[") ? quoted() : std::nullopt;
-    return name && take("]") ? name : std::nullopt;
-  }
-
-  std::optional<Symbol> key() {
-    const auto field = word() == "device" ? member() : std::nullopt;
-    if (field == kDriverKey) {
-      return Symbol{kDriverKey};
-    }
-    const auto domain = field == "attributes" ? member() : std::nullopt;
-    const auto name = domain ? member() : std::nullopt;
-    return name ? std::optional{Symbol{std::string{*domain}.append("/").append(*name)}}
-                : std::nullopt;
-  }
-
-  std::optional<Symbol> literal() {
-    if (const auto text = quoted()) {
-      return Symbol{std::string{"'"}.append(*text).append("'")};
-    }
-    const std::string_view before = rest_;
-    std::string text = take("-") ? "-" : "";
-    text += word();
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc{} && end == text.data() + text.size()) {
-      return Symbol{std::to_string(number)};
-    }
-    if (text == "true" || text == "false") {
-      return Symbol{text};
-    }
-    rest_ = before;
+std::optional<Label> equality_of(const Term& subject, const Term& literal) {
+  constexpr std::string_view kAttributes = "/attributes/";
+  const std::string path = path_to(subject).value_or("");
+  const auto value = literal_in(literal);
+  if (!value || (path != "/driver" && !path.starts_with(kAttributes))) {
     return std::nullopt;
   }
+  return Label{.key = Symbol{path.substr(path == "/driver" ? 1 : kAttributes.size())},
+               .value = Symbol{*value}};
+}
 
-  std::optional<Label> test() {
-    const std::optional<Symbol> left = literal();
-    const std::optional<Symbol> name = !left || take("==") ? key() : std::nullopt;
-    const std::optional<Symbol> value = left || !take("==") ? left : literal();
-    return name && value ? std::optional{Label{.key = *name, .value = *value}} : std::nullopt;
+/// Returns whether they are all that the term says.
+bool add_equalities(const Term& term, Labels& tests) {
+  if (term.kind == Term::Kind::And) {
+    bool is_all = true;
+    for (const Term& part : term.parts) {
+      is_all &= add_equalities(part, tests);
+    }
+    return is_all;
   }
-
-  std::string_view rest_;
-};
+  if (term.kind != Term::Kind::Equal) {
+    return false;
+  }
+  std::optional<Label> test = equality_of(term.parts[0], term.parts[1]);
+  test = test ? test : equality_of(term.parts[1], term.parts[0]);
+  if (test) {
+    tests.push_back(*test);
+  }
+  return test.has_value();
+}
 
 }  // namespace
 
-std::optional<Labels> read_device_selector(std::string_view expression) {
-  return SelectorReader{expression}.read();
+DeviceSelector::DeviceSelector(std::string_view expression)
+    : root_(std::make_shared<const Term>(cel::parse(expression))),
+      is_only_equalities_(add_equalities(*root_, equalities_)) {
+  std::ranges::sort(equalities_);
+}
+
+Match DeviceSelector::match(const Symbol& driver, const Device* device) const {
+  return cel::evaluate(*root_, driver, device);
+}
+
+Match match_all(std::span<const DeviceSelector> selectors, const Symbol& driver,
+                const Device* device) {
+  Match all = Match::Yes;
+  for (const DeviceSelector& selector : selectors) {
+    const Match match = selector.match(driver, device);
+    if (!may_match(match)) {
+      return match;
+    }
+    all = match == Match::Unknown ? match : all;
+  }
+  return all;
 }
 
 }  // namespace muster

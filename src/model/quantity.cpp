@@ -162,7 +162,8 @@ std::optional<Quantity> parse_quantity(std::string_view text) {
 }
 
 Amount to_amount(const Symbol& resource, Quantity quantity, Rounding rounding) {
-  const Amount unit = resource == cpu_resource() ? kNanosPerUnit / kMillisPerUnit : kNanosPerUnit;
+  const bool in_wholes = rounding == Rounding::Up && resource != cpu_resource();
+  const Amount unit = kNanosPerUnit / (in_wholes ? 1 : unit_of(resource));
   const Amount rest = quantity.nanos % unit;
   Amount amount = quantity.nanos / unit;
   if (rounding == Rounding::Up && rest > 0) {
@@ -170,19 +171,24 @@ Amount to_amount(const Symbol& resource, Quantity quantity, Rounding rounding) {
   } else if (rounding == Rounding::Down && rest < 0) {
     --amount;
   }
-  return std::clamp(amount, -kLargestAmount, kLargestAmount);
+  return std::clamp(amount * (in_wholes ? unit_of(resource) : 1), -kLargestAmount, kLargestAmount);
 }
 
 std::string format_amount(const Symbol& resource, Amount amount) {
   if (amount < 0) {
     return format_amount(resource, -amount).insert(0, 1, '-');
   }
-  if (resource == cpu_resource()) {
+  if (unit_of(resource) == kMillisPerUnit) {
     return amount % kMillisPerUnit == 0 ? decimal(amount / kMillisPerUnit) : decimal(amount) + "m";
   }
   // A total beyond the largest quantity is plain digits, so that it can be read back uncapped.
   return counts_bytes(resource.view()) && amount <= kLargestAmount ? format_bytes(amount)
                                                                    : decimal(amount);
+}
+
+std::string format_quantity(Quantity quantity) {
+  return quantity.nanos % kNanosPerUnit == 0 ? format_bytes(quantity.nanos / kNanosPerUnit)
+                                             : decimal(quantity.nanos) + "n";
 }
 
 std::string show_amount(const Symbol& resource, Amount amount) {

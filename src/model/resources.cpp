@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace muster {
+namespace {
+
+bool has_foreign_domain(std::string_view name) {
+  const std::size_t slash = name.find('/');
+  return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io");
+}
+
+}  // namespace
 
 const Symbol& cpu_resource() {
   static const Symbol name{"cpu"};
@@ -78,10 +86,16 @@ Resources excess(const Resources& a, const Resources& b) {
 }
 
 bool is_extended(const Symbol& resource) {
-  const std::string_view name = resource.view();
-  const std::size_t slash = name.find('/');
-  return slash != std::string_view::npos && !name.substr(0, slash).ends_with("kubernetes.io") &&
-         name.find_first_of("@[") == std::string_view::npos;
+  return has_foreign_domain(resource.view()) &&
+         resource.view().find_first_of("@[") == std::string_view::npos;
+}
+
+Amount unit_of(const Symbol& resource) {
+  constexpr Amount kCore = 1'000;
+  if (resource == cpu_resource()) {
+    return kCore;
+  }
+  return has_foreign_domain(resource.view()) ? kDevice : 1;
 }
 
 Symbol name_by_model(const Symbol& resource, const Symbol& model) {

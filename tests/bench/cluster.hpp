@@ -59,9 +59,9 @@ class Cluster {
   /// A new pod that fits every node, in a queue that has no limit and deserves 64 GPUs.
   [[nodiscard]] PodShape newcomer(std::string name) const;
   [[nodiscard]] std::vector<PodShape> new_group(const std::string& name, std::size_t size) const;
+  [[nodiscard]] std::string object(Kind kind, std::size_t place) const;
 
  private:
-  [[nodiscard]] std::string object(Kind kind, std::size_t place) const;
   [[nodiscard]] std::string job_of_a_user(std::size_t place) const;
   /// Long enough that no running pod is past it.
   [[nodiscard]] std::size_t limit_of_running(std::size_t node) const;

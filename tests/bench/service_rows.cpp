@@ -114,6 +114,22 @@ class ServiceBench {
     require(api_.evictions() == 0, "the backlog is not blocked: Muster evicted a pod");
   }
 
+  /// With free devices on every node, filter must allocate on each node that it is offered.
+  void run_devices(double most_megabytes) {
+    run_briefly(most_megabytes);
+    for (std::size_t node = 0; node < cluster_.nodes(); ++node) {
+      for (const std::size_t device : {6U, 7U}) {
+        api_.publish(Kind::ResourceClaim, "DELETED",
+                     cluster_.object(Kind::ResourceClaim, (8 * node) + device));
+      }
+    }
+    free_gpus_of_each_node();
+    probe_gpus_ = 1;
+    probe_name_ = "gpu-probe";
+    print_filter("filter of a GPU pod", kSample, 5);
+    print_filter("filter of a GPU pod", 5000, 50);
+  }
+
   /// Each round frees a node's GPUs, which a third of the backlog could use, and waits until a pod
   /// is sent there.
   void run_churn() {
@@ -139,13 +155,7 @@ class ServiceBench {
   /// Auto's cost grows with the shapes that it weighs, so the probes fill every place for one.
   void run_auto() {
     print_start();
-    for (std::size_t node = 0; node < cluster_.nodes(); ++node) {
-      publish("DELETED", {cluster_.gpu_pod(node, 3)});
-    }
-    Connection connection{tls_, port_};
-    const PodShape last = cluster_.gpu_pod(cluster_.nodes() - 1, 3);
-    const std::string target = fmt::format("/v1/pods/{}/{}", last.ns, last.name);
-    wait_until([&] { return connection.call(target).status == 404; }, 60s, "no GPU came free");
+    free_gpus_of_each_node();
     for (const std::size_t gpus : {1U, 0U}) {
       probe_gpus_ = gpus;
       probe_name_ = gpus == 0 ? "cpu-probe" : "gpu-probe";
@@ -157,6 +167,16 @@ class ServiceBench {
   }
 
  private:
+  void free_gpus_of_each_node() {
+    for (std::size_t node = 0; node < cluster_.nodes(); ++node) {
+      publish("DELETED", {cluster_.gpu_pod(node, 3)});
+    }
+    Connection connection{tls_, port_};
+    const PodShape last = cluster_.gpu_pod(cluster_.nodes() - 1, 3);
+    const std::string target = fmt::format("/v1/pods/{}/{}", last.ns, last.name);
+    wait_until([&] { return connection.call(target).status == 404; }, 60s, "no GPU came free");
+  }
+
   void print_start() {
     const double start = milliseconds_of(
         [&] { wait_until([&] { return ready(); }, 1200s, "Muster did not become ready"); });
@@ -374,7 +394,7 @@ void measure_unlike(double scale, const fs::path& program, const fs::path& folde
 
 void measure_devices(double scale, const fs::path& program, const fs::path& folder) {
   print_heading("THE SERVICE, WITH EIGHT DRA DEVICES AND EIGHT CLAIMS ON EACH NODE");
-  ServiceBench{scale, program, folder, "Spread", Flavour::Devices}.run_briefly(400);
+  ServiceBench{scale, program, folder, "Spread", Flavour::Devices}.run_devices(400);
 }
 
 }  // namespace muster::bench

@@ -14,6 +14,7 @@ from harness.browser import Browser  # noqa: E402
 from harness.control_plane import ControlPlane  # noqa: E402
 from harness.fault_proxy import FaultProxy  # noqa: E402
 from harness.lab import Lab  # noqa: E402
+from harness.recorder import recording  # noqa: E402
 from harness.sandbox import Sandbox  # noqa: E402
 
 
@@ -110,3 +111,9 @@ def pytest_runtest_makereport(item):
 def proxy(lab):
     with FaultProxy(lab) as started:
         yield started
+
+
+@pytest.fixture
+def recorder():
+    with recording() as server:
+        yield server

@@ -1,10 +1,7 @@
 """Muster's plans against the real kube-scheduler, on pod affinity, spread and volumes."""
 
-import json
 import random
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness.objects import HIGH, LOW, MID, gang, gpu_node, gpu_pod, namespace, node, pod
@@ -15,32 +12,6 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 KEYS = ["zone", "rack", "kubernetes.io/hostname"]
 NAMESPACES = ["default", "red", "blue"]
 APPS = ["x", "y", "z"]
-
-
-class Recorder(BaseHTTPRequestHandler):
-    """An extender that notes the nodes that it is offered, and refuses them all."""
-
-    def do_POST(self):
-        call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.offered[call["Pod"]["metadata"]["name"]] = set(call["NodeNames"])
-        refused = dict.fromkeys(call["NodeNames"], "recorded")
-        body = json.dumps({"NodeNames": [], "FailedAndUnresolvableNodes": refused}).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def recorder():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
-        server.offered = {}
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def some(dice, chance, **fields):
@@ -149,8 +120,7 @@ def test_muster_finds_feasible_the_nodes_that_the_scheduler_offers(lab, recorder
     probes = [probe(dice, f"p{i}") for i in range(120)]
     lab.create_many(probes)
     lab.start_muster("--scheduler-name", "nobody")  # so that it only looks
-    url = f"http://127.0.0.1:{recorder.server_port}"
-    lab.start_scheduler(extenders=[{"urlPrefix": url, "filterVerb": "f", "nodeCacheCapable": True}])
+    lab.start_scheduler(extenders=[recorder.extender])
     sizes = set()
     for each in probes:
         name, space = each["metadata"]["name"], each["metadata"]["namespace"]

@@ -1,11 +1,14 @@
 """DRA devices, with the real claim controller and kube-scheduler's own allocator."""
 
 import json
+import math
+import re
 
 import pytest
 from harness.devices import (
     API,
     CHANNELS,
+    GATES,
     GPUS,
     MIG,
     cel,
@@ -14,11 +17,16 @@ from harness.devices import (
     claiming,
     device_classes,
     device_node,
+    divisible,
+    enable_gates,
     exactly,
     gpu_devices,
     resource_of,
     resource_slice,
+    shared,
+    taint_rule,
 )
+from harness.fault_proxy import status
 from harness.objects import (
     GATE,
     GPU,
@@ -26,8 +34,10 @@ from harness.objects import (
     LOW,
     MID,
     QUEUE,
+    gpu_node,
     gpu_pod,
     namespace,
+    node,
     queue,
     with_missing_volume,
 )
@@ -70,12 +80,12 @@ def test_claims_count_in_a_queue_and_in_a_snapshot(lab, tmp_path):
 
 
 def test_a_gang_that_lacks_devices_takes_none_and_one_that_shares_a_claim_counts_once(lab):
-    shared = claim("shared", exactly(3))
+    common = claim("shared", exactly(3))
     start(lab, *device_node("a", 2), *device_node("b", 3), queue("q"))
     lab.create(*claiming("big", TWO, size=3))
     lab.expect_reason("big-0", "would not fit even an empty cluster")
     assert allocated(lab) == []
-    lab.create(shared, *claiming("g", shared, size=3, **IN_QUEUE))
+    lab.create(common, *claiming("g", common, size=3, **IN_QUEUE))
     assert set(lab.expect("g-", 3).values()) == {"b"}
     eventually(lambda: used(lab), {DEVICES: 3})
 
@@ -113,7 +123,7 @@ def test_a_victims_devices_reach_the_pod_that_it_was_evicted_for(lab):
 
 
 def test_a_selector_that_muster_cannot_read_runs_and_evicts_nobody(lab):
-    roomy = cel(f"device.capacity['{GPUS}'].memory.isGreaterThan(quantity('40Gi'))")
+    roomy = cel(f"device.capacity['{GPUS}'].memory.asInteger() / 2 > 1000")
     template = claim_template("roomy", exactly(2, selectors=roomy))
     start(lab, *device_node("n", 2), template)
     lab.create(*claiming("first", template, **LOW))
@@ -138,9 +148,7 @@ def test_the_devices_of_a_hold_that_times_out_come_free(lab):
     eventually(lambda: allocated(lab), [])
 
 
-def test_muster_frees_devices_that_the_scheduler_left_allocated(lab):
-    left = claim("left", exactly(1))
-    start(lab, *device_node("a", 1), left)
+def leave_allocated(lab, left):
     lab.create(claiming("g", left, size=2, schedulingGates=GATE)[0])
     lab.expect_reason("g-0", "muster")
     result = {
@@ -150,6 +158,12 @@ def test_muster_frees_devices_that_the_scheduler_left_allocated(lab):
         "device": gpu_devices(1)[0]["name"],
     }
     lab.patch(left, {"status": {"allocation": {"devices": {"results": [result]}}}}, "/status")
+
+
+def test_muster_frees_devices_that_the_scheduler_left_allocated(lab):
+    left = claim("left", exactly(1))
+    start(lab, *device_node("a", 1), left)
+    leave_allocated(lab, left)
     eventually(lambda: lab.metric('muster_api_calls_total{action="clear-claim",result="ok"}'), 1)
     assert allocated(lab) == []
 
@@ -192,19 +206,67 @@ def test_a_pool_that_changes_under_a_held_gang(lab, change):
     assert set(lab.expect("g-", 2).values()) == {"a", "b"}
 
 
-def test_one_quota_covers_both_ways_of_asking(lab):
-    gate = "--feature-gates=DRAExtendedResource=true"
-    lab.plane.kill("apiserver")
-    lab.plane.start_apiserver(gate)
-    lab.create(
-        *device_classes(extendedResourceName=GPU),
-        TWO,
-        *device_node("n", 8),
-        queue("q", capability={GPU: "5"}),
-    )
-    lab.start_controllers("resourceclaim-controller")
+def start_with_gates(lab, *objects):
+    lab.create(*device_classes(extendedResourceName=GPU), TWO, *objects)
+    lab.start_controllers("resourceclaim-controller", "garbage-collector-controller")
     lab.start_muster()
-    lab.start_scheduler(gate, **lab.registration())
+    lab.start_scheduler(GATES, **lab.registration())
+
+
+def test_a_claim_evicts_nobody_on_a_plugins_node_or_under_a_rule(lab):
+    enable_gates(lab)
+    nodes = [gpu_node("plugin", 2), *device_node("sick", 2), *device_node("well", 2)]
+    bystander = gpu_pod("bystander", 2, nodeName="plugin", **LOW)
+    start_with_gates(lab, *nodes, bystander, taint_rule("repair", "repair", pool="sick"))
+    lab.create(*claiming("holder", TWO, **MID))
+    assert lab.expect("holder", 1) == {"holder": "well"}
+    lab.create(*claiming("urgent", TWO, **HIGH))
+    assert lab.expect("urgent", 1) == {"urgent": "well"}
+    lab.expect_evicted("holder")
+
+
+def test_a_whole_gpu_is_cleared_of_its_partitions(lab):
+    enable_gates(lab)
+    (first, its_parts), (second, more_parts) = divisible("gpu-0"), divisible("gpu-1")
+    listed = resource_slice("n", its_parts + more_parts)
+    listed["spec"]["sharedCounters"] = [first, second]
+    two_g = cel(f"device.attributes['{GPUS}'].profile == '2g'")
+    half = claim_template("half", exactly(1, MIG, selectors=two_g))
+    whole = claim_template("whole", exactly(1))
+    start_with_gates(lab, node("n"), listed, half, whole)
+    for name, priority in (("lowest", LOW), ("safe", HIGH), ("alone", MID)):
+        lab.create(*claiming(name, half, **priority))
+        lab.expect(name, 1)
+    lab.create(*claiming("urgent", whole, **HIGH))
+    lab.expect("urgent", 1)
+    lab.expect_evicted("alone")
+
+
+def test_plain_requests_share_a_gpu_within_a_quota_and_are_reclaimed(lab):
+    enable_gates(lab)
+    listed = resource_slice("n", [shared(gpu_devices(1)[0], default="20Gi")])
+    teams = [queue("q", capability={GPU: "750m"}), queue("r", deserved={GPU: "1"})]
+    half = claim_template("half", exactly(1, capacity={"requests": {"memory": "40Gi"}}))
+    start_with_gates(lab, node("n"), listed, half, *teams)
+    lab.create(*(gpu_pod(f"p{i}", **IN_QUEUE) for i in range(4)))
+    lab.expect("p", 3, steady=1)
+    assert lab.view("/v1/queues")["queues"][0]["used"][GPU] == "750m"
+    lab.create(*claiming("owner", half, labels={QUEUE: "r"}))
+    lab.expect("owner", 1)
+    assert len(lab.evicted) == 1
+
+
+def test_a_refusal_to_clear_a_claim_is_a_warning(lab, proxy):
+    left = claim("left", exactly(1))
+    proxy.on(r"PATCH \S+/resourceclaims/left/status", status(422), math.inf)
+    start(lab, *device_node("a", 1), left, flags=("--kubeconfig", proxy.kubeconfig))
+    leave_allocated(lab, left)
+    assert wait_for(lambda: re.search('warn.*"clear-claim" failed', lab.log("muster"), re.I))
+
+
+def test_one_quota_covers_both_ways_of_asking(lab):
+    enable_gates(lab)
+    start_with_gates(lab, *device_node("n", 8), queue("q", capability={GPU: "5"}))
     lab.create(gpu_pod("p-plain", 3, **IN_QUEUE), *claiming("p-claim", TWO, **IN_QUEUE))
     lab.expect("p-", 2)
     lab.create(gpu_pod("over", **IN_QUEUE))

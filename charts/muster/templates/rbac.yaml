@@ -32,11 +32,11 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, devicetaintrules, resourceslices, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
-  # To free the devices that a failed bind left allocated.
+  # To free the devices that a failed bind left allocated. From 1.36 that needs both.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims/status]
+    resources: [resourceclaims/status, resourceclaims/binding]
     verbs: [patch]
   - apiGroups: [muster.scheduler]
     resources: [usagerecords]

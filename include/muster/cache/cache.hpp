@@ -182,7 +182,7 @@ class Cache {
     return node_values_;
   }
   [[nodiscard]] const Accelerators& accelerators() const {
-    return claims_.devices().accelerators();
+    return claims_.devices().sorts().accelerators();
   }
   [[nodiscard]] bool has_accelerators() const { return accelerator_nodes_ > 0; }
   [[nodiscard]] const QueueTree& queues() const { return queues_; }
@@ -381,7 +381,7 @@ class Cache {
   void settle_devices();
   void settle_claims();
   void settle_claim(const ClaimBook::Name& name);
-  void count_loose(const ClaimBook::Loose& charge, int sign);
+  void count_loose(const LooseClaim& charge, int sign);
 
   // cache_accounts.cpp: which queue a pod is charged to.
   Account& account_for(const Account::Key& key);

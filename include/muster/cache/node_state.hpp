@@ -14,6 +14,8 @@
 
 namespace muster {
 
+struct LooseClaim;
+
 /// Where and how a pod takes room.
 struct Footprint {
   NodeState* node = nullptr;
@@ -68,12 +70,12 @@ struct Earmark {
 /// A Node and its pods. It exists without the Node object while some pod names the node, since the
 /// two watches can deliver their events in either order.
 struct NodeState {
-  Node node;                           ///< with its devices among `allocatable`
-  Resources devices;                   ///< what those add
-  std::int32_t loose_claims = 0;       ///< see `ClaimBook`
-  Labels dedicated;                    ///< its muster.scheduler/dedicated-* labels
-  Symbol model;                        ///< the value of its `--model-label`
-  std::vector<const Window*> windows;  ///< those that want it, by their start
+  Node node;                                    ///< with its devices among `allocatable`
+  Resources devices;                            ///< what those add
+  std::vector<const LooseClaim*> loose_claims;  ///< see `ClaimBook`
+  Labels dedicated;                             ///< its muster.scheduler/dedicated-* labels
+  Symbol model;                                 ///< the value of its `--model-label`
+  std::vector<const Window*> windows;           ///< those that want it, by their start
   Earmark earmark;
   bool present = false;     ///< the watch has shown the Node, and not its deletion
   bool in_service = false;  ///< present, and `is_in_service`

@@ -29,18 +29,33 @@ using Members = std::vector<const Task*>;
 /// no node may be older than the verb.
 enum class TaskState : std::uint8_t { Pending, Assumed, Binding, Bound, Releasing, Ended };
 
-/// What a pod's claims come to.
+/// A container's request for an extended resource that has to do with some DeviceClass.
+struct PlainRequest {
+  Symbol resource;
+  Symbol device_class;  ///< serves it where no device plugin does; may be empty
+  std::int64_t count = 0;
+
+  friend std::strong_ordering operator<=>(const PlainRequest&, const PlainRequest&) = default;
+};
+
+/// What a pod's claims, and its plain requests for devices, come to.
 struct Claimed {
   std::vector<NodeSelector> pins;  ///< its node must meet each of these
   // The devices that are counted with this pod.
+  std::vector<Allocation::Result> allocated;
+  std::vector<ClaimSpec> wanted;    ///< its claims that have none yet
+  std::vector<PlainRequest> plain;  ///< those for which no allocated claim stands
+  // What they add to its request. A plain request that costs less than it says takes some off.
   Resources room;
   Resources quota;
   /// Quota for allocated devices that its queue is charged for apart from any pod, because this one
   /// has no node yet or shares them.
   Resources held;
-  Symbol shared;       ///< a claim that it must share a node for, with the claim's other pods
-  Symbol missing;      ///< a claim or a template that does not exist
-  bool guess = false;  ///< see `DeviceCost`
+  Symbol shared;   ///< a claim that it must share a node for, with the claim's other pods
+  Symbol missing;  ///< a claim or a template that does not exist
+  // See `DeviceCost`.
+  bool faulty = false;
+  bool rough_quota = false;
 
   friend std::strong_ordering operator<=>(const Claimed&, const Claimed&) = default;
 };

@@ -19,7 +19,8 @@ class Accelerators {
 
   /// One model or one selection of an accelerator is none, since its plain name counts it too.
   [[nodiscard]] bool has(const Symbol& resource) const;
-  [[nodiscard]] Amount count_in(const Resources& resources) const;
+  /// A share of one counts as its fraction.
+  [[nodiscard]] double count_in(const Resources& resources) const;
 
  private:
   std::vector<std::string> patterns_;

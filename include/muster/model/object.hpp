@@ -49,7 +49,7 @@ struct PriorityClass {
 
 using Object = std::variant<Node, Namespace, Pod, PodGroup, Queue, NodeReservation, Budget, Job,
                             PriorityClass, Volume, VolumeClaim, DeviceClass, ResourceSlice,
-                            ResourceClaim, ClaimTemplate, OrderPart>;
+                            ResourceClaim, ClaimTemplate, DeviceTaintRule, OrderPart>;
 
 /// In the order of `GroupApi`.
 inline constexpr std::array kGroupKinds{Kind::PodGroup, Kind::VolcanoPodGroup,

@@ -32,7 +32,6 @@ struct Owner {
 struct Claims {
   std::vector<Symbol> volumes;  ///< PersistentVolumeClaims, by name
   std::vector<DeviceClaimRef> devices;
-  bool requests_class = false;  ///< see `kClassRequestPrefix`
 
   friend bool operator==(const Claims&, const Claims&) = default;
 };

@@ -11,9 +11,12 @@
 
 namespace muster {
 
-/// In kube-scheduler's units: millicores for cpu, whole units for the rest. One object's amount
-/// is below 2^63, so no total over a cluster can overflow.
+/// Thousandths for cpu and for devices, and whole units for the rest. One object's amount is below
+/// 2^63, so no total over a cluster can overflow.
 __extension__ using Amount = __int128;
+
+/// One GPU, or one of any other extended resource. A share of a device is less.
+inline constexpr Amount kDevice = 1'000;
 
 const Symbol& cpu_resource();
 /// Every pod takes one.
@@ -32,9 +35,11 @@ Symbol name_by_model(const Symbol& resource, const Symbol& model);
 inline bool is_name_of(const Symbol& name, const Symbol& resource) {
   return name.view().substr(0, name.view().find('@')) == resource.view();
 }
-/// In cores for cpu, and unchanged for the rest.
+/// The amount that users write as 1.
+Amount unit_of(const Symbol& resource);
+/// In cores for cpu, and in whole devices.
 inline double in_base_units(const Symbol& resource, Amount amount) {
-  return static_cast<double>(amount) / (resource == cpu_resource() ? 1000 : 1);
+  return static_cast<double>(amount) / static_cast<double>(unit_of(resource));
 }
 
 /// The nearest amount that fits in 64 bits.

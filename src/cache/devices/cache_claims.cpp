@@ -17,15 +17,15 @@ void Cache::settle_devices() {
   const bool before = std::exchange(claims_deferred_, true);
   const DeviceBook::Recount changes = claims_.devices().recount();
   for (const Symbol& name : changes.nodes) {
-    if (const auto* node = objects_.find<Node>({{}, name});
-        node != nullptr &&
-        node_named(name).devices != excess(claims_.devices().on(name), node->allocatable)) {
+    // Other devices may now do for a pod, even where the sums are the same.
+    if (const auto* node = objects_.find<Node>({{}, name})) {
       follow(node, node);
     }
     ++version_;
   }
   claims_.note_pools(changes);
   if (changes.costs) {
+    ++capacity_version_;
     tasks_.for_each([&](Task& task) { remeasure(task); });
   }
   claims_deferred_ = before;
@@ -56,12 +56,13 @@ void Cache::settle_claim(const ClaimBook::Name& name) {
     return;
   }
   changes_.claims.push_back(name);
-  ClaimBook::Loose charge;
+  LooseClaim charge;
   if (standing.loose) {
     charge = {.node = standing.cost.node.empty() ? nullptr : &node_named(standing.cost.node),
               .account = standing.account != nullptr ? standing.account
                          : before != holds.end()     ? before->second.account
                                                      : &account_for({.ns = name.first}),
+              .allocated = claims_.find(name)->allocation->results,
               .room = standing.cost.room,
               .quota = standing.cost.quota,
               .leaving = standing.leaving};
@@ -80,11 +81,12 @@ void Cache::settle_claim(const ClaimBook::Name& name) {
   }
 }
 
-void Cache::count_loose(const ClaimBook::Loose& charge, int sign) {
+void Cache::count_loose(const LooseClaim& charge, int sign) {
   if (NodeState* node = charge.node) {
     node->occupancy.ledger.add(charge.leaving ? RoomUse::Terminating : RoomUse::Firm, charge.room,
                                sign);
-    node->loose_claims += sign;
+    sign > 0 ? node->loose_claims.push_back(&charge)
+             : void(std::erase(node->loose_claims, &charge));
     index_room(*node, charge.room);
     (sign > 0 ? changes_.room_shrank : changes_.room_grew).push_back(node);
     doubtful_nodes_.insert(node->slot);

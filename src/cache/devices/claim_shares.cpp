@@ -32,6 +32,20 @@ std::set<const Task*> followers_among(const std::set<Task*, ByAge>& users) {
   return followers;
 }
 
+void add_cost(const DeviceCost& cost, Claimed& claimed) {
+  claimed.room += cost.room;
+  claimed.quota += cost.quota;
+  claimed.faulty |= cost.faulty;
+  claimed.rough_quota |= cost.rough_quota;
+}
+
+bool asks_for(const ClaimSpec& spec, const Symbol& device_class) {
+  return std::ranges::any_of(spec.requests, [&](const DeviceRequest& request) {
+    return std::ranges::count(request.alternatives, device_class,
+                              &DeviceRequest::Alternative::device_class) > 0;
+  });
+}
+
 }  // namespace
 
 const std::set<Task*, ByAge>& ClaimBook::users_of(const Name& name) const {
@@ -41,7 +55,7 @@ const std::set<Task*, ByAge>& ClaimBook::users_of(const Name& name) const {
 }
 
 DeviceCost ClaimBook::cost_of(const ResourceClaim& claim) const {
-  if (!devices_.is_on() || claim.for_extended_resource) {
+  if (!devices_.is_on()) {
     return {};
   }
   return claim.allocation ? devices_.cost_of(claim.spec, *claim.allocation)
@@ -69,7 +83,10 @@ ClaimBook::Standing ClaimBook::judge(const Name& name) {
   const bool has_waiter = std::ranges::any_of(users, &Task::waiting);
   state.had_waiter = claim.allocation && carrier == nullptr && (state.had_waiter || has_waiter);
   state.stuck &= claim.allocation && carrier == nullptr;
-  if (!claim.allocation || carrier != nullptr) {
+  state.was_carried = (state.was_carried || carrier != nullptr) && !has_waiter;
+  // Until a pod is seen to have the claim for its plain requests, those are counted instead.
+  if (!claim.allocation || carrier != nullptr ||
+      (claim.for_extended_resource && !state.was_carried)) {
     return {};
   }
   const auto stays = [](const Task* user) { return has_node(user) && !user->terminating(); };
@@ -107,15 +124,11 @@ ClaimBook::Fate ClaimBook::fate_of(const Name& name) const {
 }
 
 void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed& claimed) const {
-  const auto add = [&](const DeviceCost& cost) {
-    claimed.room += cost.room;
-    claimed.quota += cost.quota;
-    claimed.guess |= cost.guess;
-  };
   const auto found = claims_.find({task.pod.ns, ref.claim});
   if (found == claims_.end()) {
     if (const auto* made_from = objects_.find<ClaimTemplate>({task.pod.ns, ref.claim_template})) {
-      add(devices_.cost_of(made_from->spec));
+      add_cost(devices_.cost_of(made_from->spec), claimed);
+      claimed.wanted.push_back(made_from->spec);
     } else if (task.pod.node.empty()) {
       claimed.missing = ref.claim.empty() ? ref.claim_template : ref.claim;
     }
@@ -124,8 +137,12 @@ void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed
   const ClaimState& state = found->second;
   const DeviceCost cost = cost_of(*state.claim);
   const std::optional<Allocation>& allocation = state.claim->allocation;
-  if (allocation ? state.carrier == &task : !state.followers.contains(&task)) {
-    add(cost);
+  if (allocation && state.carrier == &task) {
+    add_cost(cost, claimed);
+    std::ranges::copy(allocation->results, std::back_inserter(claimed.allocated));
+  } else if (!allocation && !state.followers.contains(&task)) {
+    add_cost(cost, claimed);
+    claimed.wanted.push_back(state.claim->spec);
   }
   const std::set<Task*, ByAge>& users = users_of(found->first);
   if (allocation && state.carrier == nullptr && !users.empty() && *users.begin() == &task) {
@@ -134,24 +151,58 @@ void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed
   if (!task.pod.node.empty()) {
     return;
   }
-  if (!allocation && !cost.room.empty() && ref.claim_template.empty()) {
+  if (!allocation && !cost.quota.empty() && ref.claim_template.empty()) {
     claimed.shared = ref.claim;
-    claimed.guess |= cost.guess;
+    claimed.faulty |= cost.faulty;
   } else if (allocation && allocation->nodes) {
     claimed.pins.push_back(*allocation->nodes);
   }
 }
 
-/// The request goes under the class's resource, in place of its own name.
-void ClaimBook::add_class_requests(const Task& task, Claimed& claimed) const {
+const ResourceClaim* ClaimBook::backing_of(const Task& task) const {
+  const std::vector<DeviceClaimRef>& refs = task.pod.claims->devices;
+  const auto ref = std::ranges::find_if(refs, &DeviceClaimRef::backs_requests);
+  const auto found = ref == refs.end() ? claims_.end() : claims_.find({task.pod.ns, ref->claim});
+  return found != claims_.end() && found->second.carrier == &task && found->second.claim->allocation
+             ? found->second.claim
+             : nullptr;
+}
+
+DeviceCost ClaimBook::cost_of(const Task& task, const PlainRequest& plain) const {
+  const bool names_class = plain.resource.view().starts_with(kClassRequestPrefix);
+  const Resources whole{
+      {.name = names_class ? devices_.sorts().resource_of(plain.device_class) : plain.resource,
+       .amount = Amount{plain.count} * kDevice}};
+  DeviceCost as_asked{.room = whole, .quota = whole};
+  if (plain.device_class.empty() || !task.pod.node.empty()) {
+    return as_asked;
+  }
+  const DeviceCost as_claim = devices_.cost_of(
+      DeviceRequest::Alternative{.device_class = plain.device_class, .count = plain.count});
+  return devices_.has_plugin_for(plain.resource) ? DeviceCost::of_either(as_asked, as_claim)
+                                                 : as_claim;
+}
+
+/// Each counts as the devices that it has got or may get, in place of what it says.
+void ClaimBook::add_plain_requests(const Task& task, Claimed& claimed) const {
+  const ResourceClaim* backing = backing_of(task);
   for (const auto& [name, amount] : task.pod.request) {
-    if (name.view().starts_with(kClassRequestPrefix)) {
-      for (Resources* amounts : {&claimed.room, &claimed.quota}) {
-        amounts->add(devices_.resource_of(Symbol{name.view().substr(kClassRequestPrefix.size())}),
-                     amount);
-        amounts->add(name, -amount);
-      }
+    const Symbol* device_class = devices_.sorts().class_behind(name);
+    if (device_class == nullptr) {
+      continue;
     }
+    claimed.room.add(name, -amount);
+    claimed.quota.add(name, -amount);
+    if (backing == nullptr || !asks_for(backing->spec, *device_class)) {
+      claimed.plain.push_back({.resource = name,
+                               .device_class = *device_class,
+                               .count = narrowed(amount / unit_of(name))});
+      add_cost(cost_of(task, claimed.plain.back()), claimed);
+    }
+  }
+  if (backing != nullptr) {
+    add_cost(cost_of(*backing), claimed);
+    std::ranges::copy(backing->allocation->results, std::back_inserter(claimed.allocated));
   }
 }
 
@@ -163,18 +214,17 @@ Claimed ClaimBook::resolve(const Task& task) const {
   }
   const std::vector<DeviceClaimRef>& refs = task.pod.claims->devices;
   for (auto ref = refs.begin(); ref != refs.end(); ++ref) {
-    if (ref->claim.empty() || std::find(refs.begin(), ref, *ref) == ref) {
+    if (!ref->backs_requests && (ref->claim.empty() || std::find(refs.begin(), ref, *ref) == ref)) {
       add_devices(task, *ref, claimed);
     }
   }
-  add_class_requests(task, claimed);
+  add_plain_requests(task, claimed);
+  claimed.allocated.shrink_to_fit();
   return claimed;
 }
 
-bool ClaimBook::needs_devices(const Task& task) const {
-  return std::ranges::any_of(task.charged(), [&](const Resources::Entry& entry) {
-    return devices_.is_device(entry.name);
-  });
+bool ClaimBook::needs_devices(const Task& task) {
+  return !task.claimed->wanted.empty() || !task.claimed->plain.empty();
 }
 
 }  // namespace muster

@@ -4,196 +4,150 @@
 #include <algorithm>
 #include <utility>
 
-#include "muster/model/device_selector.hpp"
 #include "tally.hpp"
 
 namespace muster {
-namespace {
-
-/// Users choose selectors, and each selection is counted on every node. Further ones are guesses.
-constexpr std::size_t kMostSelections = 64;
-
-/// Returns whether every expression could be read.
-bool add_tests(const Expressions& expressions, Labels& tests) {
-  bool exact = true;
-  for (const Symbol& expression : expressions) {
-    const std::optional<Labels> read = read_device_selector(expression.view());
-    exact &= read.has_value();
-    std::ranges::copy(read.value_or(Labels{}), std::back_inserter(tests));
-  }
-  return exact;
-}
-
-/// The string that the test compares with; empty if its value is none.
-std::string_view text_in(const Label& test) {
-  const std::string_view value = test.value.view();
-  return value.starts_with('\'') ? value.substr(1, value.size() - 2) : "";
-}
-
-bool passes(const Symbol& driver, const Device& device, const Label& test) {
-  if (test.key.view() == kDriverKey) {
-    return text_in(test) == driver.view();
-  }
-  return label_value(device.attributes, test.key) == test.value;
-}
-
-std::string class_resource(const Symbol& device_class) {
-  return device_class.str() + ".deviceclass.resource.k8s.io/devices";
-}
-
-}  // namespace
 
 void DeviceBook::follow(const ResourceSlice* before, const ResourceSlice* after) {
-  if (before != nullptr) {
-    pools_.at({before->driver, before->pool}).slices.erase(before->name);
-    stale_pools_.emplace(before->driver, before->pool);
-  }
-  if (after != nullptr) {
-    pools_[{after->driver, after->pool}].slices.insert(after->name);
-    stale_pools_.emplace(after->driver, after->pool);
+  for (const ResourceSlice* slice : {before, after}) {
+    if (slice != nullptr) {
+      Pool& pool = pools_[{slice->driver, slice->pool}];
+      slice == after ? void(pool.slices.insert(slice->name)) : void(pool.slices.erase(slice->name));
+      pool.stock = {};
+      stale_pools_.emplace(slice->driver, slice->pool);
+    }
   }
 }
 
-void DeviceBook::count_selections(const ClaimSpec& spec, int sign) {
-  for (const DeviceRequest& request : spec.requests) {
-    for (const DeviceRequest::Alternative& wanted : request.alternatives) {
-      if (Labels tests; wanted.selectors.empty() || !add_tests(wanted.selectors, tests)) {
-        continue;
+void DeviceBook::follow(const DeviceTaintRule* before, const DeviceTaintRule* after) {
+  const auto note_pools_of = [&](const TaintRule& rule) {
+    for (const auto& [name, pool] : pools_) {
+      if (rule.may_concern(name.first, name.second)) {
+        stale_pools_.insert(name);
       }
-      const SelectionName name{wanted.device_class, wanted.selectors};
-      tally(selection_uses_, name, sign);
-      // One that nobody uses any more is dropped with the next recount, which is dear.
-      sorts_stale_ |= sign > 0 && !sorts_.contains(name) && classes().contains({{}, name.first}) &&
-                      selection_uses_.size() <= kMostSelections;
     }
+  };
+  if (before != nullptr) {
+    note_pools_of(rules_.extract(before->name).mapped());
+  }
+  if (after != nullptr) {
+    TaintRule& rule = rules_[after->name] = {.rule = *after};
+    for (const Symbol& expression : after->selectors) {
+      rule.selectors.emplace_back(expression.view());
+    }
+    note_pools_of(rule);
+  }
+}
+
+void DeviceBook::follow(const Node* before, const Node* after) {
+  const auto count_plugins = [&](const Node& node, int sign) {
+    for (const auto& [resource, amount] : node.allocatable) {
+      if (amount > 0 && is_extended(resource)) {
+        const bool had_one = has_plugin_for(resource);
+        tally(plugin_nodes_, resource, sign);
+        costs_stale_ |=
+            had_one != has_plugin_for(resource) && sorts_.class_behind(resource) != nullptr;
+      }
+    }
+  };
+  if (after != nullptr) {
+    count_plugins(*after, 1);
+  }
+  if (before != nullptr) {
+    count_plugins(*before, -1);
   }
 }
 
 void DeviceBook::set_watched(Kind kind, bool watched) {
-  if (info_of(kind).version == kDeviceApi) {
+  // A cluster that does not serve rules has none.
+  if (info_of(kind).version == kDeviceApi && kind != Kind::DeviceTaintRule) {
     sorts_stale_ |= watched ? unwatched_.erase(kind) > 0 : unwatched_.insert(kind).second;
   }
 }
 
-Symbol DeviceBook::resource_of(const Symbol& device_class) const {
-  if (const auto named = settings_.device_classes.find(device_class);
-      named != settings_.device_classes.end()) {
-    return named->second;
+Stock DeviceBook::stock_of(const Pool& pool) const {
+  std::vector<const ResourceSlice*> slices;
+  slices.reserve(pool.slices.size());
+  for (const Symbol& name : pool.slices) {
+    slices.push_back(objects_.find<ResourceSlice>({{}, name}));
   }
-  const auto* found = objects_.find<DeviceClass>({{}, device_class});
-  return found == nullptr || found->extended_resource.empty() ? Symbol{class_resource(device_class)}
-                                                              : found->extended_resource;
+  return {slices, sorts_, rules_};
 }
 
-void DeviceBook::read_sorts() {
-  sorts_.clear();
-  class_resources_.clear();
-  wholes_.clear();
-  if (!is_on()) {
+void DeviceBook::add_features(const DeviceSort& sort, Match match, const Stock::Item& item,
+                              std::set<Feature>& features) {
+  using enum Feature::Kind;
+  const Device& device = *item.device;
+  if (match == Match::Fault || match == Match::Unknown) {
+    features.insert({.sort = sort.name, .kind = match == Match::Fault ? Faulty : Unread});
+  }
+  if (!may_match(match)) {
     return;
   }
-  for (const auto& [key, entry] : classes()) {
-    const Symbol& name = key.second;
-    Sort& sort = sorts_[{name, {}}];
-    sort.resource = resource_of(name);
-    sort.exact = add_tests(entry.value.selectors, sort.tests);
-    class_resources_.insert(sort.resource);
-    for (const Label& test : sort.tests) {
-      if (test.key.view() == kDriverKey &&
-          settings_.accelerators.has(Symbol{class_resource(Symbol{text_in(test)})})) {
-        accelerators_.add_class(sort.resource);
+  features.insert(device.shareable
+                      ? Feature{.sort = sort.name, .kind = Shareable, .capacity = device.capacity}
+                      : Feature{.sort = sort.name});
+  if (item.taints) {
+    features.insert({.sort = sort.name, .kind = Tainted});
+  }
+  if (device.node.empty()) {
+    features.insert({.sort = sort.name, .kind = Roaming, .reach = device.reach});
+  }
+}
+
+DeviceBook::Census DeviceBook::census_of(const Stock& stock) const {
+  Census census;
+  std::set<Feature> features;
+  // By node and resource. Two classes may count as one resource, and share devices.
+  std::map<std::pair<Symbol, Symbol>, std::vector<std::size_t>> usable;
+  for (std::size_t place = 0; place < stock.items().size(); ++place) {
+    const Stock::Item& item = stock.items()[place];
+    const Symbol& node = item.device->node;
+    Resources names;
+    for (const auto& [key, sort] : sorts_.all()) {
+      const Match match = stock.match(sort, place);
+      add_features(sort, match, item, features);
+      if (!may_match(match) || node.empty()) {
+        continue;
+      }
+      names.set(sort.name, 1);
+      if (auto& items = usable[{node, sort.resource}];
+          !item.taints && (items.empty() || items.back() != place)) {
+        items.push_back(place);
       }
     }
-  }
-  for (const auto& [name, uses] : selection_uses_) {
-    const auto whole = sorts_.find({name.first, {}});
-    if (whole == sorts_.end() || !whole->second.exact ||
-        sorts_.size() == classes().size() + kMostSelections) {
-      continue;
-    }
-    Labels own;
-    add_tests(name.second, own);
-    std::string resource = class_resource(name.first);
-    for (const Label& test : own) {
-      resource.append(&test == own.data() ? "[" : " ")
-          .append(test.key.view())
-          .append("=")
-          .append(test.value.view());
-    }
-    own.insert(own.end(), whole->second.tests.begin(), whole->second.tests.end());
-    sorts_[name] = {.resource = Symbol{resource + "]"}, .tests = std::move(own)};
-    wholes_[sorts_[name].resource] = whole->second.resource;
-  }
-}
-
-/// A node has a device under every sort that it may match. Once allocated, it is taken only from
-/// those that it surely matches, and from the class that it was allocated as.
-Resources DeviceBook::resources_of(const Symbol& driver, const Device& device,
-                                   const Symbol& allocated_as) const {
-  Resources resources;
-  for (const auto& [name, sort] : sorts_) {
-    const bool is_sure = sort.exact || allocated_as.empty() || allocated_as == name.first;
-    if (is_sure && std::ranges::all_of(sort.tests, [&](const Label& test) {
-          return passes(driver, device, test);
-        })) {
-      resources.set(sort.resource, 1);
+    if (!node.empty()) {
+      census.by_node[node].by_sort += names;
     }
   }
-  return resources;
-}
-
-std::vector<const ResourceSlice*> DeviceBook::newest_slices(const Pool& pool) const {
-  std::vector<const ResourceSlice*> newest;
-  for (const Symbol& name : pool.slices) {
-    const ResourceSlice& slice = *objects_.find<ResourceSlice>({{}, name});
-    if (!newest.empty() && slice.generation > newest.front()->generation) {
-      newest.clear();
-    }
-    if (newest.empty() || slice.generation == newest.front()->generation) {
-      newest.push_back(&slice);
-    }
+  for (const auto& [where, items] : usable) {
+    census.by_node[where.first].size.add(where.second, stock.most_at_once(items) * kDevice);
   }
-  return newest;
-}
-
-DeviceBook::Census DeviceBook::census_of(const Pool& pool) const {
-  const std::vector<const ResourceSlice*> slices = newest_slices(pool);
-  Census census{.incomplete =
-                    !slices.empty() && std::ssize(slices) < slices.front()->slices_in_pool};
-  for (const ResourceSlice* slice : slices) {
-    for (const Device& device : slice->devices) {
-      const Resources resources = device.use == Device::Use::Tainted
-                                      ? Resources{}
-                                      : resources_of(slice->driver, device, {});
-      (device.node.empty() || device.use == Device::Use::Shared ? census.unbounded
-                                                                : census.by_node[device.node]) +=
-          resources;
-      census.partitions.add(resources, device.use == Device::Use::Partition ? 1 : 0);
-    }
-  }
+  census.features.assign(features.begin(), features.end());
   return census;
 }
 
-void DeviceBook::count_sizes(const Resources& on_node, int sign) {
-  for (const auto& [resource, amount] : on_node) {
-    tally(sizes_[resource], amount, sign);
-    if (sizes_[resource].empty()) {
-      sizes_.erase(resource);
+void DeviceBook::count_sizes(const Resources& by_sort, int sign) {
+  for (const auto& [sort, amount] : by_sort) {
+    tally(sizes_[sort], amount, sign);
+    if (sizes_[sort].empty()) {
+      sizes_.erase(sort);
     }
   }
 }
 
 void DeviceBook::count(const PoolName& name, const Census& census, int sign, Recount& changes) {
-  unbounded_.add(census.unbounded, sign);
-  partitions_.add(census.partitions, sign);
-  for (const auto& [node, resources] : census.by_node) {
-    Resources& total = by_node_[node];
-    count_sizes(total, -1);
-    total.add(resources, sign);
-    count_sizes(total, 1);
-    tally(incomplete_, node, census.incomplete ? sign : 0);
-    std::set<PoolName>& pools = pools_by_node_[node];
-    sign > 0 ? void(pools.insert(name)) : void(pools.erase(name));
+  for (const Feature& feature : census.features) {
+    tally(features_, feature, sign);
+  }
+  for (const auto& [node, counted] : census.by_node) {
+    OnNode& total = by_node_[node];
+    count_sizes(total.by_sort, -1);
+    total.size.add(counted.size, sign);
+    total.by_sort.add(counted.by_sort, sign);
+    count_sizes(total.by_sort, 1);
+    auto& pools = pools_by_node_[node];
+    sign > 0 ? void(pools[name] = &pools_.at(name)) : void(pools.erase(name));
     if (pools.empty()) {
       pools_by_node_.erase(node);
       by_node_.erase(node);
@@ -202,25 +156,24 @@ void DeviceBook::count(const PoolName& name, const Census& census, int sign, Rec
   }
 }
 
-std::vector<Resources> DeviceBook::outline() const {
-  std::vector<Resources> parts(4);
-  for (const auto& [resource, nodes] : sizes_) {
-    parts[0].set(resource, nodes.begin()->first);
-    parts[1].set(resource, nodes.rbegin()->first);
+DeviceBook::Outline DeviceBook::outline() const {
+  Outline outline;
+  auto& [fewest, most, features] = outline;
+  for (const auto& [sort, nodes] : sizes_) {
+    fewest.set(sort, nodes.begin()->first);
+    most.set(sort, nodes.rbegin()->first);
   }
-  for (const auto& entry : unbounded_) {
-    parts[2].set(entry.name, 1);
+  for (const auto& [feature, pools] : features_) {
+    features.push_back(feature);
   }
-  for (const auto& entry : partitions_) {
-    parts[3].set(entry.name, 1);
-  }
-  return parts;
+  return outline;
 }
 
 DeviceBook::Recount DeviceBook::recount() {
-  Recount changes{.costs = std::exchange(sorts_stale_, false)};
-  if (changes.costs) {
-    read_sorts();
+  Recount changes{.costs = std::exchange(costs_stale_, false)};
+  if (std::exchange(sorts_stale_, false)) {
+    changes.costs = true;
+    sorts_.read(is_on());
     for (const auto& [name, pool] : pools_) {
       stale_pools_.insert(stale_pools_.end(), name);
     }
@@ -228,12 +181,17 @@ DeviceBook::Recount DeviceBook::recount() {
   if (stale_pools_.empty()) {
     return changes;
   }
-  const std::vector<Resources> before = outline();
+  const Outline before = outline();
   changes.pools = std::exchange(stale_pools_, {});
   for (const PoolName& name : changes.pools) {
     Pool& pool = pools_.at(name);
     count(name, pool.counted, -1, changes);
-    pool.counted = census_of(pool);
+    if (pool.stock.items().empty()) {
+      pool.stock = stock_of(pool);
+    } else {
+      pool.stock.judge(sorts_, rules_);
+    }
+    pool.counted = census_of(pool.stock);
     count(name, pool.counted, 1, changes);
     if (pool.slices.empty()) {
       pools_.erase(name);
@@ -246,14 +204,46 @@ DeviceBook::Recount DeviceBook::recount() {
 const Resources& DeviceBook::on(const Symbol& node) const {
   static const Resources none;
   const auto found = by_node_.find(node);
-  return found == by_node_.end() ? none : found->second;
+  return found == by_node_.end() ? none : found->second.size;
+}
+
+std::vector<const Stock*> DeviceBook::stocks_on(const Symbol& node) const {
+  std::vector<const Stock*> stocks;
+  if (const auto pools = pools_by_node_.find(node); pools != pools_by_node_.end()) {
+    for (const auto& [name, pool] : pools->second) {
+      stocks.push_back(&pool->stock);
+    }
+  }
+  return stocks;
+}
+
+std::vector<const DeviceBook::Feature*> DeviceBook::features_of(const DeviceSort& sort) const {
+  std::vector<const Feature*> features;
+  for (auto entry = features_.lower_bound({.sort = sort.name});
+       entry != features_.end() && entry->first.sort == sort.name; ++entry) {
+    features.push_back(&entry->first);
+  }
+  return features;
+}
+
+bool DeviceBook::is_within_reach(const DeviceSort& sort, const Node& node) const {
+  const Feature first{.sort = sort.name, .kind = Feature::Kind::Roaming};
+  for (auto entry = features_.lower_bound(first);
+       entry != features_.end() && entry->first.sort == sort.name &&
+       entry->first.kind == first.kind;
+       ++entry) {
+    if (!entry->first.reach || admits(*entry->first.reach, node)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool DeviceBook::is_consistent(const Symbol& node) const {
   Resources counted;
   if (const auto pools = pools_by_node_.find(node); pools != pools_by_node_.end()) {
-    for (const PoolName& name : pools->second) {
-      counted += census_of(pools_.at(name)).by_node[node];
+    for (const auto& [name, pool] : pools->second) {
+      counted += census_of(stock_of(*pool)).by_node[node].size;
     }
   }
   return counted == on(node);

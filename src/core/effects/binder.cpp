@@ -45,7 +45,13 @@ void Binder::bind(CallId call, const BindRequest& request, Mode mode) {
   if (task->awaits_gang() && !dry_run) {
     refuse_held(cache.edit(*task), "muster: a later bind call has replaced this one");
   }
-  const std::optional<Refusal> refusal = check(*task, request.node);
+  std::optional<Refusal> refusal = check(*task, request.node);
+  if (!dry_run) {
+    if (!refusal && task->traits.served && claim_keeper_.may_have_cleared(*task)) {
+      refusal = Refusal{.rule = Rule::ClaimCleared};
+    }
+    lifetimes_.note_call(*task);
+  }
   if (!refusal && !dry_run) {
     accept(call, cache.edit(*task), cache.edit(*cache.find_node(request.node)));
     return;

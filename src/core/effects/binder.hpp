@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "effects/claim_keeper.hpp"
 #include "effects/rollbacks.hpp"
 #include "muster/core/records.hpp"
 #include "muster/core/verbs.hpp"
@@ -16,8 +17,14 @@ namespace muster {
 /// quorum has called, sends the Bindings, and finds out what became of them.
 class Binder final : public Part {
  public:
-  Binder(Context& context, Backlog& backlog, Reservations& reservations, Rollbacks& rollbacks)
-      : Part(context), backlog_(backlog), reservations_(reservations), rollbacks_(rollbacks) {}
+  Binder(Context& context, Backlog& backlog, Reservations& reservations, Rollbacks& rollbacks,
+         Lifetimes& lifetimes, const ClaimKeeper& claim_keeper)
+      : Part(context),
+        backlog_(backlog),
+        reservations_(reservations),
+        rollbacks_(rollbacks),
+        lifetimes_(lifetimes),
+        claim_keeper_(claim_keeper) {}
 
   void bind(CallId call, const BindRequest& request, Mode mode);
   void abandon(CallId call);
@@ -64,6 +71,8 @@ class Binder final : public Part {
   Backlog& backlog_;
   Reservations& reservations_;
   Rollbacks& rollbacks_;
+  Lifetimes& lifetimes_;
+  const ClaimKeeper& claim_keeper_;
 
   std::unordered_map<const Task*, CallId> held_;
   std::unordered_map<CallId, Task*> held_by_call_;

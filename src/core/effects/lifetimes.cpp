@@ -6,8 +6,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kAssumed = 30s;
-/// kube-scheduler waits up to ten minutes for volumes, and with no bind verb nothing checks again.
-constexpr Duration kAssumedWithVolumes = 11min;
 constexpr Duration kUnwatched = 60s;
 constexpr Duration kPastGracePeriod = 30s;
 constexpr Duration kRememberDeletion = 30s;
@@ -23,14 +21,32 @@ bool blocks_its_replacement(const Task& task) {
 }  // namespace
 
 void Lifetimes::note_pass(Task& task, bool bind_follows) {
-  assumed_.set(&task,
-               context_.now + (task.pod.claims && !bind_follows ? kAssumedWithVolumes : kAssumed));
+  // With no bind verb, nothing checks again after a long PreBind.
+  const bool may_be_slow = task.pod.claims || task.claimed;
+  assumed_.set(&task, context_.now + (may_be_slow && !bind_follows ? kLongestPreBind : kAssumed));
+  if (!task.pod.claims->devices.empty()) {
+    before_bind_.set(&task, context_.now + kLongestPreBind);
+  }
+}
+
+void Lifetimes::note_call(const Task& task) {
+  if (before_bind_.has(&task)) {
+    before_bind_.cancel(&task);
+    context_.cache.touch(task);
+  }
+}
+
+std::optional<Time> Lifetimes::bind_expected_until(const Task& task) const {
+  return before_bind_.has(&task) ? std::optional{before_bind_.when(&task)} : std::nullopt;
 }
 
 void Lifetimes::review_task(Task& task) {
   const Time now = context_.now;
   if (task.state != TaskState::Assumed || task.gone) {
     assumed_.cancel(&task);
+  }
+  if (task.pod.claims && (task.gone || !task.pod.node.empty())) {
+    before_bind_.cancel(&task);
   }
   if (task.watched || task.stand_in || task.gone) {
     unwatched_.cancel(&task);
@@ -88,7 +104,7 @@ void Lifetimes::advance() {
     // Its controller cannot make pods while the API server is away.
     context_.in_outage() ? cache.touch(**group) : cache.give_up_on_missing(**group);
   }
-  while (deleted_.take_due(now)) {
+  while (deleted_.take_due(now) || before_bind_.take_due(now)) {
   }
   context_.wakeups += next_overrun() <= now ? 1U : 0U;
   overruns_seen_to_ = cache.certainly_past();
@@ -104,7 +120,7 @@ Time Lifetimes::next_overrun() const {
 
 Time Lifetimes::next_due() const {
   return std::min({assumed_.next(), unwatched_.next(), terminating_.next(), deleted_.next(),
-                   incomplete_.next(), next_overrun()});
+                   incomplete_.next(), before_bind_.next(), next_overrun()});
 }
 
 }  // namespace muster

@@ -56,7 +56,8 @@ std::optional<Nobody> search_barred(const Cache& cache, const Ask& ask,
   if (ask.whole_group && std::cmp_less(ask.quorum, ask.group->missing())) {
     return Nobody{.why = {TooFewMembers}};
   }
-  if (std::ranges::any_of(ask.members, [](const Task* member) { return member->claimed->guess; })) {
+  if (std::ranges::any_of(ask.members,
+                          [](const Task* member) { return member->claimed->faulty; })) {
     return Nobody{.why = {GuessedDevices}};
   }
   if (terms.history.futile) {

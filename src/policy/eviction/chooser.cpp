@@ -212,10 +212,11 @@ class Chooser {
     double lost = 0;
     if (candidate.breaks_group) {
       for (const Usage::Row& row : task.group->counts.usage.rows()) {
-        lost += accelerators.has(row.resource) ? static_cast<double>(row[Charge::Staying]) : 0;
+        lost +=
+            accelerators.has(row.resource) ? in_base_units(row.resource, row[Charge::Staying]) : 0;
       }
     } else if (task.traits.accelerated) {
-      lost = static_cast<double>(accelerators.count_in(task.charged()));
+      lost = accelerators.count_in(task.charged());
     }
     double met = 0;
     for (const Need* need : lost > 0 ? unmet_ : std::vector<const Need*>{}) {
@@ -227,6 +228,9 @@ class Chooser {
 
   [[nodiscard]] static Amount given_by(const Candidate& candidate, const Need& need) {
     const Group* group = candidate.task->group;
+    if (need.devices && need.amount == 0) {
+      return need.is_relieved_by(*candidate.task) ? kDevice : 0;
+    }
     if (!candidate.breaks_group) {
       return amount_of(*candidate.task, need.resource);
     }

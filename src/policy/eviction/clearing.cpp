@@ -36,6 +36,31 @@ void add_neighbours(const Overlay& overlay, const Preemptor& preemptor, const Ta
   }
 }
 
+/// Enough devices by count may still not be the ones that the pod can have.
+void add_devices(std::shared_ptr<const DeviceFit> devices, const Preemptor& preemptor,
+                 const Task& task, const NodeState& node, MustFree& must_free) {
+  if (devices->is_guess()) {
+    preemptor.notes.guessed_devices = must_free.hopeless = true;
+    return;
+  }
+  const DeviceSorts& sorts = preemptor.cache.claims().devices().sorts();
+  const auto is_device = [&](const Symbol& name) {
+    return sorts.class_behind(sorts.whole_of(name)) != nullptr;
+  };
+  if (const auto need = std::ranges::find_if(must_free.needs, is_device, &Need::resource);
+      need != must_free.needs.end()) {
+    need->devices = std::move(devices);
+  } else if (devices->outcome() != DeviceFit::Outcome::Fits) {
+    const Resources& asked = task.charged();
+    const auto entry = std::ranges::find_if(asked, is_device, &Resources::Entry::name);
+    const Symbol& resource = entry == asked.end() ? pods_resource() : entry->name;
+    must_free.needs.push_back({.node = &node,
+                               .resource = resource,
+                               .scale = std::max(node.node.allocatable[resource], kDevice),
+                               .devices = std::move(devices)});
+  }
+}
+
 }  // namespace
 
 MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const Task& task,
@@ -55,12 +80,11 @@ MustFree must_free_on(const Overlay& overlay, const Preemptor& preemptor, const 
                                  .scale = occupancy.ledger[resource][RoomUse::Allocatable]});
     }
   }
-  const ClaimBook& claims = overlay.cache().claims();
-  // The rest of a pool that is being published may bring the devices that the node seems to lack.
-  must_free.hopeless =
-      !fit_to_plan(overlay, task, node, view).fits() ||
-      (!must_free.needs.empty() && claims.devices().is_incomplete(node.node.name) &&
-       claims.needs_devices(task));
+  must_free.hopeless = !fit_to_plan(overlay, task, node, view).fits();
+  if (needs_allocation(task, node)) {
+    add_devices(std::make_shared<const DeviceFit>(overlay, task, node, view), preemptor, task, node,
+                must_free);
+  }
   if (overlay.neighbours().may_matter(overlay.cache(), task)) {
     add_neighbours(overlay, preemptor, task, node, view, clearing, must_free);
   }
@@ -83,8 +107,9 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
                       const MustFree& must_free) {
   const auto would_help = [&](const Task& task) {
     return !must_free.conflicts.empty() ||
-           std::ranges::any_of(must_free.needs,
-                               [&](const Need& need) { return task.request()[need.resource] > 0; });
+           std::ranges::any_of(must_free.needs, [&](const Need& need) {
+             return need.devices ? need.is_held_by(task) : task.request()[need.resource] > 0;
+           });
   };
   const bool any_priority = !preemptor.needs_lower_priority() || has_overrun_on(preemptor, node);
   preemptor.cache.note_effort(node.occupancy.occupants.size() * effort::kComparison);
@@ -101,7 +126,7 @@ Members candidates_on(const Preemptor& preemptor, const NodeState& node,
 
 bool may_give(const Preemptor& preemptor, const VictimSet& victim_set, const Task& task,
               const MustFree& must_free) {
-  const auto holds = [&](const Need& need) { return amount_of(task, need.resource) > 0; };
+  const auto holds = [&](const Need& need) { return need.is_held_by(task); };
   return std::ranges::any_of(must_free.needs, holds) &&
          queue_may_give(preemptor, victim_set, task, must_free.resources());
 }

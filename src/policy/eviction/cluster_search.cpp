@@ -71,7 +71,8 @@ class Search {
       return std::nullopt;
     }
     spare_the_unneeded();
-    if (!may_start_on(preemptor_, victim_set_, assignments_) || !suits_neighbours()) {
+    if (!may_start_on(preemptor_, victim_set_, assignments_) || !suits_neighbours() ||
+        !has_devices()) {
       return std::nullopt;
     }
     const auto in_a_queue = [](const Need& need) { return !need.queue->is_cluster(); };
@@ -117,6 +118,27 @@ class Search {
     while (std::erase_if(left, goes) > 0) {
     }
     return left.empty();
+  }
+
+  /// Some members were placed in free room, where a guess passes for a fit.
+  [[nodiscard]] bool has_devices() const {
+    const auto needs_some = [](const Assignment& each) {
+      return needs_allocation(*each.task, *each.node);
+    };
+    if (std::ranges::none_of(assignments_, needs_some)) {
+      return true;
+    }
+    Overlay after = after_evictions(base_, victim_set_);
+    Viewpoint view = preemptor_.ask.view(Outlook::Later);
+    view.precedence = Viewpoint::kAboveAll;
+    return std::ranges::all_of(assignments_, [&](const Assignment& next) {
+      const auto outcome = needs_some(next)
+                               ? DeviceFit{after, *next.task, *next.node, view}.outcome()
+                               : DeviceFit::Outcome::Fits;
+      preemptor_.notes.guessed_devices |= outcome == DeviceFit::Outcome::MayFit;
+      after.assign(*next.task, *next.node, view.outlook);
+      return outcome == DeviceFit::Outcome::Fits;
+    });
   }
 
   /// Parts like members by the domain that they must join.

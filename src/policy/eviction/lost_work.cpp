@@ -10,9 +10,7 @@ double hours_since(const Cache& cache, Time time) {
 }
 
 double accelerators_of(const Cache& cache, const Task& task) {
-  return task.traits.accelerated
-             ? static_cast<double>(cache.accelerators().count_in(task.charged()))
-             : 0;
+  return task.traits.accelerated ? cache.accelerators().count_in(task.charged()) : 0;
 }
 
 Time saved_until(const Cache& cache, const Task& task) {

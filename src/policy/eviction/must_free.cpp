@@ -5,15 +5,23 @@
 namespace muster {
 
 Amount Need::lacking(const VictimSet& victim_set) const {
-  return amount - (node != nullptr ? victim_set.freed(*node, resource)
-                                   : amount_in(victim_set.relief(), queue, resource));
+  const Amount lack = amount - (node != nullptr ? victim_set.freed(*node, resource)
+                                                : amount_in(victim_set.relief(), queue, resource));
+  const auto is_gone = [&](const Task& task) { return victim_set.has(task); };
+  return lack <= 0 && devices && devices->outcome(is_gone) != DeviceFit::Outcome::Fits ? kDevice
+                                                                                       : lack;
+}
+
+bool Need::is_held_by(const Task& task) const {
+  return ((amount > 0 || !devices) && amount_of(task, resource) > 0) ||
+         (devices && devices->is_hindered_by(task));
 }
 
 bool Need::is_relieved_by(const Task& task) const {
   const bool there = node != nullptr ? node == task.node
                                      : queue->counts(*task.account) &&
                                            (task.node->in_service || !queue->is_cluster());
-  return there && amount_of(task, resource) > 0;
+  return there && is_held_by(task);
 }
 
 bool MustFree::is_met(const VictimSet& victim_set) const {

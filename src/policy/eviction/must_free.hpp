@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "muster/policy/fit/device_fit.hpp"
 #include "victim_set.hpp"
 
 namespace muster {
@@ -22,9 +24,13 @@ struct Need {
   Symbol resource;
   Amount amount = 0;
   Amount scale = 0;  ///< the node's size or the queue's limit
+  /// If set, enough is free only once this finds devices for the pod. `amount` may then be zero.
+  std::shared_ptr<const DeviceFit> devices;
 
   [[nodiscard]] Amount lacking(const VictimSet& victim_set) const;
   [[nodiscard]] bool is_met(const VictimSet& victim_set) const { return lacking(victim_set) <= 0; }
+  /// Wherever the pod is.
+  [[nodiscard]] bool is_held_by(const Task& task) const;
   [[nodiscard]] bool is_relieved_by(const Task& task) const;
 };
 

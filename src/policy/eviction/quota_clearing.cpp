@@ -24,6 +24,15 @@ void keep_lowest(const Cache& cache, Members& candidates, std::ptrdiff_t most) {
   candidates.erase(candidates.begin() + most, candidates.end());
 }
 
+/// The pods are charged the most that their devices can cost, and may not lack this quota at all.
+bool may_cost_less(const Preemptor& preemptor, const Symbol& resource) {
+  const Symbol& plain = preemptor.cache.model_names().plain(resource);
+  return preemptor.cache.claims().devices().sorts().class_behind(plain) != nullptr &&
+         std::ranges::any_of(preemptor.ask.members, [&](const Task* member) {
+           return member->claimed->rough_quota && member->charged()[plain] > 0;
+         });
+}
+
 Members candidates_for_quota(const Preemptor& preemptor, const VictimSet& victim_set,
                              const MustFree& must_free) {
   const Cache& cache = preemptor.cache;
@@ -66,6 +75,10 @@ std::optional<MustFree> quota_to_free(const Preemptor& preemptor, const VictimSe
   for (const QuotaShortage& shortage : shortages_after(preemptor, victim_set)) {
     const Refusal& refusal = shortage.refusal;
     if (refusal.rule != Rule::Quota && refusal.rule != Rule::Guarantee) {
+      return std::nullopt;
+    }
+    if (may_cost_less(preemptor, refusal.resource)) {
+      preemptor.notes.guessed_devices = true;
       return std::nullopt;
     }
     const Amount freed = amount_in(victim_set.relief(), shortage.level, refusal.resource);

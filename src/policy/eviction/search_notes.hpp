@@ -25,6 +25,8 @@ struct SearchNotes {
   std::set<Resort> resorts;         ///< those that would have let it take more
   const Task* reclaimer = nullptr;  ///< a waiting pod that would reclaim the room that a plan makes
 
+  bool guessed_devices = false;  ///< it passed over a node or quota, since devices were a guess
+
   void note_guaranteed(const Task& task) {
     guaranteed.insert(workload_id_of(task));
     resorts.insert(Resort::Sparing);

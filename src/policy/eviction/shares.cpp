@@ -27,7 +27,8 @@ std::optional<Amount> share_in(const QueueState& queue, const Symbol& resource) 
 /// model, if the queue deserves some of that model.
 const Symbol& share_name(const Cache& cache, const QueueState& queue, const NodeState& node,
                          const Symbol& name) {
-  const Symbol& resource = cache.model_names().plain(cache.claims().devices().whole_of(name));
+  const Symbol& resource =
+      cache.model_names().plain(cache.claims().devices().sorts().whole_of(name));
   const Symbol* by_model = cache.model_names().find(resource, node.model);
   return by_model != nullptr && queue.deserved.find(*by_model) ? *by_model : resource;
 }
@@ -366,8 +367,8 @@ double age_factor(const Preemptor& preemptor, const Task& victim, bool with_its_
                               ? victim.group->counts.usage[name][Charge::Staying]
                               : own;
       const Amount borrowed = staying(*queue, name) - queue->deserved[name];
-      const Amount due =
-          std::max({std::min(own, borrowed), preemptor.quota().request[name], Amount{1}});
+      const Amount due = std::max({std::min(own, borrowed), preemptor.quota().request[name],
+                                   std::clamp<Amount>(own, 1, kDevice)});
       factor = std::max(factor, Ratio{held, due}.approximate());
     }
   }

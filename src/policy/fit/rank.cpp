@@ -17,7 +17,8 @@ Amount nearness(const Overlay& overlay, const Task& task, const NodeState& node,
   for (std::size_t i = 0; may_conflict(task, occupancy) && i < occupancy.occupants.size(); ++i) {
     const Task& other = *occupancy.occupants[i].task;
     if (conflict(overlay.cache(), task, other, node)) {
-      in_the_way += std::max<Amount>(other.request()[request.name], 1);
+      in_the_way +=
+          std::max(other.request()[request.name], is_extended(request.name) ? kDevice : 1);
     }
   }
   return in_the_way == 0 ? free : std::min(free, 0 - in_the_way);

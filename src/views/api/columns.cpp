@@ -146,7 +146,7 @@ std::vector<std::string> view_cells(const JobView& job, Time now) {
           job.queue.str(),
           std::string{name_of(state_of(job))},
           fmt::format("{}/{}", job.pods.running, wanted),
-          std::to_string(job.accelerators),
+          fmt::format("{}", job.accelerators),
           wait != nullptr && wait->place ? std::to_string(*wait->place) : "",
           wanted == 0 ? "" : time_since(job.pods.running > 0 ? job.started : job.created, now),
           std::move(starts),
@@ -201,9 +201,9 @@ std::vector<std::string> view_cells(const NodeView& node, VisibleNamespaces& vis
   return {node.name.str(),
           node.model.str(),
           node.domain,
-          std::to_string(node.accelerators.free),
-          std::to_string(node.accelerators.all),
-          std::to_string(node.accelerators.reserved),
+          fmt::format("{}", node.accelerators.free),
+          fmt::format("{}", node.accelerators.all),
+          fmt::format("{}", node.accelerators.reserved),
           std::to_string(node.jobs),
           std::move(notes)};
 }

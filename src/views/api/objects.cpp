@@ -142,7 +142,7 @@ json::object view_status(const JobView& job, Time now) {
   json::object status{{"state", name_of(state_of(job))},
                       {"source", {{"kind", kind_in(job.job)}, {"name", bare_name(job.job)}}},
                       {"priority", job.priority},
-                      {"accelerators", job.accelerators}};
+                      {"accelerators", write_count(job.accelerators)}};
   put(status, "queue", job.queue.view());
   put(status, "user", job.user.view());
   put(status, "pods", std::move(pods));
@@ -217,14 +217,13 @@ json::object view_status(const NodeView& node, VisibleNamespaces& visible) {
   json::object status{{"schedulable", node.schedulable}, {"jobs", node.jobs}};
   put(status, "model", node.model.view());
   put(status, "domain", node.domain);
-  status["accelerators"] = {{"all", node.accelerators.all},
-                            {"used", node.accelerators.used},
-                            {"reserved", node.accelerators.reserved},
-                            {"free", node.accelerators.free}};
+  status["accelerators"] = {{"all", write_count(node.accelerators.all)},
+                            {"used", write_count(node.accelerators.used)},
+                            {"reserved", write_count(node.accelerators.reserved)},
+                            {"free", write_count(node.accelerators.free)}};
   if (!node.outage.empty()) {
     status["outage"] = node.outage;
-    status["accelerators"].as_object()["unusable"] =
-        write_count(static_cast<double>(node.accelerators.unusable));
+    status["accelerators"].as_object()["unusable"] = write_count(node.accelerators.unusable);
   }
   put(status, "keptFor", write_keepers(node, visible));
   put(status, "allocatable", without_pod_slots(node.allocatable));

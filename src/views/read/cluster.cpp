@@ -3,6 +3,7 @@
 
 #include "core/paging.hpp"
 #include "core/parts.hpp"
+#include "muster/cache/devices/allocator.hpp"
 #include "muster/cache/queue_status.hpp"
 #include "muster/policy/time/window_rules.hpp"
 #include "muster/views/read.hpp"
@@ -90,6 +91,27 @@ const Window* open_window_of(const NodeState& state, Time now) {
   return found;
 }
 
+/// A partition is not idle while a device that it overlaps is in use.
+void hide_overlapped_devices(const Cache& cache, const NodeState& state, Resources& free) {
+  const DeviceBook& book = cache.claims().devices();
+  const auto has_counters = [](const Stock* stock) { return !stock->counters().empty(); };
+  if (state.devices.empty() ||
+      std::ranges::none_of(book.stocks_on(state.node.name), has_counters)) {
+    return;
+  }
+  Allocator devices{book, state};
+  for (const LooseClaim* claim : state.loose_claims) {
+    devices.take(claim->allocated);
+  }
+  for (const auto& occupant : state.occupancy.occupants) {
+    devices.take(occupant.task->claimed->allocated);
+  }
+  for (const auto& [resource, amount] : state.devices) {
+    free.set(resource,
+             std::min(free[resource], from_plugin(state, resource) + devices.obtainable(resource)));
+  }
+}
+
 NodeView view_of(const Cache& cache, const NodeState& state) {
   const Window* open_window = open_window_of(state, cache.now());
   const Occupancy& occupancy = state.occupancy;
@@ -115,8 +137,9 @@ NodeView view_of(const Cache& cache, const NodeState& state) {
     view.free.set(resource,
                   std::max<Amount>(0, amount - view.used[resource] - view.reserved[resource]));
   }
+  hide_overlapped_devices(cache, state, view.free);
   const auto count = [&](const Resources& resources) {
-    return narrowed(cache.accelerators().count_in(resources));
+    return cache.accelerators().count_in(resources);
   };
   view.accelerators = {.all = count(view.allocatable),
                        .used = count(view.used),
@@ -199,7 +222,7 @@ void count_borrowed(const Cache& cache, QueueView& view) {
     view.borrowed.add(resource, std::max(over, over_on_models));
     in_all.add(resource, view.borrowed[resource]);
   }
-  view.accelerators_borrowed = static_cast<double>(cache.accelerators().count_in(in_all));
+  view.accelerators_borrowed = cache.accelerators().count_in(in_all);
 }
 
 QueueView view_of(const Parts& parts, const QueueState& state, Time now) {

@@ -138,7 +138,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
     return;
   }
   job.request += task.request();
-  job.accelerators = narrowed(parts.context.cache.accelerators().count_in(job.request));
+  job.accelerators = parts.context.cache.accelerators().count_in(job.request);
   job.priority = std::max(job.priority, task.traits.priority);
   if (const Duration limit = limit_of(task); limit != kNoLimit) {
     job.time_limit = std::max(job.time_limit.value_or(limit), limit);
@@ -147,7 +147,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
     add_running(task, job);
     if (task.traits.accelerated && !job.queue.empty()) {
       tally.by_queue_and_model[{job.queue, task.node->model}] +=
-          static_cast<double>(parts.context.cache.accelerators().count_in(task.request()));
+          parts.context.cache.accelerators().count_in(task.request());
     }
   } else {
     add_unbound(parts, task, now, job);
@@ -174,7 +174,7 @@ void add_empty_group(const Parts& parts, const Group& group, Time now, JobTally&
          .created = object->created,
          .min_member = group.min_member(),
          .request = object->spec.min_resources};
-  job.accelerators = narrowed(parts.context.cache.accelerators().count_in(job.request));
+  job.accelerators = parts.context.cache.accelerators().count_in(job.request);
   const Work* work = parts.backlog.find(group);
   if (auto wait = work == nullptr ? std::nullopt : wait_view(parts, *work, now)) {
     job.wait = std::make_shared<const WaitView>(std::move(*wait));

@@ -9,6 +9,17 @@ from .objects import Json, gang, node, pod
 API = "resource.k8s.io/v1"
 GPUS, MIG = "gpu.nvidia.com", "mig.nvidia.com"
 CHANNELS, CHANNEL_DRIVER = "compute-domain-default-channel.nvidia.com", "compute-domain.nvidia.com"
+GATES = "--feature-gates=" + ",".join(
+    f"DRA{name}=true"
+    for name in ("DeviceTaints", "PartitionableDevices", "ConsumableCapacity", "ExtendedResource")
+)
+RULES_API = "resource.k8s.io/v1alpha3"
+
+
+def enable_gates(lab: Any, gates: str = GATES) -> None:
+    """What later releases have on. kube-scheduler needs the same."""
+    lab.plane.kill("apiserver")
+    lab.plane.start_apiserver(gates, f"--runtime-config={RULES_API}=true")
 
 
 def resource_of(device_class: str) -> str:
@@ -44,6 +55,41 @@ def device(name: str, **attributes: str | int) -> Json:
 
 def gpu_devices(count: int) -> list[Json]:
     return [device(f"gpu-{i}", type="gpu", productName="NVIDIA H100") for i in range(count)]
+
+
+def shared(whole: Json, **policy: Any) -> Json:
+    """The device, to be shared by its memory."""
+    memory = whole["capacity"]["memory"] | ({"requestPolicy": policy} if policy else {})
+    return {**whole, "allowMultipleAllocations": True, "capacity": {"memory": memory}}
+
+
+def divisible(gpu: str, **attributes: str | int) -> tuple[Json, list[Json]]:
+    """The counters of a GPU of four quarters, and the GPU with each MIG device that it can make."""
+
+    def using(made: Json, first: int, size: int) -> Json:
+        counters = {f"quarter-{i}": {"value": "1"} for i in range(first, first + size)}
+        return {
+            **made,
+            "capacity": {"memory": {"value": f"{20 * size}Gi"}},
+            "consumesCounters": [{"counterSet": gpu, "counters": counters}],
+        }
+
+    whole = using(device(gpu, type="gpu", **attributes), 0, 4)
+    parts = [
+        using(device(f"{gpu}-{size}g-{at}", type="mig", profile=f"{size}g", **attributes), at, size)
+        for size in (1, 2)
+        for at in range(0, 4, size)
+    ]
+    return {"name": gpu, "counters": whole["consumesCounters"][0]["counters"]}, [whole, *parts]
+
+
+def taint_rule(name: str, key: str, **selector: Any) -> Json:
+    return {
+        "apiVersion": RULES_API,
+        "kind": "DeviceTaintRule",
+        "metadata": {"name": name},
+        "spec": {"deviceSelector": selector, "taint": {"key": key, "effect": "NoSchedule"}},
+    }
 
 
 def resource_slice(

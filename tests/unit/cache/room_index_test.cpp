@@ -52,7 +52,7 @@ TEST_CASE("the index finds the nodes that a full scan finds, each once, from any
 TEST_CASE("the index starts at the given node, and wraps round") {
   RoomIndex index;
   for (const std::size_t slot : SlotList{3, 70, 75, 130}) {
-    index.set(slot, gpu(), 1);
+    index.set(slot, gpu(), kDevice);
   }
   CHECK(found_by(index, gpus(1), 72) == SlotList{75, 130, 3, 70});
   CHECK(found_by(index, gpus(1) + cores(1), 0).empty());

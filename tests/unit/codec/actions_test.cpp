@@ -53,7 +53,7 @@ TEST_CASE("a group's status has its zero counts, so that old ones are replaced")
 }
 
 TEST_CASE("a queue's status is replaced whole") {
-  const Resources used{{cpu_resource(), 4000}, {Symbol{"nvidia.com/gpu"}, 2}};
+  const Resources used{{cpu_resource(), 4000}, {Symbol{"nvidia.com/gpu"}, 2 * kDevice}};
   check_body(encode_action(WriteQueueStatus{
                  .status = {.valid = true, .used = used, .inqueue = used, .waiting_pods = 3}}),
              "application/json-patch+json",

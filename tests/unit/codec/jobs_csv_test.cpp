@@ -22,7 +22,7 @@ TraceJob job_with_every_column() {
           .priority = -5,
           .request = {{.name = cpu_resource(), .amount = 500},
                       {.name = Symbol{"memory"}, .amount = 2048},
-                      {.name = Symbol{"nvidia.com/gpu"}, .amount = 8}},
+                      {.name = Symbol{"nvidia.com/gpu"}, .amount = 8 * kDevice}},
           .node_selector = {{.key = Symbol{"model"}, .value = Symbol{"H100"}},
                             {.key = Symbol{"zone"}, .value = Symbol{"a"}}}};
 }
@@ -86,7 +86,7 @@ TEST_CASE("jobs.csv: what sacct prints reads as the same jobs written by hand") 
 TEST_CASE("jobs.csv: a resource's heading takes the letter case that the nodes use") {
   const std::vector known{Symbol{"example.com/FPGA"}};
   const Trace trace = codec::decode_jobs("name,submit,duration,Example.com/fpga\na,0,1,2", known);
-  CHECK(trace.jobs.at(0).request[known[0]] == 2);
+  CHECK(trace.jobs.at(0).request[known[0]] == 2 * kDevice);
 }
 
 TEST_CASE("jobs.csv: an error names the line and the cause") {

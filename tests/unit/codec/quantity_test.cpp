@@ -66,13 +66,13 @@ TEST_CASE("text outside the grammar is no quantity") {
   }
 }
 
-TEST_CASE("cpu rounds to millicores and the rest to whole units") {
+TEST_CASE("cpu and the limits of devices round to thousandths, and the rest to whole units") {
   CHECK(rounded("cpu", "0.1m") == "1m");
   CHECK(rounded("cpu", "1999999u", Rounding::Down) == "1999m");
   CHECK(rounded("memory", "107374182400m") == "107374183");
   CHECK(rounded("nvidia.com/gpu", "1.5") == "2");
-  CHECK(rounded("nvidia.com/gpu", "1.5", Rounding::Down) == "1");
-  CHECK(rounded("nvidia.com/gpu", "-1.5", Rounding::Down) == "-2");
+  CHECK(rounded("nvidia.com/gpu", "1.5", Rounding::Down) == "1500m");
+  CHECK(rounded("nvidia.com/gpu", "-0.0015", Rounding::Down) == "-2m");
   CHECK(rounded("cpu", "1E") == "9223372036854775807m");
 }
 

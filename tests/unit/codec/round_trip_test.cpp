@@ -44,7 +44,10 @@ class Maker {
   explicit Maker(std::uint64_t seed) : random_(seed) {}
 
   Object object() {
-    switch (below(16)) {
+    switch (below(17)) {
+      case 16:
+        return DeviceTaintRule{name(), maybe(device_taint()), text(), text(), text(),
+                               text(), several(&Maker::name)};
       case 15:
         return reservation();
       case 0:
@@ -68,10 +71,15 @@ class Maker {
       case 8:
         return VolumeClaim{name(), name(), text()};
       case 9:
-        return DeviceClass{name(), several(&Maker::name), text()};
+        return DeviceClass{name(), several(&Maker::name), text(), time()};
       case 10:
-        return ResourceSlice{name(),   name(),       name(),
-                             below(9), 1 + below(9), several(&Maker::device)};
+        return ResourceSlice{name(),
+                             name(),
+                             name(),
+                             below(9),
+                             1 + below(9),
+                             several(&Maker::device),
+                             several(&Maker::counter_set)};
       case 11:
         return ResourceClaim{
             name(),
@@ -143,7 +151,8 @@ class Maker {
   Resources amounts(Amount least) {
     Resources made;
     for (const Symbol& name : several(&Maker::resource)) {
-      made.set(name, std::max(least, amount()));
+      const Amount step = is_extended(name) ? kDevice : 1;
+      made.set(name, std::max(least, amount() / step) * step);
     }
     return made;
   }
@@ -204,15 +213,38 @@ class Maker {
         Rare{preferences(ns)}};
   }
 
+  Quantity quantity() { return {amount() * (flag() ? 1 : 1'000'000'000)}; }
+  Quantities quantities() { return flag() ? Quantities{{name(), quantity()}} : Quantities{}; }
+  CounterSet counter_set() { return {name(), quantities()}; }
+  DeviceTaint device_taint() { return {name(), text(), flag()}; }
+  DeviceToleration device_toleration() { return {text(), maybe(text()), text()}; }
+  DeviceConstraint device_constraint() { return {several(&Maker::name), name(), flag()}; }
   Device device() {
-    constexpr std::array kValues{"'gpu'", "''", "-8", "true", "false"};
+    constexpr std::array kValues{"'gpu'", "''", "-8", "true", "false", "v1.2.3", "?"};
+    const Capacity capacity{name(),
+                            quantity(),
+                            maybe(quantity()),
+                            several(&Maker::quantity),
+                            maybe(quantity()),
+                            maybe(quantity()),
+                            maybe(quantity())};
     return {name(),
             text(),
+            Rare{several(&Maker::node_term)},
             {{Symbol{"a/b"}, Symbol{kValues.at(random_() % kValues.size())}}},
-            up_to(Device::Use::Tainted)};
+            Rare{flag() ? DeviceCapacities{capacity} : DeviceCapacities{}},
+            Rare{several(&Maker::device_taint)},
+            Rare{several(&Maker::counter_set)},
+            flag()};
   }
   DeviceRequest::Alternative alternative() {
-    return {name(), name(), several(&Maker::name), 1 + below(8), flag(), flag()};
+    return {name(),
+            name(),
+            several(&Maker::name),
+            1 + below(8),
+            flag(),
+            Rare{several(&Maker::device_toleration)},
+            Rare{quantities()}};
   }
   DeviceRequest device_request() {
     DeviceRequest::Alternative exact = alternative();
@@ -220,8 +252,12 @@ class Maker {
     return flag() ? DeviceRequest{name(), {exact}, flag()}
                   : DeviceRequest{name(), several(&Maker::alternative)};
   }
-  ClaimSpec claim_spec() { return {several(&Maker::device_request), flag()}; }
-  Allocation::Result result() { return {name(), name(), name(), name(), flag()}; }
+  ClaimSpec claim_spec() {
+    return {several(&Maker::device_request), Rare{several(&Maker::device_constraint)}};
+  }
+  Allocation::Result result() {
+    return {name(), name(), name(), name(), Rare{quantities()}, flag(), flag()};
+  }
   DeviceClaimRef claim_ref() { return {text(), text()}; }
 
   Pod pod() {
@@ -243,7 +279,11 @@ class Maker {
     made.request.set(pods_resource(), 1);
     made.constraints = Rare{constraints(made.ns)};
     made.topology = Rare{Topology{maybe(text()), maybe(text()), maybe(text())}};
-    made.claims = Rare{Claims{several(&Maker::name), several(&Maker::claim_ref)}};
+    Claims claims{several(&Maker::name), several(&Maker::claim_ref)};
+    if (flag()) {
+      claims.devices.push_back({.claim = name(), .backs_requests = true});
+    }
+    made.claims = Rare{claims};
     made.priority = static_cast<std::int32_t>(random_());
     made.phase = up_to(PodPhase::Failed);
     for (bool* field : {&made.mirror, &made.never_preempts, &made.gated, &made.gated_by_other,

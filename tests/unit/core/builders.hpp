@@ -18,7 +18,8 @@ inline constexpr Time kStart{std::chrono::hours{500'000}};
 inline constexpr Amount kCore = 1000;
 
 inline Symbol gpu() { return Symbol{"nvidia.com/gpu"}; }
-inline Resources gpus(Amount count) { return {{.name = gpu(), .amount = count}}; }
+inline Resources gpus(Amount count) { return {{.name = gpu(), .amount = count * kDevice}}; }
+inline Amount gpus_in(const Resources& resources) { return resources[gpu()] / kDevice; }
 inline Resources cores(Amount count) { return {{.name = cpu_resource(), .amount = count * kCore}}; }
 inline Resources memory(Amount size) { return {{.name = Symbol{"memory"}, .amount = size}}; }
 inline Resources slots(Amount count) { return {{.name = pods_resource(), .amount = count}}; }

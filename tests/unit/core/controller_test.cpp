@@ -51,10 +51,10 @@ TEST_CASE_FIXTURE(Scene, "an index that has failed for good holds no quota") {
       copies(member_of("j", 3, "j").queue("q"), 3));
   place_all();
   end("j-0", PodPhase::Failed);
-  CHECK((queue("q").status.used[gpu()] == 3));
+  CHECK((queue("q").status.used[gpu()] == 3 * kDevice));
   job.failed_indexes = 1;
   add(job);
-  CHECK((queue("q").status.used[gpu()] == 2));
+  CHECK((queue("q").status.used[gpu()] == 2 * kDevice));
 }
 
 TEST_CASE_FIXTURE(Scene,
@@ -64,9 +64,9 @@ TEST_CASE_FIXTURE(Scene,
   place_all();
   remove("g-0");
   wait(settings.member_timeout - 1s);
-  CHECK((queue("q").status.used[gpu()] == 3));
+  CHECK((queue("q").status.used[gpu()] == 3 * kDevice));
   wait(2s);
-  CHECK((queue("q").status.used[gpu()] == 2));
+  CHECK((queue("q").status.used[gpu()] == 2 * kDevice));
 }
 
 TEST_CASE_FIXTURE(Scene, "with no Job to ask, a lone retry starts after --member-timeout") {

@@ -8,9 +8,11 @@ namespace muster::testing {
 inline constexpr std::string_view kGpuClass = "gpu.nvidia.com";
 
 inline Resources devices(Amount count, std::string_view of = kGpuClass) {
-  return {
-      {.name = Symbol{std::string{of} + ".deviceclass.resource.k8s.io/devices"}, .amount = count}};
+  return {{.name = Symbol{std::string{of} + ".deviceclass.resource.k8s.io/devices"},
+           .amount = count * kDevice}};
 }
+
+inline Quantity units(Amount count) { return {count * 1'000'000'000}; }
 
 inline Symbol attribute_is(std::string_view name, std::string_view value) {
   return Symbol{"device.attributes['gpu.nvidia.com']." + std::string{name} + " == '" +
@@ -39,6 +41,30 @@ struct SliceOf : ResourceSlice {
     }
     return *this;
   }
+  /// Each of its devices can be shared, by memory.
+  SliceOf& shared(Amount memory, std::optional<Amount> by_default = std::nullopt) {
+    for (Device& device : devices) {
+      device.shareable = true;
+      device.capacity = Rare{DeviceCapacities{
+          {.name = Symbol{"memory"},
+           .value = units(memory),
+           .by_default = by_default ? std::optional{units(*by_default)} : std::nullopt}}};
+    }
+    return *this;
+  }
+  /// Adds a GPU that can be used whole, or as either or both of the two halves that follow it.
+  SliceOf& divisible() {
+    const Symbol set{"gpu" + std::to_string(devices.size())};
+    const Quantities left{{Symbol{"left"}, units(1)}};
+    const Quantities right{{Symbol{"right"}, units(1)}};
+    const Quantities both{*left.begin(), *right.begin()};
+    counter_sets.push_back({.name = set, .counters = both});
+    for (const Quantities& counters : {both, left, right}) {
+      more(1, counters == both ? "gpu" : "mig");
+      devices.back().consumes = Rare{std::vector{CounterSet{.name = set, .counters = counters}}};
+    }
+    return *this;
+  }
 };
 
 struct ClaimOf : ResourceClaim {
@@ -53,6 +79,10 @@ struct ClaimOf : ResourceClaim {
     wanted().selectors = {expression};
     return *this;
   }
+  ClaimOf& memory(Amount size) {
+    wanted().capacity = Rare{Quantities{{Symbol{"memory"}, units(size)}}};
+    return *this;
+  }
   /// Allocates as many devices as it asks for, from this one on.
   ClaimOf& on(std::string_view node, int first, const std::vector<std::string>& pods = {}) {
     allocation = {.nodes = NodeSelector{{.fields = selector("metadata.name", node)}}};
@@ -60,7 +90,9 @@ struct ClaimOf : ResourceClaim {
       allocation->results.push_back({.request = Symbol{"r"},
                                      .driver = Symbol{kGpuClass},
                                      .pool = Symbol{node},
-                                     .device = Symbol{"d" + std::to_string(i)}});
+                                     .device = Symbol{"d" + std::to_string(i)},
+                                     .consumed = wanted().capacity,
+                                     .is_share = static_cast<bool>(wanted().capacity)});
     }
     reserved_for = std::vector<Symbol>(pods.begin(), pods.end());
     return *this;

@@ -1,47 +1,16 @@
-#include "device_builders.hpp"
-#include "muster/model/device_selector.hpp"
-#include "scene.hpp"
+#include "device_scene.hpp"
 
 namespace muster::testing {
-namespace {
-
-struct Devices : Scene {
-  Devices() { add(class_of(kGpuClass, "gpu"), class_of("mig.nvidia.com", "mig"), QueueOf("q")); }
-
-  void add_node(const std::string& name, Amount count) {
-    add(NodeOf(name, cores(8)), SliceOf(name, count));
-  }
-  Amount free_on(std::string_view name) { return core().accelerators().count_in(node(name).free); }
-  Amount used() { return core().accelerators().count_in(queue("q").status.used); }
-};
-
-}  // namespace
-
-TEST_CASE("a device selector is read only if it is == tests joined by &&") {
-  Labels tests;
-  set_label(tests, "driver", "'d'");
-  set_label(tests, "a.b/id", "0");
-  set_label(tests, "a.b/ok", "true");
-  CHECK(read_device_selector("device.driver == 'd' && device.attributes['a.b'].id == 0 && "
-                             "device.attributes['a.b'].ok == true") == tests);
-  CHECK(read_device_selector("(\"d\"==device.driver)&&\n(device.attributes[\"a.b\"]['id'] == 00 && "
-                             "(true == device.attributes['a.b'].ok))\n") == tests);
-  for (const char* text :
-       {"", "true", "device.driver != 'd'", "device.driver == 'd' || device.driver == 'e'",
-        "!(device.driver == 'd')", "(device.driver == 'd'", "device.driver == 'd')",
-        "device.driver == 'a\\'b'", "device.driver == 'd' &&", "device.attributes['a'].n == 1.5",
-        "device.attributes['a'].n == 1 + 1", "device.attributes['a'].p.lowerAscii() == 'x'",
-        "device.capacity['a'].memory == 1", "'a' == 'a'", "device.driver == 'd' ? true : false"}) {
-    CAPTURE(text);
-    CHECK(!read_device_selector(text));
-  }
-}
 
 TEST_CASE_FIXTURE(Devices, "a class of any name is an accelerator if its driver makes those") {
-  add(class_of("fast", "gpu"),
-      DeviceClass{.name = Symbol{"links"}, .selectors = {Symbol{"device.driver == 'dra.net'"}}});
+  add(class_of("fast", "gpu"));
   CHECK(core().accelerators().count_in(devices(1, "fast")) == 1);
-  CHECK(core().accelerators().count_in(devices(1, "links")) == 0);
+  for (const std::string driver :
+       {"dra.net", "efa.networking.k8s.aws", "compute-domain.nvidia.com"}) {
+    add(DeviceClass{.name = Symbol{driver},
+                    .selectors = {Symbol{"device.driver == '" + driver + "'"}}});
+    CHECK(core().accelerators().count_in(devices(1, driver)) == 0);
+  }
 }
 
 TEST_CASE_FIXTURE(Devices, "a node has the devices of its pools' newest generation, by class") {
@@ -81,9 +50,12 @@ TEST_CASE_FIXTURE(Devices, "a snapshot has each lasting claim once, while others
 
 TEST_CASE_FIXTURE(Devices, "one quota covers claims and the extended resource of their class") {
   DeviceClass backing = class_of(kGpuClass, "gpu");
-  SUBCASE("by its extendedResourceName") { backing.extended_resource = gpu(); }
-  SUBCASE("by the flag") { settings.device_classes[backing.name] = gpu(); }
-  add_node("n", 8);
+  backing.extended_resource = gpu();
+  SUBCASE("by its extendedResourceName") { add_node("n", 8); }
+  SUBCASE("by the flag") {
+    settings.device_classes[backing.name] = std::exchange(backing.extended_resource, {});
+    add(NodeOf("n", cores(8) + gpus(8)), SliceOf("n", 2));
+  }
   ClaimOf made_by_scheduler = ClaimOf("plain", 3).on("n", 0, {"plain"});
   made_by_scheduler.for_extended_resource = true;
   add(backing, QueueOf("q").capped(gpus(5)), PodOf("plain", gpus(3)).queue("q").on("n"),
@@ -165,10 +137,14 @@ TEST_CASE_FIXTURE(
 TEST_CASE_FIXTURE(Devices, "nobody is evicted on a guess") {
   add_node("n", 2);
   add(ClaimOf("v", 1).on("n", 0, {"v"}), claiming("v").on("n"));
-  const Symbol unreadable{
-      "device.capacity['gpu.nvidia.com'].memory.isGreaterThan(quantity('40Gi'))"};
+  const Symbol unreadable{"device.attributes['gpu.nvidia.com'].type.size() == 3"};
   SUBCASE("the selector cannot be read") {
     add(ClaimOf("big", 2).where(unreadable), claiming("big").rank(5));
+  }
+  SUBCASE("the selector fails on a device of another node") {
+    SliceOf bare{"other", 1};
+    bare.devices.front().attributes.erase(bare.devices.front().attributes.begin());
+    add(bare, ClaimOf("big", 2).where(attribute_is("profile", "whole")), claiming("big").rank(5));
   }
   SUBCASE("the pool is not whole") {
     SliceOf part{"n", 2};
@@ -177,6 +153,7 @@ TEST_CASE_FIXTURE(Devices, "nobody is evicted on a guess") {
   }
   wait(10s);
   CHECK(evicted.empty());
+  CHECK(says(why_nobody("big"), "guess"));
   add(ClaimOf("p", 1).where(unreadable), claiming("p"));
   CHECK(place("p") == "n");
 }
@@ -212,6 +189,56 @@ TEST_CASE_FIXTURE(Devices,
   core().begin_list(Kind::ResourceClaim);
   core().end_list(Kind::ResourceClaim, now(), false);
   CHECK(filter("p") == Names{"n"});
+}
+
+TEST_CASE_FIXTURE(Devices,
+                  "a claim is not cleared while PreBind may wait, nor its pod bound after") {
+  add_node("n", 2);
+  add(ClaimOf("p", 2), claiming("p"));
+  REQUIRE(filter("p") == Names{"n"});
+  ClaimOf allocated = ClaimOf("p", 2).on("n", 0, {"p"});
+  allocated.resource_version = Symbol{"2"};
+  add(allocated);
+  wait(10min + 30s);
+  CHECK(seen<ClearClaim>().empty());
+  SUBCASE("its bind comes in time") {
+    CHECK(answers[bind("p", "n")].empty());
+    CHECK(placed() == Names{"p"});
+    return;
+  }
+  SUBCASE("it comes later") {
+    writes_fail = true;  // so that the watch still shows the claim as it was
+    wait(2min);
+    REQUIRE(!seen<ClearClaim>().empty());
+    SUBCASE("before the watch shows the claim cleared") {}
+    SUBCASE("after") { add(ClaimOf("p", 2)); }
+    SUBCASE("after a pass by a scheduler that has not seen that") {
+      add(ClaimOf("p", 2));
+      REQUIRE(filter("p") == Names{"n"});
+    }
+    SUBCASE("to the next leader") {
+      add(ClaimOf("p", 2));
+      restart();
+    }
+    CHECK(says(answers[bind("p", "n")], "may have lost its devices"));
+    CHECK(placed().empty());
+    add(ClaimOf("p", 2));
+    REQUIRE(filter("p") == Names{"n"});
+    allocated.resource_version = Symbol{"4"};
+    add(allocated);
+    bind("p", "n");
+    CHECK(placed() == Names{"p"});
+  }
+}
+
+TEST_CASE_FIXTURE(Devices, "a claim that is not reserved yet is kept too, while volumes go first") {
+  add_node("n", 2);
+  add(ClaimOf("p", 2).on("n", 0), claiming("p"));
+  REQUIRE(filter("p") == Names{"n"});
+  wait(10min);
+  CHECK(seen<ClearClaim>().empty());
+  wait(2min);
+  CHECK(!seen<ClearClaim>().empty());
 }
 
 }  // namespace muster::testing

@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(Scene, "an idle guarantee does not stop priority from taking w
   CHECK_FALSE(says(events_of("a-0"), "(quota)"));
   finish_terminations();
   place_all();
-  CHECK(queue("b").status.used[gpu()] == 4);
+  CHECK(queue("b").status.used[gpu()] == 4 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "one victim gives both the quota and the room, where one can") {

@@ -144,7 +144,7 @@ TEST_CASE_FIXTURE(Scene,
     CHECK(says(answers.at(call), "backs off"));
     CHECK(queue("q").status.used.empty());
     wait(pause - 1ms);
-    CHECK(node("n").free[gpu()] == 2);
+    CHECK(node("n").free[gpu()] == 2 * kDevice);
     wait(1ms);
     CHECK(group("g").reservations.size() == 2);
   }
@@ -169,7 +169,7 @@ TEST_CASE_FIXTURE(Scene, "a fault during the hold leaks no reservation and no qu
   SUBCASE("the Queue is deleted") { remove(Kind::Queue, "q"); }
   SUBCASE("the limit is lowered") { add(QueueOf("q").capped(gpus(2))); }
   CHECK_FALSE(answers.at(1).empty());
-  CHECK(node("n").free[gpu()] == 3);
+  CHECK(node("n").free[gpu()] == 3 * kDevice);
   CHECK(group("g").allocated.empty());
   CHECK(group("g").inqueue.empty());
 }
@@ -294,7 +294,7 @@ TEST_CASE_FIXTURE(Scene, "a half-bound group holds the quota of its missing memb
   const auto member = [](const char* name) { return PodOf(name, gpus(2)).queue("q").gang("g", 2); };
   add(NodeOf("a", gpus(2)), NodeOf("b", gpus(1)), QueueOf("q").capped(gpus(4)),
       member("g-0").on("a"), member("g-1"), PodOf("small", gpus(1)).queue("q"));
-  CHECK(queue("q").status.used[gpu()] == 4);
+  CHECK(queue("q").status.used[gpu()] == 4 * kDevice);
   CHECK(filter("small").empty());
   add(NodeOf("c", gpus(2)));
   CHECK(place("g-1") == "c");

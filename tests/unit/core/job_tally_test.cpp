@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(TallyScene, "a job is a gang, a controller's pods or a lone po
   CHECK(names == Names{"default/Job/web", "default/Pod/foreign-gpu", "default/Pod/lone",
                        "default/PodGroup/early", "default/PodGroup/gang"});
   CHECK(found.at("default/PodGroup/gang").pods.running == 2);
-  CHECK(found.at("default/PodGroup/gang").request[gpu()] == 2);
+  CHECK(found.at("default/PodGroup/gang").request[gpu()] == 2 * kDevice);
   const JobView& web = found.at("default/Job/web");
   CHECK((web.pods.running == 1 && web.pods.waiting == 1));
   CHECK(web.waiting_pod == "web-b");
@@ -61,10 +61,10 @@ TEST_CASE_FIXTURE(TallyScene, "a job that spans pages is one job, in the place o
 TEST_CASE_FIXTURE(TallyScene, "accelerators that quota also counts by model are counted once") {
   const Symbol h100{"nvidia.com/gpu@H100"};
   add(NodeOf("n", gpus(4) + cores(4)).label("nvidia.com/gpu.product", "H100"),
-      QueueOf("q").capped({{.name = h100, .amount = 4}}),
+      QueueOf("q").capped({{.name = h100, .amount = 4 * kDevice}}),
       PodOf("p", gpus(2) + cores(1)).queue("q").on("n"));
   const JobView job = jobs().at("default/Pod/p");
-  REQUIRE(queue("q").status.used[h100] == 2);
+  REQUIRE(queue("q").status.used[h100] == 2 * kDevice);
   CHECK(job.accelerators == 2);
   CHECK(node("n").accelerators.used == 2);
   CHECK(queue("q").accelerators == std::vector{gpu()});

@@ -10,7 +10,7 @@ struct OnePod : Scene {
     add(NodeOf("a", gpus(2)), NodeOf("b", gpus(2)), QueueOf("q").capped(gpus(1)),
         PodOf("p", gpus(1)).queue("q"));
   }
-  bool is_charged() { return queue("q").status.used[gpu()] == 1; }
+  bool is_charged() { return queue("q").status.used[gpu()] == kDevice; }
 };
 
 }  // namespace
@@ -25,7 +25,7 @@ TEST_CASE_FIXTURE(OnePod, "a task is charged once in every state, and not after 
   bind("p", "a");
   CHECK(explain("p").state == "Binding");
   CHECK(is_charged());
-  CHECK(node("a").used[gpu()] == 1);
+  CHECK(node("a").used[gpu()] == kDevice);
   CHECK(node("b").assumed.empty());
   add(PodOf("p", gpus(1)).queue("q").on("a").terminating());
   CHECK(explain("p").state == "Releasing");
@@ -126,7 +126,7 @@ TEST_CASE_FIXTURE(OnePod, "a pod of another scheduler passes untouched, and coun
   wait(10s);
   CHECK(pod("foreign").gated);
   CHECK(answers.at(bind("foreign", "a")).empty());
-  CHECK(queue("q").status.used[gpu()] == 2);
+  CHECK(queue("q").status.used[gpu()] == 2 * kDevice);
   CHECK(filter("p").empty());
 }
 
@@ -191,7 +191,7 @@ TEST_CASE_FIXTURE(Scene,
   core().set_leading(false, "other", now());
   settle();
   CHECK(says(answers.at(1), "no longer leads"));
-  CHECK(node("n").free[gpu()] == 2);
+  CHECK(node("n").free[gpu()] == 2 * kDevice);
 }
 
 TEST_CASE("no verb is answered before the first sync") {

@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Scene, "a restart keeps a starving gang's nodes from younger j
   wait(2min);
   restart();
   wait(1s);
-  CHECK(node("b").reserved[gpu()] == 4);
+  CHECK(node("b").reserved[gpu()] == 4 * kDevice);
   CHECK(filter("young").empty());
   CHECK(explain("big-0").reservation.has_value());
 }
@@ -185,8 +185,8 @@ TEST_CASE_FIXTURE(Scene, "queues with no share split freed GPUs by weight withou
       copies(PodOf("b", gpus(1)).queue("b"), 16));
   wait(1s);
   remove("blocker");
-  CHECK(queue("a").status.used[gpu()] == 4);
-  CHECK(queue("b").status.used[gpu()] == 12);
+  CHECK(queue("a").status.used[gpu()] == 4 * kDevice);
+  CHECK(queue("b").status.used[gpu()] == 12 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "work does not start only to be evicted by work behind it") {

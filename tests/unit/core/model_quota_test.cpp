@@ -6,7 +6,7 @@ namespace {
 constexpr std::string_view kModel = "nvidia.com/gpu.product";
 
 Symbol h100() { return Symbol{"nvidia.com/gpu@H100"}; }
-Resources h100s(Amount count) { return {{.name = h100(), .amount = count}}; }
+Resources h100s(Amount count) { return {{.name = h100(), .amount = count * kDevice}}; }
 
 struct Models : Scene {
   Models() {
@@ -28,8 +28,8 @@ TEST_CASE_FIXTURE(Models, "pods that would take any model go only where their qu
     place_all();
   }
   CHECK(placed().size() == 6);
-  CHECK(queue("q").status.used[h100()] == 2);
-  CHECK(queue("q").status.used[gpu()] == 6);
+  CHECK(queue("q").status.used[h100()] == 2 * kDevice);
+  CHECK(queue("q").status.used[gpu()] == 6 * kDevice);
 }
 
 TEST_CASE_FIXTURE(
@@ -37,9 +37,9 @@ TEST_CASE_FIXTURE(
   add(QueueOf("q"), PodOf("p", gpus(3)).queue("q").on("a"), PodOf("r", gpus(1)).queue("q").on("h"));
   CHECK(!queue("q").status.used.find(h100()));
   add(QueueOf("q").capped(h100s(8)));
-  CHECK(queue("q").status.used[h100()] == 1);
+  CHECK(queue("q").status.used[h100()] == kDevice);
   add(NodeOf("a", gpus(4)).label(kModel, "H100"));
-  CHECK(queue("q").status.used[h100()] == 4);
+  CHECK(queue("q").status.used[h100()] == 4 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Models, "a guarantee of a model is kept on that model") {
@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(
     Models,
     "a queue warns of a model that no node has, and a pod that is over a model's limit says so") {
   add(QueueOf("q").capped(h100s(2) +
-                          Resources{{.name = Symbol{"nvidia.com/gpu@H10"}, .amount = 1}}),
+                          Resources{{.name = Symbol{"nvidia.com/gpu@H10"}, .amount = kDevice}}),
       PodOf("p", gpus(3)).queue("q").selecting(kModel, "H100"));
   CHECK(queue("q").status.message == "warning: no node has the resource nvidia.com/gpu@H10");
   CHECK(says(why("p"), "can never have quota for nvidia.com/gpu@H100"));

@@ -33,8 +33,8 @@ TEST_CASE_FIXTURE(Scene, "a Binding task is counted once at every level") {
     place(member);
   }
   for (const char* level : {"q", "org"}) {
-    CHECK(queue(level).status.allocated[gpu()] == 3);
-    CHECK(queue(level).status.inqueue[gpu()] == 1);
+    CHECK(queue(level).status.allocated[gpu()] == 3 * kDevice);
+    CHECK(queue(level).status.inqueue[gpu()] == kDevice);
   }
   CHECK(queue("q").headroom == gpus(1));
   CHECK(filter(PodOf("b", gpus(1)).queue("q")) == Names{"n"});
@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(
   end("executor-0");
   remove("executor-0");
   remove("executor-1");
-  CHECK(queue("q").status.used[gpu()] == 3);
+  CHECK(queue("q").status.used[gpu()] == 3 * kDevice);
   end("driver");
   end("executor-2");
   CHECK(queue("q").status.used.empty());
@@ -83,7 +83,7 @@ TEST_CASE_FIXTURE(Scene, "raising minResources after the start is no way past a 
 }
 
 TEST_CASE_FIXTURE(Scene, "an idle guarantee is never lent") {
-  const auto most_for = [&](const char* name) { return queue(name).headroom[gpu()]; };
+  const auto most_for = [&](const char* name) { return gpus_in(queue(name).headroom); };
   SUBCASE("under a parent") {
     add(NodeOf("n", gpus(64)), QueueOf("org").capped(gpus(8)), QueueOf("team").under("org"),
         QueueOf("safe").under("team").guaranteed(gpus(3)), QueueOf("q").under("org"));
@@ -114,7 +114,7 @@ TEST_CASE_FIXTURE(Scene,
   CHECK(group("b").phase == GroupPhase::Inqueue);
   add(PodOf("p", gpus(1)).group("b").queue("q"));
   CHECK(filter("p").empty());
-  CHECK(queue("q").status.used[gpu()] == 3);
+  CHECK(queue("q").status.used[gpu()] == 3 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "guarantees that add up to more than there is do not block each other") {
@@ -147,8 +147,8 @@ TEST_CASE_FIXTURE(
     CHECK(says(last_reason, "queue " + name));
     add(PodOf("old-" + name, gpus(1)).queue(name).on("n"));
   }
-  CHECK(queue("home").status.used[gpu()] == 2);
-  CHECK(queue("inner").status.used[gpu()] == 1);
+  CHECK(queue("home").status.used[gpu()] == 2 * kDevice);
+  CHECK(queue("inner").status.used[gpu()] == kDevice);
   CHECK(filter(PodOf("p", {}).queue("home")) == Names{"n"});
 }
 
@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(Scene,
   CHECK(filter("p").empty());
   add(namespace_of("new", "q"));
   CHECK(woken() == Names{"p"});
-  CHECK(queue("q").status.used[gpu()] == 1);
+  CHECK(queue("q").status.used[gpu()] == kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "a broken queue says so, and stops only its own subtree") {
@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(Scene, "status writes are coalesced, and repeated when lost") 
   wait(3s);
   writes_fail = false;
   wait(3s);
-  CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 19);
+  CHECK(core().find_queue(Symbol{"q"})->status.used[gpu()] == 19 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "work is served by share, then priority, then age") {
@@ -335,7 +335,7 @@ TEST_CASE_FIXTURE(Scene, "a pod that cannot be read whole is charged, and is tol
   add(NodeOf("n", gpus(8)), QueueOf("q").capped(gpus(4)),
       PodOf("odd", gpus(4)).queue("q").on("n").with(&Pod::problem, "a bad field"),
       PodOf("odder", cores(0)).with(&Pod::problem, "a bad field"));
-  CHECK((queue("q").status.used[gpu()] == 4));
+  CHECK((queue("q").status.used[gpu()] == 4 * kDevice));
   CHECK(why("odder") == "muster: pod cannot be read: a bad field");
 }
 

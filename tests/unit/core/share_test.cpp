@@ -7,8 +7,10 @@ namespace {
 
 constexpr std::int32_t kCritical = 2'000'000'000;
 
-Resources cards(Amount count) { return {{.name = Symbol{"rdma/hca"}, .amount = count}}; }
-Resources tpus(Amount count) { return {{.name = Symbol{"google.com/tpu"}, .amount = count}}; }
+Resources cards(Amount count) { return {{.name = Symbol{"rdma/hca"}, .amount = count * kDevice}}; }
+Resources tpus(Amount count) {
+  return {{.name = Symbol{"google.com/tpu"}, .amount = count * kDevice}};
+}
 /// As a training pod asks, and as its node is built.
 Resources shaped(Amount count) {
   return gpus(count) + cores(8 * count) + memory(64 * count) + cards(count);
@@ -102,7 +104,7 @@ TEST_CASE_FIXTURE(Scene,
       PodOf("small", gpus(4)).queue("guest").limited("1h").ran(0s).on("n"),
       PodOf("big", gpus(8)).queue("guest"));
   wait(2min);
-  REQUIRE(node("n").reserved[gpu()] == 8);
+  REQUIRE(node("n").reserved[gpu()] == 8 * kDevice);
   add(PodOf("own", gpus(2)).queue("owner"));
   CHECK(place("own") == "n");
   CHECK(evicted.empty());
@@ -195,7 +197,7 @@ TEST_CASE_FIXTURE(Department, "running pods stay charged to their queue's ancest
     }
     add(QueueOf("mid").under("org"));
     add(QueueOf("org").capped(gpus(4)));
-    CHECK(queue("mid").status.used[gpu()] == 4);
+    CHECK(queue("mid").status.used[gpu()] == 4 * kDevice);
   }
   SUBCASE("moved under a typo") { add(QueueOf("busy").under("mod")); }
   SUBCASE("given a child") { add(QueueOf("child").under("busy")); }
@@ -215,7 +217,7 @@ TEST_CASE_FIXTURE(Department, "running pods stay charged to their queue's ancest
 
 TEST_CASE_FIXTURE(Department, "pods stay charged when their namespace is no longer allowed") {
   add(QueueOf("busy").under("mid").with(&QueueSpec::namespaces, std::vector<Symbol>{}));
-  CHECK(queue("org").status.used[gpu()] == 4);
+  CHECK(queue("org").status.used[gpu()] == 4 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene,
@@ -227,7 +229,7 @@ TEST_CASE_FIXTURE(Scene,
   CHECK(filter("p").empty());
   wait(2s);
   CHECK(place("p") == "new");
-  CHECK(node("old").used[gpu()] == 4);
+  CHECK(node("old").used[gpu()] == 4 * kDevice);
 }
 
 TEST_CASE_FIXTURE(Scene, "a gang lets go of a stuck member's quota if no replacement comes") {

@@ -11,7 +11,7 @@ struct Started : Scene {
         namespace_of("default", "a"));
     core();
   }
-  Amount used_in(std::string_view name) { return queue(name).status.used[gpu()]; }
+  Amount used_in(std::string_view name) { return gpus_in(queue(name).status.used); }
 };
 
 }  // namespace

@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(FourEach, "each namespace has its own unknown user") {
 }
 
 TEST_CASE_FIXTURE(Scene, "a limit for each user may name a model") {
-  const Resources one_h100{{.name = Symbol{"nvidia.com/gpu@H100"}, .amount = 1}};
+  const Resources one_h100{{.name = Symbol{"nvidia.com/gpu@H100"}, .amount = kDevice}};
   add(NodeOf("h", gpus(4)).label("nvidia.com/gpu.product", "H100"),
       QueueOf("a").for_each_user(one_h100), PodOf("p", gpus(1)).queue("a").by("u1").on("h"));
   CHECK(filter(PodOf("q", gpus(1)).queue("a").by("u1")).empty());

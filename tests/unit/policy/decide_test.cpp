@@ -19,7 +19,8 @@ TEST_CASE_FIXTURE(Given, "each outlook counts its own pods") {
       PodOf("passed", gpus(3)));
   cache.assume(cache.edit(task("passed")), cache.edit(*node("n")));
   const auto free = [&](Outlook outlook) {
-    return static_cast<int>(free_on(Overlay{cache}, *node("n"), gpu(), {.outlook = outlook}));
+    return static_cast<int>(free_on(Overlay{cache}, *node("n"), gpu(), {.outlook = outlook}) /
+                            kDevice);
   };
   CHECK(free(Outlook::Plan) == 1);
   CHECK(free(Outlook::Later) == 3);

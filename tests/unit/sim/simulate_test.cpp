@@ -274,7 +274,7 @@ TEST_CASE_FIXTURE(Replay,
   for (const sim::Run& each : outcome.runs) {
     const TraceJob& job = trace.jobs[each.job];
     held[job.name] += static_cast<double>(
-        job.request[gpu()] * ((std::min(each.end, until) - std::min(each.start, until)) / 1s));
+        gpus_in(job.request) * ((std::min(each.end, until) - std::min(each.start, until)) / 1s));
   }
   CHECK(held["double"] / held["single"] == doctest::Approx(2).epsilon(0.03));
 }

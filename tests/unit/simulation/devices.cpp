@@ -9,14 +9,14 @@ namespace muster::testing {
 
 Pod World::shown(Pod pod) const {
   if (truth_.as_devices) {
-    pod.request -= gpus(pod.request[gpu()]);
+    pod.request -= gpus(gpus_in(pod.request));
     pod.claims = claiming(pod.name).claims;
   }
   return pod;
 }
 
 Node World::shown(Node node) const {
-  node.allocatable -= gpus(truth_.as_devices ? node.allocatable[gpu()] : 0);
+  node.allocatable -= gpus(truth_.as_devices ? gpus_in(node.allocatable) : 0);
   return node;
 }
 
@@ -29,7 +29,7 @@ void World::list_devices(Core& core) const {
   core.apply({backing}, now_);
   for (const auto* nodes : {&truth_.nodes, &deleted_nodes_}) {
     for (const auto& [name, node] : *nodes) {
-      core.apply({SliceOf(name, node.allocatable[gpu()])}, now_);
+      core.apply({SliceOf(name, gpus_in(node.allocatable))}, now_);
     }
   }
   for (const auto& [name, claim] : truth_.claims) {
@@ -47,14 +47,14 @@ void World::follow_claim_of(const Pod& pod, bool gone) {
     truth_.claims.erase(pod.name);
     claim_watch_.emplace_back(Removal{.kind = Kind::ResourceClaim, .ns = pod.ns, .name = pod.name});
   } else if (truth_.as_devices && !truth_.claims.contains(pod.name)) {
-    ClaimOf claim{pod.name, static_cast<std::int64_t>(pod.request[gpu()])};
+    ClaimOf claim{pod.name, static_cast<std::int64_t>(gpus_in(pod.request))};
     claim.ends_with_pod = true;
     publish(claim);
   }
 }
 
 std::vector<int> World::free_devices(const Node& node) const {
-  std::vector<int> free(static_cast<std::size_t>(node.allocatable[gpu()]));
+  std::vector<int> free(static_cast<std::size_t>(gpus_in(node.allocatable)));
   std::iota(free.begin(), free.end(), 0);
   for (const auto& [name, claim] : truth_.claims) {
     for (const Allocation::Result& result : claim.allocation.value_or(Allocation{}).results) {
@@ -70,7 +70,7 @@ bool World::has_devices(const Pod& pod, const Node& node) const {
   }
   const std::optional<Allocation>& allocation = truth_.claims.at(pod.name).allocation;
   return allocation ? allocation->results.front().pool == node.name
-                    : std::ssize(free_devices(node)) >= pod.request[gpu()];
+                    : std::ssize(free_devices(node)) >= gpus_in(pod.request);
 }
 
 void World::allocate(const Pod& pod, const Node& node) {
@@ -80,7 +80,7 @@ void World::allocate(const Pod& pod, const Node& node) {
   ResourceClaim claim = truth_.claims.at(pod.name);
   if (!claim.allocation) {
     const std::vector<int> free = free_devices(node);
-    claim.allocation = ClaimOf(pod.name, static_cast<std::int64_t>(pod.request[gpu()]))
+    claim.allocation = ClaimOf(pod.name, static_cast<std::int64_t>(gpus_in(pod.request)))
                            .on(node.name.view(), 0)
                            .allocation;
     for (std::size_t i = 0; i < claim.allocation->results.size(); ++i) {

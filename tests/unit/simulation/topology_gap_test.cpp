@@ -26,7 +26,7 @@ class RackCase : Given {
     std::vector<Pod> members = gang_of(PodOf("g", gpus(dice.roll(1, 4))).together(topology), size);
     for (Pod& member : members) {
       member.request = alike ? member.request : gpus(dice.roll(1, 4)) + slots(1);
-      sizes_.push_back(static_cast<int>(member.request[gpu()]));
+      sizes_.push_back(static_cast<int>(gpus_in(member.request)));
     }
     add(members);
   }

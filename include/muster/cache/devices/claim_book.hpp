@@ -13,6 +13,18 @@
 
 namespace muster {
 
+/// How a loose claim is counted: see `ClaimBook`.
+struct LooseClaim {
+  NodeState* node = nullptr;  ///< null if its devices are of no one node
+  Account* account = nullptr;
+  std::vector<Allocation::Result> allocated;
+  Resources room;
+  Resources quota;
+  bool leaving = false;
+
+  friend bool operator==(const LooseClaim&, const LooseClaim&) = default;
+};
+
 /// The objects that pods claim, and which pods name each. It says what a pod's claims come to.
 ///
 /// A ResourceClaim counts once. Usually its devices are part of one pod's request. An allocated
@@ -26,16 +38,6 @@ class ClaimBook {
     Kept,
     Leaving,    ///< its pods have ended, and its controller is about to clear it
     Abandoned,  ///< a bind failed, and nothing else will clear it
-  };
-  /// How a loose claim is counted.
-  struct Loose {
-    NodeState* node = nullptr;  ///< null if its devices are of no one node
-    Account* account = nullptr;
-    Resources room;
-    Resources quota;
-    bool leaving = false;
-
-    friend bool operator==(const Loose&, const Loose&) = default;
   };
   /// What a claim's pods and its cost say about it now.
   struct Standing {
@@ -72,9 +74,10 @@ class ClaimBook {
   void note_loose();
 
   [[nodiscard]] Claimed resolve(const Task& task) const;
+  [[nodiscard]] const std::set<Task*, ByAge>& users_of(const Name& name) const;
   [[nodiscard]] Fate fate_of(const Name& name) const;
   /// Whether the pod needs devices, for which kube-scheduler never preempts.
-  [[nodiscard]] bool needs_devices(const Task& task) const;
+  [[nodiscard]] static bool needs_devices(const Task& task);
 
   // The cache works these off after each change.
   [[nodiscard]] bool is_stale() const { return !stale_claims_.empty() || !stale_users_.empty(); }
@@ -83,8 +86,8 @@ class ClaimBook {
   std::set<Task*, ByAge> take_stale_users() { return std::exchange(stale_users_, {}); }
   /// Settles which pod counts the claim.
   Standing judge(const Name& name);
-  [[nodiscard]] std::map<Name, Loose>& loose() { return loose_; }
-  [[nodiscard]] const std::map<Name, Loose>& loose() const { return loose_; }
+  [[nodiscard]] std::map<Name, LooseClaim>& loose() { return loose_; }
+  [[nodiscard]] const std::map<Name, LooseClaim>& loose() const { return loose_; }
 
  private:
   using Users = std::map<Name, std::set<Task*, ByAge>>;
@@ -93,17 +96,21 @@ class ClaimBook {
     const Task* carrier = nullptr;    ///< counts it while it is allocated
     std::set<const Task*> followers;  ///< leave it to another pod while they wait
     bool had_waiter = false;          ///< a pod that Muster serves has waited with it allocated
+    bool was_carried = false;         ///< by a pod that has not waited since
     bool stuck = false;
   };
 
   void note_change(const Users& users, const Name& name);
 
   void count_claim(const Name& name, const ResourceClaim& claim, int sign);
-  [[nodiscard]] const std::set<Task*, ByAge>& users_of(const Name& name) const;
+
   [[nodiscard]] DeviceCost cost_of(const ResourceClaim& claim) const;
   void add_pins_of_volumes(const Task& task, Claimed& claimed) const;
   void add_devices(const Task& task, const DeviceClaimRef& ref, Claimed& claimed) const;
-  void add_class_requests(const Task& task, Claimed& claimed) const;
+  /// The pod's claim for its plain requests, once it is counted with the pod.
+  [[nodiscard]] const ResourceClaim* backing_of(const Task& task) const;
+  [[nodiscard]] DeviceCost cost_of(const Task& task, const PlainRequest& plain) const;
+  void add_plain_requests(const Task& task, Claimed& claimed) const;
 
   const Objects& objects_;
   DeviceBook devices_;
@@ -112,7 +119,7 @@ class ClaimBook {
   Users claim_users_;
   Users template_users_;
   std::map<Name, std::set<Name>> claims_by_pool_;
-  std::map<Name, Loose> loose_;
+  std::map<Name, LooseClaim> loose_;
   std::set<Name> stale_claims_;
   std::set<Task*, ByAge> stale_users_;
 };

@@ -4,26 +4,31 @@
 #include <set>
 #include <unordered_map>
 
-#include "muster/cache/objects.hpp"
-#include "muster/model/object.hpp"
-#include "muster/model/settings.hpp"
+#include "muster/cache/devices/stock.hpp"
 
 namespace muster {
 
 /// What a claim's devices count as.
 struct DeviceCost {
-  Resources room;  ///< on one node
+  Resources room;  ///< on one node: the least that they can take
   Resources quota;
-  Symbol node;         ///< of its allocated devices
-  bool guess = false;  ///< a node with this much room may still not do
+  Symbol node;               ///< of its allocated devices
+  bool faulty = false;       ///< one of its selectors fails on some device
+  bool rough_quota = false;  ///< it may get devices that cost less than `quota`
+
+  /// Any one of the two may be taken. So it needs the room that both need, and the quota that
+  /// either does.
+  static DeviceCost of_either(const DeviceCost& a, const DeviceCost& b);
+  DeviceCost& operator+=(const DeviceCost& other);
 
   friend bool operator==(const DeviceCost&, const DeviceCost&) = default;
 };
 
-/// Turns devices into resources, so that the rest of Muster need not know of them.
+/// Turns devices into resources, so that most of Muster need not know of them. Each sort is a
+/// resource, and a device counts under every one that it matches.
 ///
-/// Each DeviceClass is a resource. So is each *selection*: the devices of a class that some claim's
-/// selectors pick, such as one MIG profile. A device counts under every one that it matches.
+/// These sums only tell which nodes are too small. Whether a node can serve a pod is for
+/// `Allocator` to say.
 class DeviceBook {
  public:
   /// What has changed since the last `recount`.
@@ -34,33 +39,35 @@ class DeviceBook {
   };
 
   DeviceBook(const Settings& settings, const Objects& objects)
-      : settings_(settings), objects_(objects), accelerators_(settings.accelerators) {}
+      : objects_(objects), sorts_(settings, objects) {}
 
   void follow(const DeviceClass* /*before*/, const DeviceClass* /*after*/) { sorts_stale_ = true; }
   void follow(const ResourceSlice* before, const ResourceSlice* after);
+  void follow(const DeviceTaintRule* before, const DeviceTaintRule* after);
+  /// A node's resources may come from device plugins.
+  void follow(const Node* before, const Node* after);
   /// A claim or a template has come or gone, with its selectors.
-  void count_selections(const ClaimSpec& spec, int sign);
+  void count_selections(const ClaimSpec& spec, int sign) {
+    sorts_stale_ |= sorts_.count_selections(spec, sign);
+  }
   /// Muster counts devices only while it can see every kind of their objects.
   void set_watched(Kind kind, bool watched);
   Recount recount();
 
-  [[nodiscard]] const auto& classes() const { return objects_.all<DeviceClass>(); }
-  /// Those of the settings, and the classes of their drivers.
-  [[nodiscard]] const Accelerators& accelerators() const { return accelerators_; }
-
-  [[nodiscard]] bool is_on() const { return unwatched_.empty() && !classes().empty(); }
-  [[nodiscard]] bool is_device(const Symbol& resource) const {
-    return is_on() && class_resources_.contains(resource);
-  }
-  [[nodiscard]] Symbol resource_of(const Symbol& device_class) const;
-  /// For a selection, the resource of its class. Any other resource comes back as it is.
-  [[nodiscard]] const Symbol& whole_of(const Symbol& resource) const {
-    const auto found = wholes_.find(resource);
-    return found == wholes_.end() ? resource : found->second;
+  [[nodiscard]] const DeviceSorts& sorts() const { return sorts_; }
+  [[nodiscard]] bool is_on() const {
+    return unwatched_.empty() && !objects_.all<DeviceClass>().empty();
   }
   [[nodiscard]] const Resources& on(const Symbol& node) const;
-  /// Some of the node's devices may not be listed yet.
-  [[nodiscard]] bool is_incomplete(const Symbol& node) const { return incomplete_.contains(node); }
+  /// The pools that list devices of this node, by driver and name.
+  [[nodiscard]] std::vector<const Stock*> stocks_on(const Symbol& node) const;
+  /// Whether the node can use devices of this sort that are tied to no one node.
+  [[nodiscard]] bool is_within_reach(const DeviceSort& sort, const Node& node) const;
+  [[nodiscard]] bool has_plugin_for(const Symbol& resource) const {
+    return plugin_nodes_.contains(resource);
+  }
+
+  [[nodiscard]] DeviceCost cost_of(const DeviceRequest::Alternative& wanted) const;
   [[nodiscard]] DeviceCost cost_of(const ClaimSpec& spec) const;
   [[nodiscard]] DeviceCost cost_of(const ClaimSpec& spec, const Allocation& allocation) const;
   /// Whether the totals by node equal a fresh count of the slices. The audit asks.
@@ -68,58 +75,62 @@ class DeviceBook {
 
  private:
   using PoolName = std::pair<Symbol, Symbol>;
-  using SelectionName = std::pair<Symbol, Expressions>;
 
-  /// A class or a selection.
-  struct Sort {
-    Symbol resource;
-    Labels tests;
-    bool exact = true;  ///< false if some selector could not be read, so that it may match fewer
+  /// Something that is true of some device of a sort, and that bears on the cost of claims.
+  struct Feature {
+    enum class Kind : std::uint8_t { Whole, Shareable, Tainted, Roaming, Unread, Faulty };
+    Symbol sort;
+    Kind kind = Kind::Whole;
+    Rare<DeviceCapacities> capacity;  ///< if it is shareable
+    Rare<NodeSelector> reach;         ///< if it roams
+
+    friend std::strong_ordering operator<=>(const Feature&, const Feature&) = default;
+  };
+  struct OnNode {
+    Resources size;
+    Resources by_sort;  ///< how many devices it lists, by the sorts' own names
+
+    friend bool operator==(const OnNode&, const OnNode&) = default;
   };
   struct Census {
-    std::map<Symbol, Resources> by_node;
-    Resources unbounded;  ///< devices that many nodes or claims can use
-    Resources partitions;
-    bool incomplete = false;
+    std::map<Symbol, OnNode> by_node;
+    std::vector<Feature> features;
   };
   struct Pool {
     std::set<Symbol> slices;
+    Stock stock;  ///< empty from a change of its slices until the next recount
     Census counted;
   };
-
-  void read_sorts();
-  [[nodiscard]] Resources resources_of(const Symbol& driver, const Device& device,
-                                       const Symbol& allocated_as) const;
-  [[nodiscard]] std::vector<const ResourceSlice*> newest_slices(const Pool& pool) const;
-  [[nodiscard]] Census census_of(const Pool& pool) const;
-  void count(const PoolName& name, const Census& census, int sign, Recount& changes);
-  void count_sizes(const Resources& on_node, int sign);
   /// All that the cost of a claim depends on, besides its own devices.
-  [[nodiscard]] std::vector<Resources> outline() const;
-  [[nodiscard]] DeviceCost cost_of(const DeviceRequest::Alternative& wanted) const;
-  [[nodiscard]] const Device* find_device(const Allocation::Result& result) const;
+  using Outline = std::tuple<Resources, Resources, std::vector<Feature>>;
 
-  const Settings& settings_;
+  [[nodiscard]] Stock stock_of(const Pool& pool) const;
+  [[nodiscard]] Census census_of(const Stock& stock) const;
+  static void add_features(const DeviceSort& sort, Match match, const Stock::Item& item,
+                           std::set<Feature>& features);
+  void count(const PoolName& name, const Census& census, int sign, Recount& changes);
+  void count_sizes(const Resources& by_sort, int sign);
+  [[nodiscard]] Outline outline() const;
+  [[nodiscard]] std::vector<const Feature*> features_of(const DeviceSort& sort) const;
+  void add_cost(const Allocation::Result& result, const Symbol& device_class,
+                DeviceCost& cost) const;
+
   const Objects& objects_;
-  Accelerators accelerators_;
+  DeviceSorts sorts_;
   std::set<Kind> unwatched_;
-
+  std::map<Symbol, TaintRule> rules_;
   std::map<PoolName, Pool> pools_;
-  std::map<SelectionName, std::int64_t> selection_uses_;
 
-  std::map<SelectionName, Sort> sorts_;  ///< a class has no expressions in its name
-  std::set<Symbol> class_resources_;
-  std::unordered_map<Symbol, Symbol> wholes_;
-  std::unordered_map<Symbol, Resources> by_node_;
-  std::unordered_map<Symbol, std::set<PoolName>> pools_by_node_;
-  std::map<Symbol, std::int32_t> incomplete_;
-  std::map<Symbol, std::map<Amount, std::int32_t>>
-      sizes_;  ///< nodes, by resource and by how many they have
-  Resources unbounded_;
-  Resources partitions_;
+  std::unordered_map<Symbol, OnNode> by_node_;
+  std::unordered_map<Symbol, std::map<PoolName, const Pool*>> pools_by_node_;
+  /// Nodes, by sort and by how many of it they list.
+  std::map<Symbol, std::map<Amount, std::int32_t>> sizes_;
+  std::map<Feature, std::int32_t> features_;
+  std::map<Symbol, std::int32_t> plugin_nodes_;
 
   std::set<PoolName> stale_pools_;
   bool sorts_stale_ = false;
+  bool costs_stale_ = false;
 };
 
 }  // namespace muster
