@@ -109,7 +109,8 @@ void read_tres_cell(std::string_view cell, TraceJob& job) {
     }
   }
   for (const auto& [name, total] : totals) {
-    job.request.add(name, (total / job.pods) + (total % job.pods > 0 ? 1 : 0));
+    const Amount step = is_extended(name) ? kDevice : 1;
+    job.request.add(name, (total + (step * job.pods) - 1) / (step * job.pods) * step);
   }
 }
 

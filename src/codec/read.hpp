@@ -35,6 +35,7 @@ UsageRecord read_usage_record(const Field& object);
 OrderPart read_order_part(Kind kind, const Field& object);
 DeviceClass read_device_class(const Field& object);
 ResourceSlice read_slice(const Field& object);
+DeviceTaintRule read_taint_rule(const Field& object);
 ResourceClaim read_resource_claim(const Field& object);
 ClaimTemplate read_claim_template(const Field& object);
 std::vector<DeviceClaimRef> read_claim_refs(const Field& pod);

@@ -22,17 +22,17 @@ Amount read_total(const Symbol& resource, const Field& field) {
   constexpr std::size_t kMostDigits = 30;
   const std::string text = field.json();
   std::string_view digits = std::string_view{text}.substr(1, text.size() - 2);
-  const bool millis = resource == cpu_resource() && digits.ends_with('m');
+  const bool millis = unit_of(resource) > 1 && digits.ends_with('m');
   digits.remove_suffix(millis ? 1 : 0);
   if (!text.starts_with('"') || digits.size() < kFewestDigits || digits.size() > kMostDigits ||
       digits.find_first_not_of("0123456789") != std::string_view::npos) {
-    return to_amount(resource, field.quantity(), Rounding::Up);
+    return to_amount(resource, field.quantity(), Rounding::Down);
   }
   Amount total = 0;
   for (const char digit : digits) {
     total = (total * 10) + (digit - '0');
   }
-  return resource == cpu_resource() && !millis ? total * 1000 : total;
+  return millis ? total : total * unit_of(resource);
 }
 
 Resources read_totals(const Field& list) {

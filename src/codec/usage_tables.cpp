@@ -188,7 +188,7 @@ EndedRun read_run(const StoredColumns& columns, const CsvRow& row) {
     if (!quantity) {
       reject_cell(text.view(), "is not a quantity");
     }
-    job.request.add(resource, to_amount(resource, *quantity, Rounding::Up));
+    job.request.add(resource, to_amount(resource, *quantity, Rounding::Down));
   }
   return run;
 }

@@ -85,6 +85,7 @@ json::object write_taint(const TaintOrToleration& taint) {
 json::object write_node_affinity(const NodeSelector& affinity);
 json::object write_kind(const DeviceClass& device_class);
 json::object write_kind(const ResourceSlice& slice);
+json::object write_kind(const DeviceTaintRule& rule);
 json::object write_kind(const ResourceClaim& claim);
 json::object write_kind(const ClaimTemplate& claim_template);
 void put_claim_refs(json::object& spec, json::object& status,

@@ -40,7 +40,7 @@ struct Parts {
   History history{context};
   Timesheet timesheet{context, history};
   Lifetimes lifetimes{context};
-  ClaimKeeper claim_keeper{context};
+  ClaimKeeper claim_keeper{context, lifetimes};
   StatusWriter status_writer{context, meter};
   StartRecorder start_recorder{context};
   Warnings warnings{context};
@@ -49,7 +49,7 @@ struct Parts {
   MemoryKeeper memory_keeper{context,       backlog, eviction_memory.cycles,
                              memory_writer, evictor, reservations};
   Rollbacks rollbacks{context, backlog, reservations, evictor};
-  Binder binder{context, backlog, reservations, rollbacks};
+  Binder binder{context, backlog, reservations, rollbacks, lifetimes, claim_keeper};
   Intake intake{context, backlog, reservations, eviction_memory.cycles};
   NodeOrders node_orders{context, backlog, reservations};
   Admitter admitter{context,   backlog,     reservations,  evictor,

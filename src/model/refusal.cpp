@@ -61,6 +61,10 @@ constexpr std::array kWordings{
             "that job must start, or give up its order for nodes"},
     Wording{Rule::NodeRoom, "node-room", "node lacks room for {R}: request {r}",
             "{x} more {R} must come free: {u} of {l} is taken"},
+    Wording{
+        Rule::Devices, "devices", "node has no free devices that can serve the pod",
+        "a claim needs untainted ResourceSlice devices that match it, and a plain request needs "
+        "a device plugin or a DeviceClass with that extendedResourceName"},
     Wording{Rule::Reserved, "reserved",
             "node's room for {R} is reserved for other work: request {r}",
             "{x} more {R} must come free: {u} of {l} is taken or reserved"},
@@ -95,6 +99,9 @@ constexpr std::array kWordings{
             "create it; the pod is woken then"},
     Wording{Rule::MissingVolume, "missing-volume", "PersistentVolumeClaim {D} does not exist",
             "create that claim, or correct its name and {S}"},
+    Wording{Rule::ClaimCleared, "claim-cleared",
+            "one of the pod's ResourceClaims may have lost its devices",
+            "nothing: kube-scheduler tries again, and allocates them anew"},
     Wording{Rule::AwaitingVictims, "awaiting-victims",
             "room is reserved, and waits for terminating pods to end",
             "the terminating pods must end"},

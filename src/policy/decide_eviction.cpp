@@ -45,7 +45,7 @@ bool is_beyond_scheduler(const Cache& cache, const Ask& ask) {
   const Task& first = *ask.members.front();
   return ask.whole_group || ask.gated() || first.traits.priority != first.pod.priority ||
          cache.has_demoted() || first.traits.exclusivity != Exclusivity::None ||
-         cache.claims().needs_devices(first) ||
+         ClaimBook::needs_devices(first) ||
          shortage_in(decide(cache, ask,
                             cache.model_names().all().empty() ? Detail::Quota : Detail::Verdict)) !=
              nullptr;
@@ -213,8 +213,8 @@ class Attempts {
     if (notes_.reclaimer != nullptr) {
       return {.kind = WouldBeReclaimed, .queue = notes_.reclaimer->account->queue->name()};
     }
-    if (ask_.terms.never_preempts) {
-      return {NeverPreempts};
+    if (ask_.terms.never_preempts || notes_.guessed_devices) {
+      return {ask_.terms.never_preempts ? NeverPreempts : GuessedDevices};
     }
     if (cut_off_ || ask_.scope.kind == Scope::Kind::Offered) {
       return {cut_off_ ? CutOff : NoOfferedNode};

@@ -320,6 +320,7 @@ class Simulation {
 Outcome simulate(std::vector<Object> snapshot, const Trace& trace, Settings settings,
                  const Progress& progress) {
   settings.writes_reports = false;
+  settings.requests_stand_for_claims = true;
   return Simulation{start_of(std::move(snapshot), trace), trace, std::move(settings)}.run(progress);
 }
 

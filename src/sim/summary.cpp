@@ -49,8 +49,8 @@ void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& 
     waits[run.job] = waits[run.job].value_or(Duration{}) +
                      (run.start - std::exchange(waiting_since[run.job], run.end));
     last = std::max(last, run.end);
-    const double held = static_cast<double>(accelerators.count_in(job.request) * job.pods) *
-                        hours_of(run.end - run.start);
+    const double held =
+        accelerators.count_in(job.request) * job.pods * hours_of(run.end - run.start);
     for (Summary* summary : {&total.summary, &by_queue[queues[run.job]].summary}) {
       summary->accelerator_hours += held;
       summary->evictions += run.how != Run::End::Finished ? 1 : 0;
@@ -65,8 +65,7 @@ void summarise(Outcome& outcome, const Trace& trace, const std::vector<Symbol>& 
       }
     }
   }
-  const double offered =
-      static_cast<double>(accelerators.count_in(cluster_size)) * hours_of(last - first);
+  const double offered = accelerators.count_in(cluster_size) * hours_of(last - first);
   for (auto& [name, tally] : by_queue) {
     tally.summary.queue = name;
     outcome.queues.push_back(finish(std::move(tally), offered));

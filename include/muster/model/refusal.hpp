@@ -28,7 +28,7 @@ enum class Rule : std::uint8_t {
   NodeReserved,
   NodeBought,
   NodeRoom,
-
+  Devices,
   Reserved,
   Dedicated,
   ExclusiveResident,
@@ -45,7 +45,7 @@ enum class Rule : std::uint8_t {
   UnknownNamespace,
   UnknownClaim,
   MissingVolume,
-
+  ClaimCleared,
   AwaitingVictims,
   // About its job.
   UnknownOwner,

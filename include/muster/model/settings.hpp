@@ -43,6 +43,8 @@ struct Settings {
   Evictions evictions = Evictions::On;
   /// Whether statuses, reasons and jobs' memories are written. A simulation has no reader.
   bool writes_reports = true;
+  /// A simulated job has no claims, so a request for the resource of a class gets its devices.
+  bool requests_stand_for_claims = false;
 };
 
 /// No bind is held longer than this, whatever a PodGroup or the operator asks for.

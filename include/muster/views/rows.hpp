@@ -45,11 +45,11 @@ struct ReservationRow {
 
 struct NodeView {
   struct Counts {
-    std::int64_t all = 0;
-    std::int64_t used = 0;
-    std::int64_t reserved = 0;
-    std::int64_t free = 0;
-    std::int64_t unusable = 0;
+    double all = 0;
+    double used = 0;
+    double reserved = 0;
+    double free = 0;
+    double unusable = 0;
   };
 
   Symbol name;
@@ -223,9 +223,9 @@ struct JobView {
   bool evicted = false;  ///< and no pod of it has started since
 
   PodCounts pods;
-  Resources request;              ///< of its active pods
-  std::int64_t accelerators = 0;  ///< in `request`
-  std::vector<Symbol> nodes;      ///< a node may repeat
+  Resources request;          ///< of its active pods
+  double accelerators = 0;    ///< in `request`
+  std::vector<Symbol> nodes;  ///< a node may repeat
   /// Of its foremost waiting pod. Most jobs have neither of these two, so they are kept apart.
   std::shared_ptr<const WaitView> wait;
   std::shared_ptr<const EvictionView> eviction;

@@ -43,7 +43,7 @@ bool waits_behind(const Work& work, const Starver& holder) {
   return !takes_turn_from({.work = &work, .overdue = work.overdue}, holder) &&
          own.pod.constraints == kept_for->pod.constraints &&
          own.traits.exclusivity == Exclusivity::None && !own.pod.claims &&
-         node->dedicated.empty() &&
+         own.claimed == kept_for->claimed && node->dedicated.empty() &&
          std::ranges::all_of(own.request(), [&, &size = node->node.allocatable](const auto& asked) {
            return asked.amount <= size[asked.name];
          });

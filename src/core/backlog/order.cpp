@@ -24,9 +24,9 @@ std::vector<std::int64_t> Order::past_use_of(const QueueState& queue, const Acco
   const Resources& size = account.cluster->queue.spec.capability;
   // Every queue is charged for its next step too, or no weight would count beside a use of zero.
   if (!step_) {
-    const Amount accelerators = queue.accelerators->count_in(size);
+    const double accelerators = queue.accelerators->count_in(size);
     step_ = kWeightOfPresent /
-            std::max(1.0, accelerators > 0 ? static_cast<double>(accelerators)
+            std::max(1.0, accelerators > 0 ? accelerators
                                            : in_base_units(cpu_resource(), size[cpu_resource()]));
   }
   std::vector<std::int64_t> path;

@@ -288,6 +288,7 @@ FilterAnswer Core::filter(Pod pod, NodeNames nodes, Mode mode, Time now) {
       return {.error =
                   "muster: the devices that the pod's last bind left allocated are being freed"};
     }
+    parts.lifetimes.note_call(*task);
     if (task->awaits_gang()) {
       parts.binder.refuse_held(*task, "muster: the pod was filtered again");
     }

@@ -4,6 +4,7 @@
 
 #include "muster/cache/effort.hpp"
 #include "muster/model/names.hpp"
+#include "muster/policy/fit/device_fit.hpp"
 #include "muster/policy/time/window_rules.hpp"
 
 namespace muster {
@@ -96,6 +97,10 @@ Fit fit_among_others(const Overlay& overlay, const Task& task, const NodeState& 
   }
   if (const Fit fit = fit_in_room(overlay, task, node, view); !fit.fits()) {
     return fit;
+  }
+  if (needs_allocation(task, node) &&
+      DeviceFit{overlay, task, node, view}.outcome() == DeviceFit::Outcome::Fails) {
+    return {.broken_rule = Rule::Devices};
   }
   if (!overlay.neighbours().may_matter(cache, task)) {
     return {};
@@ -207,7 +212,9 @@ Amount copies_on(const Overlay& overlay, const Task& task, const NodeState& node
   for (const auto& [resource, amount] : task.request()) {
     most = std::min(most, free_on(overlay, node, resource, view) / amount);
   }
-  return most;
+  return most > 0 && needs_allocation(task, node)
+             ? DeviceFit{overlay, task, node, view}.copies(most)
+             : most;
 }
 
 Refusal refusal_of(const Fit& fit, const NodeState* node) {
