@@ -11,7 +11,7 @@ constexpr Duration kBetweenSteps = 250ms;
 constexpr Duration kBetweenLaps = 5s;
 
 bool lacks_record(const Task& task) {
-    return task.state == TaskState::Bound && !task.gone &&
+  return task.state == TaskState::Bound && !task.gone &&
          ((task.pod.started_in.empty() && !task.account->queue_name.empty()) ||
           marks_missing_on(task).any());
 }
@@ -25,7 +25,8 @@ ScaleDownMarks marks_missing_on(const Task& task) {
 }
 
 void StartRecorder::record(const Task& task) {
-  const Symbol& queue = task.pod.started_in.empty() ? task.account->queue_name : task.pod.started_in;
+  const Symbol& queue =
+      task.pod.started_in.empty() ? task.account->queue_name : task.pod.started_in;
   context_.actions.emplace_back(
       RecordStart{.pod = ref_of(task.pod), .queue = queue, .marks = marks_missing_on(task)});
 }

@@ -7,9 +7,9 @@ namespace muster {
 /// An autoscaler would evict one member of a gang to free its node, and so end the whole job.
 ScaleDownMarks marks_missing_on(const Task& task);
 
-/// Annotates each running pod that Muster's bind verb did not bind: with its queue, so that it stays
-/// in that after a restart, and with a gang's marks. After an upgrade that is every pod, so it goes
-/// round them slowly.
+/// Annotates each running pod that Muster's bind verb did not bind: with its queue, so that it
+/// stays in that after a restart, and with a gang's marks. After an upgrade that is every pod, so
+/// it goes round them slowly.
 class StartRecorder final : public Part {
  public:
   explicit StartRecorder(Context& context) : Part(context, Step::Report) {}

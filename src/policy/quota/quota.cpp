@@ -154,7 +154,8 @@ class QuotaCheck {
       const auto found = terms_.kept->find(&level);
       reservations = found == terms_.kept->end() ? &none : &found->second;
     }
-    const bool passes_most = terms_.for_reclaim && (level.user.empty() ? &level : level.parent) != ask_.queue;
+    const bool passes_most =
+        terms_.for_reclaim && (level.user.empty() ? &level : level.parent) != ask_.queue;
     Amount kept = 0;
     Time start = kNever;
     for (const QuotaReservation& other : *reservations) {
