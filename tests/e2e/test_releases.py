@@ -26,6 +26,14 @@ MERGED = {
     f"[chart][objects][ValidatingAdmissionPolicy{kind}/muster-time-limit] is gone"
     for kind in ("", "Binding")
 }
+# And that a shared device now counts, and that a selector which fails on a device is a guess.
+DEVICES = {
+    "[answers][/v1/nodes][body][nodes][8][allocatable][example.com/fpga] was '3', and is '4'",
+    "[answers][/v1/nodes][body][nodes][8][free][example.com/fpga] was '2', and is '3'",
+    "[answers][/preempt?dryRun=true lab/wants-fpga][body][Reason] was 'on no offered node would "
+    "the pods that it may displace make room for it', and is 'Muster cannot tell which devices "
+    "would meet its claim, and evicts nobody on a guess'",
+}
 
 
 def test_each_release_is_recorded():
@@ -38,7 +46,7 @@ def test_flags_routes_answers_metrics_and_fields_are_as_released(lab, release):
     changes = record.changes(released, record.offered(lab, release / "snapshot.json"))
     # A remedy is prose for people, whose words may change. It must not go.
     changes = [change for change in changes if "[remedy] was '" not in change]
-    assert [change for change in changes if change not in CHANGED_DEFAULTS | MERGED] == []
+    assert [change for change in changes if change not in CHANGED_DEFAULTS | MERGED | DEVICES] == []
 
 
 @pytest.mark.parametrize(
