@@ -232,6 +232,20 @@ void audit_size(const Cache& cache, Differences& out) {
   compare(out, "cluster usage out of service", cluster.out_of_service, out_of_service);
 }
 
+void audit_users(const Cache& cache, Differences& out) {
+  std::map<Symbol, Usage> by_user;
+  for (const auto& [key, account] : cache.accounts()) {
+    for (const auto& part : account.users) {
+      by_user[part->user_key].add(borne_usage(account, account.usage), 1);
+    }
+  }
+  for (const auto& [key, account] : cache.accounts()) {
+    for (const auto& part : account.users) {
+      compare(out, "user " + part->user_key.str(), part->usage, by_user[part->user_key]);
+    }
+  }
+}
+
 void audit_queues(const Cache& cache, Differences& out) {
   struct Recount {
     Usage usage;
@@ -241,12 +255,10 @@ void audit_queues(const Cache& cache, Differences& out) {
   };
   const QueueState& cluster = cache.queues().cluster();
   std::map<const QueueState*, Recount> counted;
-  std::map<Symbol, Usage> by_user;
+
   for (const auto& [key, account] : cache.accounts()) {
     const Usage borne = borne_usage(account, account.usage);
-    for (const auto& part : account.users) {
-      by_user[part->user_key].add(borne, 1);
-    }
+
     for (const QueueState* level = account.queue == nullptr ? &cluster : account.queue;
          level != nullptr; level = level->parent) {
       counted[level].usage.add(borne, 1);
@@ -274,11 +286,8 @@ void audit_queues(const Cache& cache, Differences& out) {
       out.push_back("queue " + name.str() + " lists other queues in use than its accounts show");
     }
   }
-  for (const auto& [key, account] : cache.accounts()) {
-    for (const auto& part : account.users) {
-      compare(out, "user " + part->user_key.str(), part->usage, by_user[part->user_key]);
-    }
-  }
+  audit_users(cache, out);
+
   compare(out, "cluster usage", cluster.usage, counted[&cluster].usage);
   compare(out, "cluster waiting pods", cluster.waiting_pods, counted[&cluster].waiting_pods);
   audit_idle(cluster, counted[&cluster].idle_below, out);

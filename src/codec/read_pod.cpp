@@ -88,14 +88,15 @@ bool is_stalled(const Field& container) {
 
 /// The pod's own reason, or else that of its first container to fail.
 Symbol failure_of(const Field& status) {
+  constexpr std::size_t kLongestReason = 64;
   if (const std::string_view reason = status["reason"].text(); !reason.empty()) {
-    return Symbol{excerpt(reason)};
+    return Symbol{cut(reason, 2 * kLongestReason)};
   }
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Field& container : status[list].items()) {
       const Field end = container["state"]["terminated"];
       if (const std::int32_t code = end["exitCode"].int32(); code != 0) {
-        const std::string reason = excerpt(end["reason"].text());
+        const std::string reason{cut(end["reason"].text(), kLongestReason)};
         return Symbol{reason + (reason.empty() ? "" : ", ") + "exit code " + std::to_string(code)};
       }
     }

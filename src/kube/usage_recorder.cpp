@@ -61,7 +61,8 @@ void UsageRecorder::add_counts(SourceStatistics::CallCounts& counts) const {
 }
 
 void UsageRecorder::run(const std::stop_token& stop) {
-  using Clock = std::chrono::steady_clock;
+  using std::chrono::steady_clock;
+
   ApiRecordStore store{server_,
                        stop,
                        {.may_write =
@@ -77,7 +78,7 @@ void UsageRecorder::run(const std::stop_token& stop) {
   UsageKeeper keeper{store, [&](const std::function<void(Core&)>& step) {
                        in_core([&](Core& core, Time) { step(core); }, stop);
                      }};
-  Clock::time_point led_at = Clock::time_point::min();
+  steady_clock::time_point led_at = steady_clock::time_point::min();
   std::unique_lock lock{mutex_};
   while (!winding_down_ && !stop.stop_requested()) {
     const Duty duty = duty_;
@@ -85,11 +86,11 @@ void UsageRecorder::run(const std::stop_token& stop) {
     const Duration rest = take_turn(keeper, duty, stop);
     lock.lock();
     changed_.wait_for(lock, stop, rest, [&] { return duty_ != duty || winding_down_; });
-    led_at = duty == Duty::Record ? Clock::now() : led_at;
+    led_at = duty == Duty::Record ? steady_clock::now() : led_at;
   }
   // The Lease may also go a moment before the signal comes.
   const bool led = duty_ == Duty::Record ||
-                   (duty_ == Duty::Follow && led_at > Clock::now() - kShortestRecordingRest);
+                   (duty_ == Duty::Follow && led_at > steady_clock::now() - kShortestRecordingRest);
   lock.unlock();
   if (led && !stop.stop_requested()) {
     take_turn(keeper, Duty::Record, stop);

@@ -35,7 +35,15 @@ auto decoded(Decode decode) -> std::optional<decltype(decode())> {
   }
 }
 
-inline void require_round_trip(const std::vector<Object>& objects) {
+inline void require_round_trip(std::vector<Object> objects) {
+  // A snapshot has a pod's request as the cache counts it, and no job's version.
+  for (Object& object : objects) {
+    if (auto* pod = std::get_if<Pod>(&object)) {
+      count_resize_by_container(*pod);
+    } else if (auto* job = std::get_if<Job>(&object)) {
+      job->version = {};
+    }
+  }
   codec::SnapshotWriter writer;
   std::string text;
   for (const Object& object : objects) {

@@ -65,7 +65,7 @@ struct KindInfo {
   Served served;
   /// Watched instead, the first that is served, where `version` is not. One reader takes them all.
   std::array<std::string_view, 2> older_versions{};
-  std::string_view only_labelled{};  ///< if set, only objects with this label are watched
+  std::string_view only_labelled;  ///< if set, only objects with this label are watched
 
   /// Empty for the core group.
   [[nodiscard]] static constexpr std::string_view group_in(std::string_view api_version) {

@@ -82,9 +82,10 @@ class Timeline::PodEnds {
 
   /// The jobs that the next window stops at its start.
   void read_window() {
-    const auto [time, window] = *evicting_.begin();
+    const Time time = evicting_.begin()->first;
+    const Window* window = evicting_.begin()->second;
     evicting_.erase(evicting_.begin());
-    const auto stop = [&, time = time](const Task* task) {
+    const auto stop = [&](const Task* task) {
       if (expected_end(cache_, *task) > time && stopped_.insert(task).second) {
         read_.push_back({.time = time, .task = task});
       }

@@ -251,7 +251,7 @@ void add_job_details(json::object& status, const JobView& job, const PodView* ex
   if (explained == nullptr || explained->state != "Pending") {
     return;
   }
-  if (explained->wait && !(job.wait && job.wait->refusal.rule == Rule::MissingVolume)) {
+  if (explained->wait && (!job.wait || job.wait->refusal.rule != Rule::MissingVolume)) {
     status["wait"] = job_wait(job, &*explained->wait, now);
   }
   if (explained->eviction_plan) {
