@@ -64,7 +64,7 @@ void Cache::count(Task& task, int sign) {
   }
   if (task.state == TaskState::Bound && !task.traits.node_bound) {
     tally(priorities_, task.traits.priority, sign);
-    demoted_ += sign * static_cast<int>(task.traits.priority < task.pod.priority);
+    demoted_ += sign * static_cast<std::int64_t>(task.traits.priority < task.pod.priority);
     if (task.evicting) {
       list_in(evicting_, task, sign);
     }

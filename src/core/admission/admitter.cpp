@@ -169,15 +169,8 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
   const bool has_room = work.is(WorkState::AwaitingVictims) || work.is_ready();
   const bool lacks_nodes = !has_room && std::holds_alternative<LacksRoom>(decision);
   const bool orders = lacks_nodes && !shut_out && orders_.handles(work, ask);
-  const bool is_real = peers.key->presence == Presence::Real;
-  Decision verdict = decision;
-  if (orders && (peers.key->gated || !is_real)) {
-    // Nodes may be bought for it only if they could be for its pods, once their gates were open.
-    Decision quota = decide_gate(ask);
-    verdict = fits(quota) ? std::move(verdict) : std::move(quota);
-  } else if (lacks_nodes && peers.key->gated && is_real) {
-    verdict = open_gates(ask);
-  }
+  const Decision verdict =
+      lacks_nodes ? turn_to_autoscaler(*peers.key, ask, decision, orders) : decision;
   const QuotaShortage* shortage = shortage_in(verdict);
   const bool buys = orders && std::holds_alternative<LacksRoom>(verdict);
   if (!buys) {
@@ -212,6 +205,17 @@ void Admitter::block(EquivalenceClass& peers, const Ask& ask, const Decision& de
     reason = naming_cause(context_.cache, ask, refusal_in(verdict, ask, too_large), shut_out);
   }
   backlog_.park(peers, std::move(reason), shortage, lacks_room(decision));
+}
+
+Decision Admitter::turn_to_autoscaler(const EquivalenceClass::Key& key, const Ask& ask,
+                                      const Decision& lack, bool orders) {
+  const bool is_real = key.presence == Presence::Real;
+  if (!orders) {
+    return key.gated && is_real ? open_gates(ask) : lack;
+  }
+  // Nodes may be ordered only if they could be bought for its pods, once their gates were open.
+  const Decision quota = key.gated || !is_real ? decide_gate(ask) : lack;
+  return fits(quota) ? lack : quota;
 }
 
 void Admitter::wait_in_line(Work& work, const QuotaShortage* shortage, bool hopeless) {

@@ -54,6 +54,9 @@ class Admitter final : public Part {
   /// Returns whether there were any.
   bool serve_open_ahead_first();
   void block(EquivalenceClass& peers, const Ask& ask, const Decision& decision);
+  /// For work that lacks only nodes. Gives `Fits` if its gates have opened, and else what it lacks.
+  Decision turn_to_autoscaler(const EquivalenceClass::Key& key, const Ask& ask,
+                              const Decision& lack, bool orders);
   /// Keeps for blocked work what it may have kept. `hopeless` work could not run here even alone.
   void wait_in_line(Work& work, const QuotaShortage* shortage, bool hopeless);
   /// Pods with no gate may have had a node bought for them. So gated work that fits leaves them

@@ -256,10 +256,7 @@ void NodeOrders::stand_down() {
   earmark();
 }
 
-void NodeOrders::advance() {
-  works_changed_ = false;
-  const bool checks = next_check_ <= context_.now;
-  next_check_ = checks ? context_.now + kBetweenOrderChecks : next_check_;
+void NodeOrders::follow_orders(bool checks) {
   for (auto entry = orders_.begin(); entry != orders_.end();) {
     const WorkloadId id = entry->first;
     Order& order = entry++->second;
@@ -279,6 +276,13 @@ void NodeOrders::advance() {
       }
     }
   }
+}
+
+void NodeOrders::advance() {
+  works_changed_ = false;
+  const bool checks = next_check_ <= context_.now;
+  next_check_ = checks ? context_.now + kBetweenOrderChecks : next_check_;
+  follow_orders(checks);
   if (!checks && !changed_) {
     return;
   }

@@ -70,6 +70,8 @@ class NodeOrders final : public Part {
 
   [[nodiscard]] std::optional<Kind> kind() const;
   void keep_quota(Work& work, Order& order);
+  /// With `checks`, their work is judged again too.
+  void follow_orders(bool checks);
   void follow_answer(Work& work, Order& order);
   void give_up(Work& work, const std::string& why, bool unanswered);
   void close(WorkloadId id);

@@ -157,7 +157,7 @@ void put_in_line_order(std::vector<const JobView*>& jobs, const std::vector<JobW
 
 /// `items` is in the order of `key_of`.
 template <typename Items, typename KeyOf, typename Wanted>
-auto select_page(const Items& items, const ViewQuery& query, KeyOf key_of, Wanted wanted) {
+auto select_page(const Items& items, const ViewQuery& query, KeyOf key_of, const Wanted& wanted) {
   Selection<typename Items::value_type> selection;
   const std::size_t limit = query.limit == 0 || query.in_line_order ? SIZE_MAX : query.limit;
   const auto first = query.continue_token.empty()
