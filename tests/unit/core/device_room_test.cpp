@@ -23,7 +23,7 @@ ClaimOf as_backing(ClaimOf claim) {
 }  // namespace
 
 TEST_CASE_FIXTURE(Devices, "a plugin's devices and a slice's are different room") {
-  DeviceClass named = class_of(kGpuClass, "gpu");
+  const DeviceClass named = class_of(kGpuClass, "gpu");
   settings.device_classes[named.name] = gpu();
   add_node("dra", 4);
   add(NodeOf("plugin", cores(8) + gpus(4)));
