@@ -16,7 +16,7 @@ int main(int argc, char** argv) try {
   app.add_option("--scale", scale, "1 is 5,000 nodes")->check(CLI::Range(0.1, 20.0));
   app.add_option("--only", only, "One part")
       ->check(CLI::IsMember({"core", "service", "pages", "auto", "timed", "suspended", "unlike",
-                             "devices", "hard", "usage"}));
+                             "devices", "hard", "usage", "reserved"}));
   app.add_option("--muster", program, "The program to measure")->required();
   app.add_option("--folder", folder, "Holds tls.crt and tls.key")->required();
   CLI11_PARSE(app, argc, argv);
@@ -35,6 +35,9 @@ int main(int argc, char** argv) try {
   }
   if (only.empty() || only == "timed") {
     measure_timed(scale, program, folder);
+  }
+  if (only.empty() || only == "reserved") {
+    measure_reserved(scale, program, folder);
   }
   if (only.empty() || only == "suspended") {
     measure_suspended(scale, program, folder);

@@ -20,9 +20,12 @@ void measure_pages(double scale, const std::filesystem::path& program,
 /// As `measure_service`, for filter with placement `Auto`.
 void measure_auto(double scale, const std::filesystem::path& program,
                   const std::filesystem::path& folder);
-/// The same with time limits, with suspended jobs, with jobs that all differ, and with DRA devices.
+/// The same with time limits, with users and Reservations, with suspended jobs, with jobs that all
+/// differ, and with DRA devices.
 void measure_timed(double scale, const std::filesystem::path& program,
                    const std::filesystem::path& folder);
+void measure_reserved(double scale, const std::filesystem::path& program,
+                      const std::filesystem::path& folder);
 void measure_suspended(double scale, const std::filesystem::path& program,
                        const std::filesystem::path& folder);
 void measure_unlike(double scale, const std::filesystem::path& program,
