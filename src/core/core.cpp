@@ -49,6 +49,9 @@ void take_over(Parts& parts) {
   parts.suspender.take_over();
   parts.window_keeper.take_over();
   parts.stops.look_again();
+  if (parts.context.leading) {
+    parts.node_orders.take_over();
+  }
   parts.admitter.take_over();
   parts.backlog.mark_all_due();
   parts.absorb();

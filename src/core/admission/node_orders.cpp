@@ -29,6 +29,10 @@ std::size_t wish_of(const Work& work, const Ask& ask) {
                                   format_resources(ask.quota.request));
 }
 
+bool has_started(const Work& work) {
+  return work.group != nullptr && work.group->has_member_on_node();
+}
+
 bool still_waits(const Work* work) {
   return work != nullptr && work->peers != nullptr &&
          (work->is(WorkState::Queued) || work->is(WorkState::Starving));
@@ -54,12 +58,27 @@ bool NodeOrders::handles(const Work& work, const Ask& ask) const {
   if (setback != setbacks_.end() && setback->second.until > context_.now) {
     return !setback->second.unanswered;
   }
-  // Pods that were made while no Muster ran have no gates, though their job has an order.
-  const bool inherits = context_.now < sweeps_from_ && work.quorum > 0 &&
-                        writer_.exists(writer_.form_for(*kind(), work, wish_of(work, ask)));
-  return is_open(work) || inherits ||
+  return is_open(work) || is_inherited(work, ask) ||
          (context_.cache.is_served(*kind()) &&
           needs_order(context_.cache, ask, work.gated() || work.lacks_pods()));
+}
+
+bool NodeOrders::is_inherited(const Work& work, const Ask& ask) const {
+  return context_.now < sweeps_from_ && work.quorum > 0 &&
+         writer_.exists(writer_.form_for(*kind(), work, wish_of(work, ask)));
+}
+
+void NodeOrders::take_over() {
+  if (!kind() || context_.cache.objects().all<OrderPart>(*kind()).empty()) {
+    return;
+  }
+  for (Work* work : backlog_.works()) {
+    if (still_waits(work) && is_inherited(*work, ask_of(*work))) {
+      place(*work, ask_of(*work));
+    }
+  }
+  follow_orders(false);
+  earmark();
 }
 
 bool NodeOrders::are_coming(const Work& work) const {
@@ -261,10 +280,14 @@ void NodeOrders::follow_orders(bool checks) {
     const WorkloadId id = entry->first;
     Order& order = entry++->second;
     Work* work = backlog_.find_work(id);
-    order.last_wanted = still_waits(work) ? context_.now : order.last_wanted;
+    // It outlasts the work's reservation, which may lapse or be lost with its leader.
+    const bool is_wanted = still_waits(work) || (work != nullptr && work->is_ready());
+    order.last_wanted = is_wanted ? context_.now : order.last_wanted;
     if (!still_waits(work)) {
-      if (work == nullptr || !work->is(WorkState::Blocked) ||
-          context_.now >= order.last_wanted + kLongestAbsence) {
+      const bool may_return = work != nullptr && work->is(WorkState::Blocked) &&
+                              !has_started(*work) &&
+                              context_.now < order.last_wanted + kLongestAbsence;
+      if (!is_wanted && !may_return) {
         close(id);
       }
     } else if (checks || changed_) {

@@ -38,6 +38,8 @@ class NodeOrders final : public Part {
   /// What its order has come to. Absent if it has had none.
   [[nodiscard]] std::optional<Refusal> refusal_of(const Work& work) const;
 
+  /// Keeps an earlier leader's nodes and quota, before any other work is offered them.
+  void take_over();
   /// All work has had its turn, so what no order claims soon is left from an earlier leader.
   void end_pass();
   void stand_down();
@@ -69,6 +71,7 @@ class NodeOrders final : public Part {
   };
 
   [[nodiscard]] std::optional<Kind> kind() const;
+  [[nodiscard]] bool is_inherited(const Work& work, const Ask& ask) const;
   void keep_quota(Work& work, Order& order);
   /// With `checks`, their work is judged again too.
   void follow_orders(bool checks);

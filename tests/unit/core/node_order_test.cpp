@@ -154,6 +154,23 @@ TEST_CASE_FIXTURE(Rented, "an order goes with its job, and the request before it
   CHECK(filter("small") == Names{"n0"});
 }
 
+TEST_CASE_FIXTURE(Rented, "work that is ahead in line gets no ordered node from the next leader") {
+  add(gated_gang("g", 2));
+  answer(OrderAnswer::Granted);
+  deliver(NodeOf("n0", gpus(8)));
+  add(PodOf("older", gpus(1)).aged(1h));
+  SUBCASE("while nodes are missing") {
+    restart();
+    deliver(NodeOf("n1", gpus(8)));
+  }
+  SUBCASE("when all have come") {
+    deliver(NodeOf("n1", gpus(8)));
+    restart();
+  }
+  place_all();
+  CHECK(placed() == Names{"g-0", "g-1"});
+}
+
 TEST_CASE_FIXTURE(Rented, "the next leader takes an order over, and deletes one that has no job") {
   add(gated_gang("g", 2),
       OrderPart{.ns = Symbol{"default"}, .name = Symbol{"theirs"}, .order = Symbol{"theirs"}});
@@ -250,6 +267,7 @@ TEST_CASE_FIXTURE(Rented, "where only buffers are served, each kind of pod gets 
   core();
   CHECK(order_parts(Kind::CapacityBuffer).size() == 2);
   deliver(NodeOf("n", gpus(16) + cores(1)));
+  place_all();
   CHECK(order_parts(Kind::CapacityBuffer).empty());
 }
 
