@@ -80,8 +80,8 @@ def test_one_rack_and_an_empty_node_are_bought_though_there_seems_to_be_room(sit
     starts(site, trainer("a", nodeSelector={"rack": "a"}), 1)
     starts(site, plain_job("racked", "a", 12, {"required-topology": "rack"}), 12)
     assert racks(site.lab) == ["a", "b", "b"]
-    site.lab.patch(queue("b"), {"spec": {"allowExclusive": True}})
-    alone = trainer("b", labels={"muster.scheduler/exclusive": "app"})
+    site.lab.patch(queue("a"), {"spec": {"allowExclusive": True}})
+    alone = trainer("a", labels={"muster.scheduler/exclusive": "app"})
     alone["metadata"]["name"] = "alone"
     starts(site, alone, 1)
     assert racks(site.lab) == ["a", "b", "b", "b"]

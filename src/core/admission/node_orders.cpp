@@ -33,6 +33,15 @@ bool has_started(const Work& work) {
   return work.group != nullptr && work.group->has_member_on_node();
 }
 
+/// Whether another queue, which lacks room for its share, would evict the work as soon as it ran.
+bool would_be_reclaimed(const Backlog& backlog, const Ask& ask) {
+  return std::ranges::any_of(backlog.short_of_room(), [&](const EquivalenceClass* other) {
+    const QueueState* queue = other->head().account->queue;
+    return other->has_share && other->could_run() && queue != nullptr &&
+           queue != ask.account->queue && would_be_on_loan(ask.quota, *ask.account, queue);
+  });
+}
+
 bool still_waits(const Work* work) {
   return work != nullptr && work->peers != nullptr &&
          (work->is(WorkState::Queued) || work->is(WorkState::Starving));
@@ -229,7 +238,8 @@ void NodeOrders::earmark() {
   });
   for (auto& [id, order] : orders_) {
     const Work* work = backlog_.find_work(id);
-    if (!still_waits(work) || work->members.empty()) {
+    if (!still_waits(work) || work->members.empty() ||
+        would_be_reclaimed(backlog_, ask_of(*work))) {
       continue;
     }
     const Traits& traits = work->members.front()->traits;
@@ -316,9 +326,8 @@ void NodeOrders::advance() {
       serve_again(id);
     }
   }
-  if (std::exchange(changed_, false)) {
-    earmark();
-  }
+  changed_ = false;
+  earmark();
   std::set<ObjectName> open;
   for (const auto& [id, order] : orders_) {
     open.insert({order.form.owner.ns, order.form.name});

@@ -77,12 +77,13 @@ TEST_CASE_FIXTURE(Rented, "the room that a granted order counts on is kept, and 
   CHECK(filter(small, {"idle"}, Mode::DryRun).size() == 1);
 }
 
-TEST_CASE_FIXTURE(Rented, "once the nodes have come, an order keeps no queue from its share") {
+TEST_CASE_FIXTURE(Rented, "an order keeps no queue from a share that it would then reclaim") {
   add(QueueOf("a"), QueueOf("b").deserving(gpus(8)), NodeOf("n0", gpus(8)),
       gated_gang("g", 2, "a"));
   answer(OrderAnswer::Granted);
   add(PodOf("owner", gpus(1)).queue("b").gate());
-  CHECK(place("owner").empty());
+  wait(3s);
+
   deliver(NodeOf("n1", gpus(8)));
   run_for(5s);
   CHECK(placed() == Names{"owner"});
