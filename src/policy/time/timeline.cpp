@@ -94,8 +94,11 @@ class Timeline::PodEnds {
       if (!stopped_.contains(&task) && can_be_stopped(task) && !cache_.budgets_protect(task.pod)) {
         std::ranges::for_each(stopped_with(cache_, task), stop);
       }
-      return true;
+      return stopped_.size() < kMostEndsRead;
     });
+    if (stopped_.size() >= kMostEndsRead) {
+      evicting_.clear();
+    }
   }
 
   void read_job(const JobEnd& job) {
