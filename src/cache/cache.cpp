@@ -156,7 +156,8 @@ void Cache::follow(const Node* before, const Node* after) {
   // The pods of a deleted node keep their charge for as long as they exist.
   state.model = present ? label_value(state.node.labels, settings_.model_label) : model_before;
   count_size(1);
-  if (const bool now = is_unreachable(state.node); std::exchange(state.unreachable, now) != now) {
+  if (const bool now = !present || is_unreachable(state.node);
+      std::exchange(state.unreachable, now) != now) {
     for (const auto& occupant :
          std::vector(state.occupancy.occupants.begin(), state.occupancy.occupants.end())) {
       restall(edit(*occupant.task));

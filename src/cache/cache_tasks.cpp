@@ -98,8 +98,8 @@ void Cache::change(Task& task, Mutation mutation) {
   count(task, -1);
   mutation();
   note_start(task, seen_unbound);
-  task.stalled =
-      task.state == TaskState::Bound && !task.gone && (task.pod.stalled || task.node->unreachable);
+  task.stalled = is_on_node(task) &&
+                 (task.node->unreachable || (task.pod.stalled && task.state == TaskState::Bound));
   assess(task);
   count(task, 1);
   if (ran && !is_on_node(task)) {

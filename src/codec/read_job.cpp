@@ -48,21 +48,23 @@ bool has_ended(const Field& status) {
          is_final(status["applicationState"]["state"].text());
 }
 
-/// The first rule that matches decides, and an evicted pod may end with any exit code.
-bool ignores_disruption(const Field& spec) {
+bool is_about_disruption(const Field& rule) {
+  return std::ranges::any_of(rule["onPodConditions"].items(), [](const Field& condition) {
+    return condition["type"].text() == "DisruptionTarget" && condition["status"].text() != "False";
+  });
+}
+
+void read_failure_rules(const Field& spec, Job& job) {
   const std::vector<Field> rules = spec["podFailurePolicy"]["rules"].items();
-  for (const Field& rule : rules) {
-    if (rule["action"].text() != "Ignore") {
-      return false;
-    }
-    if (std::ranges::any_of(rule["onPodConditions"].items(), [](const Field& condition) {
-          return condition["type"].text() == "DisruptionTarget" &&
-                 condition["status"].text() != "False";
-        })) {
-      return true;
-    }
-  }
-  return false;
+  const auto found = std::ranges::find_if(rules, is_about_disruption);
+  job.has_disruption_rule = found != rules.end();
+  // The first rule that matches decides, and an evicted pod may end with any exit code.
+  job.ignores_disruption = job.has_disruption_rule &&
+                           std::all_of(rules.begin(), std::next(found), [](const Field& rule) {
+                             return rule["action"].text() == "Ignore";
+                           });
+  const auto is_zero = [](const Field& limit) { return limit && read_count(limit) == 0; };
+  job.has_no_retries = is_zero(spec["backoffLimit"]) || is_zero(spec["backoffLimitPerIndex"]);
 }
 
 void read_batch_job(const Field& object, Job& job) {
@@ -76,7 +78,7 @@ void read_batch_job(const Field& object, Job& job) {
   job.failed_indexes = count_indexes(status["failedIndexes"]);
   job.has_failed_pods = read_count(status["failed"]) > 0;
   job.complete = has_condition(status, {"Complete", "SuccessCriteriaMet"});
-  job.ignores_disruption = ignores_disruption(spec);
+  read_failure_rules(spec, job);
   job.role = object["metadata"]["labels"][job_kind_of(Kind::JobSet)->role_label].symbol();
 }
 

@@ -100,7 +100,11 @@ json::object write_kind(const Job& job) {
     spec["parallelism"] = job.parallelism;
     put_if_set(spec, "completions", job.completions);
     put(spec, "podFailurePolicy",
-        job.ignores_disruption ? policy_that_ignores_disruption() : json::object{});
+        job.has_disruption_rule ? policy_on_disruption(job.ignores_disruption ? "Ignore" : "Count")
+                                : json::object{});
+    if (job.has_no_retries) {
+      spec["backoffLimit"] = 0;
+    }
     status = {{"succeeded", job.succeeded}, {"failed", job.has_failed_pods ? 1 : 0}};
     put(status, "failedIndexes",
         job.failed_indexes > 0 ? "0-" + std::to_string(job.failed_indexes - 1) : "");

@@ -156,7 +156,7 @@ json::array job_patch(const Review& review, const JobMutation& mutation) {
     }
   }
   if (mutation.ignore_disruption && review.may_get_failure_policy) {
-    patch.emplace_back(added("/spec/podFailurePolicy", policy_that_ignores_disruption()));
+    patch.emplace_back(added("/spec/podFailurePolicy", policy_on_disruption("Ignore")));
     patch.emplace_back(added("/spec/podReplacementPolicy", "Failed"));
   }
   if (mutation.release) {

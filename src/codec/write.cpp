@@ -163,9 +163,9 @@ json::array write_controller(const Owner& controller) {
                                           {"controller", true}});
 }
 
-json::object policy_that_ignores_disruption() {
+json::object policy_on_disruption(std::string_view action) {
   const json::array conditions = list_of({{"type", "DisruptionTarget"}, {"status", "True"}});
-  return object_of("rules", list_of({{"action", "Ignore"}, {"onPodConditions", conditions}}));
+  return object_of("rules", list_of({{"action", action}, {"onPodConditions", conditions}}));
 }
 
 void put_controls(json::object& annotations, const Controls& controls) {

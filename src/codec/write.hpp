@@ -67,7 +67,7 @@ json::object header(Kind kind, json::object metadata);
 json::object named(std::string_view name, const Symbol& ns = {}, const Labels& labels = {});
 /// A list of owner references.
 json::array write_controller(const Owner& controller);
-json::object policy_that_ignores_disruption();
+json::object policy_on_disruption(std::string_view action);
 void put_controls(json::object& annotations, const Controls& controls);
 void put_problem(json::object& metadata, const std::string& problem);
 json::object write_requirement(const Requirement& requirement);

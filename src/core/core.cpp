@@ -47,6 +47,7 @@ void take_over(Parts& parts) {
   parts.absorb();
   parts.start_recorder.take_over();
   parts.suspender.take_over();
+  parts.finalizers.take_over();
   parts.window_keeper.take_over();
   parts.stops.look_again();
   if (parts.context.leading) {

@@ -5,6 +5,7 @@
 #include "admission/intake.hpp"
 #include "effects/binder.hpp"
 #include "effects/claim_keeper.hpp"
+#include "effects/finalizers.hpp"
 #include "effects/history.hpp"
 #include "effects/lifetimes.hpp"
 #include "effects/memory_keeper.hpp"
@@ -34,6 +35,7 @@ struct Parts {
   MemoryWriter memory_writer{context};
   Suspender suspender{context, backlog};
   Evictor evictor{context, eviction_memory, memory_writer, suspender};
+  Finalizers finalizers{context};
   WindowKeeper window_keeper{context, backlog};
   Stops stops{context, evictor};
   OwnerReader owner_reader{context};

@@ -163,6 +163,52 @@ def test_a_sweeps_pod_on_a_dead_node_is_replaced(bare_lab):
     assert site.failures(sweep) == 0
 
 
+EXIT_CODE_RULE = {
+    "rules": [{"action": "FailJob", "onExitCodes": {"operator": "In", "values": [2]}}]
+}
+
+
+@pytest.mark.parametrize(
+    ("spec", "survivors"),
+    [
+        ({"backoffLimit": 0}, 0),
+        ({"backoffLimit": 6}, 8),
+        ({"backoffLimit": 6, "podFailurePolicy": EXIT_CODE_RULE}, 8),
+    ],
+    ids=["no retries", "fewer retries than pods", "a policy of its own"],
+)
+def test_a_gang_that_loses_a_node_loses_no_retry(bare_lab, spec, survivors):
+    lab, site = bare_lab, Site(bare_lab, 2)
+    gang = site.submit(plain_job("gang", "a", 16, **spec), 16)
+    first = set(lab.running("gang-"))
+    lab.create(gpu_node("spare"))
+    site.lose("n0")
+    eventually(lambda: site.tracked_on("n0"), 0)
+    site.delete_pods_on("n0")
+
+    def hosts():
+        return sorted(map(lab.placed().get, lab.running("gang-")))
+
+    eventually(hosts, ["n1"] * 8 + ["spare"] * 8, seconds=100)
+    assert len(first.intersection(lab.running("gang-"))) == survivors
+    assert site.failures(gang) == 0
+    site.replica.verify()
+
+
+def test_a_gang_completes_on_a_node_that_failed_for_a_while(bare_lab):
+    lab, site = bare_lab, Site(bare_lab, 2)
+    gang = site.submit(plain_job("gang", "a", 16), 16)
+    for node in ("n0", "n1"):
+        site.lose(node)
+        eventually(lambda node=node: site.tracked_on(node), 0)
+    lab.patch(gpu_node("n1"), {"spec": {"taints": []}})
+    eventually(lambda: site.tracked_on("n1"), 8)
+    site.finish("gang")
+    eventually(lambda: lab.status(gang).get("succeeded"), 16)
+    eventually(lambda: "completionTime" in lab.status(gang), True)
+    assert site.failures(gang) == 0
+
+
 def test_a_gang_stays_while_its_budget_allows_only_some_evictions(bare_lab):
     lab, site = bare_lab, Site(bare_lab, 2, "disruption")
     borrower = site.submit(plain_job("borrower", "a", 16), 16)

@@ -71,10 +71,12 @@ def test_a_reclaim_costs_no_restart(site_with):
 
 
 def test_a_job_set_that_loses_a_node_starts_again_elsewhere(site_with):
-    site = site_with("jobset", muster={"brokenGangTimeout": "2s"})
+    site = site_with("jobset")
     made = site.submit(job_set("lost", replicated("w", 1, 3)), 3)
     dead = min(site.lab.placed("lost-").values())
     site.lose(dead)
+    eventually(lambda: site.tracked_on(dead), 0)
+    site.delete_pods_on(dead)
     site.runs("lost", 0)
     eventually(lambda: len(site.lab.running("lost-")), 3, seconds=90)
     assert dead not in map(site.lab.placed().get, site.lab.running("lost-"))

@@ -77,9 +77,9 @@ struct NodeState {
   Symbol model;                                 ///< the value of its `--model-label`
   std::vector<const Window*> windows;           ///< those that want it, by their start
   Earmark earmark;
-  bool present = false;     ///< the watch has shown the Node, and not its deletion
-  bool in_service = false;  ///< present, and `is_in_service`
-  bool unreachable = false;
+  bool present = false;      ///< the watch has shown the Node, and not its deletion
+  bool in_service = false;   ///< present, and `is_in_service`
+  bool unreachable = false;  ///< or deleted
   bool accelerated = false;
 
   std::size_t slot = 0;

@@ -90,7 +90,7 @@ struct Task {
   bool credited = false;     ///< its end has been counted in its group
   bool gone = false;         ///< deleted; kept until the core has seen that
 
-  bool stalled = false;  ///< Bound, and it cannot start its containers or its node is unreachable
+  bool stalled = false;  ///< on a node that is unreachable, or it cannot start its containers
   /// No such pod exists yet. This task is planned from its job's template, and the real pod takes
   /// it over with its reservation.
   bool stand_in = false;

@@ -112,7 +112,7 @@ struct ChangeJob {
   Symbol why;
 };
 
-/// Take the Job's finalizer off a victim, so that its end uses up no retry. Or put it back.
+/// Take the Job's finalizer off a pod, so that its end uses up no retry. Or put it back.
 struct UntrackPod {
   PodRef pod;
   bool untracked = true;

@@ -23,6 +23,7 @@ void count_terminating(MemberCounts& counts, const Task& task, int sign) {
   if (task.state == TaskState::Releasing) {
     counts.terminating += sign;
     counts.stuck += task.stuck ? sign : 0;
+    counts.stranded += task.stalled ? sign : 0;
   }
 }
 
@@ -198,7 +199,14 @@ bool Group::is_stuck() const {
   if (counts.stalled > 0) {
     return !foreign && standing() - counts.stalled < least_to_work();
   }
-  return is_broken() && counts.waiting > counts.stand_ins;
+  return is_broken() && (counts.waiting > counts.stand_ins || counts.stranded > 0);
+}
+
+const Task* Group::stalled_member() const {
+  const auto is_cause = [&](const Task* task) {
+    return task->stalled && (task->state == TaskState::Bound) == (counts.stalled > 0);
+  };
+  return has_stalled() ? *std::ranges::find_if(tasks, is_cause) : nullptr;
 }
 
 bool Group::awaits_unknown_pods() const {

@@ -65,18 +65,18 @@ std::optional<Refusal> with_live_quota(const Cache& cache, std::optional<Refusal
 std::optional<Refusal> stuck_reason(const Group& group, const Work* work) {
   const bool mending =
       work != nullptr && (work->is_ready() || work->is(WorkState::AwaitingVictims));
-  if (!group.is_stuck() || (mending && group.counts.stalled == 0)) {
+  if (!group.is_stuck() || (mending && !group.has_stalled())) {
     return std::nullopt;
   }
   Refusal reason{.rule = Rule::Stuck,
                  .group = group.full_name,
                  .detail = "a replacement pod cannot be placed"};
-  if (const auto stalled = std::ranges::find_if(group.tasks, &Task::stalled);
-      stalled != group.tasks.end()) {
+  if (const Task* stalled = group.stalled_member()) {
     reason.detail =
-        "pod " + (*stalled)->pod.name +
-        ((*stalled)->node->unreachable ? " is on a node that is unreachable"
-                                       : " cannot pull its image or create its container");
+        "pod " + stalled->pod.name +
+        (!stalled->node->present      ? " is on a node that is gone"
+         : stalled->node->unreachable ? " is on a node that is unreachable"
+                                      : " cannot pull its image or create its container");
   }
   return reason;
 }

@@ -123,9 +123,7 @@ void Evictor::review_mark(Task& task) {
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     writer_.save(&task.pod, &WorkloadMemory::goes_with, {});
-    if (task.pod.untracked && !retracks_.has(&task)) {
-      retracks_.set(&task, context_.now);
-    }
+
     return;
   }
   Round& round = rounds_.at(found->second.round);
@@ -148,9 +146,7 @@ void Evictor::resume() {
     if (task.state != TaskState::Bound) {
       return;
     }
-    if (task.pod.untracked) {
-      cache.touch(task);
-    }
+
     if (const Job* job = lineage_of(task).job(); job != nullptr && job->is_suspended_by_muster()) {
       if (const std::optional<Cause> cause = cause_named(job->suspended_for.view())) {
         rests[{job->uid, *cause}].push_back(
@@ -284,7 +280,7 @@ void Evictor::review_task(Task& task) {
     return;
   }
   memory_.refused.forget(task);
-  retracks_.cancel(&task);
+
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     return;
@@ -493,12 +489,6 @@ void Evictor::advance() {
   context_.wakeups += memory_.refused.advance(context_.now) ? 1U : 0U;
   while (const auto number = retries_.take_due(context_.now)) {
     proceed(*number);
-  }
-  while (const auto task = retracks_.take_due(context_.now)) {
-    if ((*task)->pod.untracked && !is_evicting(**task)) {
-      context_.actions.emplace_back(UntrackPod{.pod = ref_of((*task)->pod), .untracked = false});
-      retracks_.set(*task, context_.now + kLongestRetry);
-    }
   }
 }
 

@@ -64,8 +64,7 @@ class Evictor final : public Part {
   void finished(const EvictPod& eviction, EvictionResult result, const std::string& message);
   void advance() override;
   [[nodiscard]] Time next_due() const override {
-    return std::min(
-        {retries_.next(), retracks_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
+    return std::min({retries_.next(), memory_.refused.next_due(), memory_.cycles.next_due()});
   }
 
   /// Rounds that could not be carried out since the last call.
@@ -135,7 +134,7 @@ class Evictor final : public Part {
   EvictionMemory& memory_;
   MemoryWriter& writer_;
   Suspender& suspender_;
-  Timers<const Task*> retracks_;  ///< spared pods that lack their Job's finalizer
+
   std::map<std::uint64_t, Round> rounds_;
   std::unordered_map<const Task*, Position> round_of_;
   Timers<std::uint64_t> retries_;

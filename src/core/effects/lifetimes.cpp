@@ -11,11 +11,12 @@ constexpr Duration kPastGracePeriod = 30s;
 constexpr Duration kRememberDeletion = 30s;
 constexpr Duration kBetweenFailures = 5s;
 
-/// A Job with a podFailurePolicy replaces a pod only once that has a final phase.
+/// A Job with a podFailurePolicy replaces a pod only once that has a final phase. Giving it
+/// one is safe only where the Job will not count it.
 bool blocks_its_replacement(const Task& task) {
   const Lineage lineage = lineage_of(task);
   return task.traits.served && !lineage.families.empty() &&
-         lineage.families.front()->job->ignores_disruption;
+         (lineage.families.front()->job->ignores_disruption || task.pod.untracked);
 }
 
 }  // namespace

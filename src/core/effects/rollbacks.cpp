@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backlog/asks.hpp"
+#include "effects/whole_jobs.hpp"
 #include "muster/policy/eviction/stuck.hpp"
 
 namespace muster {
@@ -49,7 +50,9 @@ bool is_unfit(const Group& group) { return group.is_broken() || group.is_stuck()
 }  // namespace
 
 void Rollbacks::note_launch(Group& group) {
-  troubles_[&group] = {.launching = !group.run.running, .clock = context_.now};
+  Trouble& trouble = troubles_[&group];
+  trouble = {
+      .launching = !group.run.running, .must_restart = trouble.must_restart, .clock = context_.now};
 }
 
 void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) {
@@ -64,11 +67,31 @@ void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) 
   }
 }
 
+void Rollbacks::note_loss(const Task& lost, const Group* gang) {
+  if (gang != nullptr && context_.leading && needs_restart_without(context_.cache, lost, *gang)) {
+    troubles_[&context_.cache.edit(*gang)].must_restart = true;
+    context_.cache.touch(*gang);
+  }
+}
+
+void Rollbacks::review_changes(const Changes& changes) {
+  for (const Changes::Ended& ended : changes.ended) {
+    note_loss(*ended.task, ended.group);
+  }
+}
+
+void Rollbacks::review_task(Task& task) {
+  if (task.state == TaskState::Releasing) {
+    note_loss(task, task.group);
+  }
+}
+
 void Rollbacks::conclude(Group& group) {
-  const bool launching =
-      troubles_.contains(&group) && !group.run.running && group.has_member_on_node();
-  const bool being_evicted = troubles_.contains(&group) && group.counts.evicting > 0;
-  if (launching || being_evicted || is_unfit(group)) {
+  const auto known = troubles_.find(&group);
+  const bool goes_on = known != troubles_.end() && group.has_member_on_node();
+  const bool launching = goes_on && !group.run.running;
+  const bool is_stopping = goes_on && (group.counts.evicting > 0 || known->second.must_restart);
+  if (launching || is_stopping || is_unfit(group)) {
     follow(group, troubles_[&group]);
   } else {
     troubles_.erase(&group);
@@ -115,11 +138,13 @@ Time Rollbacks::deadline_of(const Group& group, const Trouble& trouble) const {
   const std::optional<Duration> limit =
       trouble.launch_failed ? gang_timeout(group, settings) : settings.broken_gang_timeout;
   const bool runs = trouble.launch_failed ? group.is_broken() : trouble.timed && is_unfit(group);
-  if (!limit || !runs || !context_.leading || context_.stale ||
-      settings.evictions == Evictions::Off) {
+  if (!context_.leading || context_.stale || settings.evictions == Evictions::Off) {
     return kNever;
   }
-  return std::max(trouble.clock + *limit, trouble.retry_at);
+  if (trouble.must_restart) {
+    return context_.now;
+  }
+  return limit && runs ? std::max(trouble.clock + *limit, trouble.retry_at) : kNever;
 }
 
 void Rollbacks::schedule(Group& group, const Trouble& trouble) {
@@ -174,18 +199,21 @@ void Rollbacks::judge(Group& group) {
   }
   Work& work = backlog_.work_of(workload_of(group));
   // A group that lost a member is spared while room is being found for the replacement.
-  const bool mending = !trouble.launch_failed && group.counts.stalled == 0 &&
+  const bool is_optional = !trouble.launch_failed && !trouble.must_restart;
+  const bool mending = is_optional && !group.has_stalled() &&
                        (work.is_ready() || work.is(WorkState::AwaitingVictims));
   if (group.counts.issued > 0 || mending || work.is(WorkState::RollingBack)) {
     deadlines_.set(&group, context_.now + kBetweenJudgements);
     return;
   }
-  if (!trouble.launch_failed && comes_back(group) && !is_worth_stopping(group)) {
+  if (is_optional && comes_back(group) && !is_worth_stopping(group)) {
     trouble.retry_at = context_.now + kFirstRepeat;
     schedule(group, trouble);
     return;
   }
+  trouble.must_restart = false;
   std::vector<Victim> victims;
+
   for (const Task* task : pods_stopped_with(group)) {
     if (task->state == TaskState::Bound && !task->evicting) {
       victims.push_back({.task = task});

@@ -15,7 +15,8 @@ namespace muster {
 /// A *launch* is the sending of a quorum's Bindings. If one of them fails, and the group then makes
 /// no progress for a hold's time, its bound members are evicted. One of them gets an annotation, so
 /// that the next leader knows. A group that is stuck is evicted after `--broken-gang-timeout`, if
-/// that helps it or other work.
+/// that helps it or other work. One that allows no retries is evicted as soon as a failed node has
+/// cost it a member.
 class Rollbacks final : public Part {
  public:
   Rollbacks(Context& context, Backlog& backlog, Reservations& reservations, Evictor& evictor)
@@ -23,6 +24,8 @@ class Rollbacks final : public Part {
 
   void note_launch(Group& group);
   void note_failed_binding(const Group& group, const std::string& uid);
+  void review_changes(const Changes& changes) override;
+  void review_task(Task& task) override;
   void conclude(Group& group) override;
   /// Moves every deadline on. The time of an outage does not count against a group.
   void postpone(Duration pause);
@@ -37,6 +40,8 @@ class Rollbacks final : public Part {
   struct Trouble {
     bool launching = false;
     bool launch_failed = false;
+    bool must_restart = false;  ///< see `needs_restart_without`
+
     std::unordered_set<std::string> failed;  ///< the UIDs of the pods whose Binding has failed
     std::int32_t bound = 0;
     Time broken_since = kNever;
@@ -46,6 +51,7 @@ class Rollbacks final : public Part {
     int attempts = 0;
   };
 
+  void note_loss(const Task& lost, const Group* gang);
   void follow(Group& group, Trouble& trouble);
   [[nodiscard]] Time deadline_of(const Group& group, const Trouble& trouble) const;
   void schedule(Group& group, const Trouble& trouble);

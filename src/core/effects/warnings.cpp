@@ -60,10 +60,10 @@ std::optional<RecordEvent> warning_for(const Group& group) {
 }  // namespace
 
 void Warnings::warn_of_stall(const Group& group) {
-  if (group.counts.stalled == 0 || !group.is_stuck() || !context_.active()) {
+  if (!group.has_stalled() || !group.is_stuck() || !context_.active()) {
     stalled_.erase(&group);
   } else if (stalled_.insert(&group).second) {
-    const Task& task = **std::ranges::find_if(group.tasks, &Task::stalled);
+    const Task& task = *group.stalled_member();
     const Job* job = lineage_of(task).job();
     context_.actions.emplace_back(
         RecordEvent{.pod = job != nullptr ? ref_of(*job) : ref_of(task.pod),

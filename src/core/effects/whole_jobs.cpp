@@ -11,6 +11,22 @@ bool has_one_pod(const Lineage& lineage) {
   return body != nullptr && body->kind == Kind::Job && body->job->width() <= 1;
 }
 
+bool has_failed(const NodeState* node) {
+  return node == nullptr || !node->present || node->unreachable ||
+         (!node->in_service && outage_of(node->node) == "not-ready");
+}
+
+/// Null unless the pod's node has failed, and Muster is to spare its Job that failure. The pod may
+/// be gone already.
+const Job* job_that_would_count(const Cache& cache, const Task& task) {
+  if (!task.traits.served || cache.settings().evictions != Evictions::On ||
+      !has_failed(task.node != nullptr ? task.node : cache.find_node(task.pod.node.view()))) {
+    return nullptr;
+  }
+  const Job* job = cache.workloads().find_job(job_uid_of(task.pod));
+  return job != nullptr && !job->stopped && !job->has_disruption_rule ? job : nullptr;
+}
+
 }  // namespace
 
 std::unordered_map<const Task*, const Family*> suspensions_of(const std::vector<Victim>& victims,
@@ -49,6 +65,23 @@ const Job* tracking_job_of(const Task& victim) {
   const Lineage lineage = lineage_of(victim);
   const Job* job = lineage.families.empty() ? nullptr : lineage.families.front()->job;
   return job != nullptr && job->kind == Kind::Job && !job->stopped ? job : nullptr;
+}
+
+bool is_excused(const Cache& cache, const Task& task) {
+  return task.group != nullptr && job_that_would_count(cache, task) != nullptr;
+}
+
+bool needs_restart_without(const Cache& cache, const Task& lost, const Group& gang) {
+  const Job* job = lost.pod.untracked ? job_that_would_count(cache, lost) : nullptr;
+  if (job == nullptr || !job->has_no_retries || lost.pod.phase == PodPhase::Succeeded ||
+      !gang.is_broken()) {
+    return false;
+  }
+  // A dead node keeps the pods of earlier runs.
+  return std::ranges::any_of(gang.tasks, [&](const Task* other) {
+    return other->state == TaskState::Bound && !other->evicting &&
+           other->pod.created <= lost.pod.bound_at.value_or(lost.pod.created);
+  });
 }
 
 bool need_musters_care(const std::vector<Victim>& victims) {

@@ -17,6 +17,14 @@ std::unordered_map<const Task*, const Family*> suspensions_of(const std::vector<
 /// The Job that would see its eviction as a failure. Null if there is none.
 const Job* tracking_job_of(const Task& victim);
 
+/// Whether the pod is a gang's, on a node whose pods Kubernetes is about to delete, and its Job
+/// would count that as a failure with no rule of its own for it.
+bool is_excused(const Cache& cache, const Task& task);
+
+/// Whether the gang cannot work without such a pod, which no longer runs, and the pod's Job lets
+/// none run again alone.
+bool needs_restart_without(const Cache& cache, const Task& lost, const Group& gang);
+
 /// Whether kube-scheduler must not delete these victims itself.
 bool need_musters_care(const std::vector<Victim>& victims);
 

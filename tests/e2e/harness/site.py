@@ -75,6 +75,20 @@ class Site:
         self.lab.patch(gpu_node(node), {"spec": {"taints": taints}})
         self.lab.dead_nodes.add(node)
 
+    def delete_pods_on(self, node: str) -> None:
+        """As Kubernetes does, five minutes after the node has failed."""
+        for name, host in self.lab.placed().items():
+            if host == node:
+                pod = self.lab.seen(name)
+                reason = {"type": "DisruptionTarget", "status": "True"}
+                conditions = [*pod["status"]["conditions"], reason]
+                self.lab.patch(pod, {"status": {"conditions": conditions}}, "/status")
+                self.lab.call("DELETE", self.lab.path(pod), {"gracePeriodSeconds": 1})
+
+    def tracked_on(self, node: str) -> int:
+        names = [name for name, host in self.lab.placed().items() if host == node]
+        return sum(bool(self.lab.seen(name)["metadata"].get("finalizers")) for name in names)
+
     def is_suspended(self, made: Json) -> bool:
         spec = self.lab.get(made)["spec"]
         return bool(spec.get("runPolicy", spec).get("suspend"))

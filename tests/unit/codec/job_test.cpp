@@ -110,6 +110,17 @@ TEST_CASE("a Job ignores a disruption only if no earlier rule can count it") {
   CHECK_FALSE(ignores(fail + "," + ignore));
 }
 
+TEST_CASE("a Job says whether it has retries, and a rule of its own for disruptions") {
+  const auto job = [](const std::string& spec) { return decoded_job(Kind::Job, spec); };
+  CHECK_FALSE(job("{}").has_no_retries);
+  CHECK_FALSE(job("{'backoffLimit':1}").has_no_retries);
+  CHECK(job("{'backoffLimit':0}").has_no_retries);
+  CHECK(job("{'backoffLimit':2147483647,'backoffLimitPerIndex':0}").has_no_retries);
+  const std::string rule = "{'podFailurePolicy':{'rules':[{'action':'FailJob',";
+  CHECK(job(rule + "'onPodConditions':[{'type':'DisruptionTarget'}]}]}}").has_disruption_rule);
+  CHECK_FALSE(job(rule + "'onExitCodes':{'operator':'In','values':[2]}}]}}").has_disruption_rule);
+}
+
 TEST_CASE("the webhook suspends a job where its kind says so, and marks it") {
   CHECK(patch_of(Kind::PyTorchJob, "{}", {.suspend = true}) == expected(R"([
       {'op':'add','path':'/spec/runPolicy','value':{}},

@@ -47,7 +47,9 @@ struct MemberCounts {
   std::int32_t marked = 0;    ///< among `bound`, with the annotation muster.scheduler/failed-start
   std::int32_t stalled = 0;   ///< among `bound`
   std::int32_t terminating = 0;
-  std::int32_t stuck = 0;  ///< of the terminating ones
+  std::int32_t stuck = 0;     ///< of the terminating ones
+  std::int32_t stranded = 0;  ///< of the terminating ones, on a node that is unreachable
+
   std::int32_t succeeded = 0;
   std::int32_t failed = 0;
   std::int32_t served = 0;                     ///< pods of a scheduler that Muster serves
@@ -180,6 +182,12 @@ struct Group {
   [[nodiscard]] bool is_broken() const;
   /// It is broken or too few of its members can work, and not because pods are merely gone.
   [[nodiscard]] bool is_stuck() const;
+  /// A member cannot work. Or one cannot end on its dead node, and has no replacement.
+  [[nodiscard]] bool has_stalled() const {
+    return counts.stalled > 0 || (counts.stranded > 0 && counts.waiting == counts.stand_ins);
+  }
+  /// One such member, or null.
+  [[nodiscard]] const Task* stalled_member() const;
   /// It lacks pods, and only time can tell whether they will come.
   [[nodiscard]] bool awaits_unknown_pods() const;
   [[nodiscard]] bool has_member_on_node() const { return counts.bound + counts.issued > 0; }
