@@ -83,7 +83,7 @@ e2e-operators: build tools
 
 judge: build
 	@scripts/install-packages e2e
-	$(PYTHON) tests/judge/judge.py $(WORLDS) $(ARGS)
+	PYTHONPATH=tests/e2e $(PYTHON) tests/judge/judge.py $(WORLDS) $(ARGS)
 
 judge-quick:
 	$(MAKE) judge WORLDS=600

@@ -117,7 +117,24 @@ def _mixed(dice):
         if dice.chance(0.35):
             world.flags[flag] = dice.choice(values)
     _add_controls(dice, world, unit)
+    if dice.chance(0.25):
+        _add_devices(dice, world)
     return world
+
+
+def _add_devices(dice, world):
+    taken = {each.node for each in (*world.leftovers, *world.stopped)}
+    faults = ["", "tainted", "ruled"]
+    # The manual does not say what the rest of a GPU that is partly in use adds to a guarantee.
+    faults += [] if any(queue.guarantee for queue in world.queues) else ["split", "shared"]
+    for node in world.nodes:
+        if node.name not in taken and dice.chance(0.7):
+            node.sliced = dice.choice((node.gpus, node.gpus, node.gpus // 2))
+            node.devices = dice.choice(("whole", "shareable", "divisible"))
+            node.spoilt = dice.choice(faults)
+    if any(node.sliced for node in world.nodes):
+        for job in world.jobs:
+            job.by_class = dice.chance(0.25)
 
 
 def _window(dice, name, unit, world):
@@ -192,13 +209,41 @@ def _with_stuck_gangs(dice):
     dice.shuffle(free)
     for _ in range(dice.randint(1, min(2, len(free) // 2))):
         world.stuck.append(StuckGang((free.pop(), free.pop()), 2, dice.choice(("", "a"))))
+    for gang in world.stuck:
+        gang.native = dice.chance(0.4)
     return world
+
+
+def _with_spare_nodes(dice):
+    """Whether a stuck gang could start elsewhere depends on the nodes' taints and features."""
+    gang = StuckGang(("n0", "n1"), 4, native=dice.chance(0.4), needs_feature=dice.chance(0.5))
+    gang.tolerates = dice.choice(((), *[("Gt", 950), ("Lt", 950)] * 2))
+    nodes = [Node(name, 4, declares=True) for name in gang.nodes]
+    for i in range(dice.randint(1, 2)):
+        sla = dice.choice(("", "900", "900", "950", "990", "990", "0990", "high"))
+        nodes.append(Node(f"spare{i}", 4, sla=sla, declares=dice.chance(0.5)))
+    return World(nodes, [], [Job("bystander", 0, 1000, {"cpu": 4, "memory": 32})], stuck=[gang])
+
+
+def with_orders(seed):
+    """Gangs that come together, in queues that have caps and no shares."""
+    dice, on = Dice(seed), {"caps", "tree", "gangs", "racks", "no queue"}
+    nodes = _nodes(dice, on)
+    queues = _queues(dice, on, [*nodes, Node("bought", 24)], 0)
+    for queue in queues:
+        queue.deserved.clear()
+    jobs = [_job(dice, on, f"j{i}", 0, queues) for i in range(dice.randint(4, 8))]
+    for job in jobs:
+        job.pods = max(job.pods, 2)
+    return World(nodes, queues, jobs)
 
 
 def draw(seed):
     dice = Dice(seed)
     if seed % 20 == 19:
         return _with_stuck_gangs(dice)
+    if seed % 20 == 9:
+        return _with_spare_nodes(dice)
     if seed % 100 == 50:
         return _of_users(dice)
     return _batch(dice) if dice.chance(0.02) else _mixed(dice)

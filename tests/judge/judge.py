@@ -1,6 +1,6 @@
 """Judges the kept worlds and those of some seeds, and shrinks each kind of failure to a few lines.
 
-Usage: judge.py COUNT [FIRST_SEED]. $MUSTER names the binary.
+Usage: judge.py COUNT [FIRST_SEED]. $MUSTER names the binary, and $PYTHONPATH has tests/e2e.
 """
 
 import copy
@@ -14,7 +14,8 @@ from pathlib import Path
 from draw import draw
 from kept import KEPT
 from promises import findings
-from world import GPU, replay
+from replay import replay
+from world import GPU
 
 BINARY = os.environ.get("MUSTER") or Path(__file__).parents[2] / "build/muster"
 PARTS = ("jobs", "nodes", "queues", "leftovers", "stuck", "windows", "stopped")
@@ -34,6 +35,7 @@ def _is_whole(world):
         and {each.node for each in (*world.leftovers, *world.stopped)}
         | {n for gang in world.stuck for n in gang.nodes}
         <= {node.name for node in world.nodes}
+        and (any(node.sliced for node in world.nodes) or not any(j.by_class for j in world.jobs))
     )
 
 
@@ -92,7 +94,7 @@ def main(count, first=0):
         print(
             f"\n{check} fails in {times} worlds, such as {seeds[:8]}. The first, shrunk:\n{world}"
         )
-        print(*replay(world, BINARY), judge(world)[check], sep="\n")
+        print(*replay(world, BINARY).runs, judge(world)[check], sep="\n")
     print(f"{len(cases) - len(failed)} passed, {len(failed)} failed")
     raise SystemExit(bool(failed))
 

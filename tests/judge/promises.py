@@ -2,99 +2,15 @@
 
 import math
 from collections import Counter
-from itertools import combinations, pairwise
+from itertools import combinations
 
-from rules import Rules, is_exempt
-from world import DAY, GPU, STARVES_AFTER, STUCK_FOR, Job, Run
+from history import PROMPTLY, History, overruns, without
+from rules import is_exempt
+from world import GPU, STARVES_AFTER, STUCK_FOR
 
-# Muster acts within this many seconds.
-PROMPTLY = 5
 SAME_AGE = 600
 # Nobody is evicted for a job that could not also start this much later.
 TO_MAKE_ROOM = 200
-
-
-class History:
-    def __init__(self, world, runs, picked):
-        self.world, self.runs, self.rules = world, runs, Rules(world, picked)
-        self.stopped = [r for r in runs if r.evicted and abs(self.stop_of(r) - r.end) <= 1]
-        self.victims = [run for run in runs if run.evicted and run not in self.stopped]
-        self.runs_of = {job: [run for run in runs if run.job is job] for job in world.jobs}
-        self.stuck = [
-            Run(Job("stuck", 0, 0, {GPU: gang.gpus}, queue=gang.queue), gang.nodes, end=STUCK_FOR)
-            for gang in world.stuck
-        ]
-
-    def stop_of(self, run):
-        """When a window must stop the run, if it has not ended."""
-        limit_ends = run.start + (run.job.limit or math.inf)
-        times = [
-            (window.start if window.evict else max(window.start, limit_ends), window)
-            for node in run.nodes
-            for window in self.rules.windows_against(run.job, node)
-            if not is_exempt(run.job) and run.start < window.end
-        ]
-        return min((time + 1 for time, window in times if time < window.end), default=math.inf)
-
-    def state(self, time):
-        """A stuck gang keeps its room for its time, and is then in nobody's way."""
-        runs = (*self.rules.residents, *self.stuck, *self.runs)
-        return [run for run in runs if run.start <= time < run.end]
-
-    def waiting(self, time):
-        """Each job that waits, and since when."""
-        found = {}
-        for job, runs in self.runs_of.items():
-            begun = [run for run in runs if run.start <= time]
-            comes_back = all(r.evicted and not r.timed_out and r.end <= time for r in begun)
-            if job.submit <= time and comes_back:
-                found[job] = max([job.submit, *(run.end for run in begun)])
-        return found
-
-    def starving(self, time):
-        """The jobs for which something may be kept."""
-        return {
-            job: since
-            for job, since in self.waiting(time).items()
-            if time + 1 >= since + STARVES_AFTER and self.rules.at(time).can_ever_run(job)
-        }
-
-    def starters(self, time):
-        return [run for run in self.runs if time <= run.start <= time + PROMPTLY]
-
-    def evicted_with(self, victim):
-        return [run for run in self.victims if abs(run.end - victim.end) <= PROMPTLY]
-
-    def quiet_moments(self):
-        """Times at which nothing has changed for a while, one after each change."""
-        changes = {job.submit for job in self.world.jobs} | {run.end for run in self.stuck}
-        for window in self.world.windows:
-            changes |= {
-                *(window.end - span for span in self._spans()),
-                *(window.start - span for span in self._spans()),
-            }
-        for run in self.runs:
-            changes |= {run.start, run.end, run.start + run.job.limit, self.safe_until(run)}
-        for time, following in pairwise([*sorted(changes), math.inf]):
-            if time >= 0 and following > time + 2 * PROMPTLY:
-                yield time + 2 * PROMPTLY
-
-    def _spans(self):
-        return {0, *(job.limit or 7 * DAY for job in self.world.jobs)}
-
-    def safe_until(self, run):
-        return run.start + sum(queue.min_run for queue in self.rules.path(run.job.queue)[:1])
-
-    def overran_by(self, job, time):
-        return any(r.evicted and r.end <= time and overruns(r, r.end) for r in self.runs_of[job])
-
-
-def overruns(run, time):
-    return bool(run.job.limit) and not is_exempt(run.job) and time >= run.start + run.job.limit + 1
-
-
-def without(state, *runs):
-    return [run for run in state if run not in runs]
 
 
 def _owes(history, state, victim, claim, time):
@@ -221,7 +137,9 @@ def a_cap_holds(history):
     rules = history.rules
     for run in history.runs:
         state = history.state(run.start)
-        if rules.overfills(state, run.nodes) or any(rules.nodes[n].down for n in run.nodes):
+        if rules.overfills(state, run.nodes) or any(
+            rules.nodes[n] not in rules.open for n in run.nodes
+        ):
             yield f"{run}, where it has no room"
         if run in state and rules.passes_a_cap(state, run):
             yield f"{run} passes a cap"
@@ -437,6 +355,30 @@ def the_user_who_has_used_less_goes_first(history):
             yield f"at {time}, the GPUs are split {dict(got)}"
 
 
+def a_stuck_gang_lets_go(history):
+    """Only for a lone one, since the report counts the snapshot's pods and does not name them."""
+    if len(history.stuck) != 1:
+        return
+    rules, (held,), (gang,) = history.rules, history.stuck, history.world.stuck
+    elsewhere = rules.new_starts_of(gang, held.job)
+    if history.snapshot_pods_evicted not in (0, len(gang.nodes)):
+        yield "a part of the stuck gang is evicted"
+    elif history.snapshot_pods_evicted:
+        in_the_way = any(
+            history.waiting(run.job.submit + 1)
+            or not rules.allows([*without(history.state(run.start), run, held), held], run)
+            for run in history.runs
+        )
+        if not elsewhere and not in_the_way and len(history.runs) == len(history.world.jobs):
+            yield "the stuck gang is stopped, which helps nobody"
+    else:
+        end = max((run.end for run in history.runs), default=0)
+        for time in history.quiet_moments():
+            fits = any(rules.allows(history.state(time), run) for run in elsewhere)
+            if STUCK_FOR < time < end and fits and not history.waiting(time):
+                yield f"at {time}, the stuck gang could start elsewhere"
+
+
 CHECKS = (
     a_share_comes_back,
     a_guarantee_is_real,
@@ -452,6 +394,7 @@ CHECKS = (
     a_job_that_cannot_run_blocks_nobody,
     nobody_waits_for_ever,
     a_window_keeps_its_nodes,
+    a_stuck_gang_lets_go,
     a_paused_queue_starts_nothing,
     the_user_who_has_used_less_goes_first,
 )
@@ -466,11 +409,11 @@ def _picks(world):
     return [()]
 
 
-def findings(world, runs):
+def findings(world, outcome):
     """The first finding of each check that has one, by the check's name."""
 
     def found_with(picked):
-        history = History(world, runs, picked)
+        history = History(world, outcome, picked)
         first = {check.__name__: next(check(history), None) for check in CHECKS}
         return {name: finding for name, finding in first.items() if finding}
 

@@ -9,6 +9,8 @@ from itertools import combinations_with_replacement
 from draw import SYSTEM_CRITICAL
 from world import DAY, GPU, Job, Run
 
+SLICED = "GPUs in slices"
+
 
 def is_gpu(name):
     return name.startswith(GPU)
@@ -16,6 +18,28 @@ def is_gpu(name):
 
 def is_exempt(job):
     return not job.queue and job.priority >= SYSTEM_CRITICAL
+
+
+def room_of(node):
+    """A device plugin's GPUs and a slice's are one quota, but different room."""
+    return node.size | {GPU: node.gpus - node.sliced, SLICED: node.sliced}
+
+
+def taken_on(node, job, name):
+    source = SLICED if job.by_class or node.sliced == node.gpus else GPU
+    if name in (GPU, SLICED):
+        return job.request.get(GPU, 0) if name == source else 0
+    return job.request.get(name, 0)
+
+
+def admits(node, gang):
+    """By its taint and its features. Gt and Lt take only numbers with no leading zero."""
+    operator, limit = gang.tolerates or ("", 0)
+    is_number = node.sla.isdigit() and not node.sla.startswith("0")
+    tolerated = is_number and {"Gt": int(node.sla) > limit, "Lt": int(node.sla) < limit}.get(
+        operator
+    )
+    return (tolerated or not node.sla) and (node.declares or not gang.needs_feature)
 
 
 class Rules:
@@ -26,6 +50,7 @@ class Rules:
         self.windows, self.picked, self.times = world.windows, picked, ()
         self.nodes = {node.name: node for node in world.nodes}
         self.up = [node for node in world.nodes if not node.down]
+        self.open = [node for node in self.up if not node.sla]  # no job tolerates that taint
         self.queues = {queue.name: queue for queue in world.queues}
         self.residents = [
             Run(Job("leftover", 0, 0, {GPU: 1}, queue=pod.home), (pod.node,))
@@ -128,9 +153,9 @@ class Rules:
 
     def overfills(self, state, nodes):
         return any(
-            sum(r.nodes.count(node) * r.job.request.get(name, 0) for r in state) > size
-            for node in set(nodes)
-            for name, size in self.nodes[node].size.items()
+            sum(r.nodes.count(node.name) * taken_on(node, r.job, name) for r in state) > size
+            for node in map(self.nodes.get, set(nodes))
+            for name, size in room_of(node).items()
         )
 
     def has_quota(self, state, run):
@@ -141,12 +166,18 @@ class Rules:
         return [r for r in runs if not any(self.runs_into_a_window(r, t) for t in self.times)]
 
     def _placements(self, job):
-        nodes = [n for n in self.up if job.model in ("", n.model) and not self.is_paused(job)]
+        nodes = [n for n in self.open if job.model in ("", n.model) and not self.is_paused(job)]
         runs = (
             Run(job, tuple(node.name for node in some))
             for some in combinations_with_replacement(nodes, job.pods)
             if not job.one_rack or len({node.rack for node in some}) == 1
         )
+        return [run for run in runs if not self.overfills([run], run.nodes)]
+
+    def new_starts_of(self, gang, job):
+        """Where a stuck gang could start again, away from the pod that is stuck."""
+        nodes = [n.name for n in self.up if n.name != gang.nodes[0] and admits(n, gang)]
+        runs = (Run(job, some) for some in combinations_with_replacement(nodes, len(gang.nodes)))
         return [run for run in runs if not self.overfills([run], run.nodes)]
 
     def allows(self, state, run):

@@ -1,19 +1,12 @@
-"""A small cluster with its queues and jobs, and what `muster simulate` makes of it."""
+"""A small cluster with its queues and jobs."""
 
-import csv
-import json
 import math
-import subprocess
-import tempfile
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 GPU, NIC, MODEL = "nvidia.com/gpu", "rdma/hca", "nvidia.com/gpu.product"
 DAY = 86400
 STARVES_AFTER = 60
 STUCK_FOR = 600
-TIME_ZERO = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 @dataclass(eq=False)
@@ -23,6 +16,11 @@ class Node:
     model: str = "A"
     rack: str = "r0"
     down: str = ""  # "cordoned" or "dead"
+    sliced: int = 0  # of its GPUs, those in a ResourceSlice. A device plugin has the rest.
+    devices: str = "whole"  # those can also be "shareable", or "divisible" by MIG
+    spoilt: str = ""  # one more GPU there is "tainted", "ruled" out, "split" or "shared"
+    sla: str = ""  # the value of a taint
+    declares: bool = False  # the feature that restarts all of a pod's containers
 
     @property
     def size(self):
@@ -56,6 +54,7 @@ class Job:
     model: str = ""
     one_rack: bool = False
     user: str = ""
+    by_class: bool = False  # it asks for its GPUs by their DeviceClass
 
 
 @dataclass(eq=False)
@@ -96,6 +95,9 @@ class StuckGang:
     nodes: tuple
     gpus: int
     queue: str = ""
+    native: bool = False  # a PodGroup of Kubernetes' own makes it a gang
+    tolerates: tuple = ()  # Gt or Lt, and a number
+    needs_feature: bool = False
 
 
 @dataclass(eq=False)
@@ -138,173 +140,3 @@ def _brief(part):
     stated = ((f.name, getattr(part, f.name), f.default) for f in fields(part))
     shown = (f"{name}={value!r}" for name, value, usual in stated if value not in (usual, {}))
     return f"{type(part).__name__}({', '.join(shown)})"
-
-
-def _quantities(amounts):
-    return {name: f"{n}Gi" if name == "memory" else str(n) for name, n in amounts.items()}
-
-
-def _node(node):
-    dead = [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]
-    return {
-        "kind": "Node",
-        "metadata": {"name": node.name, "labels": {MODEL: node.model, "rack": node.rack}},
-        "spec": {"unschedulable": node.down == "cordoned", "taints": dead * (node.down == "dead")},
-        "status": {"allocatable": {**_quantities(node.size), "pods": "110"}},
-    }
-
-
-def _queue(queue, leftovers):
-    spec = {
-        "namespaces": ["*"],
-        "parent": queue.parent,
-        "reclaimable": queue.reclaimable,
-        "minRunTime": f"{queue.min_run}s",
-        "weight": queue.weight,
-        "perUser": {"capability": _quantities(queue.per_user)},
-        "state": queue.state,
-    }
-    for limit in ("capability", "deserved", "guarantee"):
-        spec[limit] = _quantities(getattr(queue, limit))
-    return {
-        "apiVersion": "muster.scheduler/v1alpha1",
-        "kind": "Queue",
-        "metadata": {"name": queue.name},
-        "spec": spec,
-        "status": {"queuesInUse": [pod.queue for pod in leftovers if pod.home == queue.name]},
-    }
-
-
-def _leftover(index, pod):
-    labels = {"muster.scheduler/queue": pod.queue, "kept": "yes"}
-    containers = [{"resources": {"requests": {GPU: "1"}}}]
-    return {
-        "kind": "Pod",
-        "metadata": {"name": f"left-{index}", "namespace": "old", "labels": labels},
-        "spec": {"nodeName": pod.node, "priority": 2**31 - 1, "containers": containers},
-        "status": {"phase": "Running"},
-    }
-
-
-def _stuck_gang(index, gang):
-    name, size = f"stuck-{index}", len(gang.nodes)
-    spec = {"containers": [{"resources": {"requests": {GPU: str(gang.gpus)}}}]}
-    owner = {"kind": "Job", "name": name, "uid": name, "controller": True}
-    pulling = [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]
-    yield {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {
-            "name": name,
-            "uid": name,
-            "labels": {"muster.scheduler/queue": gang.queue},
-            "annotations": {"muster.scheduler/gang": "true"},
-        },
-        "spec": {"parallelism": size, "completions": size, "template": {"spec": spec}},
-    }
-    for i, node in enumerate(gang.nodes):
-        yield {
-            "kind": "Pod",
-            "metadata": {"name": f"{name}-{i}", "ownerReferences": [owner]},
-            "spec": {"nodeName": node, **spec},
-            "status": {"phase": "Running"} if i else {"containerStatuses": pulling},
-        }
-
-
-def _date(seconds):
-    return (TIME_ZERO + timedelta(seconds=seconds)).isoformat()
-
-
-def _reservation(window):
-    spec = {"start": _date(window.start), "end": _date(window.end), "evict": window.evict}
-    spec["nodeSelector"] = {"rack": window.rack} if window.rack else {}
-    spec["queues"] = [window.queue] if window.queue else []
-    return {
-        "apiVersion": "muster.scheduler/v1alpha1",
-        "kind": "Reservation",
-        "metadata": {"name": window.name, "creationTimestamp": _date(0)},
-        "spec": spec | ({"nodes": window.count} if window.count else {}),
-    }
-
-
-def _stopped_job(index, job, gpus):
-    name = f"stopped-{index}"
-    spec = {"containers": [{"resources": {"requests": {GPU: str(gpus)}}}], "priority": 10**9}
-    metadata = {"name": name, "uid": name, "namespace": name}
-    if job.why == "held":
-        metadata["annotations"] = {"muster.scheduler/hold": "admin"}
-    else:
-        metadata["labels"] = {"muster.scheduler/queue": name}
-        yield _queue(Queue(name, reclaimable=False, state="Draining"), [])
-    yield {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": metadata,
-        "spec": {"template": {"spec": spec}},
-    }
-    owner = {"kind": "Job", "name": name, "uid": name, "controller": True}
-    yield {
-        "kind": "Pod",
-        "metadata": {"name": name, "namespace": name, "ownerReferences": [owner]},
-        "spec": {"nodeName": job.node, **spec},
-        "status": {"phase": "Running"},
-    }
-
-
-BUDGET = {
-    "apiVersion": "policy/v1",
-    "kind": "PodDisruptionBudget",
-    "metadata": {"name": "kept", "namespace": "old"},
-    "spec": {"selector": {"matchLabels": {"kept": "yes"}}},
-}
-
-
-def _row(job):
-    return {
-        "name": job.name,
-        "submit": job.submit,
-        "duration": job.duration,
-        "pods": job.pods,
-        "queue": job.queue,
-        "user": job.user,
-        "priority": job.priority,
-        "time-limit": job.limit or "",
-        "node-selector": job.model and f"{MODEL}={job.model}",
-        "required-topology": "rack" * job.one_rack,
-        **_quantities({name: job.request.get(name, 0) for name in (GPU, NIC, "cpu", "memory")}),
-    }
-
-
-def replay(world, binary):
-    """Every run that started."""
-    items = [*map(_node, world.nodes), *(_queue(q, world.leftovers) for q in world.queues), BUDGET]
-    items += [_leftover(*each) for each in enumerate(world.leftovers)]
-    items += [item for each in enumerate(world.stuck) for item in _stuck_gang(*each)]
-    items += map(_reservation, world.windows)
-    gpus = {node.name: node.gpus for node in world.nodes}
-    for index, job in enumerate(world.stopped):
-        items += _stopped_job(index, job, gpus[job.node])
-    with tempfile.TemporaryDirectory() as folder:
-        cluster, jobs, runs = (Path(folder, n) for n in ("cluster.json", "jobs.csv", "runs.csv"))
-        cluster.write_text(json.dumps({"kind": "List", "items": items}))
-        with jobs.open("w") as file:
-            rows = [_row(job) for job in world.jobs]
-            writer = csv.DictWriter(file, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
-        command = [binary, "simulate", "--snapshot", cluster, "--jobs", jobs, "--runs", runs]
-        command += [f"{flag}={value}" for flag, value in world.flags.items()]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=60)
-        by_name = {job.name: job for job in world.jobs}
-        return [
-            Run(
-                by_name[row["name"]],
-                tuple(sorted(row["nodes"].split())),
-                float(row["start"]),
-                float(row["end"]),
-                row["outcome"] != "finished",
-                row["outcome"] == "timed-out",
-            )
-            for row in csv.DictReader(runs.read_text().splitlines())
-            if row["start"]
-        ]
