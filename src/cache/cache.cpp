@@ -96,7 +96,7 @@ void Cache::set_synced() {
     settle_gang(*workloads_.groups().at(slot));
   }
   tasks_.for_each([&](Task& task) {
-    if (task.pod.request.size() > kMostCountedResources) {
+    if (task.pod.request->size() > kMostCountedResources) {
       adopt(task, task.pod);  // the nodes and queues that name its resources may have come after it
     }
   });
@@ -319,7 +319,7 @@ Cache::CoveringBudgets Cache::budgets_of(const Pod& pod) const {
        entry != budgets.end() && entry->first.first == pod.ns; ++entry) {
     note_effort();
     if (const Budget& budget = entry->second.value;
-        budget.selector && matches(*budget.selector, pod.labels)) {
+        budget.selector && matches(*budget.selector, *pod.labels)) {
       covering.push_back(&budget);
     }
   }
@@ -377,6 +377,7 @@ void Cache::collect() {
     if (const Account& account = accounts_.at(key);
         account.tasks.empty() && account.groups == 0 && account.loose_claims == 0) {
       accounts_.erase(key);
+      ++version_;
     }
   }
   for (const std::size_t slot : std::exchange(doubtful_nodes_, {})) {

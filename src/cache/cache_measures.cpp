@@ -8,8 +8,8 @@ namespace muster {
 
 void Cache::measure(Task& task) const {
   task.counted = {};
-  if (task.pod.request.size() > kMostCountedResources) {
-    task.counted = Rare<Resources>(known_part_of(task.pod.request));
+  if (task.pod.request->size() > kMostCountedResources) {
+    task.counted = Rare<Resources>(known_part_of(*task.pod.request));
   }
   task.claimed = Rare{claims_.resolve(task)};
   if (task.claimed && !task.claimed->room.empty()) {

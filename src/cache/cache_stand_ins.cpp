@@ -17,13 +17,7 @@ constexpr std::int32_t kMostThatGoAlone = 256;
 
 const Symbol& leader_group_of(const Pod& pod) {
   static const Symbol key{names::kLeaderGroup};
-  return label_value(pod.labels, key);
-}
-
-void set_label(Pod& pod, const Symbol& key, const std::string& value) {
-  const Label label{.key = key, .value = Symbol{value}};
-  std::erase_if(pod.labels, [&](const Label& other) { return other.key == key; });
-  pod.labels.insert(std::ranges::upper_bound(pod.labels, label), label);
+  return label_value(*pod.labels, key);
 }
 
 /// Its number among the role's pods; negative if it has none.
@@ -196,12 +190,12 @@ class Cache::StandIns {
     pod.group_size = group_size_;
     if (!role.index_label.empty()) {
       const std::int32_t index = role.replicas > 1 ? number % role.width : number;
-      set_label(pod, role.index_label, std::to_string(index + role.first_index));
+      set_label(pod, role.index_label.view(), std::to_string(index + role.first_index));
     }
     if (body_.kind == Kind::JobSet) {
-      set_label(pod, job_index, std::to_string(number / role.width));
+      set_label(pod, job_index.view(), std::to_string(number / role.width));
     } else if (gang_ != nullptr) {
-      set_label(pod, leader_group, group_.str());
+      set_label(pod, leader_group.view(), group_.view());
     }
     const bool leads = plan.stand_ins.empty();
     ++cache_.stand_ins_;
@@ -255,7 +249,7 @@ Pod Cache::likely_pod(const Job& job, const Role& role) const {
       pod.never_preempts = named.never_preempts;
     }
   }
-  pod.constraints = Rare{tolerating_devices(*pod.constraints, pod.request)};
+  pod.constraints = Rare{tolerating_devices(*pod.constraints, *pod.request)};
   return pod;
 }
 

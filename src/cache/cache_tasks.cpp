@@ -6,11 +6,6 @@
 namespace muster {
 namespace {
 
-std::size_t name_hash(std::string_view ns, std::string_view name) {
-  const std::hash<std::string_view> hash;
-  return (hash(ns) * 31) + hash(name);
-}
-
 bool has_ended(const Pod& pod) {
   return pod.phase == PodPhase::Succeeded || pod.phase == PodPhase::Failed;
 }
@@ -48,6 +43,14 @@ void follow_pod(Task& task, NodeState* node) {
 void move_reservation(Task& task, NodeState& node) {
   if (task.reservation) {
     task.reservation->node = &node;
+  }
+}
+
+/// The copy that the cache has is likely to be shared with other pods.
+template <typename Value>
+void keep_if_equal(Rare<Value>& fresh, const Rare<Value>& kept) {
+  if (fresh == kept) {
+    fresh = kept;
   }
 }
 
@@ -191,7 +194,7 @@ void Cache::take_over(Task& stand_in, Pod pod, bool watched) {
         stand_in.leads = false;
     stand_in.watched = watched;
   });
-  share(pod.constraints);
+  share_parts(pod);
   adopt(stand_in, std::move(pod));
   if (stand_in.reservation) {
     changes_.room_shrank.push_back(stand_in.reservation->node);
@@ -205,7 +208,7 @@ Task& Cache::insert(Task made) {
   made.slot = task.slot;
   task = std::move(made);
   task.id = workloads_.new_id();
-  share(task.pod.constraints);
+  share_parts(task.pod);
   task.inherited = inheritance_of(task.pod, {});
   task.traits = traits_of(task.pod, *task.inherited, settings_);
   count_placement_use(task.pod, task.traits, 1);
@@ -223,21 +226,16 @@ Task& Cache::insert(Task made) {
   return task;
 }
 
-void Cache::share(Rare<Constraints>& constraints) {
-  auto& recent = recent_constraints_;
-  auto* const found = std::find(recent.data(), &recent.back(), constraints);
-  if (*found == constraints) {
-    constraints = *found;
-  } else {
-    *found = constraints;
-  }
-  std::rotate(recent.data(), found, found + 1);
+void Cache::share_parts(Pod& pod) {
+  recent_labels_.share(pod.labels);
+  recent_requests_.share(pod.request);
+  recent_constraints_.share(pod.constraints);
 }
 
 void Cache::adopt(Task& task, Pod pod) {
-  if (pod.constraints == task.pod.constraints) {
-    pod.constraints = task.pod.constraints;
-  }
+  keep_if_equal(pod.labels, task.pod.labels);
+  keep_if_equal(pod.request, task.pod.request);
+  keep_if_equal(pod.constraints, task.pod.constraints);
   Rare<Inherited> inherited = inheritance_of(pod, task.inherited);
   Traits traits = traits_of(pod, *inherited, settings_);
   count_placement_use(pod, traits, 1);
@@ -266,7 +264,6 @@ void Cache::attach(Task& task) {
   claims_.count_user(task, 1);
   measure(task);
   task_by_uid_.insert(&task);
-  task_by_name_hash_.emplace(name_hash(pod.ns.view(), pod.name), &task);
   if (!task.traits.group.empty()) {
     workloads_.join(task, group_named(pod.ns, task.traits.group));
   }
@@ -336,11 +333,6 @@ void Cache::retime(const Account& account) {
 void Cache::detach(Task& task) {
   claims_.count_user(task, -1);
   task_by_uid_.erase(&task);
-  auto named = task_by_name_hash_.equal_range(name_hash(task.pod.ns.view(), task.pod.name)).first;
-  while (named->second != &task) {
-    ++named;
-  }
-  task_by_name_hash_.erase(named);
   note_job_of(task);
   families_.leave(task);
   workloads_.leave(task);
@@ -478,12 +470,13 @@ const Task* Cache::find_task(std::string_view uid) const {
 
 const Task* Cache::find_task(std::string_view ns, std::string_view name) const {
   const Task* newest = nullptr;
-  for (auto [entry, end] = task_by_name_hash_.equal_range(name_hash(ns, name)); entry != end;
-       ++entry) {
-    const Task* task = entry->second;
-    if (task->pod.ns.view() == ns && task->pod.name == name &&
-        (newest == nullptr || ByAge{}(newest, task))) {
-      newest = task;
+  const Symbol wanted{ns};
+  for (auto entry = accounts_.lower_bound({.ns = wanted});
+       entry != accounts_.end() && entry->first.ns == wanted; ++entry) {
+    for (const Task* task : entry->second.tasks) {
+      if (task->pod.name == name && (newest == nullptr || ByAge{}(newest, task))) {
+        newest = task;
+      }
     }
   }
   return newest;

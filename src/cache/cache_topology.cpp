@@ -20,7 +20,7 @@ const Domains& Cache::domains_of(const Symbol& key) const {
 }
 
 bool Cache::is_among(const PodTerm& term, const Pod& pod) const {
-  return covers_namespace(term, pod.ns) && matches(term.pods, pod.labels);
+  return covers_namespace(term, pod.ns) && matches(term.pods, *pod.labels);
 }
 
 bool Cache::covers_namespace(const PodTerm& term, const Symbol& ns) const {
@@ -44,7 +44,7 @@ const std::vector<const NodeState*>& Cache::nodes_with(const PodTerm& term) cons
     note_effort(account.tasks.size());
     for (const Task* task : account.tasks) {
       if (const auto footprint =
-              matches(term.pods, task->pod.labels) ? footprint_of(*task) : std::nullopt) {
+              matches(term.pods, *task->pod.labels) ? footprint_of(*task) : std::nullopt) {
         nodes.push_back(footprint->node);
       }
     }

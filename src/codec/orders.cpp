@@ -37,7 +37,7 @@ json::object write_template(const Pod& pod) {
   container["image"] = "never-run";
   json::object& resources = container["resources"].as_object();
   resources["limits"] = json::value(resources["requests"]);
-  return {{"metadata", object_of("labels", write_labels(pod.labels))}, {"spec", std::move(spec)}};
+  return {{"metadata", object_of("labels", write_labels(*pod.labels))}, {"spec", std::move(spec)}};
 }
 
 json::object write_pod_set(const OrderedPods& pods, std::string_view count) {

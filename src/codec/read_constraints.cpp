@@ -74,7 +74,7 @@ Selector read_pod_selector(const Field& term, const Labels& own) {
 
 PodTerm read_pod_term(const Field& field, const Pod& pod) {
   PodTerm term;
-  term.pods = read_pod_selector(field, pod.labels);
+  term.pods = read_pod_selector(field, *pod.labels);
   term.namespaces = read_each(field["namespaces"], std::mem_fn(&Field::symbol));
   if (const Field selector = field["namespaceSelector"]) {
     term.namespace_selector = read_label_selector(selector);

@@ -15,7 +15,7 @@ void read_metadata(const Field& metadata, std::string_view fallback_namespace, P
   pod.name = metadata["name"].str();
   const std::string_view ns = metadata["namespace"].text();
   pod.ns = Symbol{ns.empty() ? fallback_namespace : ns};
-  pod.labels = read_labels(metadata["labels"]);
+  pod.labels = Rare{read_labels(metadata["labels"])};
   pod.created = metadata["creationTimestamp"].time().value_or(Time{});
   pod.deletion = metadata["deletionTimestamp"].time();
 

@@ -106,7 +106,7 @@ void read_request(const Field& spec, const Field& status, Pod& pod, PodFaults& f
   if (request.size() - 1 > kMaxResourceNames) {
     faults.note(spec, too_many_resources());
   }
-  pod.request = Resources{request};  // A copy has no spare capacity.
+  pod.request = Rare{request};  // A copy has no spare capacity.
   if (is_being_resized(demand)) {
     pod.resize_excess = Rare{excess(effective_request(demand, Resize::ByContainer), request)};
   }

@@ -22,12 +22,6 @@ std::optional<std::int32_t> count_if_set(const Field& field) {
   return field ? std::optional{read_count(field)} : std::nullopt;
 }
 
-void add_label(Pod& pod, std::string_view key, std::string_view value) {
-  std::erase_if(pod.labels, [&](const Label& label) { return label.key.view() == key; });
-  pod.labels.push_back({.key = Symbol{key}, .value = Symbol{value}});
-  std::ranges::sort(pod.labels);
-}
-
 /// `between` is what an object between the job and its pods says.
 Role& add_role(Job& job, std::string_view name, const Field& pod_template, const std::string& path,
                Marks between = {}) {
@@ -35,7 +29,7 @@ Role& add_role(Job& job, std::string_view name, const Field& pod_template, const
   Pod pod = pod_template ? read_pod(pod_template, job.ns.view()) : Pod{};
   pod.ns = job.ns;
   if (!name.empty()) {
-    add_label(pod, job_kind_of(job.kind)->role_label, name);
+    set_label(pod, job_kind_of(job.kind)->role_label, name);
   }
   const Marks own = read_marks(pod_template["metadata"]);
   between.gang = own.gang ? own.gang : between.gang;
@@ -163,14 +157,13 @@ void read_spark_application(const Field& spec, Job& job) {
   const Field scheduler =
       spec["driver"]["schedulerName"] ? spec["driver"]["schedulerName"] : spec["batchScheduler"];
   driver.scheduler = Symbol{scheduler ? scheduler.text() : names::kDefaultScheduler};
-  driver.labels = read_labels(spec["driver"]["labels"]);
-  driver.request.set(pods_resource(), 1);
-  driver.request.add(
-      cpu_resource(),
-      to_amount(cpu_resource(),
-                spec["driver"]["cores"] ? spec["driver"]["cores"].quantity() : Quantity{},
-                Rounding::Up));
-  add_label(driver, job_kind_of(job.kind)->role_label, "driver");
+  driver.labels = Rare{read_labels(spec["driver"]["labels"])};
+  set_request(driver, pods_resource(), 1);
+  set_request(driver, cpu_resource(),
+              to_amount(cpu_resource(),
+                        spec["driver"]["cores"] ? spec["driver"]["cores"].quantity() : Quantity{},
+                        Rounding::Up));
+  set_label(driver, job_kind_of(job.kind)->role_label, "driver");
   job.roles.push_back({.name = Symbol{"driver"}, .pod = Rare{std::move(driver)}});
 }
 

@@ -148,7 +148,7 @@ json::object write_pod_metadata(const Pod& pod) {
   put_controls(annotations, *pod.controls);
   put_scale_down_marks(annotations, pod.scale_down_marks);
   put(annotations, kProblemAnnotation, pod.problem.view());
-  json::object metadata = named(pod.name, pod.ns, pod.labels);
+  json::object metadata = named(pod.name, pod.ns, *pod.labels);
   metadata["uid"] = pod.uid;
   metadata["creationTimestamp"] = format_time(pod.created);
   if (pod.deletion) {
@@ -161,7 +161,7 @@ json::object write_pod_metadata(const Pod& pod) {
 
 /// One container, which asks for the pod's effective request.
 json::object write_container(const Pod& pod) {
-  json::object requests = write_resources(pod.request);
+  json::object requests = write_resources(*pod.request);
   requests.erase(pods_resource().view());
   json::object container{{"name", "all"},
                          {"resources", object_of("requests", std::move(requests))}};

@@ -17,7 +17,7 @@ constexpr Time kAnyDay{std::chrono::days{20'000}};
 
 const Symbol& group_of(const Pod& pod) {
   static const Symbol key{names::kGroupLabel};
-  const Symbol& labelled = label_value(pod.labels, key);
+  const Symbol& labelled = label_value(*pod.labels, key);
   return labelled.empty() ? pod.group_annotation : labelled;
 }
 
@@ -112,12 +112,12 @@ Job job_of(const TraceJob& job, const Symbol& name, const Symbol& scheduler, Tim
   Pod model{.ns = job.ns,
             .grace_period = {},
             .scheduler = scheduler,
-            .request = job.request,
+            .request = Rare{job.request},
             .priority = job.priority};
-  model.request.set(pods_resource(), 1);
+  set_request(model, pods_resource(), 1);
   model.topology = Rare{job.topology};
   if (!job.queue.empty()) {
-    model.labels.push_back({.key = Symbol{names::kQueue}, .value = job.queue});
+    set_label(model, names::kQueue, job.queue.view());
   }
   if (job.time_limit != kNoLimit) {
     model.time_limit = Symbol{format_duration(job.time_limit)};

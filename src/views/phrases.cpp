@@ -3,6 +3,15 @@
 #include "json.hpp"
 
 namespace muster::views {
+namespace {
+
+std::string_view word_for(KeeperView::Why why) {
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"waiting", "starting", "ordered", "exclusive", "dedicated", "reservation"});
+  return kWords.at(static_cast<std::size_t>(why));
+}
+
+}  // namespace
 
 std::string held_back_by(const QueueView& queue) {
   if (!queue.first_waiting) {
@@ -41,17 +50,17 @@ std::string_view why_no_start(const WaitView& wait) {
 
 bool is_visible(const KeeperView& keeper, VisibleNamespaces& visible) {
   if (keeper.ns.empty()) {
-    return keeper.why == "reservation" || visible.sees_everything();
+    return keeper.why == KeeperView::Why::Reservation || visible.sees_everything();
   }
   return visible.sees(keeper.ns.view());
 }
 
 std::string keeper_words(const KeeperView& keeper, VisibleNamespaces& visible) {
-  if (keeper.why == "reservation") {
+  if (keeper.why == KeeperView::Why::Reservation) {
     return "kept by Reservation " + keeper.name;
   }
-  const bool is_lasting = keeper.why == "exclusive" || keeper.why == "dedicated";
-  std::string words{is_lasting ? keeper.why : "kept"};
+  const bool is_lasting = keeper.is_lasting();
+  std::string words{is_lasting ? word_for(keeper.why) : "kept"};
   if (is_visible(keeper, visible)) {
     words += (is_lasting ? " to " : " for ") + (keeper.key.empty() ? "" : keeper.ns.str() + "/") +
              keeper.name;
@@ -61,7 +70,7 @@ std::string keeper_words(const KeeperView& keeper, VisibleNamespaces& visible) {
 
 json::array write_keepers(const NodeView& node, VisibleNamespaces& visible) {
   return write_each(node.kept_for, [&](const KeeperView& keeper) {
-    json::object object = object_of("why", keeper.why);
+    json::object object = object_of("why", word_for(keeper.why));
     if (is_visible(keeper, visible)) {
       put(object, "namespace", keeper.ns.view());
       object[keeper.key.empty() ? "name" : "job"] = keeper.name;

@@ -74,7 +74,7 @@ void measure_motley_gang() {
   constexpr int kMembers = 2'000;
   std::vector<Pod> members = gang_of(PodOf("motley", gpus(8)).rank(9), kMembers);
   for (Amount size = kCore; Pod & member : members) {
-    member.request.set(cpu_resource(), size++);
+    set_request(member, cpu_resource(), size++);
   }
   Events objects =
       gpu_cluster(5'000, 5'000 - kMembers + 1, PodOf("", gpus(1)).label("budget", "none"));

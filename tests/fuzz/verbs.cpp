@@ -18,8 +18,8 @@ void require_json(const std::string& reply) {
 }
 
 void answer(const codec::NodesRequest& request, std::string_view any_bytes) {
-  require(request.pod.request[pods_resource()] == 1 &&
-              std::ranges::all_of(request.pod.request,
+  require((*request.pod.request)[pods_resource()] == 1 &&
+              std::ranges::all_of(*request.pod.request,
                                   [](const Resources::Entry& entry) { return entry.amount > 0; }),
           "a request is positive and takes one pods slot");
   FilterAnswer verdicts{.reasons = {std::string{any_bytes.substr(any_bytes.size() / 2, 16)}}};

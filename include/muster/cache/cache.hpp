@@ -20,6 +20,7 @@
 #include "muster/cache/node_state.hpp"
 #include "muster/cache/node_values.hpp"
 #include "muster/cache/queue_tree.hpp"
+#include "muster/cache/recent.hpp"
 #include "muster/cache/room_index.hpp"
 #include "muster/cache/slots.hpp"
 #include "muster/cache/workloads/families.hpp"
@@ -133,9 +134,11 @@ class Cache {
     edit(node).earmark = std::move(earmark);
     ++version_;
   }
-  /// The jobs for which nodes have been ordered.
-  void set_ordering_jobs(std::set<Symbol> jobs) { ordering_jobs_ = std::move(jobs); }
-  [[nodiscard]] const std::set<Symbol>& ordering_jobs() const { return ordering_jobs_; }
+  /// The jobs for which nodes have been ordered, each with its `Earmark::pickiness`.
+  void set_ordering_jobs(std::map<Symbol, std::int32_t> jobs) { ordering_jobs_ = std::move(jobs); }
+  [[nodiscard]] const std::map<Symbol, std::int32_t>& ordering_jobs() const {
+    return ordering_jobs_;
+  }
   void set_clock_lead(Duration lead) { clock_lead_ = lead; }
 
   /// Reports a task or group as changed, so that the core looks at it again.
@@ -194,7 +197,8 @@ class Cache {
   [[nodiscard]] const Families& families() const { return families_; }
 
   [[nodiscard]] const Task* find_task(std::string_view uid) const;
-  /// The newest, where a name has been reused.
+  /// The newest, where a name has been reused. It reads the whole namespace, since only people ask
+  /// by name.
   [[nodiscard]] const Task* find_task(std::string_view ns, std::string_view name) const;
   /// Null unless the Node is present.
   [[nodiscard]] const NodeState* find_node(std::string_view name) const;
@@ -347,8 +351,7 @@ class Cache {
   void adopt(Task& task, Pod pod);
   void set_suspended(Task& stand_in, bool suspended);
   void restall(Task& task);
-  /// Most pods have the same tolerations and selectors as some recent pod, and one copy will do.
-  void share(Rare<Constraints>& constraints);
+  void share_parts(Pod& pod);
   void attach(Task& task);
   /// Sets `Task::counted`.
   void measure(Task& task) const;
@@ -402,7 +405,7 @@ class Cache {
   Settings settings_;
   const Time* clock_;
   EnumArray<Kind, bool> served_;
-  std::set<Symbol> ordering_jobs_;
+  std::map<Symbol, std::int32_t> ordering_jobs_;
   int server_version_ = INT_MAX;
   Duration clock_lead_{};
   Objects objects_;
@@ -420,10 +423,12 @@ class Cache {
   std::int64_t accelerator_nodes_ = 0;
 
   std::map<Account::Key, Account> accounts_;
-  std::array<Rare<Constraints>, 8> recent_constraints_;  ///< the latest first
+  Recent<Labels> recent_labels_;
+  Recent<Resources> recent_requests_;
+  Recent<Constraints> recent_constraints_;
 
   boost::unordered_flat_set<Task*, ByUid, ByUid> task_by_uid_;
-  std::unordered_multimap<std::size_t, Task*> task_by_name_hash_;
+
   boost::unordered_flat_map<std::string_view, NodeState*> node_by_name_;
 
   std::set<Task*, ByAge> evicting_;

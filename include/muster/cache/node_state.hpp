@@ -63,8 +63,9 @@ struct Occupancy {
 
 /// Keeps a node that an autoscaler has added for a job, until the rest of its nodes have come.
 struct Earmark {
-  Symbol job;                 ///< empty if there is none
-  std::int32_t priority = 0;  ///< work above it may take the node
+  Symbol job;                  ///< empty if there is none
+  std::int32_t priority = 0;   ///< work above it may take the node
+  std::int32_t pickiness = 0;  ///< how many labels its order requires of a node
 };
 
 /// A Node and its pods. It exists without the Node object while some pod names the node, since the

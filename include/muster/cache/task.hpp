@@ -78,6 +78,7 @@ struct Task {
   Account* account = nullptr;
   Group* group = nullptr;
   Family* family = nullptr;  ///< of its nearest owner
+  std::size_t slot = 0;
   TaskState state = TaskState::Pending;
 
   bool watched = false;   ///< false while only a call from kube-scheduler has shown it
@@ -100,7 +101,7 @@ struct Task {
   bool leads = false;        ///< the stand-in that speaks for its job
   bool touched = false;
   std::uint32_t listed = 0;
-  std::size_t slot = 0;
+
   std::uint32_t account_position = 0;
   std::uint32_t job_position = 0;
   std::uint32_t family_position = 0;
@@ -116,7 +117,7 @@ struct Task {
     return inherited && inherited->marks.topology ? inherited->marks.topology : pod.topology;
   }
 
-  [[nodiscard]] const Resources& request() const { return counted ? *counted : pod.request; }
+  [[nodiscard]] const Resources& request() const { return counted ? *counted : *pod.request; }
   /// It has `RESOURCE@MODEL` too, once the pod's node or its node selector tells the model.
   [[nodiscard]] const Resources& charged() const { return billed ? *billed : request(); }
   [[nodiscard]] bool gated() const { return pod.gated && !gate_opened; }

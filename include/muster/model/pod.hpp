@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -56,7 +57,7 @@ struct Pod {
   std::string uid;
   std::string name;
   Symbol ns;
-  Labels labels;
+  Rare<Labels> labels;
   Symbol group_annotation;           ///< scheduling.k8s.io/group-name, else spec.schedulingGroup
   std::optional<Symbol> min_member;  ///< muster.scheduler/min-member, as written
   std::optional<Symbol> time_limit;  ///< muster.scheduler/time-limit, as written
@@ -75,7 +76,7 @@ struct Pod {
   Symbol node;
   Symbol nominated_node;
   /// The effective request, as kube-scheduler computes it: `pods` is 1, and nothing is zero.
-  Resources request;
+  Rare<Resources> request;
   /// What Kubernetes before 1.37 counts on top of that, while its containers are being resized.
   Rare<Resources> resize_excess;
   Rare<Constraints> constraints;
@@ -112,7 +113,19 @@ struct Pod {
 inline constexpr int kLastToResizeByContainer = 36;
 
 inline void count_resize_by_container(Pod& pod) {
-  pod.request += *std::exchange(pod.resize_excess, {});
+  pod.request = Rare{*pod.request + *std::exchange(pod.resize_excess, {})};
+}
+
+inline void set_label(Pod& pod, std::string_view key, std::string_view value) {
+  const Label label{.key = Symbol{key}, .value = Symbol{value}};
+  pod.labels.edit([&](Labels& labels) {
+    std::erase_if(labels, [&](const Label& other) { return other.key == label.key; });
+    labels.insert(std::ranges::upper_bound(labels, label), label);
+  });
+}
+
+inline void set_request(Pod& pod, const Symbol& resource, Amount amount) {
+  pod.request.edit([&](Resources& request) { request.set(resource, amount); });
 }
 
 struct PodRef {

@@ -23,6 +23,14 @@ class Rare {
   }
   const Value* operator->() const { return &**this; }
 
+  /// Replaces it with a changed copy.
+  template <typename Change>
+  void edit(Change change) {
+    Value copy = **this;
+    change(copy);
+    *this = Rare{std::move(copy)};
+  }
+
   friend bool operator==(const Rare& a, const Rare& b) { return a.value_ == b.value_ || *a == *b; }
   friend std::strong_ordering operator<=>(const Rare& a, const Rare& b) {
     return a.value_ == b.value_ ? std::strong_ordering::equal : *a <=> *b;

@@ -28,13 +28,16 @@ struct WindowView {
 
 /// For whom a node is kept.
 struct KeeperView {
-  /// `waiting`, `starting`, `ordered`, `exclusive`, `dedicated` or `reservation`
-  std::string_view why;
+  enum class Why : std::uint8_t { Waiting, Starting, Ordered, Exclusive, Dedicated, Reservation };
+
+  Why why = Why::Waiting;
   Symbol ns;   ///< of the job, or the one that the node is dedicated to
   Symbol key;  ///< the job's, if it is kept for one
   /// The job's, which `views::make_overview` makes unique. Else the label that dedicates the node,
   /// or the Reservation's.
   std::string name;
+
+  [[nodiscard]] bool is_lasting() const { return why == Why::Exclusive || why == Why::Dedicated; }
 };
 
 struct ReservationRow {

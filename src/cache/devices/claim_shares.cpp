@@ -186,7 +186,7 @@ DeviceCost ClaimBook::cost_of(const Task& task, const PlainRequest& plain) const
 /// Each counts as the devices that it has got or may get, in place of what it says.
 void ClaimBook::add_plain_requests(const Task& task, Claimed& claimed) const {
   const ResourceClaim* backing = backing_of(task);
-  for (const auto& [name, amount] : task.pod.request) {
+  for (const auto& [name, amount] : *task.pod.request) {
     const Symbol* device_class = devices_.sorts().class_behind(name);
     if (device_class == nullptr) {
       continue;

@@ -16,11 +16,11 @@ Owner nearest_owner_of(const Pod& pod) {
     return Owner{.kind = Symbol{info_of(kind).name}, .name = Symbol{name}};
   };
   if (const Symbol* name = pod.controller.kind.view() == "StatefulSet"
-                               ? find_label(pod.labels, leader_set)
+                               ? find_label(*pod.labels, leader_set)
                                : nullptr) {
     return named(Kind::LeaderWorkerSet, name->view());
   }
-  if (const Symbol* name = find_label(pod.labels, spark)) {
+  if (const Symbol* name = find_label(*pod.labels, spark)) {
     return named(Kind::SparkApplication, name->view());
   }
   const std::string_view deployment = deployment_of(pod);
@@ -45,7 +45,7 @@ std::string_view deployment_of(const Pod& pod) {
   if (pod.controller.kind.view() != "ReplicaSet") {
     return {};
   }
-  const std::string suffix = "-" + label_value(pod.labels, template_hash).str();
+  const std::string suffix = "-" + label_value(*pod.labels, template_hash).str();
   const std::string_view name = pod.controller.name.view();
   return suffix.size() > 1 && name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size())
                                                      : std::string_view{};

@@ -24,7 +24,7 @@ Shape shape_of(const Cache& cache, const Task& task) {
       cache.affects_placement(Symbol{bare_name(traits.app)})) {
     shape.app = traits.app;
   }
-  for (const Label& label : task.pod.labels) {
+  for (const Label& label : *task.pod.labels) {
     if (cache.affects_placement(label.key)) {
       shape.labels.push_back(label);
     }

@@ -98,9 +98,9 @@ void trim(std::vector<RoleNow>& roles, std::int64_t total) {
 const Role* role_of(const Job& job, const Pod& pod) {
   const std::string_view key = job_kind_of(job.kind)->role_label;
   const auto label =
-      std::ranges::find(pod.labels, key, [](const Label& each) { return each.key.view(); });
+      std::ranges::find(*pod.labels, key, [](const Label& each) { return each.key.view(); });
   const auto found = std::ranges::find_if(job.roles, [&](const Role& role) {
-    return role.name.empty() || (label != pod.labels.end() && label->value == role.name);
+    return role.name.empty() || (label != pod.labels->end() && label->value == role.name);
   });
   return found == job.roles.end() ? nullptr : &*found;
 }
@@ -124,7 +124,7 @@ Inherited inherited_by(const Pod& pod, const Lineage& lineage) {
   marks.topology = marks.topology == pod.topology ? Rare<Topology>{} : marks.topology;
   inherited.bad_gang =
       says(marks.gang, "true") || says(marks.gang, "false") ? std::nullopt : marks.gang;
-  if (role != nullptr && !names_a_group(pod.labels, pod.group_annotation) &&
+  if (role != nullptr && !names_a_group(*pod.labels, pod.group_annotation) &&
       is_gang(*body->job, *role, marks)) {
     inherited.in_gang = true;
     inherited.role = role->name;
@@ -140,7 +140,7 @@ Inherited inherited_by(const Pod& pod, const Lineage& lineage) {
     const bool by_group = top->kind == Kind::LeaderWorkerSet && inherited.in_gang;
     inherited.job =
         by_group
-            ? Symbol{lineage.top()->key.str() + "-" + label_value(pod.labels, leader_group).str()}
+            ? Symbol{lineage.top()->key.str() + "-" + label_value(*pod.labels, leader_group).str()}
             : lineage.top()->key;
     inherited.uid = top->uid;
   }

@@ -34,7 +34,7 @@ const Numbering* numbering_of(const Pod& pod) {
       Numbering{.index = Symbol{"leaderworkerset.sigs.k8s.io/worker-index"},
                 .job = Symbol{"leaderworkerset.sigs.k8s.io/group-index"}}};
   const auto* found = std::ranges::find_if(numberings, [&](const Numbering& numbering) {
-    return find_label(pod.labels, numbering.index) != nullptr;
+    return find_label(*pod.labels, numbering.index) != nullptr;
   });
   return found == numberings.end() ? nullptr : found;
 }
@@ -53,7 +53,7 @@ PodRank pod_rank_of(const Pod& pod) {
     return {};
   }
   const auto text = [&](const Symbol& key) {
-    const Symbol* value = find_label(pod.labels, key);
+    const Symbol* value = find_label(*pod.labels, key);
     return value == nullptr ? std::string_view{} : value->view();
   };
   PodRank rank{.role = text(numbering->role),

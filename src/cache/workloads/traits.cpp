@@ -70,7 +70,7 @@ Traits traits_of(const Pod& pod, const Inherited& inherited, const Settings& set
   if (traits.node_bound) {
     return traits;
   }
-  const Symbol& own = group_named_in(pod.labels, pod.group_annotation);
+  const Symbol& own = group_named_in(*pod.labels, pod.group_annotation);
   const Symbol& group =
       own.empty() ? group_named_in(inherited.marks.labels, inherited.marks.group_annotation) : own;
   traits.job = job_of(pod, inherited, group);

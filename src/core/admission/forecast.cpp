@@ -309,6 +309,13 @@ class Replay {
 bool Forecast::has_endless_job(const QueueState* level, bool accelerated) const {
   if (std::exchange(endless_version_, context_.version()) != context_.version()) {
     endless_.clear();
+    accounts_below_.clear();
+    for (const Account& account : std::views::values(context_.cache.accounts())) {
+      accounts_below_[nullptr].push_back(&account);
+      for (const QueueState* above = account.queue; above != nullptr; above = above->parent) {
+        accounts_below_[above].push_back(&account);
+      }
+    }
   }
   const auto [known, is_new] = endless_.try_emplace({level, accelerated});
   if (is_new) {
@@ -316,11 +323,9 @@ bool Forecast::has_endless_job(const QueueState* level, bool accelerated) const 
       return task->state == TaskState::Bound && !task->traits.node_bound &&
              (task->traits.accelerated || !accelerated) && limit_of(*task) == kNoLimit;
     };
-    known->second = std::ranges::any_of(
-        std::views::values(context_.cache.accounts()), [&](const Account& account) {
-          return (level == nullptr || level->contains(account.queue)) &&
-                 std::ranges::any_of(account.tasks, is_endless);
-        });
+    known->second = std::ranges::any_of(accounts_below_[level], [&](const Account* account) {
+      return std::ranges::any_of(account->tasks, is_endless);
+    });
   }
   return known->second;
 }

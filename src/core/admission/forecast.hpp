@@ -36,6 +36,7 @@ class Forecast {
   mutable KeptPools pools_;
   mutable std::unordered_map<std::uint64_t, Time> starts_;  ///< by the work's serial
   mutable std::map<std::pair<const QueueState*, bool>, bool> endless_;
+  mutable std::unordered_map<const QueueState*, std::vector<const Account*>> accounts_below_;
   mutable std::uint64_t endless_version_ = 0;
   mutable std::uint64_t version_ = 0;
   mutable Time made_at_;

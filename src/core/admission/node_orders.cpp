@@ -82,8 +82,11 @@ void NodeOrders::take_over() {
     return;
   }
   for (Work* work : backlog_.works()) {
-    if (still_waits(work) && is_inherited(*work, ask_of(*work))) {
-      place(*work, ask_of(*work));
+    if (!still_waits(work)) {
+      continue;
+    }
+    if (const Ask ask = ask_of(*work); is_inherited(*work, ask)) {
+      place(*work, ask);
     }
   }
   follow_orders(false);
@@ -139,12 +142,8 @@ void NodeOrders::keep_quota(Work& work, Order& order) {
   if (work.is(WorkState::Starving)) {
     return;
   }
-  work.take({.kind = HoldKind::Starving, .since = context_.now, .has_nodes = false});
   order.keeps_quota = true;
-  if (const QueueState* top = top_of_kept_quota(ask_of(work).quota, false)) {
-    reservations_.reserve_quota(work, *top);
-  }
-  reservations_.touch(work);
+  reservations_.keep_quota(work, {}, top_of_kept_quota(ask_of(work).quota, false));
 }
 
 void NodeOrders::cancel(Work& work) {
@@ -222,41 +221,68 @@ void NodeOrders::follow_answer(Work& work, Order& order) {
   }
 }
 
+void NodeOrders::share_out_nodes() {
+  struct Claimant {
+    WorkloadId id;
+    Earmark earmark;
+    Delivery delivery;
+    bool has_new_nodes = false;
+  };
+  Cache& cache = context_.cache;
+  std::vector<Claimant> claimants;
+  std::map<Symbol, std::int32_t> jobs;
+  for (const auto& [id, order] : orders_) {
+    const Work* work = backlog_.find_work(id);
+    if (!still_waits(work) || work->members.empty()) {
+      continue;
+    }
+    if (Ask ask = ask_of(*work); !would_be_reclaimed(backlog_, ask)) {
+      const Traits& traits = work->members.front()->traits;
+      const Earmark earmark{
+          .job = traits.job, .priority = traits.priority, .pickiness = pickiness_of(order.plan)};
+      jobs[traits.job] = std::max(jobs[traits.job], earmark.pickiness);
+      claimants.push_back({.id = id,
+                           .earmark = earmark,
+                           .delivery = {cache, std::move(ask), order.plan, order.made,
+                                        order.answer == OrderAnswer::Granted}});
+    }
+  }
+  std::ranges::stable_sort(claimants, std::greater{},
+                           [](const Claimant& each) { return each.earmark.pickiness; });
+  for (const auto take : {&Delivery::take_ordered, &Delivery::take_strays}) {
+    for (Claimant& each : claimants) {
+      for (const NodeState* node : (each.delivery.*take)()) {
+        cache.set_earmark(*node, each.earmark);
+        each.has_new_nodes |= node->node.created >= orders_.at(each.id).made;
+      }
+      each.earmark.pickiness = 0;  // a stray is as likely to be another order's
+    }
+  }
+  for (const Claimant& each : claimants) {
+    if (std::exchange(orders_.at(each.id).has_new_nodes, each.has_new_nodes) !=
+        each.has_new_nodes) {
+      serve_again(each.id);
+    }
+  }
+  cache.set_ordering_jobs(std::move(jobs));
+}
+
 /// From nothing each time, since which order a node is for can only be guessed.
 void NodeOrders::earmark() {
   Cache& cache = context_.cache;
   if (orders_.empty() && cache.ordering_jobs().empty()) {
     return;
   }
-  std::set<Symbol> jobs;
-  std::vector<const NodeState*> before;
+  std::vector<std::pair<const NodeState*, Symbol>> before;
   cache.nodes().for_each([&](const NodeState& node) {
     if (!node.earmark.job.empty()) {
-      before.push_back(&node);
+      before.emplace_back(&node, node.earmark.job);
       cache.set_earmark(node, {});
     }
   });
-  for (auto& [id, order] : orders_) {
-    const Work* work = backlog_.find_work(id);
-    if (!still_waits(work) || work->members.empty() ||
-        would_be_reclaimed(backlog_, ask_of(*work))) {
-      continue;
-    }
-    const Traits& traits = work->members.front()->traits;
-    jobs.insert(traits.job);
-    const bool had_new_nodes = std::exchange(order.has_new_nodes, false);
-    for (const NodeState* node : nodes_for_order(cache, ask_of(*work), order.plan, order.made,
-                                                 order.answer == OrderAnswer::Granted)) {
-      cache.set_earmark(*node, {.job = traits.job, .priority = traits.priority});
-      order.has_new_nodes |= node->node.created >= order.made;
-    }
-    if (order.has_new_nodes != had_new_nodes) {
-      serve_again(id);
-    }
-  }
-  cache.set_ordering_jobs(std::move(jobs));
-  for (const NodeState* node : before) {
-    if (node->earmark.job.empty()) {
+  share_out_nodes();
+  for (const auto& [node, job] : before) {
+    if (node->earmark.job != job) {
       backlog_.note_unkept(*node);
       ++context_.wakeups;
     }

@@ -79,6 +79,7 @@ class NodeOrders final : public Part {
   void give_up(Work& work, const std::string& why, bool unanswered);
   void close(WorkloadId id);
   void serve_again(WorkloadId id);
+  void share_out_nodes();
   void earmark();
 
   Backlog& backlog_;

@@ -168,9 +168,7 @@ std::vector<Selector> domains_to_try(const Cache& cache, const Ask& ask, const T
 void keep_apart_from_other_orders(Pod& pod, Constraints& constraints, const Traits& traits) {
   const Symbol key{names::kOrder};
   const Symbol app{std::to_string(std::hash<std::string_view>{}(traits.app.view()))};
-  std::erase_if(pod.labels, [&](const Label& label) { return label.key == key; });
-  pod.labels.push_back({.key = key, .value = app});
-  std::ranges::sort(pod.labels);
+  set_label(pod, key.view(), app.view());
   if (traits.exclusivity != Exclusivity::None) {
     PodTerm others{.pods = {{.key = key, .op = Operator::Exists}},
                    .namespace_selector = Selector{},
@@ -200,7 +198,7 @@ Pod template_of(const PodSet& set, const NodeTerm& also) {
           .scheduler = task.pod.scheduler,
           .request = task.pod.request,
           .claims = Rare{shared_claims_of(set)}};
-  Constraints constraints = tolerating_devices(*task.pod.constraints, pod.request);
+  Constraints constraints = tolerating_devices(*task.pod.constraints, *pod.request);
   constraints.pod_preferences = {};
   keep_apart_from_other_orders(pod, constraints, task.traits);
   if (!constraints.node_affinity && also != NodeTerm{}) {
@@ -269,28 +267,66 @@ OrderPlan plan_order(const Cache& cache, const Ask& ask, int round, int attempt)
   return plan;
 }
 
-Nodes nodes_for_order(const Cache& cache, const Ask& ask, const OrderPlan& plan, Time made,
-                      bool granted) {
-  const PodSets sets = first_sets_of(cache, ask);
-  const Overlay overlay = without(cache, ask.members);
+std::int32_t pickiness_of(const OrderPlan& plan) {
+  std::ptrdiff_t most = 0;
+  for (const OrderPlan::Set& set : plan.sets) {
+    const Constraints& constraints = *set.pod.constraints;
+    const bool has_terms = constraints.node_affinity && !constraints.node_affinity->empty();
+    const auto narrows = [](const Requirement& test) {
+      return test.op == Operator::In || test.op == Operator::Exists;
+    };
+    most = std::max(most, std::ssize(constraints.node_selector) +
+                              (has_terms ? std::ranges::count_if(
+                                               constraints.node_affinity->front().labels, narrows)
+                                         : 0));
+  }
+  return static_cast<std::int32_t>(most);
+}
+
+Delivery::Delivery(const Cache& cache, Ask ask, const OrderPlan& plan, Time made, bool granted)
+    : cache_(&cache),
+      ask_(std::move(ask)),
+      plan_(&plan),
+      made_(made),
+      granted_(granted),
+      sets_(first_sets_of(cache, ask_)) {
+  for (std::size_t place = 0; place < std::min(sets_.size(), plan.sets.size()); ++place) {
+    wanted_.push_back(plan.sets[place].count);
+  }
+}
+
+Nodes Delivery::take_ordered() {
   Nodes nodes;
-  for (std::size_t place = 0; place < std::min(sets.size(), plan.sets.size()); ++place) {
-    const Task& task = sets[place].model();
-    Amount wanted = plan.sets[place].count;
-    for (const bool is_new : {true, false}) {
-      cache.nodes().for_each([&](const NodeState& node) {
-        const bool counts =
-            wanted > 0 && node.earmark.job.empty() && (node.node.created >= made) == is_new &&
-            (is_new || (granted && selects(*plan.sets[place].pod.constraints, node.node)));
-        if (counts && seeming_copies(task, node) > 0 &&
-            fit_on_any(overlay, task, node, ask.view(Outlook::Plan)).fits()) {
-          nodes.push_back(&node);
-          wanted -= copies_on(overlay, task, node, ask.view(Outlook::Plan), wanted);
-        }
-      });
-    }
+  take(true, true, nodes);
+  if (granted_) {
+    take(false, true, nodes);
   }
   return nodes;
+}
+
+Nodes Delivery::take_strays() {
+  Nodes nodes;
+  take(true, false, nodes);
+  return nodes;
+}
+
+void Delivery::take(bool is_new, bool must_match, Nodes& nodes) {
+  const Overlay overlay = without(*cache_, ask_.members);
+  const Viewpoint view = ask_.view(Outlook::Plan);
+  for (std::size_t place = 0; place < wanted_.size(); ++place) {
+    const Task& task = sets_[place].model();
+    Amount& wanted = wanted_[place];
+    cache_->nodes().for_each([&](const NodeState& node) {
+      const bool counts = wanted > 0 && node.earmark.job.empty() &&
+                          (node.node.created >= made_) == is_new &&
+                          (!must_match || selects(*plan_->sets[place].pod.constraints, node.node));
+      if (counts && seeming_copies(task, node) > 0 &&
+          fit_on_any(overlay, task, node, view).fits()) {
+        nodes.push_back(&node);
+        wanted -= copies_on(overlay, task, node, view, wanted);
+      }
+    });
+  }
 }
 
 }  // namespace muster

@@ -94,15 +94,15 @@ void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
   } else if (!work.is(WorkState::Starving) || shortage.refusal.rule == Rule::QuotaKept) {
     return;
   }
-  if (!work.is(WorkState::Starving)) {
-    work.take({.kind = HoldKind::Starving,
-               .since = context_.now,
-               .until = context_.now + kWithoutProgress,
-               .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver),
-               .has_nodes = false,
-               .distance = distance_of(context_.cache, work, &shortage)});
+  if (work.is(WorkState::Starving)) {
+    reservations_.reserve_quota(work, *shortage.level);
+    return;
   }
-  reservations_.reserve_quota(work, *shortage.level);
+  reservations_.keep_quota(work,
+                           {.until = context_.now + kWithoutProgress,
+                            .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver),
+                            .distance = distance_of(context_.cache, work, &shortage)},
+                           shortage.level);
 }
 
 void Starvation::end_turns_of(const std::vector<const Work*>& rivals) {

@@ -130,7 +130,7 @@ void Binder::accept(CallId call, Task& task, NodeState& node) {
 
 void Binder::issue(Task& task, CallId call) {
   const Group* group = task.traits.served ? task.group : nullptr;
-  const std::int32_t size = group == nullptr ? 0 : std::max(group->quorum(), group->run.size);
+  const std::int32_t size = group == nullptr ? 0 : group->working_size();
   context_.cache.issue(task);
   Sent& sent = sent_[task.pod.uid];
   answer(sent.call, "muster: a later bind call has replaced this one");

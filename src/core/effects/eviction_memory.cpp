@@ -20,7 +20,7 @@ constexpr std::size_t kMostNodesSaved = 64;
 /// A Job that is made again is a new submission, unless a JobSet restarts it.
 const Symbol& submission_of(const Pod& pod) {
   static const Symbol job_set{"jobset.sigs.k8s.io/jobset-name"};
-  const Symbol& name = label_value(pod.labels, job_set);
+  const Symbol& name = label_value(*pod.labels, job_set);
   return name.empty() ? job_uid_of(pod) : name;
 }
 

@@ -178,6 +178,14 @@ void Reservations::keep_nodes(Work& work, const Assignments& assignments, Hold t
   }
 }
 
+void Reservations::keep_quota(Work& work, Hold terms, const QueueState* top) {
+  terms.kind = HoldKind::Starving;
+  terms.since = context_.now;
+  terms.has_nodes = false;
+  work.take(std::move(terms));
+  top == nullptr ? touch(work) : reserve_quota(work, *top);
+}
+
 void Reservations::extend(Work& work, const Assignments& assignments) {
   add_pods(*work.hold(), assignments);
   renew(work);

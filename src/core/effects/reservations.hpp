@@ -28,6 +28,8 @@ class Reservations final : public Part {
   void make_room(Work& work, const EvictionPlan& plan, EvictionReason reason);
   /// Keeps room that comes free on these nodes for starving work, and keeps its quota too.
   void keep_nodes(Work& work, const Assignments& assignments, Hold terms);
+  /// For work that has no hold. It gets no nodes, and with no `top` no quota either.
+  void keep_quota(Work& work, Hold terms, const QueueState* top);
   /// Keeps quota that comes free for starving work, in its queue and each one above, up to `top`.
   void reserve_quota(Work& work, const QueueState& top);
   /// Changes the terms on which its quota is kept. It keeps its place among others' reservations.

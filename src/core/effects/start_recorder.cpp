@@ -20,7 +20,7 @@ bool lacks_record(const Task& task) {
 
 ScaleDownMarks marks_missing_on(const Task& task) {
   const Group* group = task.traits.served ? task.group : nullptr;
-  const bool in_gang = group != nullptr && std::max(group->quorum(), group->run.size) > 1;
+  const bool in_gang = group != nullptr && group->working_size() > 1;
   return in_gang ? task.pod.scale_down_marks.missing() : ScaleDownMarks{};
 }
 

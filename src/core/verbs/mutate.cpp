@@ -176,11 +176,12 @@ std::optional<Refusal> Core::refusal_of_resize(const Pod& resized) const {
     return std::nullopt;
   }
   // The growth is asked for as if it were one more pod.
-  const Task growth{.pod = {.ns = resized.ns, .request = excess(resized.request, task->request())},
-                    .traits = {.priority = task->traits.priority},
-                    .timing = task->timing,
-                    .account = task->account,
-                    .group = task->group};
+  const Task growth{
+      .pod = {.ns = resized.ns, .request = Rare{excess(*resized.request, task->request())}},
+      .traits = {.priority = task->traits.priority},
+      .timing = task->timing,
+      .account = task->account,
+      .group = task->group};
   const Decision decision = decide(cache, ask_for(growth), Detail::Quota);
   const QuotaShortage* shortage = shortage_in(decision);
   return shortage == nullptr || growth.request().empty() ? std::nullopt

@@ -34,7 +34,7 @@ Prospects::Prospects(const Preemptor& preemptor, const Overlay& overlay, const T
     return true;
   };
   Task any_pod;
-  any_pod.pod.request.set(pods_resource(), 1);
+  set_request(any_pod.pod, pods_resource(), 1);
   for_each_candidate(overlay, task != nullptr ? *task : any_pod, Outlook::Empty, scope, list,
                      starting_point(preemptor.terms.history.cut_offs, cache.nodes().extent()));
   cache.note_effort(found.size() * effort::kNode);

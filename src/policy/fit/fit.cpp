@@ -19,14 +19,15 @@ bool fills(const Task& task, const Node& node, std::int64_t least_ppm) {
 }
 
 /// A share does not pass it, or each team's small pods would undo its own orders. Which order a
-/// node came for is a guess, so any job that has one may take it.
+/// node came for is a guess, so any job whose own order is as picky may take it.
 bool is_earmarked_for_other(const Cache& cache, const Task& task, const NodeState& node,
                             const Viewpoint& view) {
   const bool has_room_there =
       task.node == &node || (task.reservation && task.reservation->node == &node);
+  const auto order = cache.ordering_jobs().find(task.traits.job);
   return view.outlook != Outlook::Empty && task.traits.priority <= node.earmark.priority &&
          !has_room_there && !task.traits.node_bound &&
-         !cache.ordering_jobs().contains(task.traits.job);
+         (order == cache.ordering_jobs().end() || order->second < node.earmark.pickiness);
 }
 
 bool repels(const Cache& cache, const Pod& owner, const Pod& other) {

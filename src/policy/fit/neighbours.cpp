@@ -205,7 +205,7 @@ std::optional<std::int32_t> Neighbours::surplus(const Cache& cache, Tally& tally
                             tally.by_domain, {}, [](const auto& entry) { return entry.second; })
                             ->second;
   }
-  const std::int32_t itself = matches(query.term.pods, task.pod.labels) ? 1 : 0;
+  const std::int32_t itself = matches(query.term.pods, *task.pod.labels) ? 1 : 0;
   return std::max(0, tally.in(*domain) + itself - *tally.least - rule.max_skew);
 }
 

@@ -1,8 +1,8 @@
 #include "muster/policy/time/timeline.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
-#include <unordered_set>
 
 #include "muster/cache/effort.hpp"
 #include "muster/policy/eviction/stopping.hpp"
@@ -112,7 +112,7 @@ class Timeline::PodEnds {
   std::set<JobEnd>::const_iterator next_job_;
   std::vector<End> irregular_;  ///< those that do not end at a limit in the index; last first
   std::multimap<Time, const Window*> evicting_;
-  std::unordered_set<const Task*> stopped_;  ///< by those, and so before their own ends
+  boost::unordered_flat_set<const Task*> stopped_;  ///< by those, and so before their own ends
   std::deque<End> read_;
 };
 

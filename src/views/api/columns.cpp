@@ -192,7 +192,7 @@ std::vector<std::string> view_cells(const NodeView& node, VisibleNamespaces& vis
   bool has_open_window = false;
   for (const KeeperView& keeper : node.kept_for) {
     append_item(notes, keeper_words(keeper, visible));
-    has_open_window |= keeper.why == "reservation";
+    has_open_window |= keeper.why == KeeperView::Why::Reservation;
   }
   if (node.window && !has_open_window) {
     append_item(notes, "Reservation " + node.window->name.str() + " from " +

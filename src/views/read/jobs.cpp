@@ -108,7 +108,7 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
            .key = job_key_of(task),
            .queue = queue_name_of(*task.account),
            .user = user_of(task),
-           .labels = task.pod.labels,
+           .labels = *task.pod.labels,
            .priority = task.traits.priority};
     if (task.group != nullptr) {
       job.gang = task.group->label();
@@ -118,9 +118,9 @@ void add_pod(const Parts& parts, const Task& task, Time now, JobTally& tally) {
         job.wait = std::make_shared<const WaitView>(WaitView{*reason});
       }
     }
-  } else if (job.labels != task.pod.labels) {
+  } else if (job.labels != *task.pod.labels) {
     std::erase_if(job.labels, [&](const Label& label) {
-      const Symbol* value = find_label(task.pod.labels, label.key);
+      const Symbol* value = find_label(*task.pod.labels, label.key);
       return value == nullptr || *value != label.value;
     });
   }

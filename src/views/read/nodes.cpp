@@ -34,7 +34,7 @@ std::string domain_of(const Node& node, const Settings& settings) {
   return domain;
 }
 
-KeeperView keeper_for(std::string_view why, const Task& task) {
+KeeperView keeper_for(KeeperView::Why why, const Task& task) {
   return {.why = why,
           .ns = task.pod.ns,
           .key = job_key_of(task),
@@ -53,26 +53,26 @@ std::vector<KeeperView> keepers_of(const NodeState& state, const Window* open_wi
        occupancy.exclusive + occupancy.reservations > 0 && i < occupancy.occupants.size(); ++i) {
     const auto& [task, use] = std::pair{occupancy.occupants[i].task, occupancy.occupants[i].use};
     if (use == RoomUse::Starving || use == RoomUse::Awaited) {
-      add(keeper_for("waiting", *task));
+      add(keeper_for(KeeperView::Why::Waiting, *task));
     } else if (use == RoomUse::Reserved) {
-      add(keeper_for("starting", *task));
+      add(keeper_for(KeeperView::Why::Starting, *task));
     } else if (task->traits.exclusivity != Exclusivity::None && !task->traits.node_bound) {
-      add(keeper_for("exclusive", *task));
+      add(keeper_for(KeeperView::Why::Exclusive, *task));
     }
   }
   if (const Symbol& job = state.earmark.job; !job.empty()) {
-    add({.why = "ordered",
+    add({.why = KeeperView::Why::Ordered,
          .ns = Symbol{namespace_of(job.view())},
          .key = job,
          .name = std::string{bare_name(job)}});
   }
   for (const auto& [key, value] : state.dedicated) {
-    keepers.push_back({.why = "dedicated",
+    keepers.push_back({.why = KeeperView::Why::Dedicated,
                        .ns = key.view() == names::kDedicatedNamespace ? value : Symbol{},
                        .name = key.str().substr(key.view().rfind('-') + 1) + " " + value.str()});
   }
   if (open_window != nullptr) {
-    keepers.push_back({.why = "reservation", .name = open_window->name.str()});
+    keepers.push_back({.why = KeeperView::Why::Reservation, .name = open_window->name.str()});
   }
   return keepers;
 }

@@ -22,8 +22,15 @@ json::value or_null(const std::optional<Value>& value, Write write = {}) {
 
 std::int64_t seconds(Duration duration) { return duration / std::chrono::seconds{1}; }
 
-std::string list_named(std::string_view name, json::array items) {
-  return json_text(object_of(name, std::move(items))) + "\n";
+/// Item by item, since a long list takes several times its text's memory as a tree.
+template <typename Item, typename Write>
+std::string list_named(std::string_view name, const std::vector<Item>& items, Write write) {
+  std::string text = "{" + json_text(json::value(name)) + ":[";
+  for (const Item& item : items) {
+    text.append(&item == items.data() ? "" : ",").append(json_text(json::value(write(item))));
+  }
+  text.append("]}\n");
+  return text;
 }
 
 json::object write_refusal(const Refusal& refusal) {
@@ -181,19 +188,19 @@ json::object write_eviction_plan(const EvictionPlanView& plan) {
 }  // namespace
 
 std::string as_json(const std::vector<NodeView>& nodes) {
-  return list_named("nodes", write_each(nodes, write_node));
+  return list_named("nodes", nodes, write_node);
 }
 
 std::string as_json(const std::vector<QueueView>& queues) {
-  return list_named("queues", write_each(queues, write_queue));
+  return list_named("queues", queues, write_queue);
 }
 
 std::string as_json(const std::vector<GroupView>& groups) {
-  return list_named("groups", write_each(groups, write_group));
+  return list_named("groups", groups, write_group);
 }
 
 std::string as_json(const std::vector<std::string>& differences) {
-  return list_named("differences", write_each(differences, std::identity{}));
+  return list_named("differences", differences, std::identity{});
 }
 
 std::string as_json(const PodView& pod) {

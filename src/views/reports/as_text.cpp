@@ -39,9 +39,7 @@ std::string show_notes(const NodeView& node) {
   std::string notes = std::string{node.outage};
   VisibleNamespaces everything{true};
   for (const KeeperView& keeper : node.kept_for) {
-    append_item(notes, keeper.why == "exclusive" || keeper.why == "dedicated"
-                           ? ""
-                           : keeper_words(keeper, everything));
+    append_item(notes, keeper.is_lasting() ? "" : keeper_words(keeper, everything));
   }
   append_item(notes, node.exclusive_to.empty()
                          ? ""

@@ -15,7 +15,7 @@ TEST_CASE("a bare pod gets the API's defaults") {
   const Pod pod = pod_from("{'metadata':null,'spec':{'containers':null}}");
   CHECK(pod == Pod{.ns = Symbol{"default"},
                    .scheduler = Symbol{"default-scheduler"},
-                   .request = {{pods_resource(), 1}}});
+                   .request = Rare{Resources{{pods_resource(), 1}}}});
 }
 
 TEST_CASE("metadata gives labels in key order, the group, owners and times") {
@@ -26,7 +26,7 @@ TEST_CASE("metadata gives labels in key order, the group, owners and times") {
     'creationTimestamp':'2026-01-31T10:30:00.25+01:00','deletionTimestamp':'2026-02-01T00:00:00Z',
     'ownerReferences':[{'kind':'Pod','uid':'driver'},
                        {'kind':'Job','name':'j','uid':'ju','controller':true}]}})");
-  CHECK(pod.labels ==
+  CHECK(*pod.labels ==
         Labels{{Symbol{"a"}, Symbol{"é"}}, {Symbol{"env"}, {}}, {Symbol{"z"}, Symbol{"1"}}});
   CHECK(pod.group_annotation.view() == "g");
   CHECK(pod.min_member == Symbol{});
@@ -146,7 +146,7 @@ TEST_CASE("a gated pod is not unschedulable, and an Unknown one runs") {
 TEST_CASE("a cached pod's lists have no spare capacity") {
   const Pod pod = pod_from(R"({'metadata':{'labels':{'a':'','b':'','c':''}},'spec':{
     'tolerations':[{},{},{}],'containers':[{'ports':[{'hostPort':1},{'hostPort':2},{'hostPort':3}]}]}})");
-  CHECK(pod.labels.capacity() == 3);
+  CHECK(pod.labels->capacity() == 3);
   CHECK(pod.constraints->tolerations.capacity() == 3);
   CHECK(pod.constraints->host_ports.capacity() == 3);
 }

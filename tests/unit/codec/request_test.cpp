@@ -5,7 +5,7 @@ namespace muster::testing {
 namespace {
 
 std::string request_of(const std::string& spec, const std::string& status = "") {
-  return format_resources(pod_from("{'spec':{" + spec + "},'status':{" + status + "}}").request);
+  return format_resources(*pod_from("{'spec':{" + spec + "},'status':{" + status + "}}").request);
 }
 
 std::string asks(const std::string& cpu, const std::string& more = "") {
@@ -99,11 +99,11 @@ TEST_CASE("a pod may name only so many resources, however its containers share t
     }
     return "{'spec':{'containers':[" + containers + "]}}";
   };
-  CHECK(pod_from(spec(codec::kMaxResourceNames)).request.size() == codec::kMaxResourceNames + 1);
+  CHECK(pod_from(spec(codec::kMaxResourceNames)).request->size() == codec::kMaxResourceNames + 1);
   CHECK(pod_from(spec(codec::kMaxResourceNames)).problem.empty());
   const Pod past = pod_from(spec(codec::kMaxResourceNames + 1));
   CHECK(past.problem.view() == "Pod.spec: names more than 1000 resources");
-  CHECK(past.request.size() == codec::kMaxResourceNames + 2);
+  CHECK(past.request->size() == codec::kMaxResourceNames + 2);
 }
 
 }  // namespace

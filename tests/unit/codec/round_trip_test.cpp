@@ -263,7 +263,7 @@ class Maker {
   Pod pod() {
     Pod made{.uid = name().str(), .name = name().str()};
     made.ns = name();
-    made.labels = labels();
+    made.labels = Rare{labels()};
     made.group_annotation = text();
     made.min_member = maybe(text());
     made.time_limit = maybe(text());
@@ -275,8 +275,8 @@ class Maker {
     made.scheduler = name();
     made.node = text();
     made.nominated_node = text();
-    made.request = amounts(1);
-    made.request.set(pods_resource(), 1);
+    made.request = Rare{amounts(1)};
+    set_request(made, pods_resource(), 1);
     made.constraints = Rare{constraints(made.ns)};
     made.topology = Rare{Topology{maybe(text()), maybe(text()), maybe(text())}};
     Claims claims{several(&Maker::name), several(&Maker::claim_ref)};

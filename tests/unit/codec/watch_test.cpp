@@ -81,8 +81,8 @@ TEST_CASE("one bad item does not spoil a page") {
     'metadata':{'resourceVersion':'5','continue':'more'}})"));
   REQUIRE(page.items.size() == 2);
   const Pod& first = std::get<Pod>(std::get<Object>(page.items[0]));
-  CHECK(first.labels == Labels{{Symbol{"env"}, Symbol{"prod"}}});
-  CHECK(format_resources(first.request) == "cpu=2,pods=1");
+  CHECK(*first.labels == Labels{{Symbol{"env"}, Symbol{"prod"}}});
+  CHECK(format_resources(*first.request) == "cpu=2,pods=1");
   REQUIRE(page.unreadable.size() == 2);
   CHECK(page.unreadable[0].problem == "Pod default/b: metadata.uid: is required");
   CHECK(page.unreadable[1].problem == "Pod: 7 is not an object");

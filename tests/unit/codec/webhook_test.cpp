@@ -108,7 +108,7 @@ TEST_CASE("a resize is read, and can be denied") {
   const Review decoded = review("'containers':[{'resources':{'requests':{'cpu':'3'}}}]",
                                 "'operation':'UPDATE','subResource':'resize'");
   CHECK(!decoded.pod);
-  CHECK((decoded.resized.value().request[cpu_resource()] == 3000));
+  CHECK(((*decoded.resized.value().request)[cpu_resource()] == 3000));
   CHECK(json_at(encode_review_denial(decoded, "no \"room\""), "/response") ==
         expected("{'uid':'r','allowed':false,'status':{'code':403,'message':'no \\\"room\\\"'}}"));
 }

@@ -64,7 +64,7 @@ struct PodOf : Pod {
     uid = name = called;
     ns = Symbol{"default"};
     scheduler = Symbol{names::kDefaultScheduler};
-    request = size + slots(1);
+    request = Rare{size + slots(1)};
     created = kStart;
   }
   template <typename Field, typename Value>
@@ -73,7 +73,7 @@ struct PodOf : Pod {
     return *this;
   }
   PodOf& label(std::string_view key, std::string_view value) {
-    set_label(labels, key, value);
+    set_label(*this, key, value);
     return *this;
   }
   PodOf& on(std::string_view host) { return with(&Pod::node, host); }

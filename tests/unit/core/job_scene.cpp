@@ -56,11 +56,11 @@ void JobScene::make_pod(const std::string& job_name, std::string_view role, cons
   made.uid = made.name = name;
   made.created = now();
   made.ready = true;
-  made.request = made.request + added_at_admission;
+  made.request = Rare{*made.request + added_at_admission};
   made.controller = {
       .kind = Symbol{info_of(owner.kind).name}, .name = owner.name, .uid = owner.uid};
   for (const Label& label : labels) {
-    set_label(made.labels, label.key.view(), label.value.view());
+    set_label(made, label.key.view(), label.value.view());
   }
   made.gated = core().mutation_of(made).add_gate;
   add(made);

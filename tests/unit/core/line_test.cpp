@@ -197,7 +197,7 @@ TEST_CASE_FIXTURE(Scene, "work does not start only to be evicted by work behind 
   Names victims;
   SUBCASE("that fits in the same room") {}
   SUBCASE("that needs a victim besides") {
-    second.request = gpus(6) + slots(1);
+    second.request = Rare{gpus(6) + slots(1)};
     victims = {"other"};
   }
   add(first, second);

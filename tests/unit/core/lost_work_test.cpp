@@ -121,8 +121,8 @@ TEST_CASE_FIXTURE(Lenders, "a checkpoint reorders victims only within its own qu
   std::string victim = "other";
   SUBCASE("on one node") { victim = "saved"; }
   SUBCASE("on two") { other.on("b"), victim = "saved"; }
-  SUBCASE("another queue, on one node") { other.labels.clear(), other.queue("y"); }
-  SUBCASE("another queue, on two") { other.labels.clear(), other.queue("y").on("b"); }
+  SUBCASE("another queue, on one node") { other.labels = {}, other.queue("y"); }
+  SUBCASE("another queue, on two") { other.labels = {}, other.queue("y").on("b"); }
   SUBCASE("in the future") { saved.checkpointed_at = kStart + 1h; }
   const bool apart = other.node != saved.node;
   add(NodeOf("a", gpus(apart ? 4 : 8)), NodeOf("b", gpus(apart ? 4 : 0)), saved, other);

@@ -67,6 +67,29 @@ TEST_CASE_FIXTURE(Rented, "a gang orders all its nodes at once, and takes them a
   CHECK(seen<CreateOrderPart>().size() == 2);
 }
 
+TEST_CASE_FIXTURE(Rented, "a new node is kept for the order that only it can meet") {
+  const auto in_rack = [](const std::string& name, std::string_view rack) {
+    return NodeOf(name, gpus(8)).label("rack", rack);
+  };
+  add(in_rack("old", "r0"), PodOf("filler", gpus(8)).on("old"), gated_gang("anywhere", 2));
+  std::vector<Pod> close = gated_gang("close", 2);
+  for (Pod& each : close) {
+    each.topology = Rare{Topology{.required = Symbol{"rack"}}};
+  }
+  add(close);
+  answer(OrderAnswer::Granted);
+  Names racks;
+  SUBCASE("its nodes come first") { racks = {"r0", "r0", "r1", "r2"}; }
+  SUBCASE("they come between the others") { racks = {"r1", "r0", "r2", "r0"}; }
+  for (std::size_t i = 0; i < racks.size(); ++i) {
+    deliver(in_rack("n" + std::to_string(i), racks[i]));
+    place_all();
+  }
+  CHECK(placed("anywhere").size() == 2);
+
+  CHECK(placed("close").size() == 2);
+}
+
 TEST_CASE_FIXTURE(Rented, "the room that a granted order counts on is kept, and no more") {
   add(NodeOf("idle", gpus(8)), NodeOf("tiny", gpus(1)), gated_gang("g", 2));
   const Pod small = PodOf("small", gpus(1));

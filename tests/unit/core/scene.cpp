@@ -265,7 +265,7 @@ void Scene::change_job(const Action& action) {
   } else if (const auto* trial = std::get_if<TryPod>(&action)) {
     const Job& job = *core_->find_job(Symbol{trial->job.uid});
     Pod tried = *std::ranges::find(job.roles, trial->role, &Role::name)->pod;
-    tried.request = tried.request + added_at_admission;
+    tried.request = Rare{*tried.request + added_at_admission};
     core_->pod_tried(*trial, tried, now_);
   }
 }

@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(Started, "no label takes a running pod out from under its cap"
   SUBCASE("its Namespace gets another") { add(namespace_of("default", "b")); }
   SUBCASE("it names another") {
     Pod relabelled = pod("runs");
-    set_label(relabelled.labels, names::kQueue, "b");
+    set_label(relabelled, names::kQueue, "b");
     add(relabelled);
   }
   add(PodOf("next", gpus(4)).queue("a"));

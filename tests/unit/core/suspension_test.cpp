@@ -244,9 +244,7 @@ TEST_CASE_FIXTURE(OneNode, "a job whose pods cannot be planned ahead is resumed"
   Job odd = gang_job("odd", 4, "a");
   Pod model = *odd.roles.front().pod;
   SUBCASE("they have another gate") { model.gated_by_other = true; }
-  SUBCASE("they name another owner") {
-    set_label(model.labels, "sparkoperator.k8s.io/app-name", "x");
-  }
+  SUBCASE("they name another owner") { set_label(model, "sparkoperator.k8s.io/app-name", "x"); }
   odd.roles.front().pod = Rare{model};
   odd.suspended = true;
   odd.suspended_for = Symbol{names::kSuspendedToWait};

@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Timed, "a job past its limit goes first, and only when its roo
   }
   SUBCASE("a budget protects it") {
     Pod late = pod("late");
-    set_label(late.labels, "budget", "b");
+    set_label(late, "budget", "b");
     add(late, budget_for("b", 0), PodOf("next", gpus(2)).rank(-5));
     wait(5s);
     CHECK(evicted.empty());

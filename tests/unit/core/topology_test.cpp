@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(Racks, "segments follow rank, and a replacement joins its own 
   SUBCASE("by label") { by_label = true; }
   const auto segment_of = [&](std::size_t i) { return by_label ? i % 3 : i / 4; };
   for (std::size_t i = 0; by_label && i < members.size(); ++i) {
-    set_label(members[i].labels, "batch.kubernetes.io/job-completion-index",
+    set_label(members[i], "batch.kubernetes.io/job-completion-index",
               std::to_string((i % 3 * 4) + (i / 3)));
   }
   add(members);

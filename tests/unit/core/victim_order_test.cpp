@@ -8,7 +8,7 @@ struct FullNode : Scene {
   template <typename... Residents>
   Names victims_for(const Resources& request, Residents... residents) {
     Resources size;
-    ((size += residents.request), ...);
+    ((size += *residents.request), ...);
     PodOf asker = PodOf("p", request).rank(100);
     add(NodeOf("n", size - slots(size[pods_resource()]) + spare), residents.on("n")...,
         claimant.empty() ? asker : asker.queue(claimant));
@@ -44,18 +44,18 @@ TEST_CASE_FIXTURE(FullNode, "the eight keys, each before the next") {
   }
   SUBCASE("4. leaves its group whole") {
     spared.gang("g", 1);
-    victim.request += cores(1);
+    victim.request = Rare{*victim.request + cores(1)};
   }
   SUBCASE("5. more of it is short") {
-    spared.request += cores(1);
+    spared.request = Rare{*spared.request + cores(1)};
     victim.aged(2h);
   }
   SUBCASE("6. created in a later hour") {
     spared.aged(1ms);
-    victim.request += gpus(1);
+    victim.request = Rare{*victim.request + gpus(1)};
   }
   SUBCASE("7. smaller, within one clock hour") {
-    spared.request += gpus(1);
+    spared.request = Rare{*spared.request + gpus(1)};
     spared.aged(1min);
     victim.aged(59min);
   }

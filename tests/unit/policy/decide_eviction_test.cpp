@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Given, "the bound does not stop a plan that needs many victims
 TEST_CASE_FIXTURE(Given, "a gang of many shapes finds its victims") {
   std::vector<Pod> members = gang_of(PodOf("g", gpus(1)).rank(5), 100);
   for (Amount size = 1; Pod & member : members) {
-    member.request.set(cpu_resource(), size++);
+    set_request(member, cpu_resource(), size++);
     add(NodeOf("n" + member.name, gpus(1) + cores(1)),
         PodOf("on-" + member.name, gpus(1)).on("n" + member.name));
   }

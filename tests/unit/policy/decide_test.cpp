@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(Given, "a gang of many shapes is planned with effort that grow
   constexpr int kMembers = 300;
   std::vector<Pod> members = gang_of(PodOf("g", gpus(1)), kMembers);
   for (Amount size = 1; Pod & member : members) {
-    member.request.set(cpu_resource(), size++);
+    set_request(member, cpu_resource(), size++);
   }
   // Only these fit the small pool, and the others would take it if they went first.
   for (Pod& member : std::span{members}.first(100)) {
@@ -115,7 +115,7 @@ const Task& add_random_node(Given& given, Dice& dice, const std::string& name) {
   static const std::array holds{Hold{}, Hold{.kind = HoldKind::Awaited},
                                 Hold{.kind = HoldKind::Starving}};
   PodOf pod{"on-" + name, gpus(dice.roll(1, 4))};
-  pod.request += cores(dice.roll(1, 4));
+  pod.request = Rare{*pod.request + cores(dice.roll(1, 4))};
   if (dice.roll(1, 5) <= 2) {
     dice.one_in(2) ? pod.on(name) : pod.on(name).terminating();
   }

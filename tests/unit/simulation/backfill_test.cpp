@@ -71,7 +71,7 @@ class TimedWorld {
       const Time start = pod.bound_at.value_or(kNever);
       const Time due = expected.contains(name) ? expected.at(name) : start;
       kept &= start - due <= kRetry && due - start <= early + kRetry;
-      text += name + " " + format_resources(pod.request) + " queue " + queue_of(pod).str() +
+      text += name + " " + format_resources(*pod.request) + " queue " + queue_of(pod).str() +
               " limit " + pod.time_limit->str() + " on " + pod.node.str() + " at " + second(start) +
               ", expected at " + second(due) + "\n";
     }

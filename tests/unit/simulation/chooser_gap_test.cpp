@@ -24,8 +24,8 @@ struct Puzzle {
     Amount cpu = 0;
     Amount bytes = 0;
     for (std::size_t i = 0; i < residents.size(); ++i) {
-      cpu += (victims >> i & 1U) * residents[i].request[cpu_resource()];
-      bytes += (victims >> i & 1U) * residents[i].request[memory_name];
+      cpu += (victims >> i & 1U) * (*residents[i].request)[cpu_resource()];
+      bytes += (victims >> i & 1U) * (*residents[i].request)[memory_name];
     }
     return cpu >= request[cpu_resource()] && bytes >= request[memory_name];
   }
@@ -53,8 +53,8 @@ struct Puzzle {
   [[nodiscard]] double freed(unsigned victims) const {
     Amount total = 0;
     for (std::size_t i = 0; i < residents.size(); ++i) {
-      total += (victims >> i & 1U) *
-               ((residents[i].request[cpu_resource()] / kCore) + residents[i].request[memory_name]);
+      total += (victims >> i & 1U) * (((*residents[i].request)[cpu_resource()] / kCore) +
+                                      (*residents[i].request)[memory_name]);
     }
     return static_cast<double>(total);
   }
@@ -63,7 +63,7 @@ struct Puzzle {
     Resources size;
     Core core{{}};
     for (const Pod& pod : residents) {
-      size += pod.request - slots(1);
+      size += *pod.request - slots(1);
       core.apply({pod}, kStart);
     }
     core.apply({NodeOf("n", size)}, kStart);

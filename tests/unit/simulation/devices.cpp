@@ -9,7 +9,7 @@ namespace muster::testing {
 
 Pod World::shown(Pod pod) const {
   if (truth_.as_devices) {
-    pod.request -= gpus(gpus_in(pod.request));
+    pod.request = Rare{*pod.request - gpus(gpus_in(*pod.request))};
     pod.claims = claiming(pod.name).claims;
   }
   return pod;
@@ -47,7 +47,7 @@ void World::follow_claim_of(const Pod& pod, bool gone) {
     truth_.claims.erase(pod.name);
     claim_watch_.emplace_back(Removal{.kind = Kind::ResourceClaim, .ns = pod.ns, .name = pod.name});
   } else if (truth_.as_devices && !truth_.claims.contains(pod.name)) {
-    ClaimOf claim{pod.name, static_cast<std::int64_t>(gpus_in(pod.request))};
+    ClaimOf claim{pod.name, static_cast<std::int64_t>(gpus_in(*pod.request))};
     claim.ends_with_pod = true;
     publish(claim);
   }
@@ -70,7 +70,7 @@ bool World::has_devices(const Pod& pod, const Node& node) const {
   }
   const std::optional<Allocation>& allocation = truth_.claims.at(pod.name).allocation;
   return allocation ? allocation->results.front().pool == node.name
-                    : std::ssize(free_devices(node)) >= gpus_in(pod.request);
+                    : std::ssize(free_devices(node)) >= gpus_in(*pod.request);
 }
 
 void World::allocate(const Pod& pod, const Node& node) {
@@ -80,7 +80,7 @@ void World::allocate(const Pod& pod, const Node& node) {
   ResourceClaim claim = truth_.claims.at(pod.name);
   if (!claim.allocation) {
     const std::vector<int> free = free_devices(node);
-    claim.allocation = ClaimOf(pod.name, static_cast<std::int64_t>(gpus_in(pod.request)))
+    claim.allocation = ClaimOf(pod.name, static_cast<std::int64_t>(gpus_in(*pod.request)))
                            .on(node.name.view(), 0)
                            .allocation;
     for (std::size_t i = 0; i < claim.allocation->results.size(); ++i) {

@@ -33,10 +33,10 @@ bool World::has_room(const Pod& pod, const Node& node, std::int32_t ignored_belo
                            other.nominated_node == node.name && other.priority >= pod.priority;
     const bool there = assumed || (other.node == node.name && holds_room(other));
     if (name != pod.name && (nominated || (there && other.priority >= ignored_below))) {
-      used += other.request;
+      used += *other.request;
     }
   }
-  return covers(node.allocatable - used, shown(pod).request) && has_devices(pod, node);
+  return covers(node.allocatable - used, *shown(pod).request) && has_devices(pod, node);
 }
 
 void World::try_pod(const Pod& pod) {

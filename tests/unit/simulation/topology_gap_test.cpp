@@ -25,8 +25,8 @@ class RackCase : Given {
     const int size = dice.roll(2, 6);
     std::vector<Pod> members = gang_of(PodOf("g", gpus(dice.roll(1, 4))).together(topology), size);
     for (Pod& member : members) {
-      member.request = alike ? member.request : gpus(dice.roll(1, 4)) + slots(1);
-      sizes_.push_back(static_cast<int>(gpus_in(member.request)));
+      member.request = alike ? member.request : Rare{gpus(dice.roll(1, 4)) + slots(1)};
+      sizes_.push_back(static_cast<int>(gpus_in(*member.request)));
     }
     add(members);
   }

@@ -15,7 +15,7 @@ constexpr std::string_view kBudget = "budget";
 template <const std::string_view& Key>
 const Symbol& label_of(const Pod& pod) {
   static const Symbol key{Key};
-  return label_value(pod.labels, key);
+  return label_value(*pod.labels, key);
 }
 
 bool may_share(const Pod& a, const Pod& b) {
@@ -26,7 +26,7 @@ bool may_share(const Pod& a, const Pod& b) {
 
 bool may_join(const Truth& truth, const Node& node, const Pod& pod) {
   return !node.unschedulable && matches(pod.constraints->node_selector, node.labels) &&
-         covers(node.allocatable - truth.used_on(node.name), pod.request) &&
+         covers(node.allocatable - truth.used_on(node.name), *pod.request) &&
          std::ranges::all_of(truth.pods, [&](const auto& entry) {
            return entry.second.node != node.name || !holds_room(entry.second) ||
                   may_share(entry.second, pod);
@@ -111,7 +111,7 @@ Resources Truth::used_on(const Symbol& node) const {
   Resources used;
   for (const auto& [name, pod] : pods) {
     if (pod.node == node && holds_room(pod)) {
-      used += pod.request;
+      used += *pod.request;
     }
   }
   return used;
@@ -122,7 +122,7 @@ Resources Truth::used_in(const Symbol& queue) const {
   for (const auto& [name, pod] : pods) {
     const Symbol own = holds_room(pod) ? queue_of(pod) : Symbol{};
     if (!own.empty() && (own == queue || queues.at(own.str()).spec.parent == queue)) {
-      used += pod.request;
+      used += *pod.request;
     }
   }
   return used;
@@ -147,7 +147,7 @@ Pods Truth::waiting_members(const Symbol& group) const {
 bool Truth::has_place_for(const Pods& newcomers) const {
   Resources request;
   for (const Pod& pod : newcomers) {
-    request += pod.request;
+    request += *pod.request;
   }
   Truth scratch = *this;
   return has_quota(*this, queue_of(newcomers.front()), request) &&
@@ -196,7 +196,7 @@ std::string Truth::text() const {
   }
   for (const auto& [name, pod] : pods) {
     if (pod.phase != PodPhase::Succeeded) {
-      out << "\npod " << name << ' ' << format_resources(pod.request - slots(1)) << " priority "
+      out << "\npod " << name << ' ' << format_resources(*pod.request - slots(1)) << " priority "
           << pod.priority << " queue " << queue_of(pod).view() << " quorum " << quorum_of(pod)
           << " on " << pod.node.view() << ' ' << label_of<names::kExclusive>(pod).view()
           << (pod.gated ? " gated" : "") << (pod.deletion ? " terminating" : "") << " budget "
@@ -251,7 +251,7 @@ Pods random_work(Dice& dice, const std::string& name) {
   }
   Pods pods = quorum == 0 ? Pods{model} : copies(model, quorum + (dice.one_in(4) ? 1 : 0));
   if (dice.one_in(3)) {
-    pods.front().request = request() + slots(1);
+    pods.front().request = Rare{request() + slots(1)};
   }
   if (dice.one_in(5)) {
     Constraints in_zone = *pods.back().constraints;

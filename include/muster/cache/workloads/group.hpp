@@ -166,6 +166,8 @@ struct Group {
   /// How many members must be on nodes or have succeeded. That is `min_member`, or fewer where no
   /// more pods will come. A group that has lost members first returns to the size at which it ran.
   [[nodiscard]] std::int32_t quorum() const;
+  /// The size at which it runs, or is about to.
+  [[nodiscard]] std::int32_t working_size() const { return std::max(quorum(), run.size); }
   [[nodiscard]] std::int32_t missing() const {
     return growth.size > 0 ? growth.size : std::max(0, quorum() - standing());
   }

@@ -23,7 +23,7 @@ struct Inherited {
 
 /// One of Muster's labels, on the pod or else above it.
 inline const Symbol& mark_of(const Pod& pod, const Inherited& inherited, const Symbol& key) {
-  const Symbol* own = find_label(pod.labels, key);
+  const Symbol* own = find_label(*pod.labels, key);
   return own != nullptr ? *own : label_value(inherited.marks.labels, key);
 }
 
