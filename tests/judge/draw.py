@@ -219,6 +219,8 @@ def _with_spare_nodes(dice):
     gang = StuckGang(("n0", "n1"), 4, native=dice.chance(0.4), needs_feature=dice.chance(0.5))
     gang.tolerates = dice.choice(((), *[("Gt", 950), ("Lt", 950)] * 2))
     nodes = [Node(name, 4, declares=True) for name in gang.nodes]
+    nodes[0].down = dice.choice(("", "dead"))
+
     for i in range(dice.randint(1, 2)):
         sla = dice.choice(("", "900", "900", "950", "990", "990", "0990", "high"))
         nodes.append(Node(f"spare{i}", 4, sla=sla, declares=dice.chance(0.5)))

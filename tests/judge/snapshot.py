@@ -108,7 +108,7 @@ def _leftover(index, pod):
     return _staying(f"left-{index}", pod.node, labels, containers=containers)
 
 
-def _stuck_gang(index, gang):
+def _stuck_gang(index, gang, dead):
     name, size = f"stuck-{index}", len(gang.nodes)
     container = {"resources": {"requests": {GPU: str(gang.gpus)}}}
     container["restartPolicyRules"] = [{"action": "RestartAllContainers"}] * gang.needs_feature
@@ -142,7 +142,7 @@ def _stuck_gang(index, gang):
             "kind": "Pod",
             "metadata": {"name": f"{name}-{i}", "ownerReferences": [owner]},
             "spec": {"nodeName": node, **spec},
-            "status": {"phase": "Running"} if i else {"containerStatuses": pulling},
+            "status": {"phase": "Running"} if i or node in dead else {"containerStatuses": pulling},
         }
 
 
@@ -201,7 +201,8 @@ def objects_of(world):
         items += dra.device_classes(extendedResourceName=GPU)
         items += [item for node in sliced for item in _slice(node)]
     items += [_leftover(*each) for each in enumerate(world.leftovers)]
-    items += [item for each in enumerate(world.stuck) for item in _stuck_gang(*each)]
+    dead = {node.name for node in world.nodes if node.down == "dead"}
+    items += [item for each in enumerate(world.stuck) for item in _stuck_gang(*each, dead)]
     items += map(_reservation, world.windows)
     gpus = {node.name: node.gpus for node in world.nodes}
     for index, job in enumerate(world.stopped):

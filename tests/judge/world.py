@@ -90,7 +90,8 @@ class Leftover:
 
 @dataclass(eq=False)
 class StuckGang:
-    """A Job with a pod on each of these nodes, of which the first cannot pull its image."""
+    """A Job with a pod on each of these nodes, of which the first cannot pull its image, unless
+    its node is dead."""
 
     nodes: tuple
     gpus: int

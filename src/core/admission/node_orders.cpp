@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admission/delivery.hpp"
 #include "backlog/asks.hpp"
 #include "muster/model/quantity.hpp"
 

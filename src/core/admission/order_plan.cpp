@@ -17,16 +17,6 @@ constexpr std::size_t kMostOrderedSets = 32;
 /// An autoscaler takes a whole scan to refuse each.
 constexpr std::size_t kDomainsARound = 3;
 
-/// How many such pods the node has room for by Kubernetes' rules alone.
-Amount seeming_copies(const Task& task, const NodeState& node) {
-  Amount copies = INT32_MAX;
-  for (const auto& [resource, amount] : task.request()) {
-    const auto& row = node.occupancy.ledger[resource];
-    copies = std::min(copies, (row[RoomUse::Allocatable] - row.sum(kResidents)) / amount);
-  }
-  return copies > 0 && fit_to_constraints(task, node).fits() ? copies : 0;
-}
-
 /// The nodes on which an autoscaler would find room for one kind of pod.
 struct SeemingRoom {
   Amount copies = 0;
@@ -214,11 +204,21 @@ Pod template_of(const PodSet& set, const NodeTerm& also) {
   return pod;
 }
 
-PodSets first_sets_of(const Cache& cache, const Ask& ask) {
-  return pod_sets_of(cache, ask.first_members(), ask.quorum);
+}  // namespace
+
+/// How many such pods the node has room for by Kubernetes' rules alone.
+Amount seeming_copies(const Task& task, const NodeState& node) {
+  Amount copies = INT32_MAX;
+  for (const auto& [resource, amount] : task.request()) {
+    const auto& row = node.occupancy.ledger[resource];
+    copies = std::min(copies, (row[RoomUse::Allocatable] - row.sum(kResidents)) / amount);
+  }
+  return copies > 0 && fit_to_constraints(task, node).fits() ? copies : 0;
 }
 
-}  // namespace
+PodSets ordered_sets_of(const Cache& cache, const Ask& ask) {
+  return pod_sets_of(cache, ask.first_members(), ask.quorum);
+}
 
 bool needs_order(const Cache& cache, const Ask& ask, bool unseen) {
   if (ask.quorum == 0 || ask.pod_sets.size() > kMostOrderedSets) {
@@ -229,7 +229,7 @@ bool needs_order(const Cache& cache, const Ask& ask, bool unseen) {
   }
   // For a pod that it sees no room for, it buys a node by itself, and an order would buy another.
   bool misled = false;
-  for (const PodSet& set : first_sets_of(cache, ask)) {
+  for (const PodSet& set : ordered_sets_of(cache, ask)) {
     const SeemingRoom room = seeming_room(cache, ask, set.model());
     if (room.copies < std::ssize(set.pods)) {
       return false;
@@ -242,7 +242,7 @@ bool needs_order(const Cache& cache, const Ask& ask, bool unseen) {
 OrderPlan plan_order(const Cache& cache, const Ask& ask, int round, int attempt) {
   Ask anywhere = ask;
   anywhere.freed = nullptr;
-  const PodSets sets = first_sets_of(cache, ask);
+  const PodSets sets = ordered_sets_of(cache, ask);
   const Task& commonest = *commonest_of(sets).front();
   const std::vector<Selector> domains = domains_to_try(cache, anywhere, commonest, round);
   const std::size_t chosen = std::min(static_cast<std::size_t>(attempt), domains.size() - 1);
@@ -265,68 +265,6 @@ OrderPlan plan_order(const Cache& cache, const Ask& ask, int round, int attempt)
         {.pod = template_of(set, term), .count = static_cast<std::int32_t>(set.pods.size())});
   }
   return plan;
-}
-
-std::int32_t pickiness_of(const OrderPlan& plan) {
-  std::ptrdiff_t most = 0;
-  for (const OrderPlan::Set& set : plan.sets) {
-    const Constraints& constraints = *set.pod.constraints;
-    const bool has_terms = constraints.node_affinity && !constraints.node_affinity->empty();
-    const auto narrows = [](const Requirement& test) {
-      return test.op == Operator::In || test.op == Operator::Exists;
-    };
-    most = std::max(most, std::ssize(constraints.node_selector) +
-                              (has_terms ? std::ranges::count_if(
-                                               constraints.node_affinity->front().labels, narrows)
-                                         : 0));
-  }
-  return static_cast<std::int32_t>(most);
-}
-
-Delivery::Delivery(const Cache& cache, Ask ask, const OrderPlan& plan, Time made, bool granted)
-    : cache_(&cache),
-      ask_(std::move(ask)),
-      plan_(&plan),
-      made_(made),
-      granted_(granted),
-      sets_(first_sets_of(cache, ask_)) {
-  for (std::size_t place = 0; place < std::min(sets_.size(), plan.sets.size()); ++place) {
-    wanted_.push_back(plan.sets[place].count);
-  }
-}
-
-Nodes Delivery::take_ordered() {
-  Nodes nodes;
-  take(true, true, nodes);
-  if (granted_) {
-    take(false, true, nodes);
-  }
-  return nodes;
-}
-
-Nodes Delivery::take_strays() {
-  Nodes nodes;
-  take(true, false, nodes);
-  return nodes;
-}
-
-void Delivery::take(bool is_new, bool must_match, Nodes& nodes) {
-  const Overlay overlay = without(*cache_, ask_.members);
-  const Viewpoint view = ask_.view(Outlook::Plan);
-  for (std::size_t place = 0; place < wanted_.size(); ++place) {
-    const Task& task = sets_[place].model();
-    Amount& wanted = wanted_[place];
-    cache_->nodes().for_each([&](const NodeState& node) {
-      const bool counts = wanted > 0 && node.earmark.job.empty() &&
-                          (node.node.created >= made_) == is_new &&
-                          (!must_match || selects(*plan_->sets[place].pod.constraints, node.node));
-      if (counts && seeming_copies(task, node) > 0 &&
-          fit_on_any(overlay, task, node, view).fits()) {
-        nodes.push_back(&node);
-        wanted -= copies_on(overlay, task, node, view, wanted);
-      }
-    });
-  }
 }
 
 }  // namespace muster
