@@ -795,14 +795,19 @@ spec:
   variables:
     - name: counted
       expression: 'request.operation == "UPDATE" && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))'
+    # An administrator's hold counts on a job whose owner Muster does not find.
+    - name: wasHeld
+      expression: >-
+        false && request.operation == "UPDATE" &&
+        dyn(oldObject).metadata.?annotations[?"muster.scheduler/hold"].orValue("") == "admin"
     - name: said
       expression: 'variables.counted ? dyn(oldObject).metadata.?annotations.orValue({}) : {}'
     - name: says
       expression: 'variables.counted || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ? dyn(object).metadata.?annotations.orValue({}) : {}'
     - name: hold
-      expression: variables.says[?"muster.scheduler/hold"].orValue("")
+      expression: '(variables.wasHeld ? dyn(object).metadata.?annotations.orValue({}) : variables.says)[?"muster.scheduler/hold"].orValue("")'
     - name: holdBefore
-      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+      expression: 'variables.wasHeld ? "admin" : variables.said[?"muster.scheduler/hold"].orValue("")'
     - name: user
       expression: variables.says[?"muster.scheduler/user"].orValue("")
     - name: userBefore
@@ -819,12 +824,15 @@ spec:
         authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
     - name: isLower
       expression: >-
-        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        variables.priority.matches("^-?[0-9]{1,9}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
         int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
     # The garbage collector, which takes owners off, may update anything.
     - name: isAdmin
       expression: >-
         (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
+    - name: mayLiftHold
+      expression: >-
+        variables.isAdmin || variables.wasHeld && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
   validations:
     - expression: >-
         request.operation == "CREATE" || !["muster.scheduler/memory", "muster.scheduler/started-in", "muster.scheduler/suspended-by-muster", "muster.scheduler/untracked"].exists(key, object.metadata.?annotations[?key].hasValue() && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
@@ -833,7 +841,8 @@ spec:
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+        !variables.counted && !variables.wasHeld && request.operation == "UPDATE" || variables.isScheduledRun ||
+        variables.mayLiftHold
       message: >-
         you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
         "time-limit"; any other change is for someone who may update Queues
@@ -852,7 +861,7 @@ spec:
     - expression: >-
         (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
         !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.mayLiftHold
       message: only someone who may update Queues may change the owners of a job that has a priority or their hold
     # A job could otherwise be backfilled with a short limit, and then raise it.
     - expression: >-
@@ -880,14 +889,19 @@ spec:
   variables:
     - name: counted
       expression: 'request.operation == "UPDATE" && !false'
+    # An administrator's hold counts on a job whose owner Muster does not find.
+    - name: wasHeld
+      expression: >-
+        false && request.operation == "UPDATE" &&
+        dyn(oldObject).spec.jobTemplate.?metadata.?annotations[?"muster.scheduler/hold"].orValue("") == "admin"
     - name: said
       expression: 'variables.counted ? dyn(oldObject).spec.jobTemplate.?metadata.?annotations.orValue({}) : {}'
     - name: says
       expression: 'variables.counted || !false ? dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}) : {}'
     - name: hold
-      expression: variables.says[?"muster.scheduler/hold"].orValue("")
+      expression: '(variables.wasHeld ? dyn(object).spec.jobTemplate.?metadata.?annotations.orValue({}) : variables.says)[?"muster.scheduler/hold"].orValue("")'
     - name: holdBefore
-      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+      expression: 'variables.wasHeld ? "admin" : variables.said[?"muster.scheduler/hold"].orValue("")'
     - name: user
       expression: variables.says[?"muster.scheduler/user"].orValue("")
     - name: userBefore
@@ -904,17 +918,21 @@ spec:
         authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
     - name: isLower
       expression: >-
-        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        variables.priority.matches("^-?[0-9]{1,9}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
         int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
     # The garbage collector, which takes owners off, may update anything.
     - name: isAdmin
       expression: >-
         (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
+    - name: mayLiftHold
+      expression: >-
+        variables.isAdmin || variables.wasHeld && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
   validations:
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+        !variables.counted && !variables.wasHeld && request.operation == "UPDATE" || variables.isScheduledRun ||
+        variables.mayLiftHold
       message: >-
         you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
         "time-limit"; any other change is for someone who may update Queues
@@ -933,7 +951,7 @@ spec:
     - expression: >-
         (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
         !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.mayLiftHold
       message: only someone who may update Queues may change the owners of a job that has a priority or their hold
 ---
 # Muster tries a job's template before it evicts for it. RBAC cannot allow a dry run alone.
@@ -1018,14 +1036,19 @@ spec:
       expression: 'dyn(request.operation == "CREATE" ? object : oldObject)'
     - name: counted
       expression: 'request.operation == "UPDATE" && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false))'
+    # An administrator's hold counts on a job whose owner Muster does not find.
+    - name: wasHeld
+      expression: >-
+        true && request.operation == "UPDATE" &&
+        dyn(oldObject).metadata.?annotations[?"muster.scheduler/hold"].orValue("") == "admin"
     - name: said
       expression: 'variables.counted ? dyn(oldObject).metadata.?annotations.orValue({}) : {}'
     - name: says
       expression: 'variables.counted || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind in ["JobSet", "TrainJob", "LeaderWorkerSet", "MPIJob", "RayJob", "Pod"] && owner.?controller.orValue(false)) ? dyn(object).metadata.?annotations.orValue({}) : {}'
     - name: hold
-      expression: variables.says[?"muster.scheduler/hold"].orValue("")
+      expression: '(variables.wasHeld ? dyn(object).metadata.?annotations.orValue({}) : variables.says)[?"muster.scheduler/hold"].orValue("")'
     - name: holdBefore
-      expression: variables.said[?"muster.scheduler/hold"].orValue("")
+      expression: 'variables.wasHeld ? "admin" : variables.said[?"muster.scheduler/hold"].orValue("")'
     - name: user
       expression: variables.says[?"muster.scheduler/user"].orValue("")
     - name: userBefore
@@ -1042,12 +1065,15 @@ spec:
         authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
     - name: isLower
       expression: >-
-        variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+        variables.priority.matches("^-?[0-9]{1,9}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
         int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
     # The garbage collector, which takes owners off, may update anything.
     - name: isAdmin
       expression: >-
         (variables.counted || request.operation == "CREATE") && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
+    - name: mayLiftHold
+      expression: >-
+        variables.isAdmin || variables.wasHeld && (authorizer.group("muster.scheduler").resource("queues").subresource("status").check("patch").allowed() || authorizer.group("muster.scheduler").resource("queues").check("update").allowed())
     - name: runPolicy
       expression: dyn(object).spec.?runPolicy.orValue(dyn(object).spec)
     - name: runPolicyBefore
@@ -1067,7 +1093,8 @@ spec:
     - expression: >-
         variables.hold == variables.holdBefore ||
         (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-        !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+        !variables.counted && !variables.wasHeld && request.operation == "UPDATE" || variables.isScheduledRun ||
+        variables.mayLiftHold
       message: >-
         you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
         "time-limit"; any other change is for someone who may update Queues
@@ -1086,7 +1113,7 @@ spec:
     - expression: >-
         (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
         !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) ||
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.mayLiftHold
       message: only someone who may update Queues may change the owners of a job that has a priority or their hold
     - expression: >-
         object.metadata.?annotations[?"muster.scheduler/time-limit"] ==

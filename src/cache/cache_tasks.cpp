@@ -90,13 +90,15 @@ void Cache::change(Task& task, Mutation mutation) {
   const Stake before{task};
   Group* group_before = task.group;
   const bool ran = is_on_node(task);
-  const Changes::Ended ending{
+  Changes::Ended ending{
       .task = &task,
       .group = group_before,
       .members_on_nodes = group_before == nullptr
                               ? 1
                               : group_before->counts.bound + group_before->counts.terminating,
-      .evicted = task.evicting || task.pod.disrupted};
+      .evicted = task.evicting || task.pod.disrupted,
+      // Claimed devices are no longer its own once it has ended.
+      .used = ran && task.claimed ? plain_charge(task) : Resources{}};
   const bool seen_unbound = synced_ && task.watched && !task.gone && task.pod.node.empty();
   count(task, -1);
   mutation();
@@ -106,7 +108,8 @@ void Cache::change(Task& task, Mutation mutation) {
   assess(task);
   count(task, 1);
   if (ran && !is_on_node(task)) {
-    changes_.ended.push_back(ending);
+    ending.used = ending.used.empty() ? plain_charge(task) : std::move(ending.used);
+    changes_.ended.push_back(std::move(ending));
   }
   if (task.group != nullptr) {
     task.group->credit(task);

@@ -130,8 +130,23 @@ Body encode_action(const ChangeJob& action) {
                               {"spec", in_spec ? policy : object_of("runPolicy", policy)}});
 }
 
-Body encode_action(const UntrackPod& action) {
+std::optional<Body> encode_action(const UntrackPod& action, std::string_view pod) {
+  boost::system::error_code error;
+  const json::value whole = json::parse(pod, error, {}, {.max_depth = 128});
+  const auto at = [&](std::string_view pointer) {
+    const json::value* found = whole.find_pointer(pointer, error);
+    return found == nullptr ? json::value{} : *found;
+  };
+  const json::value annotations = at("/metadata/annotations");
+  const bool is_untracked =
+      annotations.is_object() && annotations.get_object().contains(names::kUntracked);
+  const json::value phase = at("/status/phase");
+  if (is_untracked == action.untracked || phase == "Failed" ||
+      (action.untracked && phase == "Succeeded")) {
+    return std::nullopt;
+  }
   json::object metadata = only_for(action.pod);
+  metadata["resourceVersion"] = at("/metadata/resourceVersion");
   metadata["annotations"] =
       object_of(names::kUntracked, action.untracked ? json::value("true") : json::value());
   metadata[action.untracked ? "$deleteFromPrimitiveList/finalizers" : "finalizers"]

@@ -57,14 +57,14 @@ bool is_about_disruption(const Field& rule) {
 void read_failure_rules(const Field& spec, Job& job) {
   const std::vector<Field> rules = spec["podFailurePolicy"]["rules"].items();
   const auto found = std::ranges::find_if(rules, is_about_disruption);
-  job.has_disruption_rule = found != rules.end();
+  const bool has_rule = found != rules.end();
+  const auto ignores = [](const Field& rule) { return rule["action"].text() == "Ignore"; };
+  job.counts_disruption = has_rule && !ignores(*found);
   // The first rule that matches decides, and an evicted pod may end with any exit code.
-  job.ignores_disruption = job.has_disruption_rule &&
-                           std::all_of(rules.begin(), std::next(found), [](const Field& rule) {
-                             return rule["action"].text() == "Ignore";
-                           });
+  job.ignores_disruption = has_rule && std::all_of(rules.begin(), std::next(found), ignores);
   const auto is_zero = [](const Field& limit) { return limit && read_count(limit) == 0; };
-  job.has_no_retries = is_zero(spec["backoffLimit"]) || is_zero(spec["backoffLimitPerIndex"]);
+  job.has_no_retries =
+      !has_rule && (is_zero(spec["backoffLimit"]) || is_zero(spec["backoffLimitPerIndex"]));
 }
 
 void read_batch_job(const Field& object, Job& job) {

@@ -100,8 +100,9 @@ json::object write_kind(const Job& job) {
     spec["parallelism"] = job.parallelism;
     put_if_set(spec, "completions", job.completions);
     put(spec, "podFailurePolicy",
-        job.has_disruption_rule ? policy_on_disruption(job.ignores_disruption ? "Ignore" : "Count")
-                                : json::object{});
+        job.counts_disruption || job.ignores_disruption
+            ? policy_on_disruption(job.ignores_disruption ? "Ignore" : "Count")
+            : json::object{});
     if (job.has_no_retries) {
       spec["backoffLimit"] = 0;
     }

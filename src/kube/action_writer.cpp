@@ -20,6 +20,7 @@ constexpr std::size_t kMaxWorkersForOtherWrites = 16;
 constexpr std::size_t kMaxReportsAtOnce = 3;
 /// A later Binding could land after kube-scheduler has given up and offered the room to another.
 constexpr auto kLongestUnsentBinding = 30s;
+constexpr int kUntrackAttempts = 3;
 constexpr int kBindingAttempts = 3;
 constexpr Duration kLongestRetryAfter = 2s;
 constexpr auto kWarningInterval = 1s;
@@ -320,6 +321,10 @@ ApiReply ActionWriter::call(const WriteQueue::Write& write, ApiConnection& conne
     } else if (const auto sequel =
                    reply.ok() ? sequel_request(write.action, reply.body) : std::nullopt) {
       reply = connection.call(*sequel);
+    }
+    if (std::holds_alternative<UntrackPod>(write.action) && reply.status == 409 &&
+        attempt < kUntrackAttempts) {
+      continue;  // the pod changed between the two calls
     }
     // A 429 is given before the server acts, so sending a Binding again is no replay.
     const bool again = std::holds_alternative<BindPod>(write.action) && reply.status == 429 &&

@@ -98,7 +98,7 @@ struct Addresser {
               codec::encode_action(action));
   }
   ApiRequest operator()(const UntrackPod& action) const {
-    return to(Method::Patch, pod_path(action.pod, ""), codec::encode_action(action));
+    return to(Method::Get, pod_path(action.pod, ""), {});
   }
   ApiRequest operator()(const ChangeJob& action) const {
     return to(Method::Patch, path_of_job(action), codec::encode_action(action));
@@ -230,6 +230,12 @@ std::optional<ApiRequest> fallback_request(const Action& action, ApiRequest requ
 }
 
 std::optional<ApiRequest> sequel_request(const Action& action, std::string_view answer) {
+  if (const auto* untrack = std::get_if<UntrackPod>(&action)) {
+    std::optional<codec::Body> patch = codec::encode_action(*untrack, answer);
+    return patch ? std::optional{Addresser::to(Method::Patch, pod_path(untrack->pod, ""),
+                                               std::move(*patch))}
+                 : std::nullopt;
+  }
   const auto* trial = std::get_if<TryPod>(&action);
   std::optional<codec::Body> pod =
       trial == nullptr ? std::nullopt : codec::encode_action(*trial, answer);

@@ -136,7 +136,8 @@ def test_with_no_webhook_an_editor_cannot_pose_raise_a_priority_or_lift_every_ho
     api.patch(made, saying(PRIORITY, "10"))
     api.patch(made, saying(HOLD, "admin"))
     assert may(api, "editor", "patch", made, saying(PRIORITY, "9"))
-    for note in ((USER, "other"), (USER, None), (PRIORITY, "11"), (PRIORITY, None), (HOLD, None)):
+    priorities = ((PRIORITY, value) for value in ("11", "-9999999999", None))
+    for note in ((USER, "other"), (USER, None), (HOLD, None), *priorities):
         assert not may(api, "editor", "patch", made, saying(*note))
     assert api.request("PATCH", api.path(made), saying(USER, "other"))[0] == 422
 
@@ -159,6 +160,14 @@ def test_owners_are_no_way_round_those_guards(api, kind):
         assert (
             api.request("PATCH", api.path(child), {"metadata": {"ownerReferences": None}})[0] == 422
         )
+
+    launched, _ = of_kind("Job", f"launched-by-{kind.lower()}", {})
+    launched["metadata"] |= owned_by("Pod")
+    assert may(api, "editor", "create", launched, dry_run="none")
+    api.patch(launched, noting(HOLD, "admin"))
+    for change in (noting(HOLD, None), {"metadata": owned_by("JobSet")}):
+        assert not may(api, "editor", "patch", launched, change)
+    api.patch(launched, noting(HOLD, None))
 
     run, _ = of_kind("Job", "run", {USER: "other"})
     run["metadata"] |= owned_by("CronJob")

@@ -27,11 +27,20 @@ One that loses its owner is checked as if it were new, or a template could bring
 {{- $old := printf "dyn(oldObject).%s" (first .) -}}
 - name: counted
   expression: 'request.operation == "UPDATE" && !{{ include (last .) "oldObject.metadata" }}'
+# An administrator's hold counts on a job whose owner Muster does not find.
+- name: wasHeld
+  expression: >-
+    {{ eq (last .) "muster.isPartOfAnother" }} && request.operation == "UPDATE" &&
+    {{ $old }}.?annotations[?"muster.scheduler/hold"].orValue("") == "admin"
 - name: said
   expression: 'variables.counted ? {{ $old }}.?annotations.orValue({}) : {}'
 - name: says
   expression: 'variables.counted || !{{ include (last .) "object.metadata" }} ? {{ $new }}.?annotations.orValue({}) : {}'
-{{- range $name := list "hold" "user" "priority" }}
+- name: hold
+  expression: '(variables.wasHeld ? {{ $new }}.?annotations.orValue({}) : variables.says)[?"muster.scheduler/hold"].orValue("")'
+- name: holdBefore
+  expression: 'variables.wasHeld ? "admin" : variables.said[?"muster.scheduler/hold"].orValue("")'
+{{- range $name := list "user" "priority" }}
 - name: {{ $name }}
   expression: variables.says[?"muster.scheduler/{{ $name }}"].orValue("")
 - name: {{ $name }}Before
@@ -45,19 +54,23 @@ One that loses its owner is checked as if it were new, or a template could bring
     authorizer.group("batch").resource("cronjobs").subresource("status").namespace(request.namespace).check("update").allowed()
 - name: isLower
   expression: >-
-    variables.priority.matches("^-?[0-9]{1,10}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
+    variables.priority.matches("^-?[0-9]{1,9}$") && (variables.priorityBefore.matches("^-?[0-9]{1,10}$") ?
     int(variables.priority) < int(variables.priorityBefore) : int(variables.priority) < 0)
 # The garbage collector, which takes owners off, may update anything.
 - name: isAdmin
   expression: >-
     (variables.counted || request.operation == "CREATE") && ({{ include "muster.mayWriteRecords" . }})
+- name: mayLiftHold
+  expression: >-
+    variables.isAdmin || variables.wasHeld && ({{ include "muster.mayWriteRecords" . }})
 {{- end -}}
 
 {{- define "muster.controlGuards" -}}
 - expression: >-
     variables.hold == variables.holdBefore ||
     (variables.hold in ["", "user"] && variables.holdBefore in ["", "user", "time-limit"]) ||
-    !variables.counted && request.operation == "UPDATE" || variables.isScheduledRun || variables.isAdmin
+    !variables.counted && !variables.wasHeld && request.operation == "UPDATE" || variables.isScheduledRun ||
+    variables.mayLiftHold
   message: >-
     you may set the annotation muster.scheduler/hold to "user", and remove it if it says "user" or
     "time-limit"; any other change is for someone who may update Queues
@@ -76,7 +89,7 @@ One that loses its owner is checked as if it were new, or a template could bring
 - expression: >-
     (variables.holdBefore in ["", "user", "time-limit"] && variables.priorityBefore == "") ||
     !{{ include "muster.hasController" "object.metadata" }} ||
-    object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.isAdmin
+    object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences || variables.mayLiftHold
   message: only someone who may update Queues may change the owners of a job that has a priority or their hold
 {{- end -}}
 

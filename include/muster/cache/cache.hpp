@@ -39,6 +39,7 @@ struct Changes {
     const Group* group = nullptr;
     std::int32_t members_on_nodes = 0;
     bool evicted = false;
+    Resources used;  ///< without devices that other pods go on sharing
   };
 
   std::vector<Ended> ended;
@@ -237,6 +238,10 @@ class Cache {
   [[nodiscard]] Resources due_charge(const Task& task) const;
   /// The same, without the names by model.
   [[nodiscard]] static Resources plain_charge(const Task& task);
+  /// The same, with the devices that it shares, if it is the one pod that stands for them.
+  [[nodiscard]] static Resources used_by(const Task& task) {
+    return plain_charge(task) + task.claimed->held;
+  }
   [[nodiscard]] const ModelNames& model_names() const { return model_names_; }
   [[nodiscard]] const ClaimBook& claims() const { return claims_; }
 

@@ -29,8 +29,9 @@ Body encode_action(const OpenGate& action);
 Body encode_action(const MarkFailedLaunch& action);
 Body encode_action(const RecordStart& action);
 Body encode_action(const FailPod& action);
-/// PATCH POD
-Body encode_action(const UntrackPod& action);
+/// PATCH POD. `pod` is the pod as the API server gave it, and the patch applies only to that
+/// version. Absent if it could make the Job count the pod's end twice, or count a failure.
+std::optional<Body> encode_action(const UntrackPod& action, std::string_view pod);
 /// PATCH JOB
 Body encode_action(const ChangeJob& action);
 /// POST pods?dryRun=All. `job` is the job as the API server gave it. Absent if it has no such

@@ -114,9 +114,9 @@ struct Job {
   bool can_be_suspended = false;  ///< by Muster: nothing but a CronJob controls it
   bool complete = false;
   bool has_failed_pods = false;
-  bool ignores_disruption = false;   ///< its podFailurePolicy does not count an evicted pod
-  bool has_disruption_rule = false;  ///< that policy names DisruptionTarget, with any action
-  bool has_no_retries = false;       ///< one failed pod fails it, or its index
+  bool ignores_disruption = false;  ///< its podFailurePolicy does not count an evicted pod
+  bool counts_disruption = false;   ///< that policy says in so many words that it does
+  bool has_no_retries = false;  ///< one lost pod fails it or its index, and no rule speaks of that
 
   [[nodiscard]] bool is_suspended_by_muster() const {
     return suspended && !suspended_for.empty() && can_be_suspended;

@@ -70,15 +70,17 @@ ClaimBook::Standing ClaimBook::judge(const Name& name) {
   ClaimState& state = found->second;
   const ResourceClaim& claim = *state.claim;
   const std::set<Task*, ByAge>& users = users_of(name);
+  const auto on_nodes = std::ranges::count_if(users, has_node);
+  const Task* oldest = on_nodes > 0 ? *std::ranges::find_if(users, has_node) : nullptr;
   // Evicting one of several pods would free no device, so then none of them counts it.
-  const Task* carrier = std::ranges::count_if(users, has_node) == 1
-                            ? *std::ranges::find_if(users, has_node)
-                            : nullptr;
+  const Task* carrier = on_nodes == 1 ? oldest : nullptr;
   std::set<const Task*> followers = followers_among(users);
-  if (carrier != state.carrier || followers != state.followers) {
+  if (carrier != state.carrier || oldest != state.oldest_on_node || followers != state.followers) {
     note_change(claim_users_, name);
   }
   state.carrier = carrier;
+  state.oldest_on_node = oldest;
+
   state.followers = std::move(followers);
   const bool has_waiter = std::ranges::any_of(users, &Task::waiting);
   state.had_waiter = claim.allocation && carrier == nullptr && (state.had_waiter || has_waiter);
@@ -145,7 +147,8 @@ void ClaimBook::add_devices(const Task& task, const DeviceClaimRef& ref, Claimed
     claimed.wanted.push_back(state.claim->spec);
   }
   const std::set<Task*, ByAge>& users = users_of(found->first);
-  if (allocation && state.carrier == nullptr && !users.empty() && *users.begin() == &task) {
+  if (allocation && state.carrier == nullptr && !users.empty() &&
+      (state.oldest_on_node != nullptr ? state.oldest_on_node : *users.begin()) == &task) {
     claimed.held += cost.quota;
   }
   if (!task.pod.node.empty()) {

@@ -347,7 +347,7 @@ void Group::measure_quorum() {
     for (const Task* task : tasks) {
       const bool placed = task->state == TaskState::Bound || task->issued;
       if (run.measured < size && is_member(*task) && placed == on_node) {
-        run.quorum_request += Cache::plain_charge(*task) + task->claimed->held;
+        run.quorum_request += Cache::used_by(*task);
         ++run.measured;
       }
     }

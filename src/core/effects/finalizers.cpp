@@ -11,15 +11,10 @@ bool Finalizers::is_wrong(const Task& task) const {
   if (task.state == TaskState::Bound) {
     return task.pod.untracked != is_excused(context_.cache, task);
   }
-  return task.pod.phase == PodPhase::Succeeded && uncounted_.contains(&task);
+  return task.pod.phase == PodPhase::Succeeded && task.pod.untracked;
 }
 
 void Finalizers::consider(const Task& task) {
-  if (task.gone || !task.pod.untracked) {
-    uncounted_.erase(&task);
-  } else if (task.state == TaskState::Bound) {
-    uncounted_.insert(&task);
-  }
   if (!is_wrong(task)) {
     due_.cancel(&task);
   } else if (!due_.has(&task)) {

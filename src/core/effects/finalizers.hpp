@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <unordered_set>
-
 #include "part.hpp"
 #include "timers.hpp"
 
@@ -27,8 +24,6 @@ class Finalizers final : public Part {
   void consider(const Task& task);
 
   Timers<const Task*> due_;
-  /// Seen to run without the finalizer. The Job may have counted any other pod's success already.
-  std::unordered_set<const Task*> uncounted_;
 };
 
 }  // namespace muster

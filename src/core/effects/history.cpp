@@ -14,7 +14,8 @@ bool holds_node(const Task& task) {
   return !task.gone && (task.state == TaskState::Bound || task.state == TaskState::Releasing);
 }
 
-TraceJob trace_of(const Task& task) {
+TraceJob trace_of(const Changes::Ended& ended) {
+  const Task& task = *ended.task;
   const Pod& pod = task.pod;
   TraceJob job{.name = pod.name,
                .ns = pod.ns,
@@ -23,7 +24,7 @@ TraceJob trace_of(const Task& task) {
                .submit = pod.created,
                .time_limit = task.timing.limit,
                .priority = task.traits.priority,
-               .request = Cache::plain_charge(task),
+               .request = ended.used,
                .topology = *task.topology()};
   job.request.add(pods_resource(), -job.request[pods_resource()]);
   const auto add_exact = [&](const Selector& selector) {
@@ -74,7 +75,7 @@ void History::note_end(const Changes::Ended& ended) {
   }
   const Time start = task.pod.bound_at.value_or(task.pod.created);
   if (ended.group == nullptr) {
-    record(trace_of(task), start, was_evicted(ended));
+    record(trace_of(ended), start, was_evicted(ended));
     return;
   }
   Ending& ending = endings_[ended.group];
@@ -82,10 +83,10 @@ void History::note_end(const Changes::Ended& ended) {
   ending.start = std::min(ending.start, start);
   ending.most_at_once = std::max(ending.most_at_once, ended.members_on_nodes);
   ending.evicted = was_evicted(ended);
-  if (const auto alike = ending.by_request.find(task.request()); alike != ending.by_request.end()) {
+  if (const auto alike = ending.by_request.find(ended.used); alike != ending.by_request.end()) {
     ++alike->second.pods;
   } else if (ending.by_request.size() < kRequestsOfAGang) {
-    ending.by_request.emplace(task.request(), trace_of(task));
+    ending.by_request.emplace(ended.used, trace_of(ended));
   }
 }
 

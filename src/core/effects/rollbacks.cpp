@@ -18,6 +18,7 @@ constexpr Duration kBetweenJudgements = 1s;
 constexpr Duration kBetweenMarks = 5s;
 constexpr Duration kFirstRepeat = 5s;
 constexpr Duration kLongestRepeat = 5min;
+constexpr Duration kToRestart = 2min;
 /// An older annotation may be left over from a launch that worked in the end.
 constexpr Duration kMarkBelieved = 1h;
 
@@ -51,8 +52,7 @@ bool is_unfit(const Group& group) { return group.is_broken() || group.is_stuck()
 
 void Rollbacks::note_launch(Group& group) {
   Trouble& trouble = troubles_[&group];
-  trouble = {
-      .launching = !group.run.running, .must_restart = trouble.must_restart, .clock = context_.now};
+  trouble = {.launching = !group.run.running, .restart = trouble.restart, .clock = context_.now};
 }
 
 void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) {
@@ -67,9 +67,23 @@ void Rollbacks::note_failed_binding(const Group& group, const std::string& uid) 
   }
 }
 
+bool Rollbacks::must_restart(const Group& group, const Restart& restart) const {
+  // A dead node keeps the pods of earlier runs.
+  return context_.now < restart.until && std::ranges::any_of(
+                                             group.tasks,
+                                             [&](const Task* task) {
+                                               return task->state == TaskState::Bound &&
+                                                      !task->evicting &&
+                                                      task->pod.created <= restart.run_began;
+                                             });
+}
+
 void Rollbacks::note_loss(const Task& lost, const Group* gang) {
-  if (gang != nullptr && context_.leading && needs_restart_without(context_.cache, lost, *gang)) {
-    troubles_[&context_.cache.edit(*gang)].must_restart = true;
+  const Restart restart{.run_began = lost.pod.bound_at.value_or(lost.pod.created),
+                        .until = context_.now + kToRestart};
+  if (gang != nullptr && context_.leading && needs_restart_without(context_.cache, lost, *gang) &&
+      must_restart(*gang, restart)) {
+    troubles_[&context_.cache.edit(*gang)].restart = restart;
     context_.cache.touch(*gang);
   }
 }
@@ -90,7 +104,8 @@ void Rollbacks::conclude(Group& group) {
   const auto known = troubles_.find(&group);
   const bool goes_on = known != troubles_.end() && group.has_member_on_node();
   const bool launching = goes_on && !group.run.running;
-  const bool is_stopping = goes_on && (group.counts.evicting > 0 || known->second.must_restart);
+  const bool is_stopping =
+      goes_on && (group.counts.evicting > 0 || must_restart(group, known->second.restart));
   if (launching || is_stopping || is_unfit(group)) {
     follow(group, troubles_[&group]);
   } else {
@@ -141,8 +156,8 @@ Time Rollbacks::deadline_of(const Group& group, const Trouble& trouble) const {
   if (!context_.leading || context_.stale || settings.evictions == Evictions::Off) {
     return kNever;
   }
-  if (trouble.must_restart) {
-    return context_.now;
+  if (trouble.retry_at < trouble.restart.until && must_restart(group, trouble.restart)) {
+    return std::max(context_.now, trouble.retry_at);
   }
   return limit && runs ? std::max(trouble.clock + *limit, trouble.retry_at) : kNever;
 }
@@ -199,7 +214,7 @@ void Rollbacks::judge(Group& group) {
   }
   Work& work = backlog_.work_of(workload_of(group));
   // A group that lost a member is spared while room is being found for the replacement.
-  const bool is_optional = !trouble.launch_failed && !trouble.must_restart;
+  const bool is_optional = !trouble.launch_failed && !must_restart(group, trouble.restart);
   const bool mending = is_optional && !group.has_stalled() &&
                        (work.is_ready() || work.is(WorkState::AwaitingVictims));
   if (group.counts.issued > 0 || mending || work.is(WorkState::RollingBack)) {
@@ -211,7 +226,7 @@ void Rollbacks::judge(Group& group) {
     schedule(group, trouble);
     return;
   }
-  trouble.must_restart = false;
+
   std::vector<Victim> victims;
 
   for (const Task* task : pods_stopped_with(group)) {

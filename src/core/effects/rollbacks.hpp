@@ -36,11 +36,16 @@ class Rollbacks final : public Part {
   void count_broken(Statistics& statistics, Time now) const;
 
  private:
+  /// See `needs_restart_without`.
+  struct Restart {
+    Time run_began;            ///< no member of that run is newer
+    Time until = Time::min();  ///< a gang that has run on for so long is left alone
+  };
   /// A group that is launching or broken.
   struct Trouble {
     bool launching = false;
     bool launch_failed = false;
-    bool must_restart = false;  ///< see `needs_restart_without`
+    Restart restart;
 
     std::unordered_set<std::string> failed;  ///< the UIDs of the pods whose Binding has failed
     std::int32_t bound = 0;
@@ -52,6 +57,7 @@ class Rollbacks final : public Part {
   };
 
   void note_loss(const Task& lost, const Group* gang);
+  [[nodiscard]] bool must_restart(const Group& group, const Restart& restart) const;
   void follow(Group& group, Trouble& trouble);
   [[nodiscard]] Time deadline_of(const Group& group, const Trouble& trouble) const;
   void schedule(Group& group, const Trouble& trouble);

@@ -7,6 +7,8 @@
 namespace muster {
 namespace {
 
+using Hours = std::chrono::duration<double, std::ratio<3'600>>;
+
 constexpr std::size_t kStintsAStep = 1'000;
 /// This many wait only while nobody can write the records.
 constexpr std::size_t kMostEndedStints = 50'000;
@@ -31,11 +33,13 @@ Time tally_start(const UsageTally& tally, const Symbol& top) {
 
 }  // namespace
 
-Timesheet::Stint Timesheet::stint_of(const Task& task, Time end) const {
+Timesheet::Stint Timesheet::stint_of(const Task& task, Resources used, Time end) const {
   const Pod& pod = task.pod;
   const QueueState* top = top_of(task.account->queue);
   const NodeState* node = task.node;
-  if (node == nullptr && task.traits.accelerated) {
+  const bool accelerated =
+      task.claimed ? context_.cache.accelerators().count_in(used) > 0 : task.traits.accelerated;
+  if (node == nullptr && accelerated) {
     node = context_.cache.find_node(pod.node.view());
   }
   return {
@@ -43,8 +47,8 @@ Timesheet::Stint Timesheet::stint_of(const Task& task, Time end) const {
       .key = {.queue = task.account->queue_name,
               .ns = pod.ns,
               .user = user_of(task),
-              .model = task.traits.accelerated && node != nullptr ? node->model : Symbol{}},
-      .held = Cache::plain_charge(task),
+              .model = accelerated && node != nullptr ? node->model : Symbol{}},
+      .held = std::move(used),
       .start =
           task.timing.started == kNever ? pod.bound_at.value_or(pod.created) : task.timing.started,
       .end = task.stuck && pod.deletion ? std::min(end, *pod.deletion + kStuckAfterGrace) : end};
@@ -61,11 +65,14 @@ void Timesheet::review_changes(const Changes& changes) {
     }
     // After an outage the news is late.
     const bool late = context_.in_outage() && task.pod.ended_at != Time{};
+    Stint stint =
+        stint_of(task, ended.used, late ? std::min(context_.now, task.pod.ended_at) : context_.now);
+    const Hours unsaved = std::max(stint.end - saved_until(context_.cache, task), Duration{});
+    const double lost = history_.was_evicted(ended)
+                            ? context_.cache.accelerators().count_in(ended.used) * unsaved.count()
+                            : 0;
     ended_.push_back(
-        {.stint = stint_of(task, late ? std::min(context_.now, task.pod.ended_at) : context_.now),
-         .seen = context_.now,
-         .lost = history_.was_evicted(ended) ? lost_hours_of(context_.cache, task) : 0,
-         .slot = task.slot});
+        {.stint = std::move(stint), .seen = context_.now, .lost = lost, .slot = task.slot});
     if (ended_.size() > kMostEndedStints) {
       ended_.pop_front();
       ++forgotten_;
@@ -80,17 +87,19 @@ void Timesheet::forget_until(Time time) {
 }
 
 void Timesheet::credit(const Stint& stint, UsageTally& tally) const {
-  const std::chrono::duration<double, std::ratio<3'600>> hours =
+  const Hours hours =
       std::min(stint.end, tally.until) - std::max(stint.start, tally_start(tally, stint.top));
   if (hours.count() <= 0) {
     return;
   }
-  // Users choose the names of resources, so only those that some node has are measured.
+  // Users choose the names of resources, so only accelerators and those that some node has are
+  // measured. Pods go on using accelerators that are all tainted, or whose plugin is down.
   const Resources& cluster = context_.cache.queues().cluster().queue.spec.capability;
   ResourceHours* row = nullptr;
   for (const auto& [resource, amount] : stint.held) {
     if (resource.view() == "memory" || resource == cpu_resource() ||
-        (cluster[resource] > 0 && is_extended(resource))) {
+        (is_extended(resource) &&
+         (cluster[resource] > 0 || context_.cache.accelerators().has(resource)))) {
       row = row == nullptr ? &tally.rows[stint.top][stint.key] : row;
       row->add(resource, in_usage_units(resource, amount) * hours.count());
     }
@@ -107,9 +116,9 @@ void Timesheet::tally_page(UsageTally& tally) const {
       continue;
     }
     if (task->state == TaskState::Bound || task->state == TaskState::Releasing) {
-      credit(stint_of(*task, kNever), tally);
+      credit(stint_of(*task, Cache::used_by(*task), kNever), tally);
     } else if (ended_unseen(*task) && task->pod.ended_at > tally.from) {
-      credit(stint_of(*task, task->pod.ended_at), tally);
+      credit(stint_of(*task, Cache::used_by(*task), task->pod.ended_at), tally);
     }
   }
   tally.ended_at_page.push_back(forgotten_ + ended_.size());

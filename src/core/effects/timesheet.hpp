@@ -46,7 +46,7 @@ class Timesheet final : public Part {
     std::size_t slot = 0;
   };
 
-  [[nodiscard]] Stint stint_of(const Task& task, Time end) const;
+  [[nodiscard]] Stint stint_of(const Task& task, Resources used, Time end) const;
   void credit(const Stint& stint, UsageTally& tally) const;
   void tally_page(UsageTally& tally) const;
   bool tally_ended(UsageTally& tally) const;

@@ -11,20 +11,19 @@ bool has_one_pod(const Lineage& lineage) {
   return body != nullptr && body->kind == Kind::Job && body->job->width() <= 1;
 }
 
-bool has_failed(const NodeState* node) {
-  return node == nullptr || !node->present || node->unreachable ||
-         (!node->in_service && outage_of(node->node) == "not-ready");
+bool has_failed(const NodeState& node) {
+  return !node.present || node.unreachable ||
+         (!node.in_service && outage_of(node.node) == "not-ready");
 }
 
-/// Null unless the pod's node has failed, and Muster is to spare its Job that failure. The pod may
-/// be gone already.
+/// Null unless Muster may spare the pod's Job its loss. The pod may be gone already.
 const Job* job_that_would_count(const Cache& cache, const Task& task) {
-  if (!task.traits.served || cache.settings().evictions != Evictions::On ||
-      !has_failed(task.node != nullptr ? task.node : cache.find_node(task.pod.node.view()))) {
-    return nullptr;
-  }
-  const Job* job = cache.workloads().find_job(job_uid_of(task.pod));
-  return job != nullptr && !job->stopped && !job->has_disruption_rule ? job : nullptr;
+  const Job* job = task.traits.served && cache.settings().evictions == Evictions::On
+                       ? cache.workloads().find_job(job_uid_of(task.pod))
+                       : nullptr;
+  return job != nullptr && !job->stopped && !job->counts_disruption && !job->ignores_disruption
+             ? job
+             : nullptr;
 }
 
 }  // namespace
@@ -68,20 +67,16 @@ const Job* tracking_job_of(const Task& victim) {
 }
 
 bool is_excused(const Cache& cache, const Task& task) {
-  return task.group != nullptr && job_that_would_count(cache, task) != nullptr;
+  // After a reboot the node is back before its kubelet says what became of the pod.
+  const bool is_in_doubt = task.pod.untracked && !task.pod.ready;
+  return task.group != nullptr && (has_failed(*task.node) || is_in_doubt) &&
+         job_that_would_count(cache, task) != nullptr;
 }
 
 bool needs_restart_without(const Cache& cache, const Task& lost, const Group& gang) {
   const Job* job = lost.pod.untracked ? job_that_would_count(cache, lost) : nullptr;
-  if (job == nullptr || !job->has_no_retries || lost.pod.phase == PodPhase::Succeeded ||
-      !gang.is_broken()) {
-    return false;
-  }
-  // A dead node keeps the pods of earlier runs.
-  return std::ranges::any_of(gang.tasks, [&](const Task* other) {
-    return other->state == TaskState::Bound && !other->evicting &&
-           other->pod.created <= lost.pod.bound_at.value_or(lost.pod.created);
-  });
+  return job != nullptr && job->has_no_retries && lost.pod.phase != PodPhase::Succeeded &&
+         gang.is_broken();
 }
 
 bool need_musters_care(const std::vector<Victim>& victims) {

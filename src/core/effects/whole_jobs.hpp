@@ -18,7 +18,7 @@ std::unordered_map<const Task*, const Family*> suspensions_of(const std::vector<
 const Job* tracking_job_of(const Task& victim);
 
 /// Whether the pod is a gang's, on a node whose pods Kubernetes is about to delete, and its Job
-/// would count that as a failure with no rule of its own for it.
+/// would count that as a failure with no rule of its own for it. The pod must be Bound.
 bool is_excused(const Cache& cache, const Task& task);
 
 /// Whether the gang cannot work without such a pod, which no longer runs, and the pod's Job lets

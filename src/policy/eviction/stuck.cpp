@@ -36,6 +36,10 @@ Nodes nodes_other_than(const Cache& cache, std::span<const Symbol> faulty) {
 }
 
 bool could_start_elsewhere(const Cache& cache, const Group& gang) {
+  if (gang.counts.stalled == 0 && gang.has_stalled()) {
+    return false;  // its controller waits for a pod that cannot end
+  }
+
   Members members;
   std::vector<Symbol> faulty;
   for (const Task* task : gang.tasks) {

@@ -14,6 +14,22 @@ void check_body(const Body& body, std::string_view content_type, const std::stri
   CHECK(canonical(body.text) == expected(json));
 }
 
+TEST_CASE("a finalizer changes only on the version that was read, and no end counts twice") {
+  const auto patch = [](bool untrack, bool is_untracked, const std::string& phase) {
+    const std::string notes = is_untracked ? "'muster.scheduler/untracked':'true'" : "";
+    return encode_action(UntrackPod{pod(), untrack},
+                         expected("{'metadata':{'resourceVersion':'7','annotations':{" + notes +
+                                  "}},'status':{'phase':'" + phase + "'}}"));
+  };
+  check_body(patch(false, true, "Succeeded").value(), "application/strategic-merge-patch+json",
+             "{'metadata':{'uid':'u','resourceVersion':'7','annotations':{'muster.scheduler/"
+             "untracked':null},'finalizers':['batch.kubernetes.io/job-tracking']}}");
+  CHECK(patch(true, false, "Running"));
+  CHECK_FALSE(patch(true, false, "Succeeded"));
+  CHECK_FALSE(patch(false, false, "Succeeded"));
+  CHECK_FALSE(patch(false, true, "Failed"));
+}
+
 TEST_CASE("a Binding and an Eviction apply only to the pod with that UID") {
   check_body(
       encode_action(BindPod{pod(), Symbol{"n"}}), "application/json",

@@ -117,8 +117,10 @@ TEST_CASE("a Job says whether it has retries, and a rule of its own for disrupti
   CHECK(job("{'backoffLimit':0}").has_no_retries);
   CHECK(job("{'backoffLimit':2147483647,'backoffLimitPerIndex':0}").has_no_retries);
   const std::string rule = "{'podFailurePolicy':{'rules':[{'action':'FailJob',";
-  CHECK(job(rule + "'onPodConditions':[{'type':'DisruptionTarget'}]}]}}").has_disruption_rule);
-  CHECK_FALSE(job(rule + "'onExitCodes':{'operator':'In','values':[2]}}]}}").has_disruption_rule);
+  CHECK(job(rule + "'onPodConditions':[{'type':'DisruptionTarget'}]}]}}").counts_disruption);
+  CHECK_FALSE(job(rule + "'onExitCodes':{'operator':'In','values':[2]}},{'action':'Ignore','"
+                         "onPodConditions':[{'type':'DisruptionTarget'}]}]}}")
+                  .counts_disruption);
 }
 
 TEST_CASE("the webhook suspends a job where its kind says so, and marks it") {

@@ -76,16 +76,43 @@ TEST_CASE_FIXTURE(TwoHosts, "a pod gets its finalizer back when it runs on or su
     restart();
   }
   SUBCASE("it succeeds") { end(lost); }
+  SUBCASE("it succeeded while Muster was down") {
+    writes_fail = true;
+    end(lost);
+    writes_fail = false;
+    restart();
+  }
   CHECK_FALSE(pod(lost).untracked);
 }
 
-TEST_CASE_FIXTURE(TwoHosts, "a success that the Job may have counted is not counted twice") {
-  start();
-  Pod done = pod(lost);
-  done.phase = PodPhase::Succeeded;
-  done.untracked = true;
-  add(done);
-  CHECK(seen<UntrackPod>().empty());
+TEST_CASE_FIXTURE(TwoHosts, "a pod that its node's reboot has killed is not counted") {
+  start("backoffLimit: 0,");
+  fail_node();
+  Pod silent = pod(lost);
+  silent.ready = false;
+  add(silent, NodeOf("a", gpus(1)));
+  end(lost, PodPhase::Failed);
+  CHECK(pod(lost).untracked);
+  CHECK(job("train").suspended);
+}
+
+TEST_CASE_FIXTURE(TwoHosts, "a whole restart that is refused is tried again, for two minutes") {
+  start("backoffLimit: 0,");
+  fail_node();
+  dry_run_results[survivor] = EvictionResult::Failed;
+  delete_lost();
+  make_pod("train", "", "train-new");
+  place_all();
+  REQUIRE(running("train") == 2);
+  bool in_time = true;
+  SUBCASE("the refusal ends soon") { wait(10s); }
+  SUBCASE("the gang has run on since") {
+    wait(3min);
+    in_time = false;
+  }
+  dry_run_results.clear();
+  wait(1min);
+  CHECK(seen<ChangeJob>().empty() == !in_time);
 }
 
 TEST_CASE_FIXTURE(TwoHosts, "a gang with no retries starts again whole once it has lost a pod") {
@@ -117,7 +144,8 @@ TEST_CASE_FIXTURE(TwoHosts, "a gang that can do without a pod is not stopped for
   CHECK(seen<ChangeJob>().empty());
 }
 
-TEST_CASE_FIXTURE(TwoHosts, "a gang whose lost pod is never replaced stays stuck, and lets go") {
+TEST_CASE_FIXTURE(TwoHosts,
+                  "a gang whose lost pod is never replaced stays stuck until its room is needed") {
   start(
       "podFailurePolicy: {rules: [{action: FailJob, onPodConditions: [{type: "
       "DisruptionTarget}]}]},");
@@ -126,8 +154,10 @@ TEST_CASE_FIXTURE(TwoHosts, "a gang whose lost pod is never replaced stays stuck
   wait(4min);
   CHECK(views::state_of(view("train")) == views::JobState::Stuck);
   CHECK(says(describe(view("train").wait->refusal), "is on a node that is unreachable"));
+  wait(1h);
   CHECK_FALSE(job("train").suspended);
-  wait(61s);
+  add(gang_of(PodOf("next", gpus(1)).queue("q"), 2));
+  wait(10s);
   CHECK(job("train").suspended);
 }
 

@@ -1,5 +1,6 @@
 #include <span>
 
+#include "device_builders.hpp"
 #include "scene.hpp"
 
 namespace muster::testing {
@@ -38,6 +39,14 @@ TEST_CASE_FIXTURE(HistoryScene, "history has a pod once it ends, with the time t
                      .request = gpus(2),
                      .node_selector = {{.key = Symbol{"model"}, .value = Symbol{"H100"}}}};
   CHECK(history() == std::vector{row});
+}
+
+TEST_CASE_FIXTURE(HistoryScene, "history has the devices that a pod claimed") {
+  add(class_of(kGpuClass, "gpu"), NodeOf("n", cores(8)), SliceOf("n", 2),
+      ClaimOf("p", 2).on("n", 0, {"p"}), claiming("p").on("n"));
+  wait(90s);
+  end("p");
+  CHECK(history().at(0).request == devices(2));
 }
 
 TEST_CASE_FIXTURE(HistoryScene, "history has a pod's time limit, topology and node affinity") {

@@ -36,7 +36,7 @@ void JobScene::submit(Job job) {
   const JobMutation mutation = core().mutation_of(job);
   job.created = now();
   job.ignores_disruption |= mutation.ignore_disruption && job.kind == Kind::Job;
-  job.has_disruption_rule |= job.ignores_disruption;
+
   if (mutation.suspend) {
     job.suspended = *mutation.suspend;
     job.suspended_for = Symbol{job.suspended ? names::kSuspendedToWait : ""};

@@ -6,7 +6,7 @@
 
 #include "memory_store.hpp"
 #include "muster/sim/in_memory.hpp"
-#include "unit/core/builders.hpp"
+#include "unit/core/device_builders.hpp"
 
 namespace muster::testing {
 namespace {
@@ -245,6 +245,48 @@ TEST_CASE_FIXTURE(Accounts,
   CHECK(total().lost == Approx(4));
   CHECK(stored_runs() == RecordNames{"victim"});
   CHECK(history_of(kube::read_stored_runs(store)).empty());
+}
+
+TEST_CASE_FIXTURE(Accounts, "claimed devices count once, up to their pods' end") {
+  show(Object{class_of(kGpuClass, "gpu")});
+  show(Object{SliceOf("n", 2)});
+  std::vector<std::string> users{"a"};
+  SUBCASE("one pod has the claim") {}
+  SUBCASE("three share it") { users = {"a", "b", "c"}; }
+  SUBCASE("the devices are then tainted") {
+    show(Object{DeviceTaintRule{.name = Symbol{"repair"},
+                                .taint = DeviceTaint{.key = Symbol{"repair"}},
+                                .pool = Symbol{"n"}}});
+  }
+  show(Object{ClaimOf("claim", 2).on("n", 0, users)});
+  for (const std::string& name : users) {
+    run(claiming(name, "claim").queue("q"));
+  }
+  for (const std::string& name : users) {
+    now += 1h;
+    record();
+    now += 30s;
+    pods.at(name).phase = PodPhase::Succeeded;
+    show(Object{pods.at(name)});
+    record();
+  }
+  CHECK(total()[devices(1).begin()->name] ==
+        Approx(2 * (1 + (30.0 / 3600)) * static_cast<double>(users.size())).epsilon(0.001));
+}
+
+TEST_CASE_FIXTURE(Accounts, "a victim that cannot end loses only the hours that it was charged") {
+  run(PodOf("p", gpus(8)).queue("q"));
+  now += 1h;
+  Pod& victim = pods.at("p");
+  victim.disrupted = true;
+  victim.deletion = now;
+  show(Object{victim});
+  for (const Duration step : {1h, 47h}) {
+    replicas.front().core.advance(now += step);
+  }
+  end("p");
+  record();
+  CHECK(total().lost == Approx(8).epsilon(0.01));
 }
 
 TEST_CASE_FIXTURE(Accounts, "an idle cluster writes nothing") {

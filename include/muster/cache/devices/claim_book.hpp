@@ -93,7 +93,8 @@ class ClaimBook {
   using Users = std::map<Name, std::set<Task*, ByAge>>;
   struct ClaimState {
     const ResourceClaim* claim = nullptr;
-    const Task* carrier = nullptr;    ///< counts it while it is allocated
+    const Task* carrier = nullptr;  ///< counts it while it is allocated
+    const Task* oldest_on_node = nullptr;
     std::set<const Task*> followers;  ///< leave it to another pod while they wait
     bool had_waiter = false;          ///< a pod that Muster serves has waited with it allocated
     bool was_carried = false;         ///< by a pod that has not waited since
