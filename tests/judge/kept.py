@@ -1,6 +1,6 @@
 """Worlds that hold a rule which the draws of a quick run do not reach."""
 
-from world import DAY, GPU, Job, Node, Queue, World
+from world import DAY, GPU, Job, Node, Queue, Window, World
 
 URGENT = 2_000_000_000
 
@@ -154,7 +154,20 @@ PARENT_IS_WITHIN_ITS_SHARE = World(
     ],
 )
 
+# When the window ends, `j1` is first in line. `j4` must take its room before it starts.
+GANG_ON_TWO_MODELS = World(
+    nodes=[Node("n1", 8), Node("n2", 4, model="H")],
+    queues=[Queue("b", deserved={f"{GPU}@H": 8}), Queue("c")],
+    jobs=[
+        Job("j1", 8000, 22000, {GPU: 4}, pods=3, queue="b"),
+        Job("j4", 9000, 49000, {GPU: 4}, queue="c", priority=100),
+        Job("j6", 28000, 6000, {GPU: 2}, queue="c", limit=6000),
+    ],
+    windows=[Window("w1", 41037, 81037)],
+)
+
 KEPT = {
+    "gang on two models": GANG_ON_TWO_MODELS,
     "taken turn would be reclaimed": TAKEN_TURN_WOULD_BE_RECLAIMED,
     "parent is within its share": PARENT_IS_WITHIN_ITS_SHARE,
     "kept room is ready": KEPT_ROOM_IS_READY,

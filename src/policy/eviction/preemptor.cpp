@@ -127,8 +127,13 @@ bool may_displace(const Preemptor& preemptor, const Task& waiting) {
     return true;
   }
   // Work within its share never gives way, so two pieces of work cannot displace each other.
+  // A gang borrows if any member does, such as one on another model.
+  const Resources asked =
+      waiting.group == nullptr
+          ? waiting.charged()
+          : waiting.group->counts.usage.total({Charge::Promised, Charge::Awaited});
   const auto borrows = [&](const QueueState& level) {
-    return !is_within_share(level, waiting.charged(), [&](const Symbol& resource) {
+    return !is_within_share(level, asked, [&](const Symbol& resource) {
       return level.usage[resource].sum(used_at(Horizon::Later));
     });
   };
