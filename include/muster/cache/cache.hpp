@@ -433,7 +433,6 @@ class Cache {
   Recent<Constraints> recent_constraints_;
 
   boost::unordered_flat_set<Task*, ByUid, ByUid> task_by_uid_;
-
   boost::unordered_flat_map<std::string_view, NodeState*> node_by_name_;
 
   std::set<Task*, ByAge> evicting_;

@@ -101,7 +101,6 @@ struct Task {
   bool leads = false;        ///< the stand-in that speaks for its job
   bool touched = false;
   std::uint32_t listed = 0;
-
   std::uint32_t account_position = 0;
   std::uint32_t job_position = 0;
   std::uint32_t family_position = 0;

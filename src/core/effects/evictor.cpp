@@ -123,7 +123,6 @@ void Evictor::review_mark(Task& task) {
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     writer_.save(&task.pod, &WorkloadMemory::goes_with, {});
-
     return;
   }
   Round& round = rounds_.at(found->second.round);
@@ -280,7 +279,6 @@ void Evictor::review_task(Task& task) {
     return;
   }
   memory_.refused.forget(task);
-
   const auto found = round_of_.find(&task);
   if (found == round_of_.end()) {
     return;

@@ -228,7 +228,6 @@ void Rollbacks::judge(Group& group) {
   }
 
   std::vector<Victim> victims;
-
   for (const Task* task : pods_stopped_with(group)) {
     if (task->state == TaskState::Bound && !task->evicting) {
       victims.push_back({.task = task});
