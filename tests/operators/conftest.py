@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import pytest
 import yaml
 from harness import tls
 from harness.lab import own_lab
+from harness.objects import gpu_pod
 from harness.site import Site
-from harness.system import free_port
+from harness.system import eventually, free_port
 
 FOLDER = Path(os.environ["OPERATORS"]).resolve()
 # By program: the API of its configuration, and that of its jobs.
@@ -48,6 +50,18 @@ def register_webhooks(lab, program, port):
         )
 
 
+def webhooks_called(lab, program):
+    """The API server loads each configuration a moment after it is made."""
+    lab.try_create(gpu_pod("probe", 0))
+    counters = [
+        line
+        for line in lab.kubectl("get", "--raw=/metrics").splitlines()
+        if line.startswith("apiserver_admission_webhook_request_total")
+        and f'name="pod.{program}.example"' in line
+    ]
+    return {re.search(r'type="(\w+)"', line)[1] for line in counters}
+
+
 def start_operator(lab, program):
     port, certificates = free_port(), lab.dir / f"{program}-tls"
     certificates.mkdir()
@@ -66,6 +80,7 @@ def start_operator(lab, program):
     lab.spawn(program, FOLDER / program, f"--config={path}", f"--kubeconfig={lab.kubeconfig}")
     lab.await_start(program, lambda: tls.status_of(port, tls.unverified_context(), "/") == 404)
     register_webhooks(lab, program, port)
+    eventually(lambda: webhooks_called(lab, program), {"admit", "validating"})
 
 
 @pytest.fixture
