@@ -42,6 +42,13 @@ void Endings::refresh(Group& group) {
   }
 }
 
+std::optional<JobEnd> Endings::of_job(const Task& task) {
+  if (task.group != nullptr && task.group->ends_at != kNever) {
+    return JobEnd{.time = task.group->ends_at, .group = task.group};
+  }
+  return runs_alone_with_limit(task) ? std::optional{own_end_of(task)} : std::nullopt;
+}
+
 bool Endings::lists(const Task& task) const {
   const Group* group = task.group;
   const Time group_end = group == nullptr ? kNever : end_after(group->started(), group->limit());

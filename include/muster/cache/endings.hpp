@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -49,6 +50,9 @@ struct Endings {
   [[nodiscard]] std::set<JobEnd>::const_iterator after(Time time) const {
     return running.upper_bound({.time = time});
   }
+
+  /// The entry of `running` for the pod's job.
+  [[nodiscard]] static std::optional<JobEnd> of_job(const Task& task);
 
   void count(Task& task, int sign);
   void refresh(Group& group);

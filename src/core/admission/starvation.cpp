@@ -98,11 +98,12 @@ void Starvation::try_keeping_quota(Work& work, const QuotaShortage& shortage) {
     reservations_.reserve_quota(work, *shortage.level);
     return;
   }
-  reservations_.keep_quota(work,
-                           {.until = context_.now + kWithoutProgress,
-                            .keep = plan_quota(Timeline{context_.cache}, ask_of(work), starver),
-                            .distance = distance_of(context_.cache, work, &shortage)},
-                           shortage.level);
+  reservations_.keep_quota(
+      work,
+      {.until = context_.now + kWithoutProgress,
+       .keep = plan_quota(Timeline{context_.cache, *shortage.level}, ask_of(work), starver),
+       .distance = distance_of(context_.cache, work, &shortage)},
+      shortage.level);
 }
 
 void Starvation::end_turns_of(const std::vector<const Work*>& rivals) {
@@ -149,7 +150,7 @@ void Starvation::replan(Work& work, const QuotaShortage* shortage) {
                                    ? Keep{.start = before.keep.start,
                                           .firm = before.keep.firm || work.overdue,
                                           .stops_reclaim = stops_reclaim(before, ask)}
-                                   : plan_quota(Timeline{cache}, ask, before);
+                                   : plan_quota(Timeline{cache, *shortage->level}, ask, before);
              keep != before.keep) {
     reservations_.retime_quota(work, keep);
   }

@@ -103,8 +103,13 @@ EarliestStart earliest_start(const Timeline& from, Ask ask, Detail detail, Time 
       continue;
     }
     cache.note_effort(effort::kChange);
-    if (Decision decision = decide(cache, ask, detail); fits(decision)) {
+    Decision decision = decide(cache, ask, detail);
+    if (fits(decision)) {
       return {.time = time, .assignments = std::move(std::get<Fits>(decision).assignments)};
+    }
+    if (const QuotaShortage* lack = shortage_in(decision);
+        lack != nullptr && !future.follows(*lack->level)) {
+      return earliest_start(Timeline{cache, *lack->level}, std::move(ask), detail, before);
     }
   }
   return {};

@@ -15,6 +15,39 @@ namespace {
 /// Filter may have to read this many pods' ends. Any further ones are not counted on.
 constexpr std::size_t kMostEndsRead = 5'000;
 
+const QueueState* queue_of(const QueueState& level) {
+  return level.user.empty() ? &level : level.parent;
+}
+
+/// Absent if the queue has so many pods that the cluster's own list is quicker to read.
+std::optional<std::set<JobEnd>> job_ends_in(const Cache& cache, const QueueState& queue) {
+  if (queue.is_cluster() || cache.endings().running.empty()) {
+    return std::nullopt;
+  }
+  cache.note_effort(cache.accounts().size() * effort::kComparison);
+  std::vector<const Account*> accounts;
+  std::size_t pods = 0;
+  for (const auto& [key, account] : cache.accounts()) {
+    if (queue.counts(account)) {
+      accounts.push_back(&account);
+      pods += account.tasks.size();
+    }
+  }
+  if (pods > kMostEndsRead) {
+    return std::nullopt;
+  }
+  cache.note_effort(pods * effort::kPod);
+  std::set<JobEnd> ends;
+  for (const Account* account : accounts) {
+    for (const Task* task : account->tasks) {
+      if (const std::optional<JobEnd> end = Endings::of_job(*task)) {
+        ends.insert(*end);
+      }
+    }
+  }
+  return ends;
+}
+
 }  // namespace
 
 /// The ends of the pods that hold room at present, in order. It reads the cache only as far as it
@@ -27,16 +60,21 @@ class Timeline::PodEnds {
     bool ends_group = false;  ///< the quota that its group holds for missing members ends too
   };
 
-  explicit PodEnds(const Cache& cache)
-      : cache_(cache), next_job_(cache.endings().after(cache.certainly_past())) {
+  /// It may leave out the pods that are not in `queue`.
+  PodEnds(const Cache& cache, const QueueState& queue)
+      : cache_(cache),
+        queue_(queue),
+        queues_jobs_(job_ends_in(cache, queue)),
+        jobs_(queues_jobs_ ? *queues_jobs_ : cache.endings().running),
+        next_job_(jobs_.upper_bound({.time = cache.certainly_past()})) {
     const auto add = [&](const Task& task) {
       cache.note_effort(effort::kPod);
       if (const Time time = expected_end(cache, task); time != kNever) {
         irregular_.push_back({.time = time, .task = &task});
       }
     };
-    for (auto overrun = cache.endings().running.begin();
-         overrun != next_job_ && irregular_.size() < kMostEndsRead; ++overrun) {
+    for (auto overrun = jobs_.begin(); overrun != next_job_ && irregular_.size() < kMostEndsRead;
+         ++overrun) {
       overrun->for_each_pod(add);
     }
     for (const auto& [time, slot] : cache.terminating()) {
@@ -53,10 +91,14 @@ class Timeline::PodEnds {
     }
   }
 
+  [[nodiscard]] bool follows(const QueueState* queue) const {
+    return !queues_jobs_ || queue_.contains(queue);
+  }
+
   /// Null beyond the last.
   const End* at(std::size_t position) {
     while (position >= read_.size()) {
-      const bool more_jobs = next_job_ != cache_.endings().running.end();
+      const bool more_jobs = next_job_ != jobs_.end();
       const Time regular = more_jobs ? next_job_->time : kNever;
       const Time irregular = irregular_.empty() ? kNever : irregular_.back().time;
       if (!evicting_.empty() && evicting_.begin()->first < std::min(regular, irregular)) {
@@ -86,7 +128,8 @@ class Timeline::PodEnds {
     const Window* window = evicting_.begin()->second;
     evicting_.erase(evicting_.begin());
     const auto stop = [&](const Task* task) {
-      if (expected_end(cache_, *task) > time && stopped_.insert(task).second) {
+      if (expected_end(cache_, *task) > time && stopped_.insert(task).second &&
+          follows(task->account->queue)) {
         read_.push_back({.time = time, .task = task});
       }
     };
@@ -109,6 +152,9 @@ class Timeline::PodEnds {
   }
 
   const Cache& cache_;
+  const QueueState& queue_;
+  std::optional<std::set<JobEnd>> queues_jobs_;
+  const std::set<JobEnd>& jobs_;
   std::set<JobEnd>::const_iterator next_job_;
   std::vector<End> irregular_;  ///< those that do not end at a limit in the index; last first
   std::multimap<Time, const Window*> evicting_;
@@ -116,7 +162,12 @@ class Timeline::PodEnds {
   std::deque<End> read_;
 };
 
-Timeline::Timeline(const Cache& cache) : nodes_(cache), ends_(std::make_shared<PodEnds>(cache)) {}
+Timeline::Timeline(const Cache& cache) : Timeline(cache, cache.queues().cluster()) {}
+
+Timeline::Timeline(const Cache& cache, const QueueState& level)
+    : nodes_(cache), ends_(std::make_shared<PodEnds>(cache, *queue_of(level))) {}
+
+bool Timeline::follows(const QueueState& level) const { return ends_->follows(queue_of(level)); }
 
 Timeline Timeline::branch() const {
   Timeline later{nodes_.layer(), ends_};

@@ -13,7 +13,8 @@ struct EarliestStart {
 
 /// When and where the pods could start, if the jobs of the timeline run to their limits and no
 /// other starts. `detail` is `BestNodes`, or `Quota` to ask about their queue alone. It looks
-/// only at times `before` that one.
+/// only at times `before` that one. If the timeline is of one queue, and a higher queue is in the
+/// way, the search begins again with a timeline of that.
 EarliestStart earliest_start(const Timeline& from, Ask ask, Detail detail, Time before = kNever);
 
 }  // namespace muster

@@ -15,6 +15,9 @@ class Timeline {
  public:
   /// It begins at the present.
   explicit Timeline(const Cache& cache);
+  /// The same, but jobs outside that queue may run on. It is for questions about the queue's quota,
+  /// which then need not read the rest of the cluster.
+  Timeline(const Cache& cache, const QueueState& level);
   /// A timeline that goes on from this one, which must not change while that is in use.
   [[nodiscard]] Timeline branch() const;
 
@@ -28,6 +31,8 @@ class Timeline {
     return kept_quota_ ? &*kept_quota_ : nullptr;
   }
 
+  /// Whether every job that counts in this queue ends in its time.
+  [[nodiscard]] bool follows(const QueueState& level) const;
   /// `kNever` if nothing more ends.
   [[nodiscard]] Time next_end() const;
   /// How much of the resource the queue gets back from now until `time`. It may count too little.
