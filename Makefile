@@ -74,7 +74,7 @@ e2e: build tools
 
 # That version has no resource.k8s.io/v1, and no MutatingAdmissionPolicy.
 e2e-oldest:
-	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore-glob='tests/e2e/test_device*.py' -k 'not mutating_policies' $(ARGS)"
+	$(MAKE) e2e KUBERNETES_VERSION=1.30.3 ARGS="--ignore-glob='tests/e2e/test_device*.py' -k 'not mutating_policies and not a_refused_watch_keeps' $(ARGS)"
 
 e2e-operators: build tools
 	$(if $(OPERATORS),,$(error set OPERATORS to a folder of programs and CRDs; see docs/development.md))

@@ -114,8 +114,6 @@ def trading_cores():
 
 @pytest.mark.parametrize(("version", "cores"), [("v1.36.2", "6"), ("v1.37.0-eks", "4")])
 def test_a_resize_counts_as_the_servers_version_does(lab, proxy, version, cores):
-    if lab.minor_version() < 33:
-        cores = "4"  # it drops the sizes from a status
     answer = json.dumps({"gitVersion": version}).encode()
     proxy.on("GET .*/version", lambda call: call.answer(200, answer), times=float("inf"))
     made, status = trading_cores()
