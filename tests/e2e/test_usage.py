@@ -76,9 +76,10 @@ def test_hours_and_history_outlast_a_kill_and_a_deleted_queue(bare_lab):
     submit_as(lab, ODD_USER, plain_job("long", "a", 8))
     submit_as(lab, "bob", plain_job("brief", "b", 2))
     site.runs("long", 8)
-    site.runs("brief", 2)
+    site.runs("brief", 2, steady=2)  # a pod's times are whole seconds
     site.finish("brief")
     eventually(lambda: len(stored_runs(lab)), 1)
+    eventually(lambda: "b" in report(lab, "queue"), True)  # hours are in a record of their own
 
     lab.kill(site.replica.process("muster"))
     time.sleep(5)
